@@ -1,0 +1,101 @@
+"""Reading layer files as bytes and text, and replacing our own files atomically."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import re
+import stat
+from collections.abc import Iterator
+from typing import IO
+
+_PACKAGED = re.compile(r"(.*?\.usdz)\[(.*)\]", re.IGNORECASE | re.DOTALL)
+# The first bytes of a text layer, with and without a byte-order mark. UTF-32 looks like UTF-16.
+_WIDE_STARTS = {
+    b"\xff\xfe\0\0": "UTF-32-LE",
+    b"\0\0\xfe\xff": "UTF-32-BE",
+    b"\xff\xfe": "UTF-16-LE",
+    b"\xfe\xff": "UTF-16-BE",
+    b"#\0u\0": "UTF-16-LE",
+    b"\0#\0u": "UTF-16-BE",
+}
+
+
+def relative(path: str | os.PathLike[str], root: str) -> str:
+    path = os.fspath(path)
+    if path.startswith(root + os.sep):
+        path = path[len(root) + 1 :]
+    elif os.path.isabs(path):
+        with contextlib.suppress(ValueError):  # on another Windows drive
+            path = os.path.relpath(path, root)
+    return path.replace(os.sep, "/")
+
+
+def outer_file(layer: str) -> str:
+    """Return the file on disk that holds a layer: `a.usdz` for `a.usdz[b.usda]`."""
+    packaged = _PACKAGED.fullmatch(layer)
+    return packaged[1] if packaged else layer
+
+
+@contextlib.contextmanager
+def open_layer(layer: str) -> Iterator[IO[bytes]]:
+    """Open a layer's bytes, also inside a package. Every failure is an OSError."""
+    packaged = _PACKAGED.fullmatch(layer)
+    path = packaged[1] if packaged else layer
+    if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):  # a pipe would block for ever
+        raise OSError(errno.EINVAL, "it is not a regular file")
+    with open(path, "rb") as file:
+        if not packaged:
+            yield file
+            return
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(file) as package, package.open(packaged[2]) as member:
+                yield member
+        except KeyError:
+            raise FileNotFoundError(errno.ENOENT, "not in the package") from None
+        except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError) as error:
+            raise OSError(errno.EIO, str(error)) from None
+
+
+def wide_encoding(data: bytes) -> str:
+    return next((name for start, name in _WIDE_STARTS.items() if data.startswith(start)), "")
+
+
+def as_text(data: bytes) -> str:
+    """Decode a text layer however an editor saved it, with line feeds for line ends."""
+    if encoding := wide_encoding(data):
+        text = data.decode(encoding, "replace")
+    else:
+        text = data.decode("utf-8", "surrogateescape")
+        if not text.isascii():  # read the bytes that aren't UTF-8 as Latin-1
+            text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def other_spelling(path: str) -> str:
+    """Return an existing path that differs from this missing one only in letter case."""
+    folder, name = os.path.split(path)
+    if name and folder and not os.path.isdir(folder):
+        folder = other_spelling(folder)
+    try:
+        twins = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
+    except (OSError, ValueError):
+        return ""
+    return os.path.join(folder, twins[0]) if twins else ""
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    draft = f"{path}.{os.urandom(6).hex()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise

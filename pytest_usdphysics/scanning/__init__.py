@@ -1,0 +1,1 @@
+"""From paths to facts: reader processes, the cache and part layers."""

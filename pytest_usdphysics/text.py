@@ -1,0 +1,57 @@
+"""Wording helpers, and the escapes that keep text from assets inert."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+LONGEST_PATH = 120
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal, XML, xdist or a CI log would act on or choke on."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    if "::" in text or "##" in text:
+        # GitHub obeys "::name::" at the start of a line; it and Azure obey "##[" anywhere.
+        text = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", text)
+        text = re.sub(r"#(?=#(vso)?\[)", r"\\x23", text)
+    return text
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def place(file: str, line: int) -> str:
+    return printable(f"{file}:{line}" if line else file)
+
+
+def short(path: str) -> str:
+    """Drop the middle of a very deep prim path."""
+    names = path.split("/")
+    if len(path) <= LONGEST_PATH or len(names) <= 5:
+        return path
+    return "/".join([*names[:2], "...", *names[-2:]])
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(words: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str:
+    """Return the choice most like the word in any letter case, or "" if none is like enough."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    best = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
+    return by_lower[best[0]] if best else ""
+
+
+def vector(numbers: Sequence[float]) -> str:
+    """Write numbers as USDA does, without rounding noise such as 1e-17 or -0."""
+    return f"({', '.join(f'{round(number, 9) + 0.0:.8g}' for number in numbers)})"

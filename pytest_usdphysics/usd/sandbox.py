@@ -1,0 +1,54 @@
+"""The stage that users' own tests share. Edits reach neither the next test nor the disk."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pxr import Sdf, Tf, Usd
+
+from .opening import isolated
+
+
+class Sandbox:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        with isolated(path):
+            self.stage = Usd.Stage.Open(path, Usd.Stage.LoadAll)
+        self._could_save: dict[Sdf.Layer, bool] = {}
+        self._protect()
+        # A variant or a reference that a test adds brings in further layers.
+        self._listener = Tf.Notice.Register(
+            Usd.Notice.StageContentsChanged, self._protect, self.stage
+        )
+        self.reset()
+
+    def reset(self) -> None:
+        """Undo whatever a test did to the stage."""
+        stage, session = self.stage, self.stage.GetSessionLayer()
+        with isolated(self.path):
+            if not session.empty or session.pseudoRoot.ListInfoKeys():
+                session.Clear()
+            for layer in list(self._could_save):
+                layer.SetPermissionToEdit(True)
+                if layer.dirty:
+                    layer.Reload(True)
+            stage.MuteAndUnmuteLayers([], stage.GetMutedLayers())
+            if stage.GetPopulationMask() != Usd.StagePopulationMask.All():
+                stage.SetPopulationMask(Usd.StagePopulationMask.All())
+            if stage.GetLoadRules() != Usd.StageLoadRules.LoadAll():
+                stage.SetLoadRules(Usd.StageLoadRules.LoadAll())
+            stage.SetInterpolationType(Usd.InterpolationTypeLinear)
+            stage.SetEditTarget(session)
+
+    def close(self) -> None:
+        """Layers are shared by the whole process, so hand them back as they were."""
+        self._listener.Revoke()
+        for layer, could_save in self._could_save.items():
+            layer.SetPermissionToSave(could_save)
+
+    def _protect(self, *_notice: Any) -> None:
+        for layer in self.stage.GetUsedLayers():
+            if not layer.anonymous and layer not in self._could_save:
+                # Opened again to own it: a handle expires when the stage drops its layer.
+                self._could_save[Sdf.Layer.FindOrOpen(layer.identifier)] = layer.permissionToSave
+                layer.SetPermissionToSave(False)
