@@ -132,8 +132,8 @@ class Advisor:
         in_variant = context.stage.tag and "{" not in gap.home.spec and not gap.in_child
         variant = f", in the variant {context.stage.tag}" if in_variant else ""
         yield (
-            f"{'Or, for' if instead else 'For'} a new joint that keeps their pose, paste this inside {inside} "
-            f"({context.where(gap.home)}){variant}:"
+            f"{'Or, for' if instead else 'For'} a new joint that keeps their pose, paste this "
+            f"inside {inside} ({context.where(gap.home)}){variant}:"
         )
         yield "  " + "\n  ".join(_usda(kind, gap))
         if not gap.position:

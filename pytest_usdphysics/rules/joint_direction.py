@@ -32,7 +32,7 @@ def check(context: Context) -> Iterator[Check]:
             f"<{short(joint.path)}> has the child <{short(pair.child.path)}> as its body0",
             context.rows(joint=joint, parent=pair.parent, child=pair.child),
             "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with "
-            "localPos1 and localRot1.\nThat reverses the joint's sense: negate and swap its limits, and "
-            "negate its drive targets.",
+            "localPos1 and localRot1.\nThat reverses the joint's sense: negate and swap its "
+            "limits, and negate its drive targets.",
             properties=pair_properties(pair, joint),
         )
