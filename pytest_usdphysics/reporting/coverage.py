@@ -13,7 +13,7 @@ class FileRecord(TypedDict):
     bodies: int
     joints: int
     pairs: int
-    variant_pairs: int  # tests of pairs that only a variant has, or changes
+    variant_pairs: int  # the pairs of all the other selections
     selections: int
     parts: int
     tests: int

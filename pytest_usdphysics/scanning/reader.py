@@ -47,9 +47,6 @@ class Reader:
             self._cache.store(path, line, inputs, started)
         return line
 
-    def close(self) -> None:
-        pass
-
 
 OUT_OF_MEMORY = (
     "It, or a file that it uses, may be damaged or may repeat references without instancing. "

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from pxr import Sdf, Usd, UsdGeom, UsdPhysics
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from ..model import Body, End, Fault, ancestors
 from ..text import closest
@@ -34,7 +34,12 @@ class Ends:
         relationship = joint.GetRelationship(name)
         if not relationship:
             return End(fault="attribute" if joint.HasAttribute(name) else "empty")
-        targets = relationship.GetTargets()
+        try:
+            targets = relationship.GetTargets()
+        except Tf.ErrorException as error:  # the schema has it as a relationship, the layer not
+            if "is not a relationship" not in str(error):
+                raise
+            return End(fault="attribute")
         return self.resolve(list(map(str, targets))) if targets else self._no_target(relationship)
 
     def resolve(self, targets: Sequence[str]) -> End:

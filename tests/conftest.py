@@ -1,0 +1,96 @@
+import importlib
+import pkgutil
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import pytest_usdphysics
+
+from stages import as_layer
+
+# pytester forgets the modules that a run imports, and pxr's can't be imported twice.
+for module in pkgutil.walk_packages(pytest_usdphysics.__path__, "pytest_usdphysics."):
+    importlib.import_module(module.name)
+
+
+class Result:
+    """One pytest run. Tests are keyed by their ids, less the `robot.usda::` of most."""
+
+    def __init__(self, run):
+        self.code, self.text, self.errors = run.ret, run.stdout.str(), run.stderr.str()
+        self.outcomes, self.messages, self.reports = {}, {}, {}
+        getcalls = getattr(run.reprec, "getcalls", lambda _: [])
+        for report in (call.report for call in getcalls("pytest_runtest_logreport")):
+            if report.when == "call" or not report.passed:
+                name = report.nodeid.removeprefix("robot.usda::")
+                assert name not in self.outcomes, "test ids must be unique"
+                self.outcomes[name] = "xfailed" if hasattr(report, "wasxfail") else report.outcome
+                said = report.longrepr[2] if type(report.longrepr) is tuple else report.longreprtext
+                self.messages[name], self.reports[name] = said, report
+        caught = (call.warning_message for call in getcalls("pytest_warning_recorded"))
+        self.warnings = [
+            str(warning.message)
+            for warning in caught
+            if warning.category is pytest_usdphysics.UsdPhysicsWarning
+        ]
+
+    @property
+    def failed(self):
+        return sorted(name for name, outcome in self.outcomes.items() if outcome == "failed")
+
+
+class Repo:
+    """An asset repository in a temporary folder."""
+
+    def __init__(self, pytester):
+        self.pytester, self.path = pytester, pytester.path
+        self.ini()
+
+    def ini(self, **settings):
+        lines = (f"usdphysics_{key} = {value}\n" for key, value in settings.items())
+        self.write("pytest.ini", "[pytest]\n" + "".join(lines))
+
+    def write(self, name, content):
+        """USDA text is converted to the format that the name asks for."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str) and path.suffix.lower() == ".usdc":
+            as_layer(content).Export(str(path))
+        elif isinstance(content, str) and path.suffix.lower() == ".usdz":
+            with zipfile.ZipFile(path, "w") as package:
+                package.writestr("inner.usda", content)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def run(self, *arguments, workers=0):
+        """Run pytest. Most tests read in-process, which saves starting a reader."""
+        option = f"--usdphysics-workers={workers}"
+        return Result(self.pytester.runpytest_inprocess(option, *arguments))
+
+    def check(self, text, *arguments, **options):
+        self.write("robot.usda", text)
+        return self.run(*arguments, **options)
+
+    def line_of(self, name, snippet):
+        text = (self.path / name).read_text()
+        return text.count("\n", 0, text.index(snippet)) + 1
+
+    def junit(self, name="junit.xml"):
+        cases = ElementTree.parse(self.path / name).iter("testcase")
+        return {case.get("name"): case for case in cases}
+
+
+@pytest.fixture
+def repo(pytester, monkeypatch):
+    for name in ("GITHUB_ACTIONS", "CI", "BUILD_NUMBER", "PYTEST_XDIST_WORKER"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
+    return Repo(pytester)
+
+
+@pytest.fixture
+def project():
+    return Path(__file__).parents[1]

@@ -1,0 +1,223 @@
+"""Every file gets a load verdict that names the file at fault, the cause and the cure."""
+
+import io
+import os
+import random
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from stages import LOOSE, PAIR, SOUND, body, joint, layer, prim, referring, robot
+
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+
+
+def package(compression=zipfile.ZIP_STORED, name="inner.usda", text=SOUND):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", compression) as writer:
+        writer.writestr(name, text)
+    return archive.getvalue()
+
+
+DAMAGED = {
+    "pointer.usd": (POINTER, "Git LFS pointer", "git lfs pull"),
+    "pointer.usdc": (POINTER, "Git LFS pointer", "git lfs pull"),
+    "pointer.usdz": (POINTER, "Git LFS pointer", "git lfs pull"),
+    "merge.usda": ("#usda 1.0\n\n<<<<<<< HEAD\n=======\n>>>>>>> b\n", ":3 has merge conflict"),
+    "syntax.usda": ('#usda 1.0\ndef "A"\n{\n  float x = = 1\n}\n', ":4 has a syntax error"),
+    "braces.usda": (
+        '#usda 1.0\ndef "A"\n{\n  prepend apiSchemas = ["PhysicsRigidBodyAPI"]\n}\n',
+        ":4 has a syntax error",
+        "in the parentheses",
+    ),
+    "quotes.usda": ("#usda 1.0\ndef Xform \u201cA\u201d {}\n", "U+201C"),
+    "empty.usda": (b"", "is empty"),
+    "cut.usda": (SOUND[:-12], "cut short"),
+    "cut.usdc": (b"PXR-USDC\0\x08\0\0\0\0\0\0", "cut short"),
+    "cut.usdz": (package()[:200], "cut short"),
+    "deflated.usdz": (package(zipfile.ZIP_DEFLATED), "compressed", "usdzip"),
+    "flipped.usdz": (package().replace(b"Wrist", b"Wrust"), "fails its checksum"),
+    "texture.usdz": (package(name="a.png"), "doesn't start with a USD layer"),
+    "text.usdc": (SOUND.encode(), "Rename it to .usda"),
+    "page.usd": (b"<!DOCTYPE html><html>", "web page"),
+    "bom.usda": (b"\xef\xbb\xbf" + SOUND.encode(), "byte-order mark", "Save it as UTF-8"),
+    "cr.usda": (SOUND.replace("\n", "\r"), "CR line ends"),
+}
+
+
+@pytest.mark.parametrize("name", DAMAGED)
+def test_damage_is_named_in_the_file_and_in_its_users(repo, name):
+    content, *words = DAMAGED[name]
+    repo.write(f"lib/{name}", content)
+    repo.write("by_reference.usda", referring(f"./lib/{name}"))
+    repo.write("by_payload.usdc", referring(f"./lib/{name}", arc="payload"))
+    repo.write("by_sublayer.usda", layer(meta=f"subLayers = [@./lib/{name}@]"))
+    result = repo.check(SOUND)
+    assert result.outcomes[PAIR] == "passed"
+    assert [test.partition("::")[2] for test in result.failed] == ["load"] * 4
+    for message in map(result.messages.get, result.failed):
+        assert message.startswith(f"lib/{name}")
+        assert all(word in message for word in words), message
+        assert len(message) < 400
+        assert not re.search("pxr|::|0x", message)
+    assert result.errors == ""
+
+
+SAVED_WRONGLY = {
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "saved as UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16-be"),
+    "Latin-1": lambda text: text.encode("latin-1"),
+    "CR line ends": lambda text: text.replace("\n", "\r").encode(),
+    "before its #usda header": lambda text: f"\n{text}".encode(),
+}
+
+
+@pytest.mark.parametrize("cause", SAVED_WRONGLY)
+def test_a_wrongly_saved_file_fails_load_and_its_pairs_are_still_checked(repo, cause):
+    repo.write("lib/lamp.usda", layer(body("Robot")))
+    text = robot(joint(), arm=[prim("Lamp", meta='references = @./lib/lamp.usda@\ndoc = "Größe"')])
+    data = SAVED_WRONGLY[cause](text)
+    result = repo.check(data, "robot.usda")
+    assert result.outcomes == {
+        "load": "failed",
+        PAIR: "passed",
+        "nested-body[/Robot/Arm/Lamp]": "failed",
+    }
+    assert cause in result.messages["load"]
+    assert (repo.path / "robot.usda").read_bytes() == data
+
+
+def test_crlf_is_fine_and_keeps_its_line_numbers(repo):
+    clean = repo.check(LOOSE).messages
+    assert repo.check(LOOSE.replace("\n", "\r\n")).messages == clean
+
+
+@pytest.mark.parametrize(
+    ("reference", "cause"),
+    [
+        ("@./gone.usda@", "gone.usda does not exist"),
+        ("@./lib/Part.usda@", "lib/part.usda differs only in letter case"),
+        ("@./LIB/part.usda@", "lib/part.usda differs only in letter case"),
+        (r"@.\lib\part.usda@", "backslashes"),
+        ("@omniverse://server/a b.usd@", "omniverse://server/a b.usd is a URL"),
+        ("@./lib/part.usda@</Robo>", "has no prim </Robo> (the closest is </Robot>)"),
+        ("</visuals/arm>", "has no prim </visuals/arm>"),
+        ("@./lib/bare.usda@", "has no defaultPrim"),
+    ],
+)
+def test_what_is_missing_fails_until_the_printed_waiver_is_added(repo, reference, cause):
+    repo.write("lib/part.usda", SOUND)
+    repo.write("lib/bare.usda", layer(prim("A"), default=""))
+    result = repo.check(robot(prim("Extra", meta=f"references = {reference}")), "robot.usda")
+    message = result.messages["load"]
+    assert cause in message.splitlines()[0]
+    assert f"used by robot.usda:{repo.line_of('robot.usda', reference)}" in message
+    assert result.failed == ["load", PAIR]
+    repo.write("pytest.ini", f"[pytest]\n{message.splitlines()[-1].strip()}\n")
+    waived = repo.run("robot.usda")
+    assert waived.failed == [PAIR]
+    assert "usdphysics_allow_missing permits" in waived.warnings[0]
+
+
+def test_a_waiver_covers_neither_other_files_nor_damage(repo):
+    repo.ini(allow_missing="omniverse://* lib/*")
+    repo.write("lib/pointer.usd", POINTER)
+    text = referring("omniverse://a/b.usd", "./lib/pointer.usd", "./gone.usda")
+    message = repo.check(text).messages["load"]
+    assert "LFS" in message
+    assert "gone.usda" in message
+    assert "omniverse" not in message
+
+
+def test_one_cause_is_reported_once_with_a_count(repo):
+    text = referring(*["./gone.usda"] * 30, *(f"./mesh{number}.usd" for number in range(40)))
+    message = repo.check(text).messages["load"]
+    assert message.count("does not exist") == 1
+    assert "(30 times)" in message
+    assert "40 more files" in message
+
+
+@pytest.mark.parametrize(
+    "text", [referring("./robot.usda"), layer(meta="subLayers = [@./robot.usda@]")]
+)
+def test_a_cycle(repo, text):
+    assert "robot.usda is part of a cycle" in repo.check(text).messages["load"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and pipes")
+def test_files_that_pytest_would_pass_over(repo):
+    (repo.path / "link.usda").symlink_to("nowhere.usda")
+    os.mkfifo(repo.path / "pipe.usda")
+    result = repo.check(referring("./link.usda"))
+    assert "dangling symbolic link to nowhere.usda" in result.messages["link.usda::load"]
+    assert "dangling symbolic link" in result.messages["load"]
+    assert "not a regular file" in result.messages["pipe.usda::load"]
+    assert repo.run("--lf").failed == result.failed
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_no_permission(repo):
+    repo.write("secret.usda", SOUND).chmod(0)
+    repo.write("robot.usda", referring("./secret.usda"))
+    # root reads anything unless it gives up these capabilities.
+    modest = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    if modest and not (shutil.which("setpriv") and repo.pytester.run(*modest, "true").ret == 0):
+        pytest.skip("root can read any file")
+    result = repo.pytester.run(*modest, sys.executable, "-m", "pytest")
+    result.assert_outcomes(failed=2)
+    assert result.stdout.lines.count("secret.usda can't be read: permission denied") == 2
+
+
+@pytest.mark.parametrize("name", ["robot.usda", "robot.usdc", "robot.usdz"])
+@pytest.mark.parametrize("schema", ["PhysicsRigidbodyAPI", "RigidBodyAPI", "PhysicsRigidBodyApi"])
+def test_a_misspelt_body_api_warns(repo, name, schema):
+    hand = prim("Hand", apis=[schema, "PhysxRigidBodyAPI", "PhysicsMassAPI"])
+    repo.write(name, layer(body("Robot", hand)))
+    (warning,) = repo.run().warnings
+    assert f"{schema!r}, so there is no rigid body at </Robot/Hand>" in warning
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'string physics:jointEnabled = "no"',
+        "rel physics:jointEnabled",
+        "rel physics:localPos0",
+        "float physics:localRot0 = 1",
+        "float3 physics:breakForce = (1, 1, 1)",
+        "int physics:axis = 1",
+    ],
+)
+def test_a_value_of_the_wrong_type_does_not_cost_the_verdicts(repo, line):
+    text = robot(joint("/Robot/Arm", "/Robot/Arm/Hand", line, kind="PhysicsRevoluteJoint"))
+    outcomes = repo.check(text, "--usdphysics-rules=nested-body,joint-frames").outcomes
+    assert outcomes["load"] == outcomes[PAIR] == "passed"
+
+
+def test_usds_warnings_stay_off_the_terminal(repo):
+    repo.write("robot.usda", referring("./gone.usda"))
+    for workers in (0, 1):
+        result = repo.pytester.runpytest_subprocess("-s", f"--usdphysics-workers={workers}")
+        assert (result.ret, result.stderr.lines) == (1, [])
+
+
+def test_damaged_copies_always_get_a_load_verdict(repo):
+    rng, names = random.Random(1), []
+    for suffix in ("usda", "usdc", "usdz"):
+        original = repo.write(f"original.{suffix}", SOUND).read_bytes()
+        for number in range(25):
+            data, at = bytearray(original), rng.randrange(len(original))
+            if number % 5 == 0:
+                del data[at:]
+            else:
+                data[at : at + rng.choice([1, 1, 8])] = rng.randbytes(rng.choice([1, 1, 8]))
+            names.append(repo.write(f"copy{number}.{suffix}", bytes(data)).name)
+    repo.ini(timeout=5)
+    result = repo.run(workers=1)
+    assert result.code == 1
+    assert all(f"{name}::load" in result.outcomes for name in names)
+    assert all(result.outcomes[f"original.usd{end}::{PAIR}"] == "passed" for end in "acz")

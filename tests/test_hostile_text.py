@@ -1,0 +1,33 @@
+"""Text from assets stays text, in the terminal, in XML and in Markdown."""
+
+import os
+import sys
+
+import pytest
+
+from stages import LOOSE, layer, prim, referring, selecting, variant_set
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs any byte in a file name")
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_names_and_messages_are_inert(repo, options):
+    names = ["\x1b[31mred", "a\n::error::b", "::error::c", "##[error]d", "<img src=x>|`*"]
+    for name in names:
+        repo.write(f"{name}.usda", LOOSE)
+    repo.write(os.fsdecode(b"\xff.usda"), LOOSE)
+    repo.write("line.usda", "#usda 1.0\n::error::e \x1b[2J \x07\n")
+    repo.write("uses.usda", referring("::error::f.usda", "./\u202eg.usda"))
+    chosen = selecting(tool=r"\n::error::h\x1b")
+    repo.write("picks.usda", layer(prim("Robot", variant_set("tool", a=""), meta=chosen)))
+    reports = ["--junitxml=junit.xml", "--usdphysics-summary=page.md", "--usdphysics-tree"]
+    result = repo.run("-v", "-rA", *reports, *options, workers=1)
+    assert (result.code, len(result.failed)) == (1, 8)
+    assert len(repo.junit()) > 0
+    page = (repo.path / "page.md").read_text()
+    for text in (result.text, page, (repo.path / "junit.xml").read_text()):
+        assert all(line.isprintable() for line in text.split("\n"))
+    assert not any(line.lstrip().startswith("::") for line in result.text.splitlines())
+    assert "##[" not in result.text
+    assert "<img" not in page
+    assert r"&lt;img src=x&gt;\|\`\*" in page
