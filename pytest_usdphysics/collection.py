@@ -29,8 +29,6 @@ class Collection:
             return None
         from .nodes import UsdFile
 
-        if parent.session.isinitpath(file_path):
-            self._run.named.add(path)
         if any(map(parent.session.isinitpath, (file_path, *file_path.parents))):
             self._run.files.add(path)
         node = UsdFile.from_parent(parent, path=file_path, run=self._run)

@@ -57,8 +57,9 @@ class Offset(NamedTuple):
     angle: float
     # For X, Y and Z in turn: the twist about that axis, then its swing about the next two.
     turns: Sequence[Sequence[float]]
-    closing_position: Sequence[float]  # the localPos1 and localRot1 that make the frames meet
-    closing_rotation: Sequence[float]
+    # For each of the two frames, the localPos and localRot that would put it onto the other.
+    closing_positions: Sequence[Sequence[float]]
+    closing_rotations: Sequence[Sequence[float]]
 
 
 class Joint(NamedTuple):

@@ -31,11 +31,16 @@ class Run:
 
             self.known = known.read(settings.known, missing_ok=settings.update_known).entries
         self.files: set[str] = set()  # the USD files that the command line takes in
-        self.named: set[str] = set()  # those of them that it names
         self.parts_of: dict[str, set[str]] = defaultdict(set)
         self.left_to_other_shards = False
         self.usage_error = ""
         self._progress_shown = False
+
+    @functools.cached_property
+    def named(self) -> set[str]:
+        """The paths on the command line. pytest forgets those inside a folder that is there too."""
+        start = self.config.invocation_params.dir
+        return {os.path.abspath(start / text.partition("::")[0]) for text in self.config.args}
 
     @functools.cached_property
     def scanner(self) -> Scanner:

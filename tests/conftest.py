@@ -27,7 +27,9 @@ class Result:
                 name = report.nodeid.removeprefix("robot.usda::")
                 assert name not in self.outcomes, "test ids must be unique"
                 self.outcomes[name] = "xfailed" if hasattr(report, "wasxfail") else report.outcome
-                said = report.longrepr[2] if type(report.longrepr) is tuple else report.longreprtext
+                said = (
+                    report.longrepr[2] if type(report.longrepr) is tuple else str(report.longrepr)
+                )
                 self.messages[name], self.reports[name] = said, report
         caught = (call.warning_message for call in getcalls("pytest_warning_recorded"))
         self.warnings = [

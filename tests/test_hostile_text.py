@@ -22,7 +22,7 @@ def test_names_and_messages_are_inert(repo, options):
     repo.write("picks.usda", layer(prim("Robot", variant_set("tool", a=""), meta=chosen)))
     reports = ["--junitxml=junit.xml", "--usdphysics-summary=page.md", "--usdphysics-tree"]
     result = repo.run("-v", "-rA", *reports, *options, workers=1)
-    assert (result.code, len(result.failed)) == (1, 8)
+    assert (result.code, len(result.failed)) == (1, 9)
     assert len(repo.junit()) > 0
     page = (repo.path / "page.md").read_text()
     for text in (result.text, page, (repo.path / "junit.xml").read_text()):

@@ -24,19 +24,21 @@ def check(context: Context) -> Iterator[Check]:
             continue
         along, about = locked_axes(joint)
         distance = math.hypot(*(offset.position[axis] for axis in along))
-        millimetres, degrees = (
-            distance * context.stage.meters_per_unit * 1000,
-            _angle(offset, about),
-        )
-        fixes = []
+        millimetres = distance * context.stage.meters_per_unit * 1000
+        degrees = _angle(offset, about)
+        closing = {}
         if not millimetres <= MILLIMETRES:  # so written that NaN fails
-            fixes.append(f"  point3f physics:localPos1 = {vector(offset.closing_position)}")
+            closing["point3f physics:localPos"] = offset.closing_positions
         if not degrees <= DEGREES:
-            fixes.append(f"  quatf physics:localRot1 = {vector(offset.closing_rotation)}")
-        if not fixes:
+            closing["quatf physics:localRot"] = offset.closing_rotations
+        if not closing:
             yield joint_check(NAME, joint, "pass")
             continue
         bodies = context.graph.bodies
+        first, second = (
+            [f"  {name}{side} = {vector(values[side])}" for name, values in closing.items()]
+            for side in (0, 1)
+        )
         yield context.failure(
             NAME,
             joint.path,
@@ -44,9 +46,9 @@ def check(context: Context) -> Iterator[Check]:
             f"The frames of <{short(joint.path)}> are {millimetres:.1f} mm and {degrees:.1f} "
             "degrees apart on its locked axes",
             context.rows(joint=joint, body0=bodies[joint.end0.body], body1=bodies[joint.end1.body]),
-            "The bodies will snap together at the first step. To keep the authored pose, with the "
-            "joint where its first frame is, set:",
-            fixes,
+            "The bodies will snap together at the first step. To keep the authored pose:",
+            ["if the joint belongs where its frame on body1 is, set", *first],
+            ["if it belongs where its frame on body0 is, set", *second],
             properties={"joint": joint.path},
         )
 

@@ -23,14 +23,15 @@ def check(context: Context) -> Iterator[Check]:
             yield Check(NAME, validator, "pass", warnings=warnings[:_MOST_SHOWN])
             continue
         hidden = len(errors) - _MOST_SHOWN
+        first, *others = (
+            [f"{e.prim}  {context.where(e.source)}", e.message] for e in errors[:_MOST_SHOWN]
+        )
         yield context.failure(
             NAME,
             validator,
             errors[0],
             f"OpenUSD's {validator} reports {count(len(errors), 'error')}: {errors[0].message}",
-            *(
-                [f"{error.prim}  {context.where(error.source)}", error.message]
-                for error in errors[:_MOST_SHOWN]
-            ),
+            first[0],
+            *others,
             f"... and {hidden:,} more." if hidden > 0 else "",
         )

@@ -68,9 +68,11 @@ def serve() -> None:
     values, cache = json.loads(requests.get())
     options = ScanOptions(*values)
     reader = Reader(options, cache)
-
-    from ..usd import runtime, scan  # noqa: F401 - imported before the first file's time runs
-
+    try:
+        from ..usd import runtime, scan  # noqa: F401 - imported before the first file's time runs
+    except Exception as error:
+        print(repr(error), file=sys.stderr, flush=True)
+        os._exit(1)  # a normal exit would abort on the stdin that _listen holds
     answers.write(b"\n" + READY)
     answers.flush()
     threaded = None

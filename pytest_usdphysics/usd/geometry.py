@@ -42,8 +42,14 @@ class Poses:
             position=list(back.Transform(positions[1] - positions[0])),
             angle=math.degrees(2 * math.atan2(math.hypot(*turn[1:]), turn[0])),
             turns=[_twist_and_swing(turn, axis) for axis in range(3)],
-            closing_position=list(spaces[1][0].GetInverse().Transform(positions[0])),
-            closing_rotation=_numbers(spaces[1][1].GetInverse() * rotations[0]),
+            closing_positions=[
+                list(matrix.GetInverse().Transform(goal))
+                for (matrix, _), goal in zip(spaces, reversed(positions), strict=True)
+            ],
+            closing_rotations=[
+                _numbers(rotation.GetInverse() * goal)
+                for (_, rotation), goal in zip(spaces, reversed(rotations), strict=True)
+            ],
         )
 
     def _space(self, target: str, body: str) -> tuple[Gf.Matrix4d, Gf.Quatd]:

@@ -1,0 +1,120 @@
+"""The known-failures file."""
+
+import sys
+
+import pytest
+
+from stages import (
+    ARM,
+    HAND,
+    LOOSE,
+    PAIR,
+    SOUND,
+    body,
+    joint,
+    referring,
+    robot,
+    selecting,
+    variant_set,
+)
+
+HEADER = "# pytest-usdphysics known failures, format 1\n"
+UPDATE = "--usdphysics-update-known"
+LISTED = f"{HEADER}robot.usda::{PAIR}\n"
+
+
+@pytest.fixture
+def known(repo):
+    repo.ini(known="known.txt")
+    return repo.path / "known.txt"
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"], ["--usdphysics-failures-only"]], ids=str)
+def test_listed_failures_are_xfails_and_new_ones_fail(repo, known, options):
+    repo.write("a.usda", LOOSE)
+    assert repo.check(LOOSE, UPDATE, *options).code == 0
+    assert known.read_text() == f"{HEADER}a.usda::{PAIR}\nrobot.usda::{PAIR}\n"
+    result = repo.run(*options)
+    assert (result.code, result.outcomes[PAIR]) == (0, "xfailed")
+    lamp = f"nested-body[{ARM}/Lamp]"
+    assert repo.check(robot(arm=[body("Lamp")]), *options).failed == [lamp]
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"], ["--usdphysics-failures-only"]], ids=str)
+@pytest.mark.parametrize("text", [SOUND, referring()], ids=["mended", "gone"])
+def test_a_stale_entry_fails_until_an_update(repo, known, text, options):
+    known.write_text(LISTED)
+    result = repo.check(text, *options)
+    assert result.failed == [PAIR]
+    assert result.messages[PAIR].startswith("Stale known failure")
+    assert repo.run(UPDATE, *options).code == 0
+    assert known.read_text() == HEADER
+
+
+def test_a_mended_variants_entry_is_stale(repo, known):
+    def grippers(other):
+        return robot(variant_set("tool", a=joint(), b=other), meta=selecting(tool="a"))
+
+    repo.check(grippers(""), UPDATE)
+    assert repo.run("--usdphysics-variants=none").code == 0
+    assert repo.check(grippers(joint())).failed == [f"nested-body[{HAND}+tool:b]"]
+
+
+def test_load_failures_are_never_listed_and_hide_no_entry(repo, known):
+    known.write_text(LISTED)
+    assert repo.check("damaged", UPDATE).failed == ["load"]
+    assert known.read_text() == LISTED
+
+
+def test_an_update_keeps_reasons_comments_and_what_did_not_run(repo, known):
+    text = (
+        f"{HEADER}other/a.usda::{PAIR}  # not in this run\n"
+        "robot.usda::joint-frames[/Robot/Wrist]\n"
+        f"# The vendor has been told.\nrobot.usda::{PAIR}  # ticket #12: a [b]\n"
+    )
+    known.write_text(text)
+    repo.write("other/a.usda", SOUND)
+    repo.check(LOOSE, UPDATE, "robot.usda")
+    assert known.read_text() == text
+    repo.check(SOUND, UPDATE, "-k", "load")
+    assert known.read_text() == text
+    assert "ticket #12: a [b]" in repo.check(LOOSE, "robot.usda").reports[PAIR].wasxfail
+
+
+def test_a_file_that_went_through_windows_and_a_merge_is_read(repo, known):
+    text = f"\ufeff{HEADER}\nrobot.usda::{PAIR}  # a\nrobot.usda::{PAIR}  # b\n"
+    known.write_bytes(text.replace("\n", "\r\n").encode())
+    assert repo.check(LOOSE).reports[PAIR].wasxfail == "known failure: a; b"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs any character in a file name")
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_any_file_name_survives(repo, known, options):
+    names = ["#a", " b", "c  # d", "e::f", "g[1]", "h\ni", "100%41", "Größe", "j\\k", "l\u2028m"]
+    for name in names:
+        repo.write(f"{name}.usda", LOOSE)
+    repo.run(UPDATE, *options)
+    assert len(known.read_text().splitlines()) == 1 + len(names)
+    result = repo.run(*options)
+    assert (result.code, list(result.outcomes.values()).count("xfailed")) == (0, len(names))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (f"robot.usda::{PAIR}\n", ":1: the first line must be"),
+        (HEADER.replace("1", "2"), ":1: this release reads format 1"),
+        (f"{LISTED}<<<<<<< HEAD\n", ":3: expected 'file::rule[prim]'"),
+        (f"{HEADER}robot.usda::load\n", ":2: a load failure can't be listed"),
+        (f"{HEADER}robot.usda::nested-bdy[/A]\n", ":2: unknown rule (did you mean 'nested-body'"),
+        (f"{HEADER}\udcff\n", ":2: not valid UTF-8"),
+    ],
+    ids=["header", "format", "syntax", "load", "rule", "encoding"],
+)
+def test_a_malformed_file_is_a_usage_error_and_is_kept(repo, known, text, complaint):
+    data = text.encode(errors="surrogateescape")
+    known.write_bytes(data)
+    result = repo.check(LOOSE, UPDATE)
+    assert result.code == pytest.ExitCode.USAGE_ERROR
+    assert f"known.txt{complaint}" in result.errors
+    assert known.read_bytes() == data

@@ -1,0 +1,58 @@
+"""The tree in the terminal, and the Markdown summary."""
+
+import pytest
+
+from stages import ARM, LOOSE, SOUND, body, joint, robot
+
+MIXED = robot(
+    joint(kind="PhysicsRevoluteJoint"),
+    joint(None, ARM, name="Bolt"),
+    body("Trailer"),
+    joint(ARM, "/Robot/Trailer", name="Hitch"),
+    hand=[body("Camera")],
+)
+TREE = """\
+robot.usda
+└── /Robot/Arm  [fixed Bolt to the world]
+    ├── Hand  [revolute Wrist]
+    │   └── Camera  [no joint]  LOOSE
+    └── Trailer  [fixed Hitch]
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_the_tree(repo, options):
+    assert TREE in repo.check(MIXED, "--usdphysics-tree", *options).text
+
+
+def test_the_tree_in_an_ascii_terminal(repo, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    repo.write("robot.usda", MIXED)
+    text = repo.pytester.runpytest_subprocess("--usdphysics-tree").stdout.str()
+    assert "    |   `-- Camera  [no joint]  LOOSE" in text
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_the_summary_is_appended_with_a_diagram_per_failing_asset(repo, options):
+    page = repo.write("page.md", "earlier step\n")
+    repo.write("sound.usda", SOUND)
+    repo.check(MIXED, "--usdphysics-summary=page.md", *options)
+    text = page.read_text()
+    assert text.startswith("earlier step\n\n## USD physics: 1 failed, 4 passed\n")
+    assert r"| robot.usda | nested-body\[/Robot/Arm/Hand/Camera\] | No joint connects" in text
+    assert text.count("```mermaid") == 1
+    assert 'n2["Camera"]:::loose\n  n1 -. "missing joint" .-> n2' in text
+
+
+def test_the_summary_stays_within_githubs_limits(repo):
+    for number in range(25):
+        repo.write(f"loose{number}.usda", LOOSE)
+    repo.write("big.usda", robot(arm=[body(f"B{number}") for number in range(600)]))
+    repo.run("--usdphysics-summary=page.md", "--tb=no")
+    text = (repo.path / "page.md").read_text()
+    assert "Left out: 426 failures" in text
+    assert "Left out: 6 diagrams" in text
+    assert max(diagram.count(".->") for diagram in text.split("```mermaid")) < 500
+    nearly_full = repo.write("full.md", "x" * (2**20 - 3000))
+    repo.run("--usdphysics-summary=full.md", "--tb=no")
+    assert 2**20 - 1000 < nearly_full.stat().st_size <= 2**20

@@ -1,0 +1,143 @@
+"""articulation, loose-body, joint-direction, xform-reset, openusd and simready."""
+
+import pytest
+from pxr import Usd
+
+from stages import (
+    ARM,
+    DISABLED_BODY,
+    DISABLED_JOINT,
+    HAND,
+    KINEMATIC,
+    LOOSE,
+    ROOT_API,
+    SOUND,
+    body,
+    joint,
+    layer,
+    prim,
+    robot,
+    selecting,
+    variant_set,
+)
+
+EXCLUDED = "bool physics:excludeFromArticulation = 1"
+RESET = 'uniform token[] xformOpOrder = ["!resetXformStack!"]'
+
+
+def link(ends, *inside, **options):
+    """A joint between two of the flat robot's bodies; "_" is the world."""
+    paths = [None if end == "_" else f"/Robot/{end}" for end in ends[:2]]
+    return joint(*paths, *inside, name=ends, **options)
+
+
+def flat(*inside, roots=("Robot",)):
+    bodies = [body(name, apis=[ROOT_API] * (name in roots)) for name in "ABC"]
+    return layer(prim("Robot", *bodies, *inside, apis=[ROOT_API] * ("Robot" in roots)))
+
+
+def verdicts(repo, rule, text):
+    outcomes = repo.check(text, f"--usdphysics-rules={rule}").outcomes
+    assert outcomes.pop("load") == "passed"
+    return {name.removeprefix(rule).strip("[]"): outcome for name, outcome in outcomes.items()}
+
+
+CHAIN = link("AB"), link("BC")
+ARTICULATIONS = {
+    "root on an ancestor": (flat(*CHAIN), {"/Robot": "passed"}),
+    "root on a link": (flat(*CHAIN, roots="B"), {"/Robot/B": "passed"}),
+    "root on the world joint": (
+        flat(*CHAIN, link("_A", apis=[ROOT_API]), roots=()),
+        {"/Robot/_A": "passed"},
+    ),
+    "parallel joints": (flat(*CHAIN, link("BA2")), {"/Robot": "passed"}),
+    "loop": (flat(*CHAIN, link("CA")), {"/Robot": "failed"}),
+    "excluded loop": (flat(*CHAIN, link("CA", EXCLUDED)), {"/Robot": "passed"}),
+    "disabled loop": (flat(*CHAIN, link("CA", DISABLED_JOINT)), {"/Robot": "passed"}),
+    "two roots": (flat(*CHAIN, roots=("A", "C")), {"/Robot/A": "failed", "/Robot/C": "failed"}),
+    "two mechanisms": (
+        flat(link("AB"), link("BC", EXCLUDED), roots=("A", "C")),
+        {"/Robot/A": "passed", "/Robot/C": "passed"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), ARTICULATIONS.values(), ids=ARTICULATIONS)
+def test_articulation(repo, text, expected):
+    assert verdicts(repo, "articulation", text) == expected
+
+
+def test_loose_body(repo):
+    text = flat(link("AB"), body("Lift", KINEMATIC), body("Off", DISABLED_BODY), roots="A")
+    expected = {"/Robot/B": "passed", "/Robot/A": "passed", "/Robot/C": "failed"}
+    assert verdicts(repo, "loose-body", text) == expected
+    assert verdicts(repo, "loose-body", flat(link("AB"), roots=())) == {}
+
+
+def test_loose_body_names_the_joint_that_comes_close(repo):
+    result = repo.check(
+        flat(link("AB"), link("BC", DISABLED_JOINT)), "--usdphysics-rules=loose-body"
+    )
+    assert "comes close: it is disabled" in result.messages["loose-body[/Robot/C]"]
+
+
+def test_joint_direction(repo):
+    assert verdicts(repo, "joint-direction", SOUND) == {"/Robot/Wrist": "passed"}
+    assert verdicts(repo, "joint-direction", robot(joint(HAND, ARM))) == {"/Robot/Wrist": "failed"}
+    text = flat(link("_A"), link("AB"), link("CB"))
+    assert verdicts(repo, "joint-direction", text) == {"/Robot/AB": "passed", "/Robot/CB": "failed"}
+
+
+def test_xform_reset(repo):
+    assert verdicts(repo, "xform-reset", SOUND) == {HAND: "failed"}
+    assert verdicts(repo, "xform-reset", robot(hand=[RESET])) == {HAND: "passed"}
+    assert verdicts(repo, "xform-reset", robot(arm=[RESET])) == {HAND: "failed"}
+    between = layer(body("Robot", prim("Mount", RESET, body("Hand"))))
+    assert verdicts(repo, "xform-reset", between) == {"/Robot/Mount/Hand": "passed"}
+
+
+def test_openusd(repo):
+    outcomes = verdicts(repo, "openusd", robot(joint(ARM, "/Robot/Gone")))
+    if Usd.GetVersion() < (0, 25, 8):
+        assert outcomes == {"": "skipped"}
+    else:
+        assert outcomes.pop("PhysicsJointChecker") == "failed"
+        assert outcomes["RigidBodyChecker"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (LOOSE, "nested-body fails this pair too"),
+        (robot(hand=[DISABLED_BODY]), "ignores the enabled and kinematic flags"),
+        (robot(outside=[joint()]), "only under the defaultPrim"),
+        (robot(joint(ARM, f"{HAND}/Shape")), "takes a target as written"),
+    ],
+    ids=["loose", "disabled", "outside", "cube"],
+)
+def test_simready_fails_and_says_how_it_differs(repo, text, why):
+    result = repo.check(text, "--usdphysics-rules=simready")
+    assert result.failed == [f"simready[{HAND}]"]
+    assert why in result.messages[result.failed[0]]
+
+
+def test_simready_warns_where_it_is_more_lenient(repo):
+    result = repo.check(robot(joint(ARM, HAND, DISABLED_JOINT)), "--usdphysics-rules=simready")
+    assert result.code == 0
+    assert "it ignores physics:jointEnabled" in result.warnings[0]
+
+
+def test_simready_needs_a_default_prim(repo):
+    assert verdicts(repo, "simready", layer(prim("Robot"), default="")) == {"": "failed"}
+
+
+def test_an_opt_in_rule_gets_variants_places_properties_and_known_failures(repo):
+    weak = joint(ARM, HAND, "float physics:breakForce = 0", name="Weak")
+    text = robot(variant_set("grip", firm=joint(), weak=weak), meta=selecting(grip="firm"))
+    repo.ini(rules="joint-limits")
+    name = "joint-limits[/Robot/Weak+grip:weak]"
+    report = repo.check(text).reports[name]
+    assert report.location[:2] == ("robot.usda", repo.line_of("robot.usda", "Weak") - 1)
+    assert {("joint", "/Robot/Weak"), ("variant", "grip:weak")} < set(report.user_properties)
+    repo.run("--usdphysics-known=known.txt", "--usdphysics-update-known")
+    assert repo.run("--usdphysics-known=known.txt").outcomes[name] == "xfailed"
