@@ -1,5 +1,6 @@
 import importlib
 import pkgutil
+import shutil
 import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -96,3 +97,11 @@ def repo(pytester, monkeypatch):
 @pytest.fixture
 def project():
     return Path(__file__).parents[1]
+
+
+@pytest.fixture
+def example(repo, project):
+    """A copy of the example project."""
+    skipped = shutil.ignore_patterns(".pytest_cache", "__pycache__")
+    shutil.copytree(project / "example_project", repo.path, dirs_exist_ok=True, ignore=skipped)
+    return repo

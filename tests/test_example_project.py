@@ -1,7 +1,3 @@
-import shutil
-
-import pytest
-
 BROKEN = [
     "broken/missing_payload.usda::load",
     "broken/mistyped_target.usda::nested-body[/Rover/Chassis/Lidar]",
@@ -10,13 +6,6 @@ BROKEN = [
     "broken/shoulder_cone_ignored.usda::joint-limits[/Shoulder/Ball]",
     "broken/shoulder_frames_miss.usda::joint-frames[/Shoulder/Ball]",
 ]
-
-
-@pytest.fixture
-def example(repo, project):
-    skipped = shutil.ignore_patterns(".pytest_cache", "__pycache__")
-    shutil.copytree(project / "example_project", repo.path, dirs_exist_ok=True, ignore=skipped)
-    return repo
 
 
 def test_the_assets_and_the_house_rule_pass(example):
