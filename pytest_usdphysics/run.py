@@ -122,7 +122,10 @@ class Run:
 
     def _rewrite_line(self, text: str) -> None:
         terminal = self.config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and terminal.isatty() and not hasattr(self.config, "workerinput"):
+        if not terminal or hasattr(self.config, "workerinput"):
+            return
+        # A flag in pytest 8.4.0, and callable since.
+        if terminal.isatty() if callable(terminal.isatty) else terminal.isatty:
             terminal.rewrite(text, erase=True)
             terminal.write("\r", flush=True)
 

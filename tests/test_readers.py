@@ -128,3 +128,13 @@ def test_a_pxr_that_does_not_import_is_named(repo, monkeypatch):
     repo.write("broken/pxr/__init__.py", "raise ImportError('libusd is gone')")
     monkeypatch.syspath_prepend(repo.path / "broken")
     assert "libusd is gone" in repo.check(SOUND, workers=1).messages["load"]
+
+
+@linux_only
+def test_a_long_scan_shows_progress_on_a_terminal_only(repo):
+    repo.ini(timeout=1)
+    repo.write("endless.usda", doubling(25, prim("Leaf"), instanced=False))
+    script = "import pty, sys; pty.spawn([sys.executable, '-m', 'pytest'])"
+    shown = subprocess.check_output([sys.executable, "-c", script], stdin=subprocess.DEVNULL)
+    assert b"usdphysics: 0 of 1 files read" in shown
+    assert "files read" not in repo.run(workers=1).text
