@@ -44,7 +44,7 @@ class Collection:
     def pytest_answer_first(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         if collector in self._nodes and not (collector.config.rootpath / collector.nodeid).exists():
             # --lf skips a file whose id is no existing path, and would exit 0 while it fails.
-            return pytest.CollectReport(collector.nodeid, "passed", None, list(collector.collect()))
+            return pytest.CollectReport(collector.nodeid, "passed", None, [*collector.collect()])
         # Collecting a folder twice would make new nodes, and lose conftests' fixtures.
         return self._looked_ahead.get(collector)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import warnings
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from . import UsdPhysicsWarning
 from .files import outer_file, relative
 from .judging import Test, judge
 from .model import Check
+from .overhead import rare_garbage_collection
 from .settings import BadSetting, joint_types_for
 from .text import printable, printable_lines
 
@@ -35,7 +37,11 @@ class UsdFile(pytest.File):
         name = self.label.rpartition("/")[2]
         super().__init__(path=path, name=name, nodeid=self.label, **arguments)  # type: ignore[arg-type]
 
-    def collect(self) -> Iterator[UsdItem]:
+    def collect(self) -> list[UsdItem]:
+        with rare_garbage_collection():
+            return list(self._items())
+
+    def _items(self) -> Iterator[UsdItem]:
         run = self.run
         if run.is_checked_elsewhere(str(self.path)):
             return
@@ -64,7 +70,7 @@ class UsdItem(pytest.Item):
         item = cls.from_parent(parent, name=name, nodeid=f"{parent.nodeid}::{name}")
         check = item.check = test.check
         item.asset, item.label = asset, label
-        item.add_marker(pytest.mark.usdphysics)
+        item.add_marker(_marker())
         properties = {"asset": asset, "rule": check.rule, **check.properties}
         if check.tag:
             properties["variant"] = check.tag
@@ -94,12 +100,23 @@ class UsdItem(pytest.Item):
             return f"UsdPhysicsWarning: {excinfo.value}"
         return super().repr_failure(excinfo, style)
 
-    def reportinfo(self) -> tuple[str, int, str]:
+    @functools.cached_property
+    def location(self) -> tuple[str, int, str]:
+        """pytest would work this out from reportinfo(), at a tenth of a test's whole cost."""
         file, line = self.check.place or (self.asset, 0)
         on_disk = outer_file(file)
-        path = os.path.join(self.config.rootpath, printable(on_disk))
         # Lines count from 0 here, and None would crash pytest on a skip.
-        return path, line - 1 if line and on_disk == file else 0, f"{self.name} in {self.label}"
+        index = line - 1 if line and on_disk == file else 0
+        return printable(on_disk).replace("/", os.sep), index, f"{self.name} in {self.label}"
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        file, index, title = self.location
+        return os.path.join(self.config.rootpath, file), index, title
+
+
+@functools.cache
+def _marker() -> pytest.MarkDecorator:
+    return pytest.mark.usdphysics
 
 
 def label_of(asset: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from . import hooks
 from .collection import Collection
+from .overhead import Overhead
 from .reports import NOTE, Notes, Summaries
 from .run import RUN, Run
 from .settings import add_options, read_settings
@@ -36,7 +37,7 @@ def pytest_configure(config: pytest.Config) -> None:
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
     config.add_cleanup(run.close)
-    parts = [Collection(run), UserTests(run), Notes(run)]
+    parts = [Collection(run), UserTests(run), Notes(run), Overhead(run)]
     for part in parts if _is_worker(config) else [*parts, Summaries(run)]:
         config.pluginmanager.register(part, f"usdphysics-{type(part).__name__.lower()}")
 

@@ -191,3 +191,15 @@ def test_a_bad_setting_is_a_usage_error_that_names_it(repo, arguments, complaint
     result = repo.check(SOUND, *arguments.split())
     assert result.code == pytest.ExitCode.USAGE_ERROR
     assert complaint in result.errors
+
+
+def test_the_interpreter_is_left_as_it_was(repo):
+    repo.write("robot.usda", SOUND)
+    script = """
+import gc, os, sys, pytest
+def state(): return gc.get_threshold(), sys.meta_path[:], os.getcwd()
+before = state()
+assert pytest.main(["--usdphysics-workers=0"]) == 0
+assert (state(), gc.get_freeze_count()) == (before, 0)
+"""
+    assert repo.pytester.run(sys.executable, "-c", script).ret == 0

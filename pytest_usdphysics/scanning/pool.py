@@ -73,7 +73,7 @@ class Pool:
 
     def _grow(self, wanted: int) -> None:
         while len(self._readers) < min(wanted, self._most):
-            reader = ReaderProcess(self._options, self._cache)
+            reader = ReaderProcess(self._options, self._cache, self._is_alone)
             self._readers.append(reader)
             threading.Thread(target=self._work, args=[reader], daemon=True).start()
 
@@ -89,10 +89,9 @@ class Pool:
             # Take the unclaimed files first, and only then wait for other workers' files.
             polling = not self._waiting
             path, _ = (self._waiting or self._elsewhere).popitem(last=False)
-            alone = not self._waiting or (len(self._readers) == 1 and not self._exchange)
         scan: bytes | BaseException | None
         try:
-            scan = self._read(path, reader, alone)
+            scan = self._read(path, reader)
         except Exception as bug:  # raised where the file is awaited, rather than left to hang
             scan = bug
         if scan is None and polling:
@@ -105,12 +104,15 @@ class Pool:
                 self.finished += 1
             self._changed.notify_all()
 
-    def _read(self, path: str, reader: Reader | ReaderProcess, alone: bool) -> bytes | None:
+    def _is_alone(self) -> bool:
+        return not self._waiting or (len(self._readers) == 1 and not self._exchange)
+
+    def _read(self, path: str, reader: Reader | ReaderProcess) -> bytes | None:
         if not self._exchange:
-            return reader.read(path, alone)
+            return reader.read(path)
         scan = self._exchange.fetch(path)
         if scan is None and self._exchange.claim(path):
-            scan = reader.read(path, alone)
+            scan = reader.read(path)
             if not self._closed:
                 self._exchange.publish(path, scan)
         return scan

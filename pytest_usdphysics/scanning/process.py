@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..text import printable
 from .options import ScanOptions
@@ -29,12 +29,15 @@ class _Died(Exception):
 class ReaderProcess:
     """Starts its process when needed. One thread reads; any thread may close."""
 
-    def __init__(self, options: ScanOptions, cache: Sequence[str]) -> None:
-        self._options, self._cache = options, cache
+    def __init__(
+        self, options: ScanOptions, cache: Sequence[str], is_alone: Callable[[], bool]
+    ) -> None:
+        """`is_alone` tells whether the other cores are free for USD's threads."""
+        self._options, self._cache, self._is_alone = options, cache, is_alone
         self._child: _Child | None = None
         self._lock, self._closed = threading.Lock(), False
 
-    def read(self, path: str, alone: bool) -> bytes:
+    def read(self, path: str) -> bytes:
         try:
             child = self._running_child()
         except (_Died, OSError, queue.Empty) as error:
@@ -44,14 +47,14 @@ class ReaderProcess:
             return failure(path, self._options, cause, cure)
         child.files += 1
         try:
-            return child.ask([path, alone], self._options.timeout)
+            return child.ask([path, self._is_alone()], self._options.timeout)
         except queue.Empty:
             cause = f"was not read within {self._options.timeout:g} seconds (timed out)"
             cure = "If it is sound and just large, raise usdphysics_timeout."
         except _Died as death:
             if child.files > 1 and not self._closed:
                 self._stop()  # an earlier, damaged file may have doomed this process
-                return self.read(path, alone)
+                return self.read(path)
             cause, cure = _explain(child.process.returncode, str(death))
         self._stop()
         return failure(path, self._options, cause, cure)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import json
 import os
 import queue
@@ -27,7 +28,7 @@ class Reader:
         self._options, self._layout = options, options.layout()
         self._cache = Cache(cache[0], cache[1], self._layout) if cache else None
 
-    def read(self, path: str, alone: bool = True) -> bytes:
+    def read(self, path: str) -> bytes:
         started = time.time_ns()
         try:
             from ..usd.scan import scan_file
@@ -73,13 +74,15 @@ def serve() -> None:
     except Exception as error:
         print(repr(error), file=sys.stderr, flush=True)
         os._exit(1)  # a normal exit would abort on the stdin that _listen holds
+    gc.freeze()
+    gc.set_threshold(100_000)  # a large stage makes many objects and few cycles
     answers.write(b"\n" + READY)
     answers.flush()
-    threaded = None
+    runtime.use_threads(threaded := False)
     while True:
         path, alone = json.loads(requests.get())
-        if alone != threaded:
-            runtime.use_threads(threaded := alone)
+        if alone and not threaded:
+            runtime.use_threads(threaded := True)
         # If pytest dies while USD holds the GIL, _listen can't run. This timer needs no GIL.
         faulthandler.dump_traceback_later(options.timeout + 10, exit=True)
         answers.write(reader.read(path) + b"\n")

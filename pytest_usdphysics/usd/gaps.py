@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
@@ -28,7 +29,7 @@ def find_gaps(
     poses, gaps = Poses(stage), {}
     collides: dict[str, bool] = {}
     skeleton_below = {top: path for path in reversed(skeletons) for top in ancestors(path)}
-    taken: set[tuple[Source, str]] = set()
+    numbering: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
     for pair in pairs:
         paths = pair.parent.path, pair.child.path
         if paths in joined or paths[::-1] in joined:
@@ -38,10 +39,10 @@ def find_gaps(
             if path not in collides:
                 collides[path] = _has_own_collider(prim)
         home, holder, targets = _home(stage, pair, layers)
-        names = (f"{prims[1].GetName()}_joint{number or ''}" for number in itertools.count())
-        name = next(n for n in names if (home, n) not in taken and not holder.GetChild(n))
-        if holder != prims[1]:
-            taken.add((home, name))
+        # Joints that are pasted side by side need different names.
+        stem = f"{prims[1].GetName()}_joint"
+        names = (f"{stem}{number or ''}" for number in numbering[str(holder.GetPath()), stem])
+        name = next(name for name in names if not holder.GetChild(name))
         beside = paths[0].rpartition("/")[0]
         gaps[pair.child.path] = Gap(
             home,

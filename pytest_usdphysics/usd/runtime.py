@@ -9,7 +9,10 @@ from pxr import Plug, Work
 
 
 def use_threads(allowed: bool) -> None:
-    """Side by side, readers are faster with one thread each; a lone one wants every core."""
+    """Side by side, readers are faster with one thread each; a lone one wants every core.
+
+    Don't take threads away again: USD's idle ones then spin, and slow down the other readers.
+    """
     if not allowed:
         Work.SetConcurrencyLimit(1)
     else:
