@@ -120,5 +120,8 @@ def _marker() -> pytest.MarkDecorator:
 
 
 def label_of(asset: str) -> str:
-    """Return the path as test ids give it. pytest splits an id at "::" and at "["."""
-    return printable(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b")
+    """Return the path as test ids give it.
+
+    pytest splits an id at "::" and at "[", and pytest-html takes a "<" in one for markup.
+    """
+    return printable(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b").replace("<", r"\x3c")
