@@ -21,6 +21,14 @@ BUILT_IN = {
 }
 _ALIASES = {"": "generic", "d6": "generic", **{name: name for name in BUILT_IN}}
 _NEAR_MISS = 0.8
+_ELSEWHERE = {  # what URDF and MJCF call them
+    "hinge": "revolute",
+    "continuous": "revolute",
+    "slide": "prismatic",
+    "slider": "prismatic",
+    "ball": "spherical",
+    "weld": "fixed",
+}
 
 
 class JointTypes(NamedTuple):
@@ -68,9 +76,9 @@ def _name(word: str, origin: str) -> str:
         return _ALIASES[core]
     if says_joint and not _is_near_miss(core):
         return word
-    choices = ["any", "d6", *BUILT_IN]
+    meant = _ELSEWHERE.get(core) or closest(core, ["any", "d6", *BUILT_IN])
     raise ValueError(
-        f"{origin}: unknown joint type {word!r}. Did you mean {closest(core, choices)!r}? "
+        f"{origin}: unknown joint type {word!r}. Did you mean {meant!r}? "
         f"Choose from any, {', '.join(BUILT_IN)}, or a vendor's type that ends in 'Joint'."
     )
 

@@ -52,10 +52,13 @@ def judge(
         ]
         own, warnings = found, list(load.warnings)
         if not stage.tag:
-            record["pairs"] = len(context.pairs)
+            authored_pairs = {(pair.parent.path, pair.child.path) for pair in context.pairs}
+            record["pairs"] = len(authored_pairs)
             baseline = {check[:2]: check for check in found if len(scan.stages) > 1}
         else:
-            record["variant_pairs"] += len(context.pairs)
+            record["variant_pairs"] += sum(
+                (pair.parent.path, pair.child.path) not in authored_pairs for pair in context.pairs
+            )
             own = []
             for check in found:
                 before = baseline.get(check[:2])

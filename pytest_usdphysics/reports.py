@@ -29,19 +29,26 @@ class Notes:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "setup" and self._run.files:
-            from .nodes import UsdFile, UsdItem
+        if call.when == "setup" and item.get_closest_marker("usdphysics"):
+            setattr(report, NOTE, self._note(item))
+        return report
+
+    def _note(self, item: pytest.Item) -> tuple[str, FileRecord | None, object] | None:
+        from .nodes import UsdFile, UsdItem
+
+        file = item.parent
+        if not (isinstance(item, UsdItem) and isinstance(file, UsdFile)):  # a user's own test
+            asset = dict(item.user_properties).get("asset")
+            return (str(asset), None, None) if asset else None
+        record, file.record = file.record, None  # once per file and process is enough
+        if record:
+            record["parts"] = len(self._run.parts_of.get(str(file.path), ()))
+        listing = None
+        if self._run.settings.update_known and item.check.rule != "load":
             from .reporting.known import escape
 
-            if isinstance(item, UsdItem) and isinstance(file := item.parent, UsdFile):
-                record, file.record = file.record, None  # once per file and process is enough
-                if record:
-                    record["parts"] = len(self._run.parts_of.get(str(file.path), ()))
-                listing = None
-                if self._run.settings.update_known and item.check.rule != "load":
-                    listing = escape(file.asset), item.name, item.check.verdict == "fail"
-                setattr(report, NOTE, (file.label, record, listing))
-        return report
+            listing = escape(file.asset), item.name, item.check.verdict == "fail"
+        return file.label, record, listing
 
 
 class Summaries:
@@ -79,7 +86,9 @@ class Summaries:
             is_known = hasattr(report, "wasxfail")
             self._outcomes["known to fail" if is_known else report.outcome] += 1
             if report.failed and self._settings.summary:
-                self._failures[report.nodeid] = printable(str(report.longrepr).partition("\n")[0])
+                crash = getattr(report.longrepr, "reprcrash", None)
+                said = crash.message if crash else str(report.longrepr)
+                self._failures[report.nodeid] = printable(said.partition("\n")[0])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         settings = self._settings
@@ -87,10 +96,10 @@ class Summaries:
         if empty and self._run.left_to_other_shards:
             session.exitstatus = pytest.ExitCode.OK
             self._closing_lines.append("This shard has no tests; the files are in other shards.")
-        if session.config.option.collectonly or self._run.usage_error:
+        if session.config.option.collectonly:
             return
         try:
-            if settings.known and settings.update_known:
+            if settings.known and settings.update_known and not self._run.usage_error:
                 from .reporting import known
 
                 added, removed = known.update(settings.known, self._listings)
@@ -98,7 +107,7 @@ class Summaries:
                     f"{printable(settings.known.name)}: {count(added, 'known failure')} added, "
                     f"{removed:,} removed"
                 )
-            self._append_markdown()
+            self._append_markdown(session.exitstatus)
         except (OSError, ValueError) as error:
             self._closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
@@ -130,7 +139,8 @@ class Summaries:
             return []
         from .reporting.coverage import describe
 
-        return describe(list(self._files.values()), len(self._asset_of), self._settings.rules)
+        ran = sum(test.startswith(f"{asset}::") for test, asset in self._asset_of.items())
+        return describe(list(self._files.values()), ran, self._settings.rules)
 
     def _trees(self) -> Generator[tuple[str, str, list[Any]]]:
         from .reporting.tree import Row
@@ -152,7 +162,7 @@ class Summaries:
             for line, loose in draw(rows, ascii_only):
                 terminal.write_line(line, red=loose)
 
-    def _append_markdown(self) -> None:
+    def _append_markdown(self, exit_code: int) -> None:
         path = self._settings.summary
         if not path:
             return
@@ -165,7 +175,12 @@ class Summaries:
         failing = {failure.asset for failure in failures}
         trees = {title: rows for asset, title, rows in self._trees() if asset in failing}
         outcomes = dict(sorted(self._outcomes.items()))
+        lines = self._coverage()
+        if exit_code and not failures:
+            lines.insert(
+                0, f"The run failed for another reason (exit code {exit_code:d}). See the log."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             room = markdown.PAGE_BYTES - os.fstat(file.fileno()).st_size
-            file.write(markdown.render(outcomes, self._coverage(), failures, trees, room).encode())
+            file.write(markdown.render(outcomes, lines, failures, trees, room).encode())

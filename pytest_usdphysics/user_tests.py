@@ -69,7 +69,10 @@ class UserTests:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marker = metafunc.definition.get_closest_marker("usd_assets")
-        if marker and _CASE in metafunc.fixturenames:
+        # A module's or a class's marker may cover tests that have no use for it.
+        if marker and (_CASE in metafunc.fixturenames or marker in metafunc.definition.own_markers):
+            if _CASE not in metafunc.fixturenames:
+                metafunc.fixturenames.append(_CASE)
             cases = dict(self._cases(marker, metafunc.fixturenames))
             metafunc.parametrize(_CASE, list(cases.values()), indirect=True, ids=list(cases))
 
@@ -110,8 +113,9 @@ class UserTests:
 
         run = self._run
         kinds = [name for name in ("usd_body", "usd_joint") if name in fixtures]
-        if len(kinds) > 1:
-            yield _refusal("misused", "A test can take usd_body or usd_joint, but not both")
+        if len(kinds) > 1 or "usd_stage" not in fixtures:
+            needed = "usd_stage, or usd_body or usd_joint but not both"
+            yield _refusal("misused", f"A test that is marked usd_assets must take {needed}")
             return
         if marker.kwargs or not marker.args or not all(isinstance(g, str) for g in marker.args):
             yield _refusal("misused", 'usd_assets takes globs, as in usd_assets("robots/*.usda")')
@@ -146,7 +150,7 @@ class UserTests:
                 yield "other-shard", Case(min(everything - set(paths)))
             else:
                 what = kinds[0].removeprefix("usd_") if kinds else "stage"
-                yield _refusal("nothing", f"The files of usd_assets{marker.args} have no {what}")
+                yield _refusal("nothing", f"The files {', '.join(marker.args)} have no {what}")
 
     def _match(self, glob: str) -> list[str]:
         config = self._run.config

@@ -33,6 +33,7 @@ def test_accepted_spellings(value, names):
     ("value", "complaint"),
     [
         ("revolut", "Did you mean 'revolute'"),
+        ("hinge", "Did you mean 'revolute'"),
         ("PhysicsFixdJoint", "Did you mean 'fixed'"),
         ("PhysicFixedJoint", "unknown joint type"),
         ([], "is empty"),

@@ -135,6 +135,13 @@ def test_the_suggested_joint_for_a_placed_asset_goes_in_that_asset(repo):
     assert repo.run().code == 0
 
 
+def test_a_binary_file_cannot_be_pasted_into(repo):
+    repo.write("binary.usdc", LOOSE)
+    messages = repo.check(LOOSE).messages
+    assert "That file is not text" in messages[f"binary.usdc::{PAIR}"]
+    assert "That file is not text" not in messages[PAIR]
+
+
 def test_a_sheared_body_gets_no_numbers(repo):
     text = robot(arm=[pose(scale=(1, 3, 1))], hand=[pose(rotate=(0, 0, 30))])
     message = repo.check(text).messages[PAIR]

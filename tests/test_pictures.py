@@ -44,6 +44,18 @@ def test_the_summary_is_appended_with_a_diagram_per_failing_asset(repo, options)
     assert 'n2["Camera"]:::loose\n  n1 -. "missing joint" .-> n2' in text
 
 
+def test_the_summary_of_a_red_run_never_looks_green(repo):
+    marker = "import pytest\n@pytest.mark.usd_assets('*.usda')\n"
+    repo.write("test_own.py", marker + "def test_it(usd_stage): raise ValueError('too heavy')")
+    repo.check(SOUND, "--usdphysics-summary=own.md")
+    page = (repo.path / "own.md").read_text()
+    assert "1 failed, 2 passed" in page
+    assert "| ValueError: too heavy |" in page
+    repo.write("test_own.py", "def test_it(): assert False")
+    repo.run("--usdphysics-summary=other.md")
+    assert "The run failed for another reason" in (repo.path / "other.md").read_text()
+
+
 def test_the_summary_stays_within_githubs_limits(repo):
     for number in range(25):
         repo.write(f"loose{number}.usda", LOOSE)

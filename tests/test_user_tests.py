@@ -103,6 +103,12 @@ def test_a_fixture_without_the_marker_says_what_is_missing(repo):
     assert "@pytest.mark.usd_assets" in repo.run().messages["test_own.py::test_it"]
 
 
+def test_the_marker_without_a_fixture_is_a_failure(repo):
+    repo.write("robots/a.usda", SOUND)
+    code = "@pytest.mark.usd_assets('robots/*.usda')\ndef test_it(): pass\ndef test_other(): pass"
+    assert run_own(repo, code).outcomes == {"it[misused]": "failed", "other": "passed"}
+
+
 def test_part_layers_are_left_to_their_owners(repo):
     repo.write("robots/payloads/links.usda", LOOSE)
     repo.write(

@@ -56,6 +56,7 @@ def test_revealed_sets_and_sets_below_the_default_prim(repo):
     tools = variant_set("tool", none="", cup=prim("Mount", sizes, meta=selecting(size="s")))
     result = repo.check(layer(body("Robot", tools, meta=selecting(tool="none"))))
     assert result.failed == ["nested-body[/Robot/Mount/Cup+tool:cup+/Robot/Mount:size:xl]"]
+    assert "2 variant selections tried, with 1 more nested pair" in result.text
 
 
 def test_a_variants_load_fails_only_on_new_errors(repo):

@@ -13,7 +13,7 @@ class FileRecord(TypedDict):
     bodies: int
     joints: int
     pairs: int
-    variant_pairs: int  # the pairs of all the other selections
+    variant_pairs: int  # those that the authored selection lacks
     selections: int
     parts: int
     tests: int
@@ -33,7 +33,10 @@ def describe(files: Sequence[FileRecord], tests_run: int, rules: Sequence[str]) 
         f"{count(total['joints'], 'joint')}, {count(total['pairs'], 'nested pair')}"
     ]
     if not total["pairs"] and not total["variant_pairs"] and "nested-body" in rules:
-        lines.append("No nested rigid-body pairs were found, so nested-body had nothing to check.")
+        where = "" if loads["whole"] == len(files) else " in what could be read"
+        lines.append(
+            f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
+        )
     if loads["none"]:
         lines.append(f"{count(loads['none'], 'file')} could not be checked")
     if loads["partial"]:
@@ -41,9 +44,12 @@ def describe(files: Sequence[FileRecord], tests_run: int, rules: Sequence[str]) 
             f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
         )
     if total["selections"]:
-        lines.append(f"{count(total['selections'], 'variant selection')} tried")
+        more = total["variant_pairs"]
+        added = f", with {count(more, 'more nested pair')}" if more else ""
+        lines.append(f"{count(total['selections'], 'variant selection')} tried{added}")
     if total["parts"]:
-        lines.append(f"{count(total['parts'], 'part layer')} checked through their owners")
+        owners = "its owner" if total["parts"] == 1 else "their owners"
+        lines.append(f"{count(total['parts'], 'part layer')} checked through {owners}")
     if total["folded"]:
         lines.append(f"{count(total['folded'], 'check')} passed without a test (failures only)")
     if tests_run < total["tests"]:

@@ -43,7 +43,8 @@ def rows_of(context: Context, checks: Sequence[Check]) -> list[Row]:
             if pair and pair.verdict == "pass":
                 holder = _label(joints[pair.properties["joint"]])
             elif loose:
-                holder = "no joint"
+                is_joined = (parent, path) in graph.between
+                holder = "no joint that counts" if is_joined else "no joint"
             elif parent and not pair:
                 holder = _label(graph.neighbours[path][parent][0])
             elif path in graph.anchors:

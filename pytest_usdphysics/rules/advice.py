@@ -136,6 +136,11 @@ class Advisor:
             f"inside {inside} ({context.where(gap.home)}){variant}:"
         )
         yield "  " + "\n  ".join(_usda(kind, gap))
+        if not context.line_of(gap.home):
+            yield (
+                "That file is not text. Edit its source, or a copy made with "
+                "Sdf.Layer.FindOrOpen(file).Export('copy.usda')."
+            )
         if not gap.position:
             yield (
                 "One of the bodies is sheared or has a zero scale, so no joint frames suit every "

@@ -20,7 +20,7 @@ class Context:
         joint_types: JointTypes = JointTypes(),  # noqa: B008 - immutable
         line_of: Callable[[Source], int] = lambda _source: 0,
     ) -> None:
-        self.stage, self.joint_types, self._line_of = stage, joint_types, line_of
+        self.stage, self.joint_types, self.line_of = stage, joint_types, line_of
 
     @functools.cached_property
     def pairs(self) -> list[Pair]:
@@ -32,7 +32,7 @@ class Context:
 
     def where(self, source: Source | None) -> str:
         """Return `file:line`. Finding the line reads the layer, so ask only for a message."""
-        return place(source.file, self._line_of(source)) if source else ""
+        return place(source.file, self.line_of(source)) if source else ""
 
     def named(self, fact: Body | Joint | Root) -> str:
         where = self.where(fact.source)
@@ -62,7 +62,7 @@ class Context:
         texts = (text if isinstance(text, str) else "\n".join(text) for text in paragraphs)
         indented = ("  " + text.replace("\n", "\n  ") for text in texts if text)
         source = at and at.source
-        location = (source.file, self._line_of(source)) if source else None
+        location = (source.file, self.line_of(source)) if source else None
         message = "\n\n".join([headline, *indented])
         return Check(rule, subject, "fail", message, properties or {}, (), location)
 

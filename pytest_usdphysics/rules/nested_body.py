@@ -30,7 +30,9 @@ def check(context: Context) -> Iterator[Check]:
             warnings, joint = min(doubts, key=lambda entry: len(entry[0]))
             yield Check(NAME, child.path, "pass", "", pair_properties(pair, joint), warnings)
         elif parent.kinematic and child.kinematic:
-            reason = "both bodies are kinematic: the game moves them, so they need no joint"
+            reason = (
+                "both bodies are kinematic: code moves them, not physics, so they need no joint"
+            )
             yield Check(NAME, child.path, "skip", reason, pair_properties(pair))
         else:
             yield context.failure(
