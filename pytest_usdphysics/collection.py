@@ -62,12 +62,6 @@ class Collection:
             self._look_ahead(report.result)
         return report
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self._run.stop_scanning()
-        if self._run.settings.shard:  # other tests are shared out too, so that none runs twice
-            items[:] = [item for item in items if self._run.is_in_shard(_shard_key(item))]
-
     def _look_ahead(self, nodes: list[pytest.Item | pytest.Collector]) -> None:
         """Queue the files below. No hook announces them, so collect the folders early.
 
@@ -94,9 +88,3 @@ class Collection:
 
 def _runs_users_code(folder: Path) -> bool:
     return os.path.exists(os.path.join(folder, "conftest.py"))
-
-
-def _shard_key(item: pytest.Item) -> str:
-    from .user_tests import asset_of
-
-    return asset_of(item) or str(item.path)

@@ -12,7 +12,7 @@ from .overhead import Overhead
 from .reports import NOTE, Notes, Summaries
 from .run import RUN, Run
 from .settings import add_options, read_settings
-from .user_tests import UserTests
+from .user_tests import UserTests, asset_of
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -37,9 +37,21 @@ def pytest_configure(config: pytest.Config) -> None:
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
     config.add_cleanup(run.close)
-    parts = [Collection(run), UserTests(run), Notes(run), Overhead(run)]
-    for part in parts if _is_worker(config) else [*parts, Summaries(run)]:
+    parts: list[object] = [UserTests(run), Notes(run), Overhead(run)]
+    if run.settings.collects:
+        parts.append(Collection(run))
+    if not _is_worker(config):
+        parts.append(Summaries(run))
+    for part in parts:
         config.pluginmanager.register(part, f"usdphysics-{type(part).__name__.lower()}")
+
+
+@pytest.hookimpl(tryfirst=True, specname="pytest_collection_modifyitems")
+def pytest_keep_own_shard(config: pytest.Config, items: list[pytest.Item]) -> None:
+    run = config.stash[RUN]
+    run.stop_scanning()
+    if run.settings.shard:  # other tests are shared out too, so that none runs twice
+        items[:] = [item for item in items if run.is_in_shard(asset_of(item) or str(item.path))]
 
 
 @pytest.hookimpl(trylast=True)

@@ -28,6 +28,7 @@ class BadSetting(Exception):
 
 class Settings(NamedTuple):
     scan: ScanOptions
+    collects: bool
     rules: Sequence[str]
     forced_joint_types: JointTypes | None  # from the command line
     fallback_joint_types: JointTypes  # where no conftest answers
@@ -84,9 +85,10 @@ def read_settings(config: pytest.Config) -> Settings:
     value, origin = given.get("joint-types", None)
     types = JointTypes() if value is None else joint_types.parse(value, origin)
     workers = given.matching("workers", "auto", r"auto|[0-9]+", "auto or a number")
+    files = given.get("files", USD_FILES)[0]
     scan = ScanOptions(
         root=str(config.rootpath),
-        files=given.get("files", USD_FILES)[0],
+        files=files or USD_FILES,  # users' own tests still need to tell parts from owners
         parts=given.get("parts", PART_FILES)[0],
         extras=sorted({extra for name in selected for extra in rules.RULES[name].needs}),
         variants=given.matching("variants", "each", "each|none", "each or none") == "each",
@@ -96,6 +98,7 @@ def read_settings(config: pytest.Config) -> Settings:
     )
     settings = Settings(
         scan=scan,
+        collects=bool(files),
         rules=selected,
         forced_joint_types=types if origin.startswith("--") else None,
         fallback_joint_types=types,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 from collections.abc import Generator, Iterator
+from glob import iglob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -68,12 +69,13 @@ class UserTests:
         return case
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        marker = metafunc.definition.get_closest_marker("usd_assets")
+        marked = list(metafunc.definition.iter_markers_with_node("usd_assets"))
         # A module's or a class's marker may cover tests that have no use for it.
-        if marker and (_CASE in metafunc.fixturenames or marker in metafunc.definition.own_markers):
-            if _CASE not in metafunc.fixturenames:
-                metafunc.fixturenames.append(_CASE)
-            cases = dict(self._cases(marker, metafunc.fixturenames))
+        if marked and marked[0][0] is metafunc.definition and _CASE not in metafunc.fixturenames:
+            metafunc.fixturenames.append(_CASE)
+        if marked and _CASE in metafunc.fixturenames:
+            nearest = [marker for node, marker in marked if node is marked[0][0]]
+            cases = dict(self._cases(nearest, metafunc.fixturenames))
             metafunc.parametrize(_CASE, list(cases.values()), indirect=True, ids=list(cases))
 
     @pytest.hookimpl(wrapper=True)
@@ -107,7 +109,7 @@ class UserTests:
         failing.stash[_ASSET] = case.path
         return failing
 
-    def _cases(self, marker: pytest.Mark, fixtures: list[str]) -> Iterator[tuple[str, Case]]:
+    def _cases(self, markers: list[pytest.Mark], fixtures: list[str]) -> Iterator[tuple[str, Case]]:
         from .nodes import label_of
         from .rules.load import check_load
 
@@ -117,10 +119,11 @@ class UserTests:
             needed = "usd_stage, or usd_body or usd_joint but not both"
             yield _refusal("misused", f"A test that is marked usd_assets must take {needed}")
             return
-        if marker.kwargs or not marker.args or not all(isinstance(g, str) for g in marker.args):
+        globs = [glob for marker in markers for glob in marker.args]
+        if any(m.kwargs or not m.args for m in markers) or {*map(type, globs)} != {str}:
             yield _refusal("misused", 'usd_assets takes globs, as in usd_assets("robots/*.usda")')
             return
-        matched = {glob: self._match(glob) for glob in marker.args}
+        matched = {glob: self._match(glob) for glob in globs}
         for glob in (glob for glob, paths in matched.items() if not paths):
             message = f"usd_assets({glob!r}) matches no USD file under {run.settings.scan.root}"
             yield _refusal(f"no-match:{label_of(glob)}", message)
@@ -150,7 +153,7 @@ class UserTests:
                 yield "other-shard", Case(min(everything - set(paths)))
             else:
                 what = kinds[0].removeprefix("usd_") if kinds else "stage"
-                yield _refusal("nothing", f"The files {', '.join(marker.args)} have no {what}")
+                yield _refusal("nothing", f"The files {', '.join(globs)} have no {what}")
 
     def _match(self, glob: str) -> list[str]:
         config = self._run.config
@@ -164,17 +167,14 @@ class UserTests:
                 or (config.rootpath / folder / "pyvenv.cfg").exists()
             )
 
-        try:
-            paths = list(config.rootpath.glob(glob + "/*" * glob.endswith("**")))
-        except (ValueError, NotImplementedError):  # empty or absolute
-            return []
-        return [
-            os.path.normpath(path)
-            for path in paths
-            if usd.is_usd(str(path))
-            and not path.is_dir()
-            and not any(map(is_skipped, path.relative_to(config.rootpath).parents[:-1]))
-        ]
+        # Like pytest's collection, and unlike Path.glob, this follows links to folders.
+        matches = iglob(glob, root_dir=config.rootpath, recursive=True)
+        paths = (
+            os.path.normpath(config.rootpath / match)
+            for match in matches
+            if not any(map(is_skipped, Path(match).parents[:-1]))
+        )
+        return [path for path in paths if usd.is_usd(path) and not os.path.isdir(path)]
 
 
 _ASSET = pytest.StashKey[str]()

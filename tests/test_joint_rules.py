@@ -138,6 +138,7 @@ CONE = "float coneAngle0Limit = 20; float coneAngle1Limit = 60"
         ("Revolute", HINGE, {"rotate": (200, 0, 0)}, ""),
         ("Revolute", HINGE, {"rotate": (89.5, 0, 0)}, ""),
         ("Revolute", HINGE, {"rotate": (60, 0, 0)}, "30.0 degrees"),
+        ("Revolute", "float lowerLimit = -400; float upperLimit = 0", {"rotate": (5, 0, 0)}, "5.0"),
         ("Prismatic", SLIDE, {"translate": (0, 0, 1)}, ""),
         ("Prismatic", SLIDE, {"translate": (0, 0, -0.1)}, "100.0 mm"),
         ("Spherical", CONE, {"rotate": (0, 50, 0)}, ""),

@@ -1,5 +1,7 @@
 """The usd_assets marker and its fixtures."""
 
+import os
+
 import pytest
 
 from stages import ARM, HAND, LOOSE, SOUND, joint, layer, prim, referring, selecting, variant_set
@@ -109,9 +111,24 @@ def test_the_marker_without_a_fixture_is_a_failure(repo):
     assert run_own(repo, code).outcomes == {"it[misused]": "failed", "other": "passed"}
 
 
-def test_part_layers_are_left_to_their_owners(repo):
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_stacked_markers_add_up_and_globs_follow_links(repo):
+    repo.write("robots/a.usda", SOUND)
+    repo.write("vendor/b.usda", SOUND)
+    repo.write("props/c.usda", SOUND)
+    (repo.path / "props/linked").symlink_to("../vendor")
+    code = """
+@pytest.mark.usd_assets("props/**/b.usda")
+@pytest.mark.usd_assets("props/*")
+def test_it(usd_stage): pass
+"""
+    assert list(run_own(repo, code).outcomes) == ["it[props/c.usda]", "it[props/linked/b.usda]"]
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "usdphysics_files="]], ids=["collected", "not"])
+def test_part_layers_are_left_to_their_owners(repo, options):
     repo.write("robots/payloads/links.usda", LOOSE)
-    repo.write(
-        "robots/a.usda", layer(prim("Robot", joint(), meta="payload = @./payloads/links.usda@"))
-    )
-    assert list(run_own(repo, "def test_it(usd_stage): pass").outcomes) == ["it[robots/a.usda]"]
+    owner = prim("Robot", joint(), meta="payload = @./payloads/links.usda@")
+    repo.write("robots/a.usda", layer(owner))
+    result = run_own(repo, "def test_it(usd_stage): pass", *options)
+    assert list(result.outcomes) == ["it[robots/a.usda]"]

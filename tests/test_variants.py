@@ -1,6 +1,7 @@
 """Variant selections, tried one set at a time."""
 
 import random
+import zipfile
 
 import pytest
 
@@ -12,6 +13,7 @@ from stages import (
     KINEMATIC,
     PAIR,
     body,
+    doubling,
     joint,
     layer,
     prim,
@@ -57,6 +59,47 @@ def test_revealed_sets_and_sets_below_the_default_prim(repo):
     result = repo.check(layer(body("Robot", tools, meta=selecting(tool="none"))))
     assert result.failed == ["nested-body[/Robot/Mount/Cup+tool:cup+/Robot/Mount:size:xl]"]
     assert "2 variant selections tried, with 1 more nested pair" in result.text
+
+
+def test_a_variant_may_bring_in_the_prim_that_has_the_set(repo):
+    repo.write("lib/tool.usda", layer(body("Robot")))
+    fitted = 'variantSet "v" = {\n"no" (active = false) {\n}\n"yes" {\n}\n}'
+    placed = 'variantSet "v" = {\n"no" {\n}\n"yes" (references = @./lib/tool.usda@) {\n}\n}'
+    tools = [
+        body("Fitted", fitted, meta=selecting(v="no")),
+        over("Placed", placed, meta=selecting(v="no")),
+        body("Off", variant_set("v", no="", yes=""), meta=f"active = false\n{selecting(v='no')}"),
+    ]
+    result = repo.check(layer(body("Robot", *tools)), "robot.usda")
+    assert result.failed == [
+        "nested-body[/Robot/Fitted+/Robot/Fitted:v:yes]",
+        "nested-body[/Robot/Placed+/Robot/Placed:v:yes]",
+    ]
+    assert "2 variant selections tried" in result.text
+
+
+TIP = body("Tip", variant_set("tool", none="", cup=body("Cup")), meta=selecting(tool="none"))
+
+
+def test_each_instances_sets_are_tried_alone(repo):
+    result = repo.check(doubling(3, TIP, instanced=True))
+    tips = [f"/Robot/{a}/{b}/{c}/Tip" for a in "AB" for b in "AB" for c in "AB"]
+    assert result.failed == [f"nested-body[{tip}/Cup+{tip}:tool:cup]" for tip in tips]
+    assert "8 variant selections tried" in result.text
+
+
+def test_sets_in_millions_of_instances_are_refused_without_expanding_them(repo):
+    lamp = prim("Lamp", variant_set("colour", red="", blue=""), meta=selecting(colour="red"))
+    result = repo.check(doubling(25, lamp, instanced=True), workers=1)
+    assert "usdphysics_max_variants" in result.messages["load"]
+    assert repo.run("--usdphysics-variants=none", workers=1).code == 0
+
+
+def test_the_sets_of_all_layers_in_a_package_are_its_own(repo):
+    with zipfile.ZipFile(repo.write("packed.usdz", referring("./lib/tip.usda")), "a") as package:
+        package.writestr("lib/tip.usda", layer(prim("Robot", TIP)))
+    tip = "/Robot/Use0/Tip"
+    assert repo.run().failed == [f"packed.usdz::nested-body[{tip}/Cup+{tip}:tool:cup]"]
 
 
 def test_a_variants_load_fails_only_on_new_errors(repo):

@@ -57,7 +57,8 @@ def _excess(joint: Joint, offset: Offset, name: str, millimetres: float) -> tupl
     else:
         value = offset.turns[joint.axis][0]
     low, high = low if math.isfinite(low) else -math.inf, high if math.isfinite(high) else math.inf
-    if name in ROTATIONS and high - low < 360:  # in a range such as 90 to 270, -160 is 200
+    # In a range such as 90 to 270, -160 is 200. PhysX doesn't wrap into a full turn or more.
+    if name in ROTATIONS and high - low < 360:
         value += 360 * round(((low + high) / 2 - value) / 360) if math.isfinite(value) else 0
     scale, unit, tolerance = (
         (1, "degrees", DEGREES) if name in ROTATIONS else (millimetres, "mm", MILLIMETRES)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from pxr import Sdf, Usd, UsdPhysics
@@ -62,10 +62,19 @@ def find_physics(stage: Usd.Stage, limit: int) -> list[Found]:
     return sorted(found, key=lambda entry: entry.path)
 
 
-def walk(start: Usd.Prim, skip: Callable[[Usd.Prim], bool] | None = None) -> Iterator[Usd.Prim]:
-    """Visit the prims from one down, entering only the first instance of each prototype."""
+def walk(
+    start: Usd.Prim,
+    skip: Callable[[Usd.Prim], bool] | None = None,
+    *,
+    predicate: object = Usd.PrimDefaultPredicate,
+    repeat: Container[Sdf.Path] = (),
+) -> Iterator[Usd.Prim]:
+    """Visit the prims from one down, entering only the first instance of each prototype.
+
+    The prototypes in `repeat`, which may grow meanwhile, are entered every time.
+    """
     entered = set()
-    prims = iter(Usd.PrimRange(start, Usd.TraverseInstanceProxies()))
+    prims = iter(Usd.PrimRange(start, Usd.TraverseInstanceProxies(predicate)))
     for prim in prims:
         if skip and skip(prim):
             prims.PruneChildren()
@@ -73,7 +82,7 @@ def walk(start: Usd.Prim, skip: Callable[[Usd.Prim], bool] | None = None) -> Ite
         yield prim
         if prim.IsInstance():
             prototype = prim.GetPrototype().GetPath()
-            if prototype in entered:
+            if prototype in entered and prototype not in repeat:
                 prims.PruneChildren()
             entered.add(prototype)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd
 
-from ..files import relative
+from ..files import outer_file, relative
 from ..layout import Layout
 from ..model import Problem, Scan, Stage, unreadable
 from ..scanning.options import Inputs, ScanOptions
@@ -89,7 +89,11 @@ class _FileScanner:
         warnings: list[str] = []
         if self.layers.in_use.has_variants:
             own = set(stage.GetLayerStack())
-            sets, warnings = variants.find_sets(stage, lambda at: at in own or self._owns(at))
+            # Up to the limit's number may have been seen already; the rest then exceed it.
+            enough = 2 * self.options.max_variants + 1 if self.options.variants else 0
+            sets, warnings = variants.find_sets(
+                stage, lambda layer: layer in own or self._owns(layer), enough
+            )
         if self.layers.in_use.has_misspelling:
             warnings += misspelt_bodies(stage)
         self._note_parts(stage)
@@ -98,6 +102,8 @@ class _FileScanner:
 
     def _owns(self, layer: Sdf.Layer) -> bool:
         path = file_of(layer)
+        if os.path.normpath(outer_file(path)) == self.path:  # in its package, so checked only here
+            return True
         if not self.layout.looks_like_part(path):
             return False
         self.ownership.add(path)

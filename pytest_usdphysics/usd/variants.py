@@ -42,25 +42,34 @@ class Trial(NamedTuple):
 
 
 def find_sets(
-    stage: Usd.Stage, is_own: Callable[[Sdf.Layer], bool]
+    stage: Usd.Stage, is_own: Callable[[Sdf.Layer], bool], enough: int
 ) -> tuple[list[VariantSet], list[str]]:
-    """Return the sets to try, and warnings about selections that select nothing."""
+    """Return the sets to try, and warnings about selections that select nothing.
+
+    Each instance's sets are its own, so instances are expanded until there are `enough` sets.
+    """
     own: list[VariantSet] = []
     warnings: list[str] = []
-    for prim in walk(stage.GetPseudoRoot()):
+    with_sets: set[Sdf.Path] = set()
+    root = stage.GetPseudoRoot()
+    for prim in walk(root, _stays_absent, predicate=Usd.PrimAllPrimsPredicate, repeat=with_sets):
         if prim.IsPseudoRoot() or not prim.HasVariantSets():
             continue
         path, sets, specs = str(prim.GetPath()), prim.GetVariantSets(), prim.GetPrimStack()
         warnings += _selection_warnings(path, sets)
         for name in sorted(sets.GetNames()):
             defining = [spec for spec in specs if name in spec.variantSets]
-            if prim.GetParent().IsPseudoRoot() or any(is_own(spec.layer) for spec in defining):
-                variants = sets.GetVariantSet(name)
-                others = sorted(set(variants.GetVariantNames()) - {variants.GetVariantSelection()})
+            variants = sets.GetVariantSet(name)
+            others = sorted(set(variants.GetVariantNames()) - {variants.GetVariantSelection()})
+            if others and (prim.GetParent() == root or any(is_own(s.layer) for s in defining)):
                 instances = _instances_above(prim)
-                choices = [Choice(path, name, variant, instances) for variant in others]
+                with_sets.update(instance.GetPrototype().GetPath() for instance in instances)
+                above = [str(instance.GetPath()) for instance in instances]
+                choices = [Choice(path, name, variant, above) for variant in others]
                 places = ((path, name, spec.layer.identifier, str(spec.path)) for spec in defining)
                 own.append(VariantSet(path, name, choices, frozenset(places)))
+        if len(own) >= enough:
+            with_sets.clear()
     return own, warnings
 
 
@@ -87,12 +96,32 @@ def tag(selection: Sequence[Choice], default_prim: str) -> str:
     return "+".join(names).replace("|", ".7c.")  # a "|" would be a pipe to the shell
 
 
-def _instances_above(prim: Usd.Prim) -> list[str]:
+def _stays_absent(prim: Usd.Prim) -> bool:
+    """Tell whether a prim is no part of the stage, whichever of its own variants is selected."""
+    if prim.IsAbstract():
+        return True
+    if prim.IsActive() and prim.IsDefined():
+        return False
+    if not prim.HasVariantSets() or not prim.GetParent().IsDefined():
+        return True
+    variants = [
+        variant.primSpec
+        for spec in prim.GetPrimStack()
+        for variant_set in spec.variantSets.values()
+        for variant in variant_set.variantList
+    ]
+    if not prim.IsActive():
+        return not any(spec.HasInfo("active") for spec in variants)
+    arcs = ("references", "payload", "variantSetNames")  # these may bring a `def` to an `over`
+    return not any(spec.HasInfo(arc) for spec in variants for arc in arcs)
+
+
+def _instances_above(prim: Usd.Prim) -> list[Usd.Prim]:
     instances = []
     while prim.IsInstanceProxy():
         prim = prim.GetParent()
         if prim.IsInstance():
-            instances.append(str(prim.GetPath()))
+            instances.append(prim)
     return instances
 
 
