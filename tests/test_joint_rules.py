@@ -127,6 +127,17 @@ def test_limits(judge, kind, values, complaint):
     assert complaint in message
 
 
+def test_a_limit_on_an_unknown_axis(judge):
+    _, message = judge("joint-limits", "", apis=["PhysicsLimitAPI:rotW"])
+    assert "PhysicsLimitAPI:rotW, which engines ignore" in message
+
+
+def test_start_pose_leaves_rejected_limits_to_joint_limits(judge):
+    outcome, reason = judge("start-pose", "Revolute", "float lowerLimit = 9; float upperLimit = 1")
+    assert outcome == SKIPPED
+    assert "joint-limits" in reason
+
+
 HINGE = "float lowerLimit = 90; float upperLimit = 270"
 SLIDE = 'token axis = "Z"; float lowerLimit = 0; float upperLimit = 1'
 CONE = "float coneAngle0Limit = 20; float coneAngle1Limit = 60"

@@ -74,6 +74,12 @@ def test_a_grouping_prim_that_was_made_a_body(repo):
     assert "has no collider" not in repo.check(LOOSE).messages[PAIR]
 
 
+def test_two_bodies_that_are_both_tied_to_the_world_get_no_new_joint(repo):
+    message = repo.check(robot(joint(None, ARM, name="Bolt"), joint(None, HAND))).messages[PAIR]
+    assert "Both bodies are already tied to the world" in message
+    assert "paste" not in message
+
+
 def test_a_skeleton_nearby(repo):
     assert "skeleton </Robot/Rig>" in repo.check(robot(prim("Rig", kind="Skeleton"))).messages[PAIR]
 

@@ -13,6 +13,7 @@ from stages import (
     ROOT_API,
     SOUND,
     body,
+    doubling,
     joint,
     layer,
     prim,
@@ -125,6 +126,19 @@ def test_simready_warns_where_it_is_more_lenient(repo):
     result = repo.check(robot(joint(ARM, HAND, DISABLED_JOINT)), "--usdphysics-rules=simready")
     assert result.code == 0
     assert "it ignores physics:jointEnabled" in result.warnings[0]
+
+
+def test_simready_accepts_a_gear_and_looks_only_under_the_default_prim(repo):
+    text = robot(joint(kind="PhysxPhysicsGearJoint"), outside=[body("Crate", body("Lid"))])
+    assert verdicts(repo, "simready", text) == {HAND: "passed", "/Crate/Lid": "skipped"}
+
+
+@pytest.mark.skipif(Usd.GetVersion() < (0, 25, 8), reason="has no physics validators")
+def test_openusd_looks_into_instances(repo):
+    text = doubling(1, body("Group", kind="Scope"), instanced=True)
+    message = repo.check(text, "--usdphysics-rules=openusd").messages["openusd[RigidBodyChecker]"]
+    assert "/Robot/A/Group" in message
+    assert "/Robot/B/Group" in message
 
 
 def test_simready_needs_a_default_prim(repo):
