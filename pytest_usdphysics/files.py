@@ -75,6 +75,16 @@ def as_text(data: bytes) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def layer_text(layer: str) -> str:
+    """Return a layer's text, or "" if it is binary, a package or unreadable."""
+    try:
+        with open_layer(layer) as file:
+            start = file.read(3)
+            return "" if start in (b"PXR", b"PK\x03") else as_text(start + file.read())
+    except OSError:
+        return ""
+
+
 def other_spelling(path: str) -> str:
     """Return an existing path that differs from this missing one only in letter case."""
     folder, name = os.path.split(path)

@@ -31,7 +31,7 @@ def judge(
     authored = scan.stages[0]
     record = FileRecord(
         bodies=len(authored.bodies),
-        joints=sum(joint.state in ("enabled", "disabled") for joint in authored.joints),
+        joints=sum(joint.on_stage for joint in authored.joints),
         pairs=0,
         variant_pairs=0,
         selections=len(scan.stages) - 1,

@@ -79,6 +79,11 @@ class Joint(NamedTuple):
     offset: Offset | None = None  # None also when a body is sheared
     source: Source | None = None
 
+    @property
+    def on_stage(self) -> bool:
+        """The others are recorded only to explain a failure."""
+        return self.state in ("enabled", "disabled")
+
 
 class Gap(NamedTuple):
     """What it takes to explain and mend a pair that no standard joint connects."""

@@ -102,7 +102,7 @@ class UsdItem(pytest.Item):
 
     @functools.cached_property
     def location(self) -> tuple[str, int, str]:
-        """pytest would work this out from reportinfo(), at a tenth of a test's whole cost."""
+        """pytest would work this out from reportinfo(), with slow path arithmetic for each test."""
         file, line = self.check.place or (self.asset, 0)
         on_disk = outer_file(file)
         # Lines count from 0 here, and None would crash pytest on a skip.

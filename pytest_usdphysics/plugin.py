@@ -40,7 +40,7 @@ def pytest_configure(config: pytest.Config) -> None:
     parts: list[object] = [UserTests(run), Notes(run), Overhead(run)]
     if run.settings.collects:
         parts.append(Collection(run))
-    if not _is_worker(config):
+    if not run.is_xdist_worker:
         parts.append(Summaries(run))
     for part in parts:
         config.pluginmanager.register(part, f"usdphysics-{type(part).__name__.lower()}")
@@ -58,21 +58,18 @@ def pytest_keep_own_shard(config: pytest.Config, items: list[pytest.Item]) -> No
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """A conftest's bad answer is a usage error. Under xdist only the controller can raise it."""
     run = config.stash[RUN]
-    if _is_worker(config):
+    if run.is_xdist_worker:
         config.workeroutput[NOTE] = run.usage_error, run.left_to_other_shards  # type: ignore[attr-defined]
     if run.usage_error:
         items.clear()
-        if not _is_worker(config):
+        if not run.is_xdist_worker:
             raise pytest.UsageError(run.usage_error)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtestloop(session: pytest.Session) -> Generator[None, object, object]:
     result = yield
-    if (error := session.config.stash[RUN].usage_error) and not _is_worker(session.config):
-        raise pytest.UsageError(error)
+    run = session.config.stash[RUN]
+    if run.usage_error and not run.is_xdist_worker:
+        raise pytest.UsageError(run.usage_error)
     return result
-
-
-def _is_worker(config: pytest.Config) -> bool:
-    return hasattr(config, "workerinput")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
@@ -151,8 +152,6 @@ class Summaries:
                 yield asset, title, [Row(*row) for row in rows]
 
     def _draw_trees(self, terminal: pytest.TerminalReporter) -> None:
-        import sys
-
         from .reporting.tree import draw
 
         ascii_only = "utf" not in (sys.stdout.encoding or "").lower()

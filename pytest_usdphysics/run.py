@@ -24,6 +24,7 @@ TOKEN_KEY = "usdphysics_token"
 class Run:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self.config, self.settings = config, settings
+        self.is_xdist_worker = hasattr(config, "workerinput")
         self.layout = settings.scan.layout()
         self.known: dict[str, dict[str, Entry]] = {}
         if settings.known:
@@ -122,7 +123,7 @@ class Run:
 
     def _rewrite_line(self, text: str) -> None:
         terminal = self.config.pluginmanager.get_plugin("terminalreporter")
-        if not terminal or hasattr(self.config, "workerinput"):
+        if not terminal or self.is_xdist_worker:
             return
         # A flag in pytest 8.4.0, and callable since.
         if terminal.isatty() if callable(terminal.isatty) else terminal.isatty:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 from collections.abc import Sequence
@@ -173,7 +172,7 @@ class _Given:
 
     def positive(self, name: str, default: float) -> Any:
         value, origin = self.get(name, default)
-        if not 0 < value <= math.inf:
+        if not value > 0:  # so written that NaN fails
             raise ValueError(f"{origin}: expected a number above 0, got {value!r}")
         return value
 

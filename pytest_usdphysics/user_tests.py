@@ -142,8 +142,7 @@ class UserTests:
             elif kinds == ["usd_body"]:
                 cases = [Case(path, body.path) for body in stage.bodies]
             elif kinds == ["usd_joint"]:
-                live = (j for j in stage.joints if j.state in ("enabled", "disabled"))
-                cases = [Case(path, joint.path) for joint in live]
+                cases = [Case(path, joint.path) for joint in stage.joints if joint.on_stage]
             else:
                 cases = [Case(path)]
             found |= bool(cases)

@@ -94,6 +94,12 @@ def repo(pytester, monkeypatch):
     return Repo(pytester)
 
 
+@pytest.fixture(params=[[], ["-n2"]], ids=["serial", "xdist"])
+def xdist(request):
+    """The arguments for a run without xdist, and then with it."""
+    return request.param
+
+
 @pytest.fixture
 def project():
     return Path(__file__).parents[1]

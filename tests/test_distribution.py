@@ -90,8 +90,7 @@ def test_a_shard_reads_only_its_own_files(library, reads):
     assert 0 < len(reads()) < 8
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_an_empty_shard_is_no_failure_but_an_empty_run_is(repo, options):
-    shards = [[f"--usdphysics-shard={number}/2", *options] for number in (1, 2)]
+def test_an_empty_shard_is_no_failure_but_an_empty_run_is(repo, xdist):
+    shards = [[f"--usdphysics-shard={number}/2", *xdist] for number in (1, 2)]
     assert repo.run(*shards[0]).code == pytest.ExitCode.NO_TESTS_COLLECTED
     assert sorted(repo.check(LOOSE, *shard).code for shard in shards) == [0, 1]

@@ -10,8 +10,7 @@ from stages import LOOSE, layer, prim, referring, selecting, variant_set
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs any byte in a file name")
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_names_and_messages_are_inert(repo, options):
+def test_names_and_messages_are_inert(repo, xdist):
     names = ["\x1b[31mred", "a\n::error::b", "::error::c", "##[error]d", "<img src=x>|`*"]
     for name in names:
         repo.write(f"{name}.usda", LOOSE)
@@ -21,7 +20,7 @@ def test_names_and_messages_are_inert(repo, options):
     chosen = selecting(tool=r"\n::error::h\x1b")
     repo.write("picks.usda", layer(prim("Robot", variant_set("tool", a=""), meta=chosen)))
     reports = ["--junitxml=junit.xml", "--usdphysics-summary=page.md", "--usdphysics-tree"]
-    result = repo.run("-v", "-rA", *reports, *options, workers=1)
+    result = repo.run("-v", "-rA", *reports, *xdist, workers=1)
     assert (result.code, len(result.failed)) == (1, 9)
     assert len(repo.junit()) > 0
     page = (repo.path / "page.md").read_text()

@@ -55,15 +55,14 @@ def test_a_failure_names_the_types_their_origin_and_the_unselected_joint(repo):
     assert "Joint types: revolute, prismatic (from conftest.py)" in result.text
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_the_nearest_conftest_decides_and_never_a_siblings(repo, options):
+def test_the_nearest_conftest_decides_and_never_a_siblings(repo, xdist):
     repo.ini(joint_types="fixed")
     repo.write("a/conftest.py", conftest(["revolute"]))
     repo.write("a/fixed/conftest.py", conftest("'fixed'"))
     repo.write("a/silent/conftest.py", conftest(None))
     for folder in ("a", "a/fixed", "a/silent", "b"):
         repo.write(f"{folder}/r.usda", HINGED)
-    result = repo.run(*options)
+    result = repo.run(*xdist)
     assert result.failed == [f"a/fixed/r.usda::{PAIR}", f"b/r.usda::{PAIR}"]
     assert "revolute (from a/conftest.py) in 2 files" in result.text
     assert "fixed (from usdphysics_joint_types in pytest.ini) in 1 file" in result.text
@@ -85,10 +84,9 @@ def test_a_vendors_type_counts_only_by_name(repo):
     assert repo.run("--usdphysics-joint-types=acme_cable_joint").failed == []
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_a_conftests_bad_answer_is_a_usage_error(repo, options):
+def test_a_conftests_bad_answer_is_a_usage_error(repo, xdist):
     repo.write("doors/conftest.py", conftest(["revolut"]))
     repo.write("doors/door.usda", HINGED)
-    result = repo.check(SOUND, *options)
+    result = repo.check(SOUND, *xdist)
     assert result.code == pytest.ExitCode.USAGE_ERROR
     assert "doors/conftest.py: unknown joint type 'revolut'" in result.errors

@@ -88,14 +88,13 @@ def test_a_file_that_went_through_windows_and_a_merge_is_read(repo, known):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs any character in a file name")
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_any_file_name_survives(repo, known, options):
+def test_any_file_name_survives(repo, known, xdist):
     names = ["#a", " b", "c  # d", "e::f", "g[1]", "h\ni", "100%41", "Größe", "j\\k", "l\u2028m"]
     for name in names:
         repo.write(f"{name}.usda", LOOSE)
-    repo.run(UPDATE, *options)
+    repo.run(UPDATE, *xdist)
     assert len(known.read_text().splitlines()) == 1 + len(names)
-    result = repo.run(*options)
+    result = repo.run(*xdist)
     assert (result.code, list(result.outcomes.values()).count("xfailed")) == (0, len(names))
 
 

@@ -17,9 +17,8 @@ def split(repo):
     return repo
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_a_part_has_no_tests_of_its_own(split, options):
-    result = split.run(*options)
+def test_a_part_has_no_tests_of_its_own(split, xdist):
+    result = split.run(*xdist)
     assert result.outcomes == {"arm/arm.usda::load": "passed", f"arm/arm.usda::{PAIR}": "passed"}
     assert "1 part layer checked through" in result.text
 

@@ -1,7 +1,5 @@
 """The tree in the terminal, and the Markdown summary."""
 
-import pytest
-
 from stages import ARM, LOOSE, SOUND, body, joint, robot
 
 MIXED = robot(
@@ -20,9 +18,8 @@ robot.usda
 """
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_the_tree(repo, options):
-    assert TREE in repo.check(MIXED, "--usdphysics-tree", *options).text
+def test_the_tree(repo, xdist):
+    assert TREE in repo.check(MIXED, "--usdphysics-tree", *xdist).text
 
 
 def test_the_tree_in_an_ascii_terminal(repo, monkeypatch):
@@ -32,11 +29,10 @@ def test_the_tree_in_an_ascii_terminal(repo, monkeypatch):
     assert "    |   `-- Camera  [no joint]  LOOSE" in text
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_the_summary_is_appended_with_a_diagram_per_failing_asset(repo, options):
+def test_the_summary_is_appended_with_a_diagram_per_failing_asset(repo, xdist):
     page = repo.write("page.md", "earlier step\n")
     repo.write("sound.usda", SOUND)
-    repo.check(MIXED, "--usdphysics-summary=page.md", *options)
+    repo.check(MIXED, "--usdphysics-summary=page.md", *xdist)
     text = page.read_text()
     assert text.startswith("earlier step\n\n## USD physics: 1 failed, 4 passed\n")
     assert r"| robot.usda | nested-body\[/Robot/Arm/Hand/Camera\] | No joint connects" in text

@@ -84,23 +84,21 @@ def test_collected_ids_survive_a_shell(repo):
 
 
 @pytest.mark.parametrize("name", ["robot.usda", "a b/r[1].usda", "a::b.usda", "tab\t.usda"])
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_last_failed_stays_red_until_the_asset_is_mended(repo, name, options):
+def test_last_failed_stays_red_until_the_asset_is_mended(repo, name, xdist):
     repo.write("sound.usda", SOUND)
     repo.write("also.usda", LOOSE)
     repo.write(name, LOOSE)
     failed = repo.run().failed
     assert len(failed) == 2
-    assert repo.run("--lf", *options).failed == failed
+    assert repo.run("--lf", *xdist).failed == failed
     repo.write(name, SOUND)
-    assert repo.run("--lf", *options).failed == [f"also.usda::{PAIR}"]
+    assert repo.run("--lf", *xdist).failed == [f"also.usda::{PAIR}"]
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_junit_has_a_case_per_pair_with_properties(repo, options):
+def test_junit_has_a_case_per_pair_with_properties(repo, xdist):
     choices = variant_set("tool", none="", cup=prim("Arm", body("Cup"), specifier="over"))
     text = SOUND.replace('"Robot"\n{', f'"Robot" (\n{selecting(tool="none")}\n)\n{{\n{choices}')
-    repo.check(text, "--junitxml=junit.xml", *options)
+    repo.check(text, "--junitxml=junit.xml", *xdist)
     cases = repo.junit()
     properties = {
         name: {entry.get("name"): entry.get("value") for entry in case.iter("property")}
@@ -118,11 +116,10 @@ def test_junit_has_a_case_per_pair_with_properties(repo, options):
     assert cases[cup].find("failure").get("message").startswith("No joint connects body0")
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_the_summary_says_what_was_covered(repo, options):
+def test_the_summary_says_what_was_covered(repo, xdist):
     repo.write("empty.usda", "")
     repo.write("loose.usda", LOOSE)
-    text = repo.check(SOUND, *options).text
+    text = repo.check(SOUND, *xdist).text
     assert "3 files: 4 rigid bodies, 1 joint, 2 nested pairs\n1 file could not be checked" in text
     assert "Joint types: any (from the default)" in text
 

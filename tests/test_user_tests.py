@@ -17,8 +17,7 @@ def run_own(repo, code, *options, glob="robots/**/*.usda"):
     return result
 
 
-@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["serial", "xdist"])
-def test_one_test_per_stage_body_or_joint(repo, options):
+def test_one_test_per_stage_body_or_joint(repo, xdist):
     repo.write("robots/a.usda", SOUND)
     repo.write("robots/deep/b.usda", layer(prim("Robot")))
     repo.write("props/c.usda", SOUND)
@@ -27,7 +26,7 @@ def test_stage(usd_stage): assert isinstance(usd_stage, Usd.Stage)
 def test_body(usd_body): assert usd_body.GetName() == "Arm"
 def test_joint(usd_joint): assert usd_joint.GetTypeName() == "PhysicsFixedJoint"
 """
-    assert run_own(repo, code, *options).outcomes == {
+    assert run_own(repo, code, *xdist).outcomes == {
         "stage[robots/a.usda]": "passed",
         "stage[robots/deep/b.usda]": "passed",
         f"body[robots/a.usda:{ARM}]": "passed",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..files import as_text, open_layer
+from ..files import layer_text
 from ..model import Source
 
 _COMMENT = r"\#[^\n]*|//[^\n]*|/\*.*?\*/"
@@ -36,13 +36,7 @@ class LineFinder:
     def __call__(self, source: Source) -> int:
         """Return the line, or 0 for a binary layer."""
         if source.file not in self._lines:
-            try:
-                with open_layer(os.path.join(self._root, source.file)) as file:
-                    start = file.read(3)
-                    data = b"" if start in (b"PXR", b"PK\x03") else start + file.read()
-            except OSError:
-                data = b""
-            self._lines[source.file] = prim_lines(as_text(data))
+            self._lines[source.file] = prim_lines(layer_text(os.path.join(self._root, source.file)))
         return self._lines[source.file].get(source.spec, 0)
 
 

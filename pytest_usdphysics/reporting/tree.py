@@ -25,7 +25,6 @@ def rows_of(context: Context, checks: Sequence[Check]) -> list[Row]:
     nested = [check for check in checks if check.rule == nested_body.NAME]
     pairs = {check.subject: check for check in nested or nested_body.check(context)}
     unheld = {c.subject for c in checks if c.rule == "loose-body" and c.verdict == "fail"}
-    joints = {joint.path: joint for joint in context.stage.joints}
     below = defaultdict(list)
     for child, check in pairs.items():
         below[check.properties["parent"]].append(child)
@@ -41,7 +40,7 @@ def rows_of(context: Context, checks: Sequence[Check]) -> list[Row]:
             body, pair = graph.bodies[path], pairs.get(path)
             loose = path in unheld or bool(pair and pair.verdict == "fail")
             if pair and pair.verdict == "pass":
-                holder = _label(joints[pair.properties["joint"]])
+                holder = _label(graph.joints[pair.properties["joint"]])
             elif loose:
                 is_joined = (parent, path) in graph.between
                 holder = "no joint that counts" if is_joined else "no joint"

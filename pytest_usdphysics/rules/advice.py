@@ -48,7 +48,7 @@ class Advisor:
             return
         if others := self._jointed_beside(pair):
             yield f"Joints tie the child to {some(others)}, but not to its parent."
-        if is_grouping := not gap.collides[0] and not self._has_joint(pair.parent.path):
+        if is_grouping := not gap.collides[0] and not self._graph.is_jointed(pair.parent.path):
             yield (
                 f"<{short(pair.parent.path)}> has no collider of its own and no joint. If it only "
                 "groups other prims, remove its PhysicsRigidBodyAPI."
@@ -65,16 +65,13 @@ class Advisor:
     def _near_misses(self) -> NearMisses:
         return NearMisses(self._context.stage)
 
-    def _has_joint(self, body: str) -> bool:
-        return body in self._graph.neighbours or body in self._graph.anchors
-
     def _jointed_beside(self, pair: Pair) -> list[str]:
         bodies = self._graph.neighbours.get(pair.child.path, ())
         return [f"<{short(body)}>" for body in bodies if not is_within(body, pair.child.path)]
 
     def _is_only_unjointed(self, pair: Pair) -> bool:
         beside = self._graph.neighbours.get(pair.child.path, ())
-        return not self._has_joint(pair.parent.path) and any(
+        return not self._graph.is_jointed(pair.parent.path) and any(
             is_within(body, pair.parent.path) and not is_within(body, pair.child.path)
             for body in beside
         )

@@ -15,10 +15,7 @@ Located = Body | Joint | Root | Finding
 
 class Context:
     def __init__(
-        self,
-        stage: Stage,
-        joint_types: JointTypes = JointTypes(),  # noqa: B008 - immutable
-        line_of: Callable[[Source], int] = lambda _source: 0,
+        self, stage: Stage, joint_types: JointTypes, line_of: Callable[[Source], int]
     ) -> None:
         self.stage, self.joint_types, self.line_of = stage, joint_types, line_of
 

@@ -51,6 +51,9 @@ class Graph:
             if end.body and other.fault in ("empty", "static", "disabled")
         }
 
+    def is_jointed(self, body: str) -> bool:
+        return body in self.neighbours or body in self.anchors
+
     def group(self, body: str, neighbours: Neighbours) -> dict[str, str]:
         """Map each body that is jointed to this one, itself first, to the one before it."""
         before = {body: ""}
@@ -80,7 +83,7 @@ class Graph:
 
     def _starts(self, root: Root) -> tuple[list[str], bool]:
         """Return the bodies that a root marks, and whether the first is named as the base."""
-        body, joint = self.bodies.get(root.path), self._joints.get(root.path)
+        body, joint = self.bodies.get(root.path), self.joints.get(root.path)
         if body and body.enabled:
             return [body.path], True
         if joint:
@@ -103,7 +106,7 @@ class Graph:
         return min(members, key=rank)
 
     @functools.cached_property
-    def _joints(self) -> dict[str, Joint]:
+    def joints(self) -> dict[str, Joint]:
         return {joint.path: joint for joint in self._stage.joints}
 
     @functools.cached_property

@@ -16,7 +16,7 @@ NAME = "joint-frames"
 
 def check(context: Context) -> Iterator[Check]:
     for joint in context.stage.joints:
-        if joint.state not in ("enabled", "disabled") or not joins_two_bodies(joint):
+        if not joint.on_stage or not joins_two_bodies(joint):
             continue
         offset = joint.offset
         if (reason := why_unmeasured(joint)) or not offset:

@@ -17,7 +17,7 @@ _STRENGTHEN = "Give it a positive value, or remove it for a joint that never bre
 
 def check(context: Context) -> Iterator[Check]:
     for joint in context.stage.joints:
-        if joint.state not in ("enabled", "disabled"):
+        if not joint.on_stage:
             continue
         if reason := why_unjudged(joint):
             yield joint_check(NAME, joint, "skip", reason)

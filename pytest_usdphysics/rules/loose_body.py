@@ -29,7 +29,7 @@ def check(context: Context) -> Iterator[Check]:
         if not siblings or not body.enabled or body.kinematic:
             continue
         properties = {"child": body.path}
-        if body.path in graph.neighbours or body.path in graph.anchors:
+        if graph.is_jointed(body.path):
             yield Check(NAME, body.path, "pass", properties=properties)
             continue
         hint = ""

@@ -56,7 +56,7 @@ def check(context: Context) -> Iterator[Check]:
 
 def _is_seen(joint: Joint) -> bool:
     is_joint = joint.kind != "unknown" or joint.type_name.startswith("Physx")
-    return is_joint and joint.state in ("enabled", "disabled")
+    return is_joint and joint.on_stage
 
 
 def _as_written(end: End) -> str:
@@ -87,8 +87,7 @@ def _why_strict(context: Context, pair: Pair, own: Check) -> str:
     if own.verdict == "skip":
         why = "ignores the enabled and kinematic flags. Add a joint, or remove a body's API"
         return f"nested-body skips this pair: {own.message}.\nNVIDIA's checker {why}."
-    joints = context.graph.between[own.properties["parent"], pair.child.path]
-    joint = next(joint for joint in joints if joint.path == own.properties["joint"])
+    joint = context.graph.joints[own.properties["joint"]]
     if own.properties["parent"] != pair.parent.path:
         why = "ignores physics:rigidBodyEnabled, and so takes a disabled body for the parent"
     elif not is_within(joint.path, context.stage.default_prim):

@@ -18,7 +18,7 @@ NAME = "start-pose"
 def check(context: Context) -> Iterator[Check]:
     for joint in context.stage.joints:
         ranges = [name for name in joint.limits if not is_lock(joint, name)]
-        if joint.state not in ("enabled", "disabled") or not ranges or not joins_two_bodies(joint):
+        if not joint.on_stage or not ranges or not joins_two_bodies(joint):
             continue
         reason = why_unmeasured(joint)
         if not reason and any(limit_faults(joint)):

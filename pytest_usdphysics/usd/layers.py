@@ -7,7 +7,7 @@ import re
 
 from pxr import Ar, Sdf, Usd
 
-from ..files import as_text, open_layer, outer_file, relative
+from ..files import layer_text, outer_file, relative
 from ..model import Problem, Source
 from . import damage
 from .survey import Survey, survey
@@ -63,13 +63,7 @@ class Layers:
     def line_of(self, layer: str, *snippets: str) -> int:
         """Return the line of a text layer that has the first snippet found, or 0."""
         if layer not in self._texts:
-            try:
-                with open_layer(layer) as stream:
-                    is_text = stream.read(3) != b"PXR" and not layer.lower().endswith(".usdz")
-                    stream.seek(0)
-                    self._texts[layer] = as_text(stream.read()) if is_text else ""
-            except OSError:
-                self._texts[layer] = ""
+            self._texts[layer] = layer_text(layer)
         text = self._texts[layer]
         starts = (start for start in map(text.find, snippets) if start >= 0)
         return next((text.count("\n", 0, start) + 1 for start in starts), 0)
