@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import sys
-from collections.abc import Generator, Iterator, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Generator, Iterator
 
 import pytest
 
@@ -28,15 +26,7 @@ def rare_garbage_collection() -> Iterator[None]:
 
 class Overhead:
     def __init__(self, run: Run) -> None:
-        self._run, self._froze = run, False
-        sys.meta_path.insert(0, self)
-        run.config.add_cleanup(self._restore)
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: object = None
-    ) -> ModuleSpec | None:
-        """Load our modules as pip compiled them. pytest would redo that, to rewrite asserts."""
-        return PathFinder.find_spec(name, path) if name.startswith(f"{__package__}.") else None
+        self._run = run
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -44,13 +34,4 @@ class Overhead:
         if not files or not all(str(item.path) in files for item in session.items):
             return (yield)  # users' tests may care when garbage is collected
         with rare_garbage_collection():
-            result = yield
-        gc.freeze()  # pytest collects several times as it exits
-        self._froze = True
-        return result
-
-    def _restore(self) -> None:
-        with contextlib.suppress(ValueError):
-            sys.meta_path.remove(self)
-        if self._froze:
-            gc.unfreeze()
+            return (yield)

@@ -74,7 +74,6 @@ def serve() -> None:
     except Exception as error:
         print(repr(error), file=sys.stderr, flush=True)
         os._exit(1)  # a normal exit would abort on the stdin that _listen holds
-    gc.freeze()
     gc.set_threshold(100_000)  # a large stage makes many objects and few cycles
     answers.write(b"\n" + READY)
     answers.flush()
