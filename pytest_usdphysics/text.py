@@ -36,6 +36,17 @@ def short(path: str) -> str:
     return "/".join([*names[:2], "...", *names[-2:]])
 
 
+def shown(path: str) -> str:
+    """Write a prim path for a sentence, as USDA does."""
+    return f"<{short(path)}>"
+
+
+def as_list(value: object) -> list[object]:
+    """Read a setting that may be one value or a collection of them."""
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return list(value) if is_collection else [value]  # type: ignore[call-overload]
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -50,6 +61,18 @@ def closest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     best = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
     return by_lower[best[0]] if best else ""
+
+
+def ranked(word: str, choices: Iterable[str], cutoff: float) -> list[tuple[float, str]]:
+    """Return the two choices most like the word, each with its likeness from 0 to 1."""
+    choices = list(choices)
+    best = difflib.get_close_matches(word.lower(), map(str.lower, choices), n=2, cutoff=cutoff)
+    scored = [
+        (difflib.SequenceMatcher(None, choice.lower(), word.lower()).ratio(), choice)
+        for choice in choices
+        if choice.lower() in best
+    ]
+    return sorted(scored, reverse=True)[:2]
 
 
 def vector(numbers: Sequence[float]) -> str:

@@ -1,7 +1,9 @@
 import importlib
+import os
 import pkgutil
 import shutil
 import zipfile
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -98,6 +100,46 @@ def repo(pytester, monkeypatch):
 def xdist(request):
     """The arguments for a run without xdist, and then with it."""
     return request.param
+
+
+@pytest.fixture
+def posix():
+    if os.name != "posix":
+        pytest.skip("needs what Windows lacks")
+
+
+# Python's audit events show what each process does, readers included.
+RECORD_READS = """
+import os, sys
+
+def record(event, arguments):
+    if event == "os.chdir" and os.path.basename(arguments[0]).startswith("asset"):
+        with open({log!r}, "a") as log:
+            print(os.path.basename(arguments[0]), file=log)
+
+sys.addaudithook(record)
+"""
+
+
+class Reads:
+    """Counts the scans in each folder named asset*, by a reader's move into it."""
+
+    def __init__(self, log):
+        self.log = log
+        log.touch()
+
+    def __call__(self):
+        """Return the counts since the last call."""
+        counts = Counter(self.log.read_text().split())
+        self.log.write_text("")
+        return counts
+
+
+@pytest.fixture
+def reads(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(RECORD_READS.format(log=str(tmp_path / "log")))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    return Reads(tmp_path / "log")
 
 
 @pytest.fixture

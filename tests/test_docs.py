@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pxr import Usd
 
-from pytest_usdphysics.rules import RULES
+from pytest_usdphysics.rules import NAMES
 
 from stages import layer, prim
 
@@ -36,7 +36,7 @@ def test_sample_runs(example, session):
     assert re.search(".*".join(map(re.escape, pieces)), printed, re.DOTALL)
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", NAMES)
 def test_each_rules_example_fails_and_then_passes(repo, rule):
     if rule == "openusd" and Usd.GetVersion() < (0, 25, 8):
         pytest.skip("this usd-core has no physics validators")

@@ -1,1 +1,1 @@
-"""What people read: source lines, the closing summary, pictures and the known-failures file."""
+"""What people read: messages, source lines, the closing summary and the pictures."""

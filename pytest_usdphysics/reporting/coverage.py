@@ -1,61 +1,120 @@
-"""What a run covered. Under xdist, these records travel with the test reports."""
+"""What a run covered: a record for each file, and the closing summary of them all."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from ..text import count, some
+from ..model.checks import Judgement
+from ..model.facts import Scan
+from ..model.policy import Policy
+from ..text import as_list, count, printable, some
+from .tree import Row
+
+_MOST_SETTINGS = 10
+_LABELS = {
+    "tolerance_mm": "Tolerance in mm",
+    "tolerance_degrees": "Tolerance in degrees",
+    "variants": "Variants",
+    "skip_variants": "Variants skipped",
+    "allow_missing": "Allowed to be missing",
+}
 
 
-class FileRecord(TypedDict):
+class FileRecord(NamedTuple):
+    """Under xdist, it travels to the main process with a test's report."""
+
     bodies: int
     joints: int
     pairs: int
     variant_pairs: int  # those that the authored selection lacks
     selections: int
-    parts: int
-    tests: int
-    folded: int  # passing checks that got no test
+    skipped_choices: int
     load: str  # "whole", "partial" or "none"
-    joint_types: str
-    trees: dict[str, list[tuple[int, str, str, bool]]]  # by variant tag
+    checks_pairs: bool
+    settings: Mapping[str, str]  # in words, by their label in the summary
+    tests: int = 0
+    untested_passes: int = 0
+    parts: int = 0
+    trees: Mapping[str, Sequence[Row]] = {}  # by variant tag
 
 
-def describe(files: Sequence[FileRecord], tests_run: int, rules: Sequence[str]) -> list[str]:
-    total: Counter[str] = Counter()
-    for file in files:
-        total.update({key: value for key, value in file.items() if isinstance(value, int)})
-    loads = Counter(file["load"] for file in files)
-    lines = [
-        f"{count(len(files), 'file')}: {count(total['bodies'], 'rigid body', 'rigid bodies')}, "
-        f"{count(total['joints'], 'joint')}, {count(total['pairs'], 'nested pair')}"
-    ]
-    if not total["pairs"] and not total["variant_pairs"] and "nested-body" in rules:
+def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> FileRecord:
+    authored, *variants = judgements
+    pairs = _pairs(authored)
+    has_errors = any(judgement.load.verdict == "fail" for judgement in judgements)
+    return FileRecord(
+        bodies=len(authored.stage.bodies),
+        joints=sum(joint.on_stage for joint in authored.stage.joints),
+        pairs=len(pairs),
+        variant_pairs=sum(len(_pairs(variant) - pairs) for variant in variants),
+        selections=len(variants),
+        skipped_choices=len(scan.skipped_choices),
+        load="none" if not authored.stage.readable else "partial" if has_errors else "whole",
+        checks_pairs="nested-body" in policy.rules,
+        settings=_settings(policy),
+    )
+
+
+def describe(files: Sequence[FileRecord], tests_run: int) -> Iterator[str]:
+    def total(field: str) -> int:
+        return sum(getattr(file, field) for file in files)
+
+    loads = Counter(file.load for file in files)
+    yield (
+        f"{count(len(files), 'file')}: {count(total('bodies'), 'rigid body', 'rigid bodies')}, "
+        f"{count(total('joints'), 'joint')}, {count(total('pairs'), 'nested pair')}"
+    )
+    if total("checks_pairs") and not total("pairs") and not total("variant_pairs"):
         where = "" if loads["whole"] == len(files) else " in what could be read"
-        lines.append(
-            f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
-        )
+        yield f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
     if loads["none"]:
-        lines.append(f"{count(loads['none'], 'file')} could not be checked")
+        yield f"{count(loads['none'], 'file')} could not be checked"
     if loads["partial"]:
-        lines.append(
-            f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
-        )
-    if total["selections"]:
-        more = total["variant_pairs"]
+        yield f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
+    if selections := total("selections"):
+        more = total("variant_pairs")
         added = f", with {count(more, 'more nested pair')}" if more else ""
-        lines.append(f"{count(total['selections'], 'variant selection')} tried{added}")
-    if total["parts"]:
-        owners = "its owner" if total["parts"] == 1 else "their owners"
-        lines.append(f"{count(total['parts'], 'part layer')} checked through {owners}")
-    if total["folded"]:
-        lines.append(f"{count(total['folded'], 'check')} passed without a test (failures only)")
-    if tests_run < total["tests"]:
-        lines.append(f"Only {tests_run:,} of these files' {total['tests']:,} tests ran")
-    lines.append(f"Rules: {', '.join(['load', *rules])}")
-    types = Counter(file["joint_types"] for file in files)
-    uses = [f"{text} in {count(number, 'file')}" for text, number in sorted(types.items())]
-    lines.append(f"Joint types: {some(uses, 10) if len(uses) > 1 else ''.join(types)}")
-    return lines
+        yield f"{count(selections, 'variant selection')} tried{added}"
+    if skipped := total("skipped_choices"):
+        yield f"{count(skipped, 'variant')} not tried, as skip_variants asks"
+    if parts := total("parts"):
+        owners = "its owner" if parts == 1 else "their owners"
+        yield f"{count(parts, 'part layer')} checked through {owners}"
+    if passes := total("untested_passes"):
+        yield f"{count(passes, 'check')} passed without a test (failures only)"
+    if tests_run < total("tests"):
+        yield f"Only {tests_run:,} of these files' {total('tests'):,} tests ran"
+    yield from _what_applied_where(files)
+
+
+def _what_applied_where(files: Sequence[FileRecord]) -> Iterator[str]:
+    for label in ("Rules", "Joint types", *_LABELS.values()):
+        uses = Counter(file.settings[label] for file in files if label in file.settings)
+        if list(uses.values()) == [len(files)]:
+            yield f"{label}: {next(iter(uses))}"
+            continue
+        lines = [f"{label}: {text} in {count(n, 'file')}" for text, n in sorted(uses.items())]
+        yield from lines[:_MOST_SETTINGS]
+        if len(lines) > _MOST_SETTINGS:
+            yield f"{label}: {count(len(lines) - _MOST_SETTINGS, 'other setting')} elsewhere"
+
+
+def _settings(policy: Policy) -> dict[str, str]:
+    def with_origin(key: str, text: str) -> str:
+        return printable(f"{text} (from {policy.origins[key]})" if key in policy.origins else text)
+
+    settings = {
+        "Rules": with_origin("rules", ", ".join(["load", *policy.rules])),
+        "Joint types": str(policy.joint_types),
+    }
+    for key, label in _LABELS.items():
+        if key in policy.origins and (value := getattr(policy, key)):
+            text = f"{value:g}" if isinstance(value, float) else some([*map(str, as_list(value))])
+            settings[label] = with_origin(key, text)
+    return settings
+
+
+def _pairs(judgement: Judgement) -> set[tuple[str, str]]:
+    return {(parent.path, child.path) for parent, child in judgement.mechanism.pairs}

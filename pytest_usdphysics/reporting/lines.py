@@ -1,4 +1,4 @@
-"""The line of a prim in a text layer. USD has no API for it."""
+"""The line of a prim or a property in a text layer. USD has no API for it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import os
 import re
 
 from ..files import layer_text
-from ..model import Source
+from ..model.paths import Source
+from ..text import place, printable, shown
 
 _COMMENT = r"\#[^\n]*|//[^\n]*|/\*.*?\*/"
 _STRING = "|".join(
@@ -20,6 +21,7 @@ _TOKEN = re.compile(
     | @@@(?:\\@@@|.)*?@@@(?!@) | @[^@\n]*@ | <[^>\n]*>
     | (?<![\w:])variantSet(?:[ \t]|/\*.*?\*/)+ (?P<set>{_STRING}) (?:\s|/\*.*?\*/)* =
     | (?P<string>{_STRING})
+    | (?<![\w:])(?P<property>\w+:[\w:]+)  # those that we point at all have a namespace
     | (?P<mark>[()\[\]{{}}=])
     """,
     re.VERBOSE | re.DOTALL,
@@ -33,15 +35,24 @@ class LineFinder:
         self._root = root
         self._lines: dict[str, dict[str, int]] = {}
 
-    def __call__(self, source: Source) -> int:
-        """Return the line, or 0 for a binary layer."""
+    def line(self, source: Source, attribute: str = "") -> int:
+        """Return the line of a prim, or of one of its properties; 0 in a binary layer."""
         if source.file not in self._lines:
-            self._lines[source.file] = prim_lines(layer_text(os.path.join(self._root, source.file)))
-        return self._lines[source.file].get(source.spec, 0)
+            self._lines[source.file] = spec_lines(layer_text(os.path.join(self._root, source.file)))
+        lines = self._lines[source.file]
+        return lines.get(f"{source.spec}.{attribute}") or lines.get(source.spec, 0)
+
+    def where(self, source: Source | None, attribute: str = "") -> str:
+        """Return `file:line`, or where there are no lines, the prim's path in that layer."""
+        if not source:
+            return ""
+        if line := self.line(source, attribute):
+            return place(source.file, line)
+        return f"{printable(source.file)} {shown(source.spec)}"
 
 
-def prim_lines(text: str) -> dict[str, int]:
-    """Map the path of every prim and variant spec to its line.
+def spec_lines(text: str) -> dict[str, int]:
+    """Map the path of every prim, variant and namespaced property to its line.
 
     No keyword needs reading: outside brackets, a string that is followed by a brace with
     no `=` between them names a prim or a variant. Any other brace holds values.
@@ -49,31 +60,38 @@ def prim_lines(text: str) -> dict[str, int]:
     lines: dict[str, int] = {}
     scopes: list[str] = ["/"]  # the path of each open brace; that of a variant set ends in "="
     opening = ""  # the path that a brace would open now
-    opening_at = nesting = counted = 0
-    line = 1
+    opening_line = line = 1
+    depth = counted = 0  # of brackets that hold values; of the text whose lines are counted
     for token in _TOKEN.finditer(text):
         mark = token["mark"]
-        if nesting:
-            nesting += (mark in ("(", "[", "{")) - (mark in (")", "]", "}"))
+        if depth:
+            depth += (mark in ("(", "[", "{")) - (mark in (")", "]", "}"))
+            continue
+        line, counted = line + text.count("\n", counted, token.start()), token.start()
+        if token["property"]:
+            lines.setdefault(f"{scopes[-1]}.{token['property']}", line)
         elif token["set"]:
             opening = f"{scopes[-1]}{{{_unquote(token['set'])}="
         elif token["string"]:
-            scope, name = scopes[-1], _unquote(token["string"])
-            joiner = "" if scope[-1] in "/}=" else "/"
-            opening, opening_at = scope + joiner + name + "}" * (scope[-1] == "="), token.start()
+            opening, opening_line = _child_path(scopes[-1], _unquote(token["string"])), line
         elif mark == "{" and opening:
-            if opening[-1] != "=":
-                line, counted = line + text.count("\n", counted, opening_at), opening_at
-                lines[opening] = line
+            if not opening.endswith("="):
+                lines[opening] = opening_line
             scopes.append(opening)
             opening = ""
         elif mark in ("(", "[", "{"):
-            nesting = 1
+            depth = 1
         elif mark:
             opening = ""
             if mark == "}" and len(scopes) > 1:
                 scopes.pop()
     return lines
+
+
+def _child_path(scope: str, name: str) -> str:
+    if scope.endswith("="):  # in a variant set, so it names a variant
+        return f"{scope}{name}}}"
+    return scope + name if scope.endswith(("/", "}")) else f"{scope}/{name}"
 
 
 def _unquote(string: str) -> str:

@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..model import Check, Joint
-from ..rules import nested_body
-from ..rules.context import Context
+from ..model.checks import Judgement
+from ..model.facts import Joint
+from ..model.joint_types import JointTypes
+from ..model.mechanism import Mechanism, Pair
+from ..model.paths import name_of, parent_of
 from ..text import printable, short
 
 
@@ -19,48 +21,62 @@ class Row(NamedTuple):
     loose: bool
 
 
-def rows_of(context: Context, checks: Sequence[Check]) -> list[Row]:
-    """Hang nested bodies under their parents, and the others along their joints. Depth first."""
-    graph = context.graph
-    nested = [check for check in checks if check.rule == nested_body.NAME]
-    pairs = {check.subject: check for check in nested or nested_body.check(context)}
-    unheld = {c.subject for c in checks if c.rule == "loose-body" and c.verdict == "fail"}
-    below = defaultdict(list)
-    for child, check in pairs.items():
-        below[check.properties["parent"]].append(child)
-    hanging = {joint.end1.body for joint in graph.working if joint.end0.body}
-    tops = [path for path in graph.bodies if path not in pairs]
+def rows_of(judgement: Judgement, types: JointTypes) -> list[Row]:
+    mechanism = judgement.mechanism
+    pairs = {pair.child.path: pair for pair in mechanism.pairs}
+    loose = {body for check in judgement.checks for body in check.loose_bodies}
     rows: list[Row] = []
-    placed = set()
-    for top in sorted(tops, key=lambda path: (path not in graph.anchors, path in hanging)):
-        stack = [] if top in placed else [(top, "", -1)]
+    index_of = {"": -1}
+    for path, parent in _depth_first(mechanism):
+        pair = pairs.get(path)
+        is_unheld = bool(pair and pair.needs_joint and not mechanism.holding(pair, types))
+        start = parent if pair else parent_of(parent)
+        index_of[path] = len(rows)
+        rows.append(
+            Row(
+                above=index_of[parent],
+                name=printable(short(path.removeprefix(f"{start}/") if start else path)),
+                holder=printable(_holder(mechanism, path, parent, pair, types)),
+                loose=is_unheld or path in loose,
+            )
+        )
+    return rows
+
+
+def _depth_first(mechanism: Mechanism) -> Iterator[tuple[str, str]]:
+    """Yield each body with the one that it hangs under: by nesting, or else along a joint."""
+    nested_in = defaultdict(list)
+    for parent, child in mechanism.pairs:
+        nested_in[parent.path].append(child.path)
+    placed = {pair.child.path for pair in mechanism.pairs}
+
+    def rank(path: str) -> tuple[bool, bool]:
+        return path not in mechanism.anchors, mechanism.piece_of(path).base != path
+
+    for top in sorted(mechanism.bodies, key=rank):
+        stack = [] if top in placed else [(top, "")]
         placed.add(top)
         while stack:
-            path, parent, above = stack.pop()
-            body, pair = graph.bodies[path], pairs.get(path)
-            loose = path in unheld or bool(pair and pair.verdict == "fail")
-            if pair and pair.verdict == "pass":
-                holder = _label(graph.joints[pair.properties["joint"]])
-            elif loose:
-                is_joined = (parent, path) in graph.between
-                holder = "no joint that counts" if is_joined else "no joint"
-            elif parent and not pair:
-                holder = _label(graph.neighbours[path][parent][0])
-            elif path in graph.anchors:
-                holder = f"{_label(graph.anchors[path])} to the world"
-            else:
-                holder = (
-                    "disabled" if not body.enabled else "kinematic" if body.kinematic else "free"
-                )
-            start = parent if pair else parent.rpartition("/")[0]
-            name = short(path.removeprefix(f"{start}/") if start else path)
-            rows.append(Row(above, printable(name), printable(holder), loose))
-            beside = [
-                b for b in graph.neighbours.get(path, ()) if b not in pairs and b not in placed
-            ]
+            path, above = stack.pop()
+            yield path, above
+            beside = [body for body in mechanism.neighbours.get(path, ()) if body not in placed]
             placed.update(beside)
-            stack += [(child, path, len(rows) - 1) for child in reversed(below[path] + beside)]
-    return rows
+            stack += [(below, path) for below in reversed(nested_in[path] + beside)]
+
+
+def _holder(
+    mechanism: Mechanism, path: str, parent: str, pair: Pair | None, types: JointTypes
+) -> str:
+    if pair and (joints := mechanism.holding(pair, types)):
+        return _label(joints[0])
+    if pair and pair.needs_joint:
+        return "no joint that counts" if mechanism.between(pair) else "no joint"
+    if parent and not pair:
+        return _label(mechanism.neighbours[path][parent][0])
+    if path in mechanism.anchors:
+        return f"{_label(mechanism.anchors[path])} to the world"
+    body = mechanism.bodies[path]
+    return "disabled" if not body.enabled else "kinematic" if body.kinematic else "free"
 
 
 def draw(rows: Sequence[Row], ascii_only: bool) -> Iterator[tuple[str, bool]]:
@@ -72,9 +88,9 @@ def draw(rows: Sequence[Row], ascii_only: bool) -> Iterator[tuple[str, bool]]:
         is_last = last_below[row.above] == index
         indents[index] = indents[row.above] + ("    " if is_last else bar)
         line = f"{indents[row.above]}{corner if is_last else branch}{row.name}  [{row.holder}]"
-        yield line + "  LOOSE" * row.loose, row.loose
+        yield f"{line}  LOOSE" if row.loose else line, row.loose
 
 
 def _label(joint: Joint) -> str:
     kind = joint.type_name if joint.kind in ("vendor", "unknown") else joint.kind
-    return f"{kind} {joint.path.rpartition('/')[2]}"
+    return f"{kind} {name_of(joint.path)}"

@@ -1,85 +1,119 @@
-"""What a rule is given: one stage's facts, the settings, and ways to word a check."""
+"""What a rule is given: one stage's facts, the asset's settings, and help with wording."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from ..joint_types import JointTypes
-from ..model import Body, Check, Finding, Joint, Pair, Root, Source, Stage, Verdict, nested_pairs
-from ..text import LONGEST_PATH, place, short
-from .graph import Graph
-
-Located = Body | Joint | Root | Finding
+from ..model.checks import Cause, Located, Locator
+from ..model.edits import Assignment, Edit, Fix, rounded
+from ..model.facts import Joint, Stage
+from ..model.mechanism import Mechanism, Pair
+from ..model.optional_facts import Limit
+from ..model.paths import Source
+from ..model.policy import Policy
+from ..text import short, shown
 
 
 class Context:
-    def __init__(
-        self, stage: Stage, joint_types: JointTypes, line_of: Callable[[Source], int]
-    ) -> None:
-        self.stage, self.joint_types, self.line_of = stage, joint_types, line_of
+    def __init__(self, stage: Stage, policy: Policy, locator: Locator) -> None:
+        self.stage, self.policy, self.locator = stage, policy, locator
+        self.mechanism = Mechanism(stage)
 
-    @functools.cached_property
-    def pairs(self) -> list[Pair]:
-        return nested_pairs(self.stage.bodies)
-
-    @functools.cached_property
-    def graph(self) -> Graph:
-        return Graph(self.stage)
-
-    def where(self, source: Source | None) -> str:
-        """Return `file:line`. Finding the line reads the layer, so ask only for a message."""
-        return place(source.file, self.line_of(source)) if source else ""
-
-    def named(self, fact: Body | Joint | Root) -> str:
-        where = self.where(fact.source)
+    def named(self, fact: Located) -> str:
+        """Return a prim's path with its file and line."""
+        where = self.locator.where(fact.source)
         return f"{short(fact.path)} ({where})" if where else short(fact.path)
 
-    def rows(self, **facts: Body | Joint | Root) -> list[str]:
-        """Lay out prims and their places as a table. Only here are deep paths given whole."""
-        label_width = max(6, *map(len, facts))
-        width = max(len(fact.path) for fact in facts.values())
-        gap = "  " if width <= LONGEST_PATH / 2 else "\n" + " " * (label_width + 4)
-        width = width if gap == "  " else 0
-        return [
-            f"{label:<{label_width}}  {fact.path:<{width}}{gap}{self.where(fact.source)}".rstrip()
-            for label, fact in facts.items()
-        ]
+    def origin(self, fact: Located, attribute: str) -> Source | None:
+        """Return the spec that gives a prim one of its values, or else the prim's own."""
+        return self.stage.origins.get(fact.path, {}).get(attribute, fact.source)
 
-    def failure(
-        self,
-        rule: str,
-        subject: str,
-        at: Located | None,
-        headline: str,
-        *paragraphs: str | Sequence[str],
-        properties: dict[str, str] | None = None,
-    ) -> Check:
-        """Make a failed check: one line that stands alone, then indented paragraphs."""
-        texts = (text if isinstance(text, str) else "\n".join(text) for text in paragraphs)
-        indented = ("  " + text.replace("\n", "\n  ") for text in texts if text)
-        source = at and at.source
-        location = (source.file, self.line_of(source)) if source else None
-        message = "\n\n".join([headline, *indented])
-        return Check(rule, subject, "fail", message, properties or {}, (), location)
+    def bad_value(
+        self, fact: Located, attribute: str, headline: str, *advice: str, fixes: Sequence[Fix] = ()
+    ) -> Cause:
+        """Make a cause that points at the layer in which a value is authored."""
+        at = self.origin(fact, attribute)
+        return Cause(headline, advice, at=at, attribute=attribute, fixes=fixes)
+
+    def setting(self, fact: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
+        """Return the edit that sets a value in the layer where it is authored."""
+        at = self.origin(fact, attribute)
+        if isinstance(value, list | tuple):
+            value = rounded(value)
+        elif isinstance(value, float):
+            (value,) = rounded([value])
+        return [Edit(at, assignments=(Assignment(attribute, type_name, value),))] if at else []
+
+    def missing_api(
+        self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
+    ) -> Cause:
+        """Make a cause for values that are ignored for want of their schemas."""
+        at = self.origin(fact, attribute)
+        edits = [Edit(at, add_apis=tuple(apis))] if at else []
+        names = ", ".join(f'"{api}"' for api in apis)
+        cure = " ".join([*effect, f"Add {names} to its apiSchemas, or remove the values."])
+        fix = Fix("apply-api", "make the values count", edits)
+        return self.bad_value(fact, attribute, headline, cure, fixes=[fix])
+
+    def mistyped(self, fact: Located, *prefixes: str) -> Iterator[Cause]:
+        """Yield a cause for each value, of those so named, that USD ignores for its type."""
+        for value in sorted(self.stage.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
+            name, right_type = value.attribute, value.right_type
+            if not name.startswith(prefixes):
+                continue
+            fixes = []
+            if value.converted is not None:
+                edits = self.setting(fact, name, right_type, value.converted)
+                fixes.append(Fix("retype", "keep the value, in the right type", edits))
+            yield self.bad_value(
+                fact,
+                name,
+                f"{shown(fact.path)} has its {name} as {value.authored_type}, not {right_type}",
+                f"USD's parser and Newton ignore a value of the wrong type. Write it as "
+                f"`{right_type} {name}`.",
+                fixes=fixes,
+            )
+
+    def beyond(self, limit: Limit, value: float, *, is_angle: bool) -> str:
+        """Say how far a value is outside a range, or return "" if within the tolerance."""
+        excess = max(limit.low - value, value - limit.high)
+        if is_angle:
+            return "" if excess <= self.policy.tolerance_degrees else f"{excess:.1f} degrees"
+        millimetres = excess * self.stage.meters_per_unit * 1000
+        return "" if millimetres <= self.policy.tolerance_mm else f"{millimetres:.1f} mm"
+
+    def joint_places(self, joint: Joint) -> dict[str, Located]:
+        bodies = self.mechanism.bodies
+        ends = {f"body{side}": bodies[end.body] for side, end in enumerate(joint.ends) if end.body}
+        return {"joint": joint, **ends}
 
 
 def pair_properties(pair: Pair, joint: Joint | None = None) -> dict[str, str]:
     properties = {"parent": pair.parent.path, "child": pair.child.path}
-    return {**properties, "joint": joint.path} if joint else properties
+    if joint:
+        properties["joint"] = joint.path
+    return properties
 
 
-def joint_check(rule: str, joint: Joint, verdict: Verdict, message: str = "") -> Check:
-    return Check(rule, joint.path, verdict, message, {"joint": joint.path})
+def pair_places(pair: Pair) -> dict[str, Located]:
+    return {"parent": pair.parent, "child": pair.child}
 
 
 def why_no_pair(pair: Pair) -> str:
     """Return why an engine sees no pair here, or "" if it does."""
     if not pair.child.enabled:
-        return f"<{short(pair.child.path)}> is disabled (physics:rigidBodyEnabled is false)"
+        return f"{shown(pair.child.path)} is disabled (physics:rigidBodyEnabled is false)"
     if not pair.parent.enabled:
-        return (
-            f"every body above <{short(pair.child.path)}> is disabled "
-            "(physics:rigidBodyEnabled is false)"
-        )
+        child = shown(pair.child.path)
+        return f"every body above {child} is disabled (physics:rigidBodyEnabled is false)"
+    return ""
+
+
+def why_unjudged(joint: Joint) -> str:
+    """Return why the rules about joints skip this one, or "" if they don't."""
+    if joint.state == "disabled":
+        return "the joint is disabled (physics:jointEnabled is false)"
+    if joint.kind in ("vendor", "unknown"):
+        return f"what a {joint.type_name or 'prim without a type'} constrains is not known"
     return ""

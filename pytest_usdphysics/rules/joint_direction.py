@@ -1,38 +1,56 @@
-"""A joint's body0 is the parent. USD allows either order, but Newton rejects the other."""
+"""USD allows a joint's ends in either order, but Newton rejects a joint whose `body0` is the child.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
+     def Xform "Hand" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ }
+ def PhysicsFixedJoint "Wrist" {
+-    rel physics:body0 = </Robot/Arm/Hand>
+-    rel physics:body1 = </Robot/Arm>
++    rel physics:body0 = </Robot/Arm>
++    rel physics:body1 = </Robot/Arm/Hand>
+ }
+```
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model import Check, Pair
-from ..text import short
-from .context import Context, pair_properties
+from ..model.checks import Cause, Check
+from ..model.mechanism import Pair
+from ..text import shown
+from .context import Context, pair_places, pair_properties
+from .rule import OPTIONAL, Rule
 
-NAME = "joint-direction"
+RULE = Rule(
+    name="joint-direction",
+    one_test_per="joint of a pair or of an articulation's tree",
+    sets=OPTIONAL,
+)
+_CURE = (
+    "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "
+    "localRot1.\nThat reverses the joint's sense: negate and swap its limits, and negate its "
+    "drive targets."
+)
 
 
 def check(context: Context) -> Iterator[Check]:
-    graph = context.graph
-    edges = [(pair.parent.path, pair.child.path) for pair in context.pairs]
-    # Later edges win: an articulation's tree is what an engine builds, whatever the nesting.
-    for trees in graph.articulations.values():
-        edges += [(parent, child) for tree in trees for child, parent in tree.items() if parent]
-    pairs = {frozenset(edge): Pair(*map(graph.bodies.__getitem__, edge)) for edge in edges}
-    for joint in graph.working:
-        pair = pairs.get(frozenset((joint.end0.body, joint.end1.body)))
-        if not pair:
-            continue
-        if joint.end0.body == pair.parent.path:
-            yield Check(NAME, joint.path, "pass", properties=pair_properties(pair, joint))
-            continue
-        yield context.failure(
-            NAME,
-            joint.path,
-            joint,
-            f"<{short(joint.path)}> has the child <{short(pair.child.path)}> as its body0",
-            context.rows(joint=joint, parent=pair.parent, child=pair.child),
-            "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with "
-            "localPos1 and localRot1.\nThat reverses the joint's sense: negate and swap its "
-            "limits, and negate its drive targets.",
-            properties=pair_properties(pair, joint),
-        )
+    mechanism, bodies = context.mechanism, context.mechanism.bodies
+    in_trees = [
+        Pair(bodies[parent], bodies[child])
+        for trees in mechanism.articulations.values()
+        for tree in trees
+        for child, parent in tree.parents.items()
+        if parent
+    ]
+    # The trees come last and so win: they are what an engine builds, whatever the nesting.
+    pairs = {frozenset(body.path for body in pair): pair for pair in [*mechanism.pairs, *in_trees]}
+    for joint in mechanism.working_joints:
+        if pair := pairs.get(frozenset(end.body for end in joint.ends)):
+            causes = []
+            if joint.end0.body != pair.parent.path:
+                child = shown(pair.child.path)
+                causes = [Cause(f"{shown(joint.path)} has the child {child} as its body0", [_CURE])]
+            places = {"joint": joint, **pair_places(pair)}
+            yield RULE.judge(joint.path, causes, places, pair_properties(pair, joint))

@@ -2,71 +2,68 @@
 
 from __future__ import annotations
 
-import fnmatch
-import glob
-import shlex
 from collections.abc import Sequence
 
-from ..model import Check, Problem, Stage
+from ..model.checks import Cause, Check, CheckId
+from ..model.facts import Problem, Stage
 from ..text import count, place, printable, some
+from .load_waivers import is_waived, suggested_waivers
 
 NAME = "load"
-_MOST_CAUSES = 10
 _MOST_FILES = 8
-_MOST_WAIVERS = 50
 
 
-def check_load(stage: Stage, allow_missing: Sequence[str], authored: Stage | None = None) -> Check:
-    """With `authored`, judge a variant: only what the authored selection doesn't have counts."""
-    old = {_identity(problem) for problem in authored.problems} if authored else set()
-    new = [problem for problem in stage.problems if _identity(problem) not in old]
-    waived = [problem for problem in new if _is_waived(problem, allow_missing)]
-    failing = [problem for problem in new if not _is_waived(problem, allow_missing)]
-    warnings = [text for text in stage.warnings if not (authored and text in authored.warnings)]
+def check_load(
+    stage: Stage, asset: str, allow_missing: Sequence[str], earlier: Sequence[Stage] = ()
+) -> Check:
+    """What the `earlier` selections of the asset have already shown doesn't count again."""
+    old_problems = {(old.file, old.cause) for other in earlier for old in other.problems}
+    old_warnings = {text for other in earlier for text in other.warnings}
+    warnings = [text for text in stage.warnings if text not in old_warnings]
+    waived: list[str] = []
+    failing: list[Problem] = []
+    for problem in stage.problems:
+        if (problem.file, problem.cause) in old_problems:
+            continue
+        if is_waived(problem, asset, allow_missing):
+            waived.append(printable(problem.waiver))
+        else:
+            failing.append(problem)
     if waived:
-        missing = some([printable(problem.waiver) for problem in waived])
-        warnings.append(f"Not checked, as usdphysics_allow_missing permits: {missing}")
+        warnings.append(f"Not checked, as usdphysics_allow_missing permits: {some(waived)}")
+    check = Check(CheckId(NAME, selection=stage.selection), "pass", warnings=warnings)
     if not failing:
-        return Check(NAME, "", "pass", warnings=warnings)
-    by_cause: dict[tuple[str, str], list[Problem]] = {}
-    for problem in failing:
-        by_cause.setdefault((problem.cause, problem.cure), []).append(problem)
-    paragraphs = list(map(_paragraph, by_cause.values()))
-    if len(paragraphs) > _MOST_CAUSES:
-        paragraphs[_MOST_CAUSES:] = [f"... and {len(paragraphs) - _MOST_CAUSES:,} more causes."]
+        return check
     first = failing[0]
     blame_user = first.used_by and not first.line
-    at = (first.used_by, first.used_at) if blame_user else (first.file, first.line)
-    return Check(NAME, "", "fail", "\n\n".join(paragraphs), warnings=warnings, place=at)
+    location = (first.used_by, first.used_at) if blame_user else (first.file, first.line)
+    return check._replace(verdict="fail", causes=_causes(failing, asset), location=location)
 
 
-def _identity(problem: Problem) -> tuple[str, str]:
-    return problem.file, problem.cause
+def _causes(problems: Sequence[Problem], asset: str) -> list[Cause]:
+    alike: dict[tuple[str, str], list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.cause, problem.cure), []).append(problem)
+    return [_cause(group, asset) for group in alike.values()]
 
 
-def _is_waived(problem: Problem, globs: Sequence[str]) -> bool:
-    spellings = {problem.waiver, problem.waiver.removeprefix("./")} if problem.waiver else ()
-    return any(fnmatch.fnmatchcase(name, pattern) for name in spellings for pattern in globs)
-
-
-def _paragraph(problems: Sequence[Problem]) -> str:
+def _cause(problems: Sequence[Problem], asset: str) -> Cause:
     first, *others = problems
     lines = [f"used by {_use(first)}"] if first.used_by else []
     if others:
         lines.append(f"The same goes for {count(len(others), 'more file')}:")
-        lines += [
-            f"  {place(other.file, other.line)}"
-            + (f", used by {_use(other)}" * bool(other.used_by))
-            for other in others[:_MOST_FILES]
-        ]
-        lines += ["  ..."] * (len(others) > _MOST_FILES)
+        for other in others[:_MOST_FILES]:
+            used_by = f", used by {_use(other)}" if other.used_by else ""
+            lines.append(f"  {place(other.file, other.line)}{used_by}")
+        if len(others) > _MOST_FILES:
+            lines.append("  ...")
     lines.append(first.cure)
     if first.waiver:
-        globs = [shlex.quote(glob.escape(problem.waiver)) for problem in problems]
+        waivers = suggested_waivers(asset, [problem.waiver for problem in problems])
         lines.append("Or, if no body or joint depends on it, waive it in the ini file:")
-        lines.append(f"  usdphysics_allow_missing = {' '.join(globs[:_MOST_WAIVERS])}")
+        lines.append(f"  usdphysics_allow_missing = {waivers}")
     headline = f"{place(first.file, first.line)} {first.cause}"
-    return "\n  ".join([headline, *map(printable, lines)])
+    return Cause(headline, ["\n".join(map(printable, lines))])
 
 
 def _use(problem: Problem) -> str:

@@ -1,55 +1,60 @@
-"""RB.012's fault in a flat robot: a link that lies beside the others, with no joint."""
+"""The fault of `nested-body`, in a flat robot: a link lies beside the others, no joint touches it,
+and it falls off. In a scene, free props beside a robot's links trip it. `one-piece` also finds a
+loose group of links, and tells most props from links.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsArticulationRootAPI"]) {}
+ def Xform "Hand" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
++def PhysicsFixedJoint "Wrist" {
++    rel physics:body0 = </Robot/Arm>
++    rel physics:body1 = </Robot/Hand>
++}
+```
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
 
-from ..model import Check
-from ..text import short
+from ..model.checks import Cause, Check
+from ..model.paths import parent_of
+from ..text import shown
 from .context import Context
-from .graph import both_ways
-from .near_misses import end_fault
+from .near_misses import NearMisses, retarget, why_it_joins_nothing
+from .rule import OPTIONAL, Rule
 
-NAME = "loose-body"
+RULE = Rule(
+    name="loose-body",
+    one_test_per="dynamic body beside an articulation's links",
+    sets=OPTIONAL,
+    needs=("hidden_joints",),
+)
 
 
 def check(context: Context) -> Iterator[Check]:
-    graph = context.graph
-    links = {body for trees in graph.articulations.values() for tree in trees for body in tree}
-    links_in = Counter(link.rpartition("/")[0] for link in links)
-    failed_attempts = {
-        body: joint
-        for joint in context.stage.joints
-        for end in (joint.end0, joint.end1)
-        for body in (end.body, *end.meant)
-    }
+    mechanism = context.mechanism
+    near_misses = NearMisses([*context.stage.joints, *context.stage.hidden_joints])
+    trees = (tree for trees in mechanism.articulations.values() for tree in trees)
+    links = {body for tree in trees for body in tree.parents}
+    links_in = Counter(map(parent_of, links))
     for body in context.stage.bodies:
-        siblings = links_in[body.path.rpartition("/")[0]] - (body.path in links)
-        if not siblings or not body.enabled or body.kinematic:
+        links_beside = links_in[parent_of(body.path)] - (1 if body.path in links else 0)
+        if not links_beside or not body.is_dynamic:
             continue
         properties = {"child": body.path}
-        if graph.is_jointed(body.path):
-            yield Check(NAME, body.path, "pass", properties=properties)
+        if mechanism.is_jointed(body.path):
+            yield RULE.passed(body.path, properties)
             continue
-        hint = ""
-        if body.path in failed_attempts:
-            joint = failed_attempts[body.path]
-            reasons = [
-                f"its body{index} {end_fault(end, other)}"
-                for index, (end, other) in enumerate(both_ways(joint))
-                if end.fault
-            ]
-            state = f"it is {joint.state}." if joint.state != "enabled" else "it joins nothing."
-            hint = f"{context.named(joint)} comes close: {reasons[0] if reasons else state}"
-        yield context.failure(
-            NAME,
-            body.path,
-            body,
-            f"No joint holds <{short(body.path)}>, which lies among an articulation's links",
-            context.rows(body=body),
-            hint,
-            "It will fall away from the robot. Joint it to a link, or, if it is a free prop, move "
-            "it out of the robot's prim.",
-            properties=properties,
+        close = near_misses.touching([body.path])[:1]
+        cause = Cause(
+            f"No joint holds {shown(body.path)}, which lies among an articulation's links",
+            [
+                *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
+                "It will fall away from the robot. Joint it to a link, or, if it is a free prop, "
+                "move it out of the robot's prim.",
+            ],
+            fixes=[fix for joint in close for fix in retarget(context, joint)],
         )
+        failure = RULE.judge(body.path, [cause], {"body": body}, properties)
+        yield failure._replace(loose_bodies=[body.path])

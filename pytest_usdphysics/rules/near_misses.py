@@ -1,52 +1,60 @@
-"""Joints that come close to connecting a pair, and what is wrong with each."""
+"""Joints that come close to holding a body, and what is wrong with each.
+
+Every rule about a loose body or a broken end takes its words from here, so that they agree.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ..joint_types import BUILT_IN, JointTypes, only_couples
-from ..model import End, Joint, Pair, Stage
-from ..text import closest, short
-from .graph import both_ways, joins_two_bodies
+from ..model.edits import Fix
+from ..model.facts import End, Joint
+from ..model.joint_types import BUILT_IN, JointTypes, is_mechanical, only_couples
+from ..model.mechanism import Pair, both_ways, joins_two_bodies
+from ..model.paths import parent_of
+from ..text import closest, shown
+from .context import Context
 
+# The faults of an end that was meant for a body, as opposed to the world.
+BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
 _STATES = {
     "disabled": "it is disabled. Set physics:jointEnabled to true.",
     "inactive": "it is inactive, or lies under an inactive prim. Remove `active = false`.",
     "over": "it, or a prim above it, is only an `over`. Make that a `def`.",
     "class": "it lies in a `class`, which is not simulated. Move it out.",
 }
-_BROKEN = ("missing", "property", "outside", "attribute", "dormant")
 _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousands of children
 
 
 class NearMisses:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, joints: Iterable[Joint]) -> None:
         self._about: dict[str, list[Joint]] = defaultdict(list)
-        for joint in stage.joints:
-            end0, end1 = joint.end0, joint.end1
-            is_plain = not (end0.meant or end1.meant) and joins_two_bodies(joint)
-            if not is_plain:  # a plain joint is near only to its own two bodies
+        for joint in joints:
+            end0, end1 = joint.ends
+            is_sound = joint.state == "enabled" and is_mechanical(joint) and joins_two_bodies(joint)
+            if not is_sound or end0.likely_bodies or end1.likely_bodies:
                 for body in {*_candidates(end0), *_candidates(end1)}:
                     self._about[body].append(joint)
 
+    def touching(self, bodies: Iterable[str]) -> list[Joint]:
+        """Return the joints that are on these bodies or meant for them, but join no two."""
+        joints = (joint for body in bodies for joint in self._about.get(body, [])[:_MOST_LOOKED_AT])
+        return list({joint.path: joint for joint in joints}.values())
+
     def of(self, pair: Pair) -> list[Joint]:
-        """Return the joints that may have been meant for the pair, the likeliest first."""
-        joints = {
-            joint.path: joint
-            for body in (pair.child, pair.parent)
-            for joint in self._about.get(body.path, [])[:_MOST_LOOKED_AT]
-        }
-        scores = {path: _closeness(joint, pair) for path, joint in joints.items()}
-        best = max(scores.values(), default=0)
-        return [joint for path, joint in joints.items() if best and scores[path] == best]
+        """Return the joints that are likeliest to have been meant for the pair."""
+        joints = self.touching([pair.child.path, pair.parent.path])
+        scores = [_closeness(joint, pair) for joint in joints]
+        best = max(scores, default=0)
+        return [joint for joint, score in zip(joints, scores, strict=True) if score == best > 0]
 
 
 def joins(joint: Joint, pair: Pair) -> bool:
     return {joint.end0.body, joint.end1.body} == {pair.parent.path, pair.child.path}
 
 
-def faults(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str]:
+def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str]:
     """Say each thing that keeps the joint from counting for the pair."""
     if joint.state != "enabled":
         yield _STATES[joint.state]
@@ -55,45 +63,69 @@ def faults(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str]:
     wanted = [pair.parent.path, pair.child.path]
     if wanted[1] in _candidates(joint.end0) or wanted[0] in _candidates(joint.end1):
         wanted.reverse()
-    if joint.end0.body and joint.end0.body == joint.end1.body:
-        later = {*joint.end0.meant, *joint.end1.meant}
-        if later.isdisjoint(set(wanted) - {joint.end0.body}):
-            other = next(path for path in wanted if path != joint.end0.body)
-            yield (
-                f"both its ends are on the same body, <{short(joint.end0.body)}>. "
-                f"Point one at <{short(other)}>."
-            )
+    if (body := joint.end0.body) and body == joint.end1.body:
+        other = next(path for path in wanted if path != body)
+        if other not in (*joint.end0.likely_bodies, *joint.end1.likely_bodies):
+            yield f"both its ends are on the same body, {shown(body)}. Point one at {shown(other)}."
             return
-    for index, (end, other_end) in enumerate(both_ways(joint)):
-        if end.body != wanted[index]:
-            yield f"its body{index} {end_fault(end, other_end, wanted[index])}"
+    for side, (end, other_end) in enumerate(both_ways(joint)):
+        if end.body != wanted[side]:
+            yield f"its body{side} {end_fault(end, other_end, wanted[side])}"
+
+
+def why_it_joins_nothing(joint: Joint) -> str:
+    """Say the first thing that keeps a joint from holding two bodies together."""
+    if joint.state != "enabled":
+        return _STATES[joint.state]
+    if not is_mechanical(joint):
+        return _type_fault(joint)
+    sides = sorted(enumerate(both_ways(joint)), key=lambda side: side[1][0].is_world)
+    for side, (end, other) in sides:
+        if end.fault:
+            return f"its body{side} {end_fault(end, other)}"
+    if joint.end0.body == joint.end1.body:
+        return f"both its ends are on the same body, {shown(joint.end0.body)}."
+    return "only the first target of each of its ends is used."
 
 
 def end_fault(end: End, other: End, wanted: str = "") -> str:
-    target, nearest = f"<{short(end.target)}>", f"<{short(end.nearest)}>"
-    point = f" Point it at <{short(wanted)}>." if wanted else ""
-    to_world = f", which ties <{short(other.body)}> to the world" if other.body else ""
-    if end.collision_mesh and end.body and wanted == end.body.rpartition("/")[0]:
+    """Continue a sentence that starts with "its body0". `wanted` is the body that it should be."""
+    target, idle = shown(end.target), shown(end.idle_body)
+    point = f" Point it at {shown(wanted)}." if wanted else ""
+    to_world = f", which ties {shown(other.body)} to the world" if other.body else ""
+    if end.is_collision_mesh and end.body and wanted == parent_of(end.body):
         return f"{target} is a mesh with a PhysicsRigidBodyAPI of its own, so it stands for itself."
-    if wanted in end.meant and (end.body or not end.nearest):
+    if wanted in end.likely_bodies and not end.correction:
         return (
-            f"lists <{short(wanted)}>, but only the first target, {target}, is used. "
-            "Keep one target."
+            f"lists {shown(wanted)}, but only the first target, {target}, is used. Keep one target."
         )
+    guess = f" Did you mean {shown(end.correction.path)}?" if end.correction else point
     return {
-        "": f"is on <{short(end.body)}>.{point}",
+        "": f"is on {shown(end.body)}.{point}",
         "empty": f"is empty{to_world}.{point}",
         "static": f"{target} is not a rigid body nor inside one{to_world}.{point}",
-        "missing": f"{target} does not exist."
-        + (f" Did you mean {nearest}?" if end.nearest else point),
+        "missing": f"{target} does not exist.{guess}",
         "property": f"{target} is a property, not a prim.{point}",
         "outside": f"{target} lies outside the reference that brings the joint in, so USD "
         "drops it. Reference a prim that holds both, or set the target in the referring file.",
         "attribute": f"is authored as an attribute. Write it as a `rel`.{point}",
-        "disabled": f"is on the disabled body {nearest} (physics:rigidBodyEnabled is false), "
+        "disabled": f"is on the disabled body {idle} (physics:rigidBodyEnabled is false), "
         f"so it joins nothing.{point}",
-        "dormant": f"is on {nearest}, a body that is inactive or not defined.{point}",
+        "dormant": f"is on {idle}, a body that is inactive or not defined.{point}",
     }[end.fault]
+
+
+def retarget(context: Context, joint: Joint) -> list[Fix]:
+    """Return the fix for a joint, if each of its broken ends has one clear candidate."""
+    edits = []
+    for side, (end, other) in enumerate(both_ways(joint)):
+        if end.fault not in BROKEN_ENDS:
+            continue
+        lands_on_a_new_body = end.likely_bodies and end.likely_bodies[0] != other.body
+        if not (end.correction and end.correction.in_layer and lands_on_a_new_body):
+            return []
+        edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
+    return [Fix("retarget", "point it at the one clear candidate", edits)] if edits else []
 
 
 def _type_fault(joint: Joint) -> str:
@@ -115,7 +147,7 @@ def _type_fault(joint: Joint) -> str:
 
 
 def _candidates(end: End) -> list[str]:
-    return [end.body, *end.meant] if end.body else list(end.meant)
+    return [end.body, *end.likely_bodies] if end.body else list(end.likely_bodies)
 
 
 def _closeness(joint: Joint, pair: Pair) -> int:
@@ -126,10 +158,11 @@ def _closeness(joint: Joint, pair: Pair) -> int:
         here, there = _candidates(end), _candidates(other)
         if child in here and parent in there:
             return 3
-        twice = bool(end.body) and end.body == other.body
-        if child in here and (twice or not other.body):
+        is_on_one_body = bool(end.body) and end.body == other.body
+        if child in here and (is_on_one_body or not other.body):
             score = 2
         # The parent's own anchor to the world says nothing about this child.
-        elif parent in here and (twice or (other.fault in _BROKEN and set(there) <= {parent})):
+        is_astray = other.fault in BROKEN_ENDS and set(there) <= {parent}
+        if parent in here and (is_on_one_body or is_astray):
             score = max(score, 1)
     return score

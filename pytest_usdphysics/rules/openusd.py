@@ -1,37 +1,37 @@
-"""OpenUSD's own physics validators report no error."""
+"""OpenUSD's own `usdPhysicsValidators` find targets, masses and colliders that its physics parser
+would drop or misread. Each is a test, such as `openusd[RigidBodyChecker]`. The wheels of usd-core
+25.5 lack these validators; there the rule is one skipped test.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ def PhysicsFixedJoint "Bolt" {
+-    rel physics:body1 = </Robot/Amr>
++    rel physics:body1 = </Robot/Arm>
+ }
+```
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model import Check
-from ..text import count
+from ..model.checks import Cause, Check
 from .context import Context
+from .rule import RECOMMENDED, Rule
 
-NAME = "openusd"
-_MOST_SHOWN = 20
+RULE = Rule(name="openusd", one_test_per="OpenUSD validator", sets=RECOMMENDED, needs=("findings",))
+_MOST_WARNINGS = 20
 
 
 def check(context: Context) -> Iterator[Check]:
     if not context.stage.findings:
         reason = "this build of USD has no physics validators; usd-core 25.8 and later do"
-        yield Check(NAME, "", "skip", reason)
+        yield RULE.skipped("", reason, {})
     for validator, findings in context.stage.findings.items():
-        errors = [finding for finding in findings if finding.is_error]
-        warnings = [f"{validator}: {found.message}" for found in findings if not found.is_error]
-        if not errors:
-            yield Check(NAME, validator, "pass", warnings=warnings[:_MOST_SHOWN])
-            continue
-        hidden = len(errors) - _MOST_SHOWN
-        first, *others = (
-            [f"{e.prim}  {context.where(e.source)}", e.message] for e in errors[:_MOST_SHOWN]
-        )
-        yield context.failure(
-            NAME,
-            validator,
-            errors[0],
-            f"OpenUSD's {validator} reports {count(len(errors), 'error')}: {errors[0].message}",
-            first[0],
-            *others,
-            f"... and {hidden:,} more." if hidden > 0 else "",
-        )
+        causes = [
+            Cause(f"OpenUSD's {validator} reports: {finding.message}", at=finding.source)
+            for finding in findings
+            if finding.is_error
+        ]
+        warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
+        yield RULE.judge(validator, causes, {}, {})._replace(warnings=warnings[:_MOST_WARNINGS])

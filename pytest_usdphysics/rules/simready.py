@@ -1,57 +1,72 @@
-"""The verdict that NVIDIA's RB.012 checker would give, and why, where ours is another."""
+"""The verdict that NVIDIA's RB.012 checker would give, for teams that need its certification. Run
+it beside `nested-body`, which is the one that follows the engines. Where the two differ, a failure
+or a warning says why.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
+     def Xform "Hand" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
+         def Cube "Pad" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {}
+     }
+ }
+ def PhysicsFixedJoint "Wrist" {
+     rel physics:body0 = </Robot/Arm>
+-    rel physics:body1 = </Robot/Arm/Hand/Pad>
++    rel physics:body1 = </Robot/Arm/Hand>
+ }
+```
+
+NVIDIA's checker:
+
+- looks only under the defaultPrim, for joints too, and fails a stage without one;
+- ignores the enabled and kinematic flags, and counts PhysX's gear and rack joints;
+- takes a target as written, except that a collision mesh stands for its direct parent.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model import Check, End, Joint, Pair, is_within, nested_pairs
-from ..text import short
-from . import nested_body
-from .context import Context, pair_properties
+from ..model.checks import Cause, Check
+from ..model.facts import End, Joint
+from ..model.mechanism import Pair, nested_pairs
+from ..model.paths import is_within, parent_of
+from ..text import shown
+from .context import Context, pair_places, pair_properties, why_no_pair
+from .nested_body_advice import Advisor
+from .rule import OPTIONAL, Rule
 
-NAME = "simready"
+RULE = Rule(name="simready", one_test_per="nested pair", sets=OPTIONAL, simready="RB.012")
+_NO_DEFAULT_PRIM = Cause(
+    "NVIDIA's checker fails a stage that has no defaultPrim",
+    ["It looks only there, where nested-body checks the whole stage. Set the defaultPrim."],
+)
 
 
 def check(context: Context) -> Iterator[Check]:
-    stage = context.stage
-    top = stage.default_prim
+    stage, top, advisor = context.stage, context.stage.default_prim, Advisor(context)
     if not top:
-        yield context.failure(
-            NAME,
-            "",
-            None,
-            "NVIDIA's checker fails a stage that has no defaultPrim",
-            "It looks only there, where nested-body checks the whole stage. Set the defaultPrim.",
-        )
+        yield RULE.judge("", [_NO_DEFAULT_PRIM], {}, {})
         return
     seen = {
-        frozenset(map(_as_written, (joint.end0, joint.end1))): joint
+        frozenset(map(_as_written, joint.ends)): joint
         for joint in stage.joints
         if _is_seen(joint) and is_within(joint.path, top)
     }
-    ours = {check.subject: check for check in nested_body.check(context)}
+    our_pairs = {pair.child.path: pair for pair in context.mechanism.pairs}
     # It reads no physics:rigidBodyEnabled, so every body is one to nest under.
     for pair in nested_pairs([body._replace(enabled=True) for body in stage.bodies]):
-        parent, child = pair
-        joint, own = seen.get(frozenset((parent.path, child.path))), ours[child.path]
+        parent, child = pair.parent.path, pair.child.path
+        joint = seen.get(frozenset((parent, child)))
         properties = pair_properties(pair, joint)
-        if not is_within(parent.path, top):
+        if not is_within(parent, top):
             reason = f"NVIDIA's checker looks only under the defaultPrim <{top}>"
-            yield Check(NAME, child.path, "skip", reason, properties)
+            yield RULE.skipped(child, reason, properties)
         elif joint:
-            warnings = [_why_lenient(context, pair, joint, own)] if own.verdict == "fail" else []
-            yield Check(NAME, child.path, "pass", "", properties, warnings)
+            warnings = list(_why_lenient(context, pair, our_pairs[child], joint))
+            yield RULE.passed(child, properties, warnings)
         else:
-            yield context.failure(
-                NAME,
-                child.path,
-                child,
-                f"NVIDIA's checker finds no joint between body0 <{short(parent.path)}> and "
-                f"body1 <{short(child.path)}>",
-                context.rows(parent=parent, child=child),
-                _why_strict(context, pair, own),
-                properties=properties,
-            )
+            cause = _failure(context, advisor, pair, our_pairs[child])
+            yield RULE.judge(child, [cause], pair_places(pair), properties)
 
 
 def _is_seen(joint: Joint) -> bool:
@@ -60,43 +75,54 @@ def _is_seen(joint: Joint) -> bool:
 
 
 def _as_written(end: End) -> str:
-    return end.target.rpartition("/")[0] if end.collision_mesh else end.target
+    return parent_of(end.target) if end.is_collision_mesh else end.target
 
 
-def _why_lenient(context: Context, pair: Pair, joint: Joint, own: Check) -> str:
+def _why_lenient(context: Context, theirs: Pair, ours: Pair, joint: Joint) -> Iterator[str]:
+    if not ours.needs_joint or context.mechanism.holding(ours, context.policy.joint_types):
+        return
     if joint.state == "disabled":
         why = "it ignores physics:jointEnabled"
-    elif own.properties["parent"] != pair.parent.path:
+    elif ours.parent.path != theirs.parent.path:
         why = "it ignores physics:rigidBodyEnabled"
-    elif not context.joint_types.counts(joint):
+    elif not context.policy.joint_types.counts(joint):
         why = f"it counts a {joint.type_name}"
     else:
         why = "it takes a collision mesh for its parent, even one that is a body itself"
-    return (
-        f"NVIDIA's checker accepts {context.named(joint)} for <{short(pair.child.path)}>, but "
+    yield (
+        f"NVIDIA's checker accepts {context.named(joint)} for {shown(ours.child.path)}, but "
         f"nested-body fails that pair: {why}."
     )
 
 
-def _why_strict(context: Context, pair: Pair, own: Check) -> str:
-    if own.verdict == "fail":
-        advice = (
-            own.message.split("\n\n", 2)[2:] if own.properties["parent"] == pair[0].path else []
-        )
-        return "\n\n".join(["nested-body fails this pair too.", *advice]).replace("\n  ", "\n")
-    if own.verdict == "skip":
+def _failure(context: Context, advisor: Advisor, theirs: Pair, ours: Pair) -> Cause:
+    headline = (
+        f"NVIDIA's checker finds no joint between body0 {shown(theirs.parent.path)} and "
+        f"body1 {shown(theirs.child.path)}"
+    )
+    if joints := context.mechanism.holding(ours, context.policy.joint_types):
+        why = _why_overlooked(context, theirs, ours, joints[0])
+        passes = f"nested-body passes this pair, by {context.named(joints[0])}."
+        return Cause(headline, [f"{passes}\nNVIDIA's checker {why}."])
+    if not ours.needs_joint:
+        skips = f"nested-body skips this pair: {why_no_pair(ours) or 'both bodies are kinematic'}."
         why = "ignores the enabled and kinematic flags. Add a joint, or remove a body's API"
-        return f"nested-body skips this pair: {own.message}.\nNVIDIA's checker {why}."
-    joint = context.graph.joints[own.properties["joint"]]
-    if own.properties["parent"] != pair.parent.path:
-        why = "ignores physics:rigidBodyEnabled, and so takes a disabled body for the parent"
-    elif not is_within(joint.path, context.stage.default_prim):
-        why = "looks for joints only under the defaultPrim. Move the joint there"
-    elif not _is_seen(joint):
-        why = f"doesn't know the type {joint.type_name}"
-    else:
-        why = (
-            "takes a target as written, and a collision mesh for its direct parent. "
-            "Target the two bodies themselves, as Xforms"
-        )
-    return f"nested-body passes this pair, by {context.named(joint)}.\nNVIDIA's checker {why}."
+        return Cause(headline, [f"{skips}\nNVIDIA's checker {why}."])
+    both_fail = "nested-body fails this pair too."
+    if ours.parent.path != theirs.parent.path:
+        return Cause(headline, [both_fail])
+    cause = advisor.explain(ours)
+    return cause._replace(headline=headline, advice=[both_fail, *cause.advice])
+
+
+def _why_overlooked(context: Context, theirs: Pair, ours: Pair, joint: Joint) -> str:
+    if ours.parent.path != theirs.parent.path:
+        return "ignores physics:rigidBodyEnabled, and so takes a disabled body for the parent"
+    if not is_within(joint.path, context.stage.default_prim):
+        return "looks for joints only under the defaultPrim. Move the joint there"
+    if not _is_seen(joint):
+        return f"doesn't know the type {joint.type_name}"
+    return (
+        "takes a target as written, and a collision mesh for its direct parent. "
+        "Target the two bodies themselves, as Xforms"
+    )

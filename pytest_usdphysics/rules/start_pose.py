@@ -1,92 +1,117 @@
-"""The authored pose is within each joint's limits, or the joint jumps at the first step."""
+"""A joint whose authored pose is outside its limits, by more than the tolerance, jumps at the first
+step. Many sound robots are authored so and posed by their controller, which is why this rule is in
+no set but `all`.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ def Xform "Hand" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ def PhysicsRevoluteJoint "Wrist" {
+     rel physics:body0 = </Robot/Arm>
+     rel physics:body1 = </Robot/Hand>
+-    float physics:lowerLimit = 10
++    float physics:lowerLimit = 0
+     float physics:upperLimit = 90
+ }
+```
+
+PhysX and the schema disagree on which cone angle goes with which axis, so a cone fails only when
+the pose is outside on both readings. An angle may differ by a full turn from a range that is
+narrower than that; against a wider range it is read between -180 and 180 degrees.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
 
-from ..model import Check, Joint, Offset
-from ..text import short
-from .context import Context, joint_check
-from .graph import joins_two_bodies
-from .holding import DEGREES, MILLIMETRES, ROTATIONS, TRANSLATIONS, is_lock, why_unmeasured
-from .joint_limits import limit_faults
+from ..model.checks import Cause, Check
+from ..model.constraints import is_lock
+from ..model.facts import Joint
+from ..model.mechanism import joins_two_bodies
+from ..model.optional_facts import ROTATIONS, TRANSLATIONS, Frames, Limit, Motion
+from ..text import shown
+from .context import Context
+from .frame_gaps import why_unmeasured
+from .joint_limits import rejected_limits
+from .rule import OPTIONAL, Rule
 
-NAME = "start-pose"
+RULE = Rule(
+    name="start-pose",
+    one_test_per="joint between two bodies, of a type with limits",
+    sets=OPTIONAL,
+    needs=("motions", "frames"),
+)
+_CURE = "It will jump at the first step. Pose the bodies within the limits, or widen those."
 
 
 def check(context: Context) -> Iterator[Check]:
     for joint in context.stage.joints:
-        ranges = [name for name in joint.limits if not is_lock(joint, name)]
-        if not joint.on_stage or not ranges or not joins_two_bodies(joint):
+        if not joint.on_stage or not joins_two_bodies(joint):
             continue
-        reason = why_unmeasured(joint)
-        if not reason and any(limit_faults(joint)):
+        limits = context.stage.motions[joint.path].limits
+        ranges = {axis: limit for axis, limit in limits.items() if not is_lock(joint, limit)}
+        if not ranges:
+            continue
+        properties = {"joint": joint.path}
+        reason = why_unmeasured(context, joint)
+        if not reason and any(rejected_limits(context, joint)):
             reason = "engines reject or ignore its limits: see the rule joint-limits"
-        if reason or not joint.offset:
-            yield joint_check(NAME, joint, "skip", reason)
-            continue
-        millimetres = context.stage.meters_per_unit * 1000
-        found = (_excess(joint, joint.offset, name, millimetres) for name in ranges)
-        if not (faults := list(filter(None, found))):
-            yield joint_check(NAME, joint, "pass")
-            continue
-        yield context.failure(
-            NAME,
-            joint.path,
-            joint,
-            f"<{short(joint.path)}> starts {faults[0][0]} outside its limits",
-            context.rows(joint=joint),
-            [detail for _, detail in faults],
-            "It will jump at the first step. Pose the bodies within the limits, or widen those.",
-            properties={"joint": joint.path},
-        )
+        if reason:
+            yield RULE.skipped(joint.path, reason, properties)
+        else:
+            causes = _causes(context, joint, ranges)
+            yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
 
 
-def _excess(joint: Joint, offset: Offset, name: str, millimetres: float) -> tuple[str, str] | None:
-    """Return how far the pose is outside one limit, and a sentence with the values."""
-    low, high = joint.limits[name]
-    if name == "cone":
-        return _cone_excess(offset.turns[joint.axis][1:], low, high)
-    if name == "distance":
-        value, high = math.hypot(*offset.position), high if high >= 0 else math.inf
-    elif name in TRANSLATIONS:
-        value = offset.position[TRANSLATIONS.index(name)]
-    elif joint.kind == "generic":
-        value = offset.turns[0][ROTATIONS.index(name)]
-    else:
-        value = offset.turns[joint.axis][0]
-    low, high = low if math.isfinite(low) else -math.inf, high if math.isfinite(high) else math.inf
+def _causes(context: Context, joint: Joint, ranges: dict[str, Limit]) -> Iterator[Cause]:
+    motion, frames = context.stage.motions[joint.path], context.stage.frames[joint.path]
+    for axis, limit in ranges.items():
+        if axis == "cone":
+            yield from _outside_cone(context, joint, frames.turns[motion.axis].swing, limit)
+            continue
+        if axis == "distance" and limit.high < 0:  # a negative maximum is none
+            limit = Limit(limit.low, math.inf)
+        value = _posed_at(joint, motion, frames, axis, limit)
+        if excess := context.beyond(limit, value, is_angle=axis in ROTATIONS):
+            yield Cause(
+                f"{shown(joint.path)} starts {excess} outside its limits",
+                [
+                    f"On {axis} it is at {round(value, 4) + 0.0:g} in the authored pose, and its "
+                    f"limits are {limit.low:g} and {limit.high:g}.",
+                    _CURE,
+                ],
+            )
+
+
+def _posed_at(joint: Joint, motion: Motion, frames: Frames, axis: str, limit: Limit) -> float:
+    if axis == "distance":
+        return math.hypot(*frames.offset)
+    if axis in TRANSLATIONS:
+        return frames.offset[TRANSLATIONS.index(axis)]
+    turn = frames.turns[motion.axis]
+    is_generic = joint.kind == "generic"
+    angle = [turn.twist, *turn.swing][ROTATIONS.index(axis)] if is_generic else turn.twist
     # In a range such as 90 to 270, -160 is 200. PhysX doesn't wrap into a full turn or more.
-    if name in ROTATIONS and high - low < 360:
-        value += 360 * round(((low + high) / 2 - value) / 360) if math.isfinite(value) else 0
-    scale, unit, tolerance = (
-        (1, "degrees", DEGREES) if name in ROTATIONS else (millimetres, "mm", MILLIMETRES)
-    )
-    excess = max(low - value, value - high) * scale
-    if excess <= tolerance:
-        return None
-    what = {"r": f"angle about {name[-1]}", "t": f"travel along {name[-1]}"}.get(name[0], name)
-    return (
-        f"{excess:.1f} {unit}",
-        f"Its {what} is {round(value, 4) + 0.0:g} in the authored pose, "
-        f"and its limits are {low:g} and {high:g}.",
-    )
+    if 0 <= limit.high - limit.low < 360 and math.isfinite(angle):
+        angle += 360 * round(((limit.low + limit.high) / 2 - angle) / 360)
+    return angle
 
 
-def _cone_excess(swing: Sequence[float], *angles: float) -> tuple[str, str] | None:
-    if min(angles) < 0:
-        return None
+def _outside_cone(
+    context: Context, joint: Joint, swing: Sequence[float], cone: Limit
+) -> Iterator[Cause]:
+    if min(cone) < 0:
+        return
     # PhysX swaps the two angles against the schema's text, so take the kinder reading.
-    reach = min(
-        math.hypot(swing[0] / one, swing[1] / other) for one, other in (angles, angles[::-1])
-    )
+    reach = min(math.hypot(swing[0] / a, swing[1] / b) for a, b in (cone, reversed(cone)))
     angle = math.hypot(*swing)
     excess = angle - angle / reach if reach else 0.0
-    if excess <= DEGREES:
-        return None
-    return (
-        f"{excess:.1f} degrees",
-        f"Its axis is swung by {angle:.1f} degrees in the authored pose, and its cone angles "
-        f"are {angles[0]:g} and {angles[1]:g}.",
-    )
+    if not excess <= context.policy.tolerance_degrees:
+        yield Cause(
+            f"{shown(joint.path)} starts {excess:.1f} degrees outside its limits",
+            [
+                f"Its axis is swung by {angle:.1f} degrees in the authored pose, and its cone "
+                f"angles are {cone.low:g} and {cone.high:g}.",
+                _CURE,
+            ],
+        )

@@ -1,31 +1,45 @@
-"""SimReady RB.006: a nested body resets its transform stack, as older PhysX requires."""
+"""Older PhysX rejects a nested body unless it, or a prim between it and its parent, resets the
+transform stack.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
+     def Xform "Hand" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
++        uniform token[] xformOpOrder = ["!resetXformStack!"]
+     }
+ }
+```
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model import Check
-from ..text import short
-from .context import Context, pair_properties, why_no_pair
+from ..model.checks import Cause, Check
+from ..text import shown
+from .context import Context, pair_places, pair_properties, why_no_pair
+from .rule import OPTIONAL, Rule
 
-NAME = "xform-reset"
+RULE = Rule(
+    name="xform-reset",
+    one_test_per="nested pair",
+    sets=OPTIONAL,
+    needs=("resetting_bodies",),
+    simready="RB.006",
+)
+_CURE = (
+    'Older PhysX rejects that. Put "!resetXformStack!" first in the child\'s xformOpOrder and '
+    "give its pose in world space, or move it beside its parent."
+)
 
 
 def check(context: Context) -> Iterator[Check]:
-    for pair in context.pairs:
-        parent, child = pair
+    resetting = set(context.stage.resetting_bodies)
+    for pair in context.mechanism.pairs:
+        parent, child, properties = pair.parent.path, pair.child.path, pair_properties(pair)
         if reason := why_no_pair(pair):
-            yield Check(NAME, child.path, "skip", reason, pair_properties(pair))
-        elif child.resets_xform:
-            yield Check(NAME, child.path, "pass", properties=pair_properties(pair))
+            yield RULE.skipped(child, reason, properties)
+        elif child in resetting:
+            yield RULE.passed(child, properties)
         else:
-            yield context.failure(
-                NAME,
-                child.path,
-                child,
-                f"<{short(child.path)}> inherits the transform of the body <{short(parent.path)}>",
-                context.rows(parent=parent, child=child),
-                'Older PhysX rejects that. Put "!resetXformStack!" first in the child\'s '
-                "xformOpOrder and give its pose in world space, or move it beside its parent.",
-                properties=pair_properties(pair),
-            )
+            headline = f"{shown(child)} inherits the transform of the body {shown(parent)}"
+            yield RULE.judge(child, [Cause(headline, [_CURE])], pair_places(pair), properties)

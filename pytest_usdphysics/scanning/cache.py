@@ -18,8 +18,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..files import open_layer, other_spelling, relative, write_atomically
-from ..layout import Layout
-from .options import Inputs, ScanOptions
+from ..model.request import Inputs, Request, ScanOptions
+from .layout import Layout
 
 _CLOCK_SLACK_NS = 10_000_000  # file times come from a coarser clock than time_ns()
 _MOST_PRUNED = 500  # entries looked at in a run; later runs get to the others
@@ -32,7 +32,7 @@ class Cache:
         self._digests: dict[tuple[object, ...], str] = {}
         self._asked: set[str] = set()
 
-    def load(self, asset: str) -> bytes | None:
+    def load(self, asset: str, request: Request) -> bytes | None:
         name = self._name(asset)
         self._asked.add(name)
         try:
@@ -44,6 +44,7 @@ class Cache:
             fresh = (
                 entry["key"] == self.key
                 and entry["asset"] == relative(asset, self._root)
+                and Request(**entry["request"]).serves(request)
                 and entry["root"] in ("", self._root)
                 and entry["owners"] == self._owners(map(self._absolute, entry["owners"]))
                 and all(self._state(self._absolute(f)) == was for f, was in entry["files"].items())
@@ -52,7 +53,9 @@ class Cache:
             return None
         return scan if fresh else None
 
-    def store(self, asset: str, scan: bytes, inputs: Inputs, started_ns: int) -> None:
+    def store(
+        self, asset: str, request: Request, scan: bytes, inputs: Inputs, started_ns: int
+    ) -> None:
         states = {relative(path, self._root): self._state(path) for path in inputs.files}
         # Hashed after the scan, so a file that changed meanwhile would vouch for the wrong one.
         if any(_changed(path, was_read, started_ns) for path, was_read in inputs.files.items()):
@@ -60,6 +63,7 @@ class Cache:
         entry = {
             "asset": relative(asset, self._root),
             "key": self.key,
+            "request": request._asdict(),
             "root": "" if inputs.relocatable else self._root,
             "owners": self._owners(inputs.ownership),
             "files": states,
@@ -131,7 +135,8 @@ def cache_key(options: ScanOptions, in_process: bool) -> str:
         from ..usd.runtime import foreign_plugins
 
         plugins += foreign_plugins()
-    digest = hashlib.sha256(ascii((options[1:], environment, usd_version, sys.platform)).encode())
+    anywhere = options._replace(root="")  # an entry says itself whether it may be moved
+    digest = hashlib.sha256(ascii((anywhere, environment, usd_version, sys.platform)).encode())
     for file in _code_files(filter(None, plugins)):
         with contextlib.suppress(OSError):
             digest.update(file.read_bytes())

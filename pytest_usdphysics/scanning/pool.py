@@ -6,12 +6,11 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from .exchange import Exchange
-from .options import ScanOptions
 from .process import ReaderProcess
-from .reader import Reader
+from .reader import Job, Reader, Setup
+from .shared_scans import SharedScans
 
 _FILES_PER_READER = 40  # about as many as are read while a reader starts
 _MOST_READERS = 8
@@ -19,42 +18,38 @@ _TICK_SECONDS = 0.5
 
 
 class Pool:
-    def __init__(
-        self,
-        options: ScanOptions,
-        cache: Sequence[str],
-        workers: int | None,
-        exchange: Exchange | None,
-    ) -> None:
+    """A job is known by the ticket that `submit` returns."""
+
+    def __init__(self, setup: Setup, workers: int | None, shared: SharedScans | None) -> None:
         """With `workers` None, the pool sizes itself; with 0, it reads in this process."""
-        self._options, self._cache, self._exchange = options, cache, exchange
-        self._workers = workers
-        self._most = workers if workers is not None else 1 if exchange else _cores()
+        self._setup, self._workers, self._shared = setup, workers, shared
+        self._most = workers if workers is not None else 1 if shared else _cores()
         self._readers: list[ReaderProcess] = []
-        self._local = Reader(options, cache) if workers == 0 else None
+        self._local = Reader(setup) if workers == 0 else None
         self._changed = threading.Condition()
-        self._waiting: OrderedDict[str, None] = OrderedDict()
-        self._elsewhere: OrderedDict[str, None] = OrderedDict()  # claimed by another worker
-        self._scans: dict[str, bytes | BaseException] = {}
+        self._waiting: OrderedDict[int, Job] = OrderedDict()
+        self._elsewhere: OrderedDict[int, Job] = OrderedDict()  # claimed by another xdist worker
+        self._scans: dict[int, bytes | BaseException] = {}
         self._closed = False
         self.submitted = self.finished = 0
 
-    def submit(self, path: str) -> None:
+    def submit(self, job: Job) -> int:
         with self._changed:
-            self._waiting[path] = None
             self.submitted += 1
+            self._waiting[self.submitted] = job
             backlog = self.submitted - self.finished
             self._grow(backlog if self._workers else 1 + backlog // _FILES_PER_READER)
             self._changed.notify_all()
+            return self.submitted
 
-    def result(self, path: str, on_wait: Callable[[], None]) -> bytes:
+    def result(self, ticket: int, on_wait: Callable[[], None]) -> bytes:
         while True:
             with self._changed:
-                if path in self._waiting:
-                    self._waiting.move_to_end(path, last=False)
+                if ticket in self._waiting:
+                    self._waiting.move_to_end(ticket, last=False)
                 patience = 0 if self._local else _TICK_SECONDS
-                if self._changed.wait_for(lambda: path in self._scans, patience):
-                    scan = self._scans.pop(path)
+                if self._changed.wait_for(lambda: ticket in self._scans, patience):
+                    scan = self._scans.pop(ticket)
                     if isinstance(scan, BaseException):
                         raise scan
                     return scan
@@ -73,7 +68,7 @@ class Pool:
 
     def _grow(self, wanted: int) -> None:
         while len(self._readers) < min(wanted, self._most):
-            reader = ReaderProcess(self._options, self._cache, self._is_alone)
+            reader = ReaderProcess(self._setup, self._is_alone)
             self._readers.append(reader)
             threading.Thread(target=self._work, args=[reader], daemon=True).start()
 
@@ -87,34 +82,35 @@ class Pool:
             if self._closed:
                 return
             # Take the unclaimed files first, and only then wait for other workers' files.
-            polling = not self._waiting
-            path, _ = (self._waiting or self._elsewhere).popitem(last=False)
+            is_polling = not self._waiting
+            ticket, job = (self._waiting or self._elsewhere).popitem(last=False)
         scan: bytes | BaseException | None
         try:
-            scan = self._read(path, reader)
+            scan = self._read(job, reader)
         except Exception as bug:  # raised where the file is awaited, rather than left to hang
             scan = bug
-        if scan is None and polling:
+        if scan is None and is_polling:
             time.sleep(0.005)
         with self._changed:
             if scan is None:
-                self._elsewhere[path] = None
+                self._elsewhere[ticket] = job
             else:
-                self._scans[path] = scan
+                self._scans[ticket] = scan
                 self.finished += 1
             self._changed.notify_all()
 
     def _is_alone(self) -> bool:
-        return not self._waiting or (len(self._readers) == 1 and not self._exchange)
+        return not self._waiting or (len(self._readers) == 1 and not self._shared)
 
-    def _read(self, path: str, reader: Reader | ReaderProcess) -> bytes | None:
-        if not self._exchange:
-            return reader.read(path)
-        scan = self._exchange.fetch(path)
-        if scan is None and self._exchange.claim(path):
-            scan = reader.read(path)
+    def _read(self, job: Job, reader: Reader | ReaderProcess) -> bytes | None:
+        """Return None if another xdist worker is reading the file."""
+        if not self._shared:
+            return reader.read(job)
+        scan = self._shared.fetch(job)
+        if scan is None and self._shared.claim(job):
+            scan = reader.read(job)
             if not self._closed:
-                self._exchange.publish(path, scan)
+                self._shared.publish(job, scan)
         return scan
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import queue
 import signal
@@ -11,13 +10,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from ..model.codec import encode
 from ..text import printable
-from .options import ScanOptions
-from .reader import OUT_OF_MEMORY, READY, failure
+from .child import READY, Order
+from .reader import OUT_OF_MEMORY, Job, Setup, failed_scan
 
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.reader import serve; serve()"
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.child import serve; serve()"
 _START_SECONDS = 120
 _FILES_PER_PROCESS = 2000  # USD never frees some of what it interns
 
@@ -29,35 +29,34 @@ class _Died(Exception):
 class ReaderProcess:
     """Starts its process when needed. One thread reads; any thread may close."""
 
-    def __init__(
-        self, options: ScanOptions, cache: Sequence[str], is_alone: Callable[[], bool]
-    ) -> None:
+    def __init__(self, setup: Setup, is_alone: Callable[[], bool]) -> None:
         """`is_alone` tells whether the other cores are free for USD's threads."""
-        self._options, self._cache, self._is_alone = options, cache, is_alone
+        self._setup, self._is_alone = setup, is_alone
         self._child: _Child | None = None
         self._lock, self._closed = threading.Lock(), False
 
-    def read(self, path: str) -> bytes:
+    def read(self, job: Job) -> bytes:
+        options = self._setup.options
         try:
             child = self._running_child()
         except (_Died, OSError, queue.Empty) as error:
             self._stop()
             cause = f"can't be read, because no reader process starts ({printable(str(error))})"
             cure = "Check that `from pxr import Usd` works, or try --usdphysics-workers=0."
-            return failure(path, self._options, cause, cure)
+            return encode(failed_scan(job.path, options, cause, cure))
         child.files += 1
         try:
-            return child.ask([path, self._is_alone()], self._options.timeout)
+            return child.ask(Order(job, self._is_alone()), options.timeout)
         except queue.Empty:
-            cause = f"was not read within {self._options.timeout:g} seconds (timed out)"
+            cause = f"was not read within {options.timeout:g} seconds (timed out)"
             cure = "If it is sound and just large, raise usdphysics_timeout."
         except _Died as death:
             if child.files > 1 and not self._closed:
                 self._stop()  # an earlier, damaged file may have doomed this process
-                return self.read(path)
+                return self.read(job)
             cause, cure = _explain(child.process.returncode, str(death))
         self._stop()
-        return failure(path, self._options, cause, cure)
+        return encode(failed_scan(job.path, options, cause, cure))
 
     def close(self) -> None:
         self._closed = True
@@ -72,7 +71,7 @@ class ReaderProcess:
             if self._child:
                 return self._child
             child = self._child = _Child()
-        child.ask([self._options, self._cache], _START_SECONDS)
+        child.ask(self._setup, _START_SECONDS)
         return child
 
     def _stop(self) -> None:
@@ -100,7 +99,7 @@ class _Child:
     def ask(self, request: object, seconds: float) -> bytes:
         assert self.process.stdin
         with contextlib.suppress(OSError, ValueError):  # _listen will tell how it died
-            self.process.stdin.write(json.dumps(request).encode() + b"\n")
+            self.process.stdin.write(encode(request) + b"\n")
             self.process.stdin.flush()
         answer = self._answers.get(timeout=seconds)
         if isinstance(answer, _Died):
@@ -120,7 +119,7 @@ class _Child:
         with self.process.stdout as lines, self._errors as errors:
             ready = False
             for line in lines:
-                ready = ready or line == READY  # site hooks may have printed before
+                ready = ready or line.strip() == READY  # site hooks may have printed before
                 if ready and line.endswith(b"\n"):
                     self._answers.put(line[:-1])
             self.process.wait()

@@ -1,53 +1,18 @@
-"""Reading files with USD, in this process or as the main loop of a child process."""
+"""Reading one file with USD, in this process. Whatever goes wrong becomes that file's verdict."""
 
 from __future__ import annotations
 
-import faulthandler
-import gc
-import json
-import os
-import queue
-import signal
-import sys
-import threading
+import contextlib
 import time
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..files import relative
-from ..model import Problem, encode, unreadable
+from ..model.codec import encode
+from ..model.facts import Problem, Scan, unreadable
+from ..model.request import Inputs, Request, ScanOptions
 from ..text import printable
 from .cache import Cache
-from .options import ScanOptions
-
-READY = b"usdphysics reader ready\n"
-
-
-class Reader:
-    def __init__(self, options: ScanOptions, cache: Sequence[str]) -> None:
-        """`cache` is the cache's folder and key, or empty."""
-        self._options, self._layout = options, options.layout()
-        self._cache = Cache(cache[0], cache[1], self._layout) if cache else None
-
-    def read(self, path: str) -> bytes:
-        started = time.time_ns()
-        try:
-            from ..usd.scan import scan_file
-
-            scan, inputs = scan_file(path, self._options, self._layout)
-        except MemoryError:
-            return failure(path, self._options, "took more memory than is available", OUT_OF_MEMORY)
-        except ImportError as error:
-            cause = f"can't be read, because USD doesn't import ({printable(str(error))})"
-            return failure(path, self._options, cause, "Install usd-core 25.5 or later.")
-        except Exception as error:  # a damaged layer can hand us anything, and the run goes on
-            cause = f"could not be read ({printable(repr(error)[:300])})"
-            cure = "If other USD tools read it well, please report this to pytest-usdphysics."
-            return failure(path, self._options, cause, cure)
-        line = encode(scan)
-        if self._cache and inputs:
-            self._cache.store(path, line, inputs, started)
-        return line
-
+from .layout import Layout
 
 OUT_OF_MEMORY = (
     "It, or a file that it uses, may be damaged or may repeat references without instancing. "
@@ -55,41 +20,56 @@ OUT_OF_MEMORY = (
 )
 
 
-def failure(path: str, options: ScanOptions, cause: str, cure: str) -> bytes:
-    return encode(unreadable(Problem(relative(path, options.root), cause, cure)))
+class Setup(NamedTuple):
+    """What a reader needs to know for a whole run."""
+
+    options: ScanOptions
+    cache_folder: str = ""
+    cache_key: str = ""
 
 
-def serve() -> None:
-    """Answer each line of standard input, a path, with one line: its scan."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # pytest gets Ctrl-C too, and ends us
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever USD or its plugins print is not an answer
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
-    values, cache = json.loads(requests.get())
-    options = ScanOptions(*values)
-    reader = Reader(options, cache)
+class Job(NamedTuple):
+    path: str
+    request: Request
+
+
+class Reader:
+    def __init__(self, setup: Setup) -> None:
+        self._options, self._layout = setup.options, Layout(setup.options)
+        self._cache = None
+        if setup.cache_folder:
+            self._cache = Cache(setup.cache_folder, setup.cache_key, self._layout)
+
+    def read(self, job: Job) -> bytes:
+        """Return the encoded scan, and keep it in the cache."""
+        started = time.time_ns()
+        scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
+        line = encode(scan)
+        if self._cache and inputs:
+            self._cache.store(job.path, job.request, line, inputs, started)
+        return line
+
+
+def read_file(
+    job: Job, options: ScanOptions, layout: Layout, *, from_its_folder: bool
+) -> tuple[Scan, Inputs | None]:
+    """`from_its_folder` changes the working directory meanwhile; see `in_folder_of`."""
     try:
-        from ..usd import runtime, scan  # noqa: F401 - imported before the first file's time runs
-    except Exception as error:
-        print(repr(error), file=sys.stderr, flush=True)
-        os._exit(1)  # a normal exit would abort on the stdin that _listen holds
-    gc.set_threshold(100_000)  # a large stage makes many objects and few cycles
-    answers.write(b"\n" + READY)
-    answers.flush()
-    runtime.use_threads(threaded := False)
-    while True:
-        path, alone = json.loads(requests.get())
-        if alone and not threaded:
-            runtime.use_threads(threaded := True)
-        # If pytest dies while USD holds the GIL, _listen can't run. This timer needs no GIL.
-        faulthandler.dump_traceback_later(options.timeout + 10, exit=True)
-        answers.write(reader.read(path) + b"\n")
-        answers.flush()
-        faulthandler.cancel_dump_traceback_later()
+        from ..usd.loading.opening import in_folder_of
+        from ..usd.scan import scan_file
+
+        with in_folder_of(job.path) if from_its_folder else contextlib.nullcontext():
+            return scan_file(job.path, options, job.request, layout)
+    except MemoryError:
+        cause, cure = "took more memory than is available", OUT_OF_MEMORY
+    except ImportError as error:
+        cause = f"can't be read, because USD doesn't import ({printable(str(error))})"
+        cure = "Install usd-core 25.5 or later."
+    except Exception as error:  # a damaged layer can hand us anything, and the run goes on
+        cause = f"could not be read ({printable(repr(error)[:300])})"
+        cure = "If other USD tools read it well, please report this to pytest-usdphysics."
+    return failed_scan(job.path, options, cause, cure), None
 
 
-def _listen(requests: queue.SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
-        requests.put(line)
-    os._exit(0)  # pytest is gone, however it ended
+def failed_scan(path: str, options: ScanOptions, cause: str, cure: str) -> Scan:
+    return unreadable(Problem(relative(path, options.root), cause, cure))

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..files import relative
-from ..layout import Layout
-from ..model import Scan, decode
+from ..model.codec import decode
+from ..model.facts import Scan
+from ..model.request import Request, ScanOptions
 from .cache import Cache, cache_key
-from .options import ScanOptions
+from .layout import Layout
+from .reader import Job, Setup
 
 if TYPE_CHECKING:
-    from .exchange import Exchange
     from .pool import Pool
+    from .shared_scans import SharedScans
+
+
+class _Fetch(NamedTuple):
+    request: Request
+    encoded: bytes | None = None
+    ticket: int = 0  # while a reader has it
 
 
 class Scanner:
+    """Takes a scan from the cache, or has the pool read it. Each file is read once in a run."""
+
     def __init__(
         self,
         options: ScanOptions,
@@ -24,49 +33,39 @@ class Scanner:
         *,
         workers: int | None,
         cache_folder: str,
-        exchange: Exchange | None,
+        shared: SharedScans | None,
         show_progress: Callable[[int, int], None],
     ) -> None:
-        self._options, self._layout, self._workers = options, layout, workers
-        self._exchange, self._show_progress = exchange, show_progress
-        self._cache = None
-        if cache_folder:
-            self._cache = Cache(cache_folder, cache_key(options, workers == 0), layout)
+        self._workers, self._shared, self._show_progress = workers, shared, show_progress
+        key = cache_key(options, workers == 0) if cache_folder else ""
+        self._setup = Setup(options, cache_folder, key)
+        self._cache = Cache(cache_folder, key, layout) if cache_folder else None
         self._pool: Pool | None = None
-        self._encoded: dict[str, bytes | None] = {}  # None while a reader has it
-        self._parts: dict[str, frozenset[str]] = {}
+        self._fetches: dict[str, _Fetch] = {}
 
-    def prefetch(self, path: str) -> None:
-        """Start on a file that is going to be asked for."""
-        if path not in self._encoded:
-            self._encoded[path] = self._cache.load(path) if self._cache else None
-            if self._encoded[path] is None:
-                self._open_pool().submit(path)
+    def start(self, path: str, request: Request) -> bool:
+        """Start on a file that is going to be asked for. Tell whether its scan is at hand."""
+        fetch = self._fetches.get(path)
+        if not fetch or not fetch.request.serves(request):
+            encoded = self._cache.load(path, request) if self._cache else None
+            ticket = 0 if encoded else self._open_pool().submit(Job(path, request))
+            fetch = self._fetches[path] = _Fetch(request, encoded, ticket)
+        return bool(fetch.encoded)
 
-    def wait_for(self, path: str) -> bytes:
-        self.prefetch(path)
-        encoded = self._encoded[path]
-        if encoded is None:
-            pool = self._open_pool()
-            encoded = pool.result(path, lambda: self._show_progress(pool.finished, pool.submitted))
-            self._encoded[path] = encoded
+    def wait_for(self, path: str, request: Request) -> bytes:
+        self.start(path, request)
+        fetch = self._fetches[path]
+        if fetch.encoded:
+            return fetch.encoded
+        pool = self._open_pool()
+        encoded = pool.result(
+            fetch.ticket, lambda: self._show_progress(pool.finished, pool.submitted)
+        )
+        self._fetches[path] = _Fetch(fetch.request, encoded)
         return encoded
 
-    def scan(self, path: str) -> Scan:
-        scan = decode(self.wait_for(path))
-        self._parts[path] = frozenset(scan.parts)
-        return scan
-
-    def owner_of(self, path: str, in_run: Container[str]) -> str:
-        """Return a file of the run that this part layer is checked through, or ""."""
-        name = relative(path, self._options.root)
-        for owner in self._layout.possible_owners(path):
-            if owner in in_run:
-                if owner not in self._parts:
-                    self.scan(owner)
-                if name in self._parts[owner]:
-                    return owner
-        return ""
+    def scan(self, path: str, request: Request) -> Scan:
+        return decode(Scan, self.wait_for(path, request))
 
     def close(self) -> None:
         if self._pool:
@@ -78,6 +77,5 @@ class Scanner:
         if not self._pool:
             from .pool import Pool
 
-            cache = [self._cache.folder, self._cache.key] if self._cache else []
-            self._pool = Pool(self._options, cache, self._workers, self._exchange)
+            self._pool = Pool(self._setup, self._workers, self._shared)
         return self._pool

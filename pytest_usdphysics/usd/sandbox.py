@@ -6,13 +6,13 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd
 
-from .opening import isolated
+from .loading.opening import caught_diagnostics, in_folder_of
 
 
 class Sandbox:
     def __init__(self, path: str) -> None:
         self.path = path
-        with isolated(path):
+        with in_folder_of(path), caught_diagnostics():
             self.stage = Usd.Stage.Open(path, Usd.Stage.LoadAll)
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
@@ -25,7 +25,7 @@ class Sandbox:
     def reset(self) -> None:
         """Undo whatever a test did to the stage."""
         stage, session = self.stage, self.stage.GetSessionLayer()
-        with isolated(self.path):
+        with in_folder_of(self.path), caught_diagnostics():
             if not session.empty or session.pseudoRoot.ListInfoKeys():
                 session.Clear()
             for layer in list(self._could_save):

@@ -1,0 +1,63 @@
+"""Known failures: which tests are expected to fail, and which entries have gone stale."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..model.checks import Cause, Check, CheckId, PlannedTest
+from ..model.policy import Policy
+from .known_file import Entry
+from .settings import request_for
+
+STALE_CURE = "Delete its line from the known-failures file, or run with --usdphysics-update-known."
+
+
+def apply_known(
+    checks: Sequence[Check], known: Mapping[str, Entry], policy: Policy, *, updating: bool
+) -> list[PlannedTest]:
+    """While `updating`, every failure counts as known, and no entry fails for being stale."""
+    if not known and not updating:
+        return list(map(PlannedTest, checks))
+    tests = [_expect(check, known.get(check.id.name), updating) for check in checks]
+    for check_id in _vanished(checks, known, policy):
+        gone = Check(check_id, "skip", reason="gone, so taken off the known failures")
+        tests.append(PlannedTest(gone if updating else stale(gone, "no longer exists")))
+    return tests
+
+
+def is_listable(check: Check) -> bool:
+    """A listed `load` would also hide the next layer that goes missing."""
+    return check.id.rule != "load"
+
+
+def stale(check: Check, what: str) -> Check:
+    cause = Cause(f"Stale known failure: {check.id.name} {what}", [STALE_CURE])
+    return check._replace(verdict="fail", causes=[cause])
+
+
+def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:
+    if not is_listable(check) or not (entry or updating):
+        return PlannedTest(check)
+    if check.verdict == "fail":
+        reason = entry.reason if entry else ""
+        return PlannedTest(check, f"known failure: {reason or check.causes[0].headline}")
+    if updating:
+        return PlannedTest(check)
+    now = "passes" if check.verdict == "pass" else f"is skipped ({check.reason})"
+    return PlannedTest(stale(check, f"now {now}"))
+
+
+def _vanished(
+    checks: Sequence[Check], known: Mapping[str, Entry], policy: Policy
+) -> Iterator[CheckId]:
+    """Yield the entries whose test would have been made in this run, did it still exist."""
+    existing = {check.id for check in checks}
+    # What a stage with errors lacks may only be out of sight.
+    broken = {c.id.selection for c in checks if c.id.rule == "load" and c.verdict == "fail"}
+    request = request_for(policy)
+    for _, entry in sorted(known.items()):
+        rule, _, selection = entry.id
+        is_untried = selection and (policy.variants == "none" or any(map(request.skips, selection)))
+        ran = rule in policy.rules and not is_untried and broken.isdisjoint({(), selection})
+        if ran and entry.id not in existing:
+            yield entry.id

@@ -1,0 +1,50 @@
+"""Running the rules on each variant selection of an asset, and choosing what gets a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .. import rules
+from ..model.checks import Check, Judgement, Locator
+from ..model.facts import Scan, Stage
+from ..model.policy import Policy
+from ..rules.context import Context
+from ..rules.load import check_load
+
+
+def judge_scan(scan: Scan, asset: str, policy: Policy, locator: Locator) -> list[Judgement]:
+    """Return one judgement for each selection, the authored one first."""
+    authored = _judge(scan.authored, asset, policy, locator, [])
+    return [authored, *(_judge(s, asset, policy, locator, [authored]) for s in scan.variants)]
+
+
+def checks_to_test(judgements: Sequence[Judgement]) -> list[Check]:
+    return [check for judgement in judgements for check in (judgement.load, *judgement.news)]
+
+
+def _judge(
+    stage: Stage, asset: str, policy: Policy, locator: Locator, earlier: Sequence[Judgement]
+) -> Judgement:
+    """A check is news unless one of the `earlier` selections has it, with the same outcome."""
+    context = Context(stage, policy, locator)
+    load = check_load(stage, asset, policy.allow_missing, [other.stage for other in earlier])
+    checks = list(_run_rules(context)) if stage.readable else []
+    if not earlier:
+        return Judgement(stage, context.mechanism, load, checks, news=checks)
+    shown = {_outcome(check): check for other in earlier for check in other.checks}
+    news, warnings = [], list(load.warnings)
+    for check in checks:
+        if before := shown.get(_outcome(check)):
+            warnings += [text for text in check.warnings if text not in before.warnings]
+        else:
+            news.append(check._replace(id=check.id._replace(selection=stage.selection)))
+    return Judgement(stage, context.mechanism, load._replace(warnings=warnings), checks, news)
+
+
+def _run_rules(context: Context) -> Iterator[Check]:
+    for name in context.policy.rules:
+        yield from rules.module_of(name).check(context)
+
+
+def _outcome(check: Check) -> tuple[str, str, str, str | None]:
+    return check.id.rule, check.id.subject, check.verdict, check.properties.get("parent")

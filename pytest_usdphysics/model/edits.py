@@ -1,0 +1,37 @@
+"""Fixes as data. The same edit gives the text of a message, and the change to a layer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .paths import Source
+
+
+class Assignment(NamedTuple):
+    name: str
+    type_name: str  # as USDA writes it; "rel" for a relationship
+    value: Any  # a bool, a number, a string or a tuple of numbers
+
+
+class Edit(NamedTuple):
+    """A change to one prim spec, or a new prim inside it."""
+
+    at: Source
+    assignments: tuple[Assignment, ...] = ()
+    add_apis: tuple[str, ...] = ()
+    remove_api: str = ""
+    # With these, the assignments and the added schemas are those of a new child of `at`.
+    new_name: str = ""
+    new_type: str = ""
+
+
+class Fix(NamedTuple):
+    name: str
+    purpose: str  # what it does, or when it is the right one
+    edits: Sequence[Edit]
+
+
+def rounded(numbers: Sequence[float]) -> tuple[float, ...]:
+    """Drop rounding noise such as 1e-17 or -0, and digits that a float can't hold."""
+    return tuple(float(f"{round(number, 9):.8g}") + 0.0 for number in numbers)

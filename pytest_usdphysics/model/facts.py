@@ -1,0 +1,178 @@
+"""What is read from a file. Prims are given by their path on the stage.
+
+Facts are named tuples of plain values, which the codec can carry.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from .codec import UNREAD
+from .optional_facts import Finding, Frames, Motion
+from .paths import Source
+
+BODY_API = "PhysicsRigidBodyAPI"
+ROOT_API = "PhysicsArticulationRootAPI"
+
+# "vendor" is an installed subtype of UsdPhysics.Joint; "unknown" has no schema here.
+Kind = Literal[
+    "fixed", "revolute", "prismatic", "spherical", "distance", "generic", "vendor", "unknown"
+]
+State = Literal["enabled", "disabled", "inactive", "over", "class"]
+# Why an end stands for no body. "empty" and "static" are the two ways to mean the world.
+EndFault = Literal[
+    "", "empty", "static", "missing", "property", "outside", "attribute", "disabled", "dormant"
+]
+
+
+class Body(NamedTuple):
+    path: str
+    enabled: bool = True
+    kinematic: bool = False
+    source: Source | None = None  # where it is made a body
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self.enabled and not self.kinematic
+
+
+class Correction(NamedTuple):
+    """The prim that a broken target most likely means."""
+
+    path: str
+    in_layer: str = ""  # as the target's layer would write it; empty if in doubt or out of reach
+
+
+class End(NamedTuple):
+    """One of a joint's two relationships."""
+
+    target: str = ""  # the first target
+    body: str = ""  # the enabled body that the target stands for
+    fault: EndFault = ""
+    idle_body: str = ""  # the body that it would stand for, were that not disabled or dormant
+    correction: Correction | None = None
+    likely_bodies: Sequence[str] = ()  # what a later or a corrected target would stand for
+    is_collision_mesh: bool = False
+
+    @property
+    def is_world(self) -> bool:
+        return self.fault in ("empty", "static", "disabled")
+
+
+class Joint(NamedTuple):
+    path: str
+    type_name: str
+    kind: Kind
+    state: State
+    end0: End
+    end1: End
+    excluded: bool = False  # from its articulation
+    breaks: Mapping[str, float] = {}  # the authored breakForce and breakTorque
+    lets_drift: bool = False  # a generic or distance joint that bounds no translation
+    source: Source | None = None
+
+    @property
+    def on_stage(self) -> bool:
+        """The others are recorded only to explain a failure."""
+        return self.state in ("enabled", "disabled")
+
+    @property
+    def ends(self) -> tuple[End, End]:
+        return self.end0, self.end1
+
+
+class Root(NamedTuple):
+    """A prim with PhysicsArticulationRootAPI."""
+
+    path: str
+    source: Source | None = None
+
+
+class UnjoinedPair(NamedTuple):
+    """What it takes to explain and mend a pair that no standard joint connects."""
+
+    home: Source  # the prim spec that a new joint belongs in
+    joint_name: str  # a free name there
+    targets: Sequence[str]  # the two bodies, as that layer calls them
+    position: Sequence[float]  # localPos0 and localRot0; empty when a body is sheared
+    rotation: Sequence[float]
+    parent_collides: bool  # it has a collider of its own
+    instance: str  # the instance that one of the two lies in
+    without_transform: Sequence[str]  # those of the two that are not Xformable
+    skeleton: str  # one that lies near, and may have been taken for physics joints
+
+
+class Mistyped(NamedTuple):
+    """A value that USD ignores, because it is authored with another type than the schema's."""
+
+    attribute: str
+    authored_type: str
+    right_type: str
+    converted: Any = None  # the same value in the right type, if there is one
+
+
+class Problem(NamedTuple):
+    """Why a file, or a part of its stage, can't be checked."""
+
+    file: str
+    cause: str  # continues a sentence that starts with the file
+    cure: str
+    line: int = 0
+    used_by: str = ""
+    used_at: int = 0  # a line of used_by
+    uses: int = 1
+    waiver: str = ""  # what usdphysics_allow_missing has to match
+
+
+class Choice(NamedTuple):
+    """One variant of one set."""
+
+    label: str  # as test ids give it
+    prim: str
+    set_name: str
+    variant: str
+    instances: Sequence[str] = ()  # those above the prim, which would ignore a selection in them
+
+
+class Stage(NamedTuple):
+    """A file composed with one selection of variants."""
+
+    choices: Sequence[Choice] = ()  # where it differs from the authored selection
+    readable: bool = True
+    problems: Sequence[Problem] = ()
+    warnings: Sequence[str] = ()
+    default_prim: str = ""
+    meters_per_unit: float = 1.0
+    bodies: Sequence[Body] = ()  # sorted by path, as are the joints and roots
+    joints: Sequence[Joint] = ()
+    roots: Sequence[Root] = ()
+    unjoined: Mapping[str, UnjoinedPair] = {}  # by the child's path
+    # Notes on the values that were read, by prim. An origin is listed, by property name, only
+    # where it is not the prim's own source.
+    origins: Mapping[str, Mapping[str, Source]] = {}
+    mistyped: Mapping[str, Sequence[Mistyped]] = {}
+
+    # These cost time, so each is read only for a rule that names it in its `needs`.
+    motions: Mapping[str, Motion] = UNREAD  # by joint
+    frames: Mapping[str, Frames] = UNREAD  # by joint; none for one on a sheared body
+    resetting_bodies: Sequence[str] = UNREAD  # nested bodies that reset the transform stack
+    hidden_joints: Sequence[Joint] = UNREAD  # below inactive prims; also read with `unjoined`
+    findings: Mapping[str, Sequence[Finding]] = UNREAD  # by validator; empty if USD has none
+
+    @property
+    def selection(self) -> tuple[str, ...]:
+        return tuple(choice.label for choice in self.choices)
+
+
+class Scan(NamedTuple):
+    """All that is read from one asset."""
+
+    authored: Stage
+    variants: Sequence[Stage] = ()
+    skipped_choices: Sequence[str] = ()  # by usdphysics_skip_variants
+    parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
+
+
+def unreadable(*problems: Problem) -> Scan:
+    return Scan(Stage(readable=False, problems=problems))

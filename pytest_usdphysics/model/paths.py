@@ -1,0 +1,44 @@
+"""Prim paths as strings, and the place in a layer where a prim is written."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """A prim spec in a layer."""
+
+    file: str  # from the rootdir, with forward slashes
+    spec: str  # the path in that layer, with its variant selections
+
+
+def parent_of(path: str) -> str:
+    """Return the path above, or "" for a root prim."""
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """Yield the prim paths above a path, nearest first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def is_within(path: str, top: str) -> bool:
+    """Tell whether a path is `top` or lies below it. Everything is within ""."""
+    return path == top or path.startswith(f"{top}/")
+
+
+def paths_below(sorted_paths: Sequence[str], top: str) -> Sequence[str]:
+    prefix = f"{top}/"
+
+    def start_of(path: str) -> str:
+        return path[: len(prefix)]
+
+    first = bisect.bisect_left(sorted_paths, prefix, key=start_of)
+    return sorted_paths[first : bisect.bisect_right(sorted_paths, prefix, key=start_of)]

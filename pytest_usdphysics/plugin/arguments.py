@@ -1,0 +1,52 @@
+"""The files and folders that the command line names, and a plain walk of those folders."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+
+class Arguments:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        start = config.invocation_params.dir
+        self.paths = [os.path.abspath(start / text.partition("::")[0]) for text in config.args]
+        self._paths = set(self.paths)
+
+    def names(self, path: str) -> bool:
+        return path in self._paths
+
+    def takes_in(self, session: pytest.Session, path: Path) -> bool:
+        """Tell whether a file's tests are in the run."""
+        return any(map(session.isinitpath, (path, *path.parents)))
+
+    def folders(self) -> list[str]:
+        return list(filter(os.path.isdir, self.paths))
+
+
+def walk_files(
+    config: pytest.Config, folder: str, enters: Callable[[str], bool] = lambda _: True
+) -> Iterator[str]:
+    """Yield the files below a folder, about as pytest finds them, but without running any hook."""
+    stack, linked = [folder], set()
+    while stack:
+        here, folders, names = next(os.walk(stack.pop()), ("", list[str](), list[str]()))
+        yield from (os.path.join(here, name) for name in sorted(names))
+        for below in (os.path.join(here, name) for name in sorted(folders, reverse=True)):
+            if os.path.islink(below):  # links can form a loop
+                if (target := os.path.realpath(below)) in linked:
+                    continue
+                linked.add(target)
+            if not is_passed_over(config, below) and enters(below):
+                stack.append(below)
+
+
+def is_passed_over(config: pytest.Config, folder: str) -> bool:
+    """Tell whether pytest skips a folder by default: for its name, or as a virtualenv."""
+    name = os.path.basename(folder)
+    by_name = any(fnmatch.fnmatch(name, pattern) for pattern in config.getini("norecursedirs"))
+    return by_name or os.path.exists(os.path.join(folder, "pyvenv.cfg"))

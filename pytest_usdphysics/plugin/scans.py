@@ -1,0 +1,108 @@
+"""The scanner of a pytest run: started for the first asset, and stopped after collection."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..scanning.layout import Layout
+from . import xdist
+from .options import Options
+from .policies import Policies
+
+if TYPE_CHECKING:
+    from ..model.facts import Scan
+    from ..reporting.lines import LineFinder
+    from ..scanning.scanner import Scanner
+    from ..scanning.shared_scans import SharedScans
+
+
+class Scans:
+    def __init__(
+        self, config: pytest.Config, options: Options, layout: Layout, policies: Policies
+    ) -> None:
+        self._config, self._options = config, options
+        self._layout, self._policies = layout, policies
+        self._scanner: Scanner | None = None
+        self._shared: SharedScans | None = None
+        self._token = os.urandom(12).hex()  # names the folder in which xdist workers share scans
+        self._shows_progress = False
+
+    def start(self, path: str) -> bool:
+        """Start on a file that is going to be asked for. Tell whether its scan is at hand."""
+        return self._running().start(path, self._policies.request(path))
+
+    def wait_for(self, path: str) -> None:
+        self._running().wait_for(path, self._policies.request(path))
+
+    def scan(self, path: str) -> Scan:
+        return self._running().scan(path, self._policies.request(path))
+
+    @functools.cached_property
+    def locator(self) -> LineFinder:
+        from ..reporting.lines import LineFinder
+
+        return LineFinder(self._options.scan.root)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        xdist.tell_worker(node, "token", self._token)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self) -> None:
+        self._stop()
+
+    def pytest_unconfigure(self) -> None:
+        self._stop()
+        if self._shared:
+            self._shared.remove()  # tests start only when every worker has collected
+
+    def _running(self) -> Scanner:
+        if not self._scanner:
+            from ..scanning.scanner import Scanner
+
+            if token := xdist.from_main(self._config, "token"):
+                from ..scanning.shared_scans import SharedScans
+
+                self._shared = SharedScans(token, self._options.scan)
+            self._scanner = Scanner(
+                self._options.scan,
+                self._layout,
+                workers=self._options.workers,
+                cache_folder=self._cache_folder(),
+                shared=self._shared,
+                show_progress=self._show_progress,
+            )
+        return self._scanner
+
+    def _stop(self) -> None:
+        if self._scanner:
+            self._scanner.close()
+        self._scanner = None
+        if self._shows_progress:
+            self._shows_progress = False
+            self._rewrite_line("")
+
+    def _cache_folder(self) -> str:
+        if not self._options.use_cache or not hasattr(self._config, "cache"):
+            return ""
+        try:
+            return os.path.abspath(self._config.cache.mkdir("usdphysics"))
+        except OSError:
+            return ""
+
+    def _show_progress(self, finished: int, submitted: int) -> None:
+        self._shows_progress = True
+        self._rewrite_line(f"usdphysics: {finished} of {submitted} files read")
+
+    def _rewrite_line(self, text: str) -> None:
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if not terminal or xdist.is_worker(self._config):
+            return
+        # A flag in pytest 8.4.0, and callable since.
+        if terminal.isatty() if callable(terminal.isatty) else terminal.isatty:
+            terminal.rewrite(text, erase=True)
+            terminal.write("\r", flush=True)

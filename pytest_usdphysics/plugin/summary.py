@@ -1,0 +1,139 @@
+"""The end of a run, in the main process: the closing summary, and the files that it writes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ..text import count, printable
+from .results import Results
+from .run import Run
+
+if TYPE_CHECKING:
+    from ..reporting.coverage import FileRecord
+    from ..reporting.tree import Row
+
+_MANY_FAILURES = 20
+
+
+class Summary:
+    def __init__(self, run: Run, results: Results) -> None:
+        self._run, self._results = run, results
+        self._closing_lines: list[str] = []
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        options = self._run.options
+        if self._run.shard.is_empty and not session.testscollected:
+            self._closing_lines.append("This shard has no tests; the files are in other shards.")
+        if session.config.option.collectonly:
+            return
+        try:
+            if options.known and options.update_known and not self._run.refusal.message:
+                self._update_known(options.known)
+            if options.summary:
+                self._append_markdown(options.summary, session.exitstatus)
+        except (OSError, ValueError) as error:
+            self._closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        with self._without_empty_reports(terminalreporter):
+            yield
+        if self._run.options.tree:
+            self._draw_trees(terminalreporter)
+        if lines := [*self._coverage(), *self._closing_lines]:
+            terminalreporter.write_sep("-", "usdphysics")
+            for line in lines:
+                terminalreporter.write_line(line)
+
+    @contextlib.contextmanager
+    def _without_empty_reports(self, terminal: pytest.TerminalReporter) -> Iterator[None]:
+        """For each failure, pytest searches all setup and teardown reports for output to show.
+
+        Ours have none, so hide them meanwhile, or thousands of failures take minutes.
+        """
+        reports, ours = terminal.stats.get(""), self._results.notes
+        if not reports or self._results.outcomes["failed"] < _MANY_FAILURES:
+            yield
+            return
+        terminal.stats[""] = [r for r in reports if r.sections or r.nodeid not in ours]
+        try:
+            yield
+        finally:
+            terminal.stats[""] = reports
+
+    @functools.cached_property
+    def _records(self) -> dict[str, FileRecord]:
+        notes = self._results.notes.values()
+        encoded = {note["asset"]: note["record"] for note in notes if "record" in note}
+        if not encoded:
+            return {}
+        from ..model.codec import decode
+        from ..reporting.coverage import FileRecord
+
+        return {asset: decode(FileRecord, record) for asset, record in sorted(encoded.items())}
+
+    def _coverage(self) -> list[str]:
+        if not self._records:
+            return []
+        from ..reporting.coverage import describe
+
+        notes = self._results.notes.items()
+        tests_run = sum(test.startswith(f"{note['asset']}::") for test, note in notes)
+        return list(describe(list(self._records.values()), tests_run))
+
+    def _trees(self) -> Iterator[tuple[str, str, Sequence[Row]]]:
+        """Yield the asset, the title and the rows of each."""
+        for asset, record in self._records.items():
+            for tag, rows in record.trees.items():
+                yield asset, f"{asset} with {printable(tag)}" if tag else asset, rows
+
+    def _draw_trees(self, terminal: pytest.TerminalReporter) -> None:
+        from ..reporting.tree import draw
+
+        ascii_only = "utf" not in (sys.stdout.encoding or "").lower()
+        terminal.write_sep("-", "usdphysics: bodies and joints")
+        for _, title, rows in self._trees():
+            terminal.write_line(title, bold=True)
+            for line, is_at_fault in draw(rows, ascii_only):
+                terminal.write_line(line, red=is_at_fault)
+
+    def _update_known(self, path: Path) -> None:
+        from ..checking import known_file
+
+        entries = (note["entry"] for note in self._results.notes.values() if "entry" in note)
+        failing = {(asset, name): fails for asset, name, fails in entries}
+        added, removed = known_file.update(path, failing)
+        self._closing_lines.append(
+            f"{printable(path.name)}: {count(added, 'known failure')} added, {removed:,} removed"
+        )
+
+    def _append_markdown(self, path: Path, exit_code: int) -> None:
+        from ..reporting import markdown
+
+        notes = self._results.notes
+        failures = [
+            markdown.Failure(notes[test]["asset"], notes[test]["test"], headline)
+            for test, headline in sorted(self._results.headlines.items())
+        ]
+        failing = {failure.asset for failure in failures}
+        trees = {title: rows for asset, title, rows in self._trees() if asset in failing}
+        lines = self._coverage()
+        if exit_code and not failures:
+            other_reason = f"The run failed for another reason (exit code {exit_code:d})."
+            lines.insert(0, f"{other_reason} See the log.")
+        outcomes = dict(sorted(self._results.outcomes.items()))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            room = markdown.PAGE_BYTES - os.fstat(file.fileno()).st_size
+            file.write(markdown.render(outcomes, lines, failures, trees, room).encode())

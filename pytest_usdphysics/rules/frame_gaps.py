@@ -1,0 +1,54 @@
+"""How far apart a joint's frames are, for the rules that measure them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..model.checks import Cause
+from ..model.constraints import locked_axes
+from ..model.edits import Fix
+from ..model.facts import Joint
+from ..text import shown
+from .context import Context, why_unjudged
+
+
+def why_unmeasured(context: Context, joint: Joint) -> str:
+    sheared = "one of its bodies is sheared or has a zero scale, so engines disagree on its frames"
+    return why_unjudged(joint) or ("" if joint.path in context.stage.frames else sheared)
+
+
+def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
+    """Return what is wrong with a joint's frames. `effect` is what an engine makes of a gap."""
+    if ignored := list(context.mistyped(joint, "physics:localPos", "physics:localRot")):
+        return ignored  # the gap, if there is one, would be that of the fallback values
+    frames, policy = context.stage.frames[joint.path], context.policy
+    locked = locked_axes(joint, context.stage.motions[joint.path])
+    millimetres = locked.distance(frames) * context.stage.meters_per_unit * 1000
+    degrees = locked.degrees(frames)
+    is_shifted = not millimetres <= policy.tolerance_mm  # so written that NaN fails
+    is_turned = not degrees <= policy.tolerance_degrees
+    if not (is_shifted or is_turned):
+        return []
+    cause = context.bad_value(
+        joint,
+        "physics:localPos0" if is_shifted else "physics:localRot0",
+        f"The frames of {shown(joint.path)} are {millimetres:.1f} mm and {degrees:.1f} degrees "
+        "apart on its locked axes",
+        f"{effect} at the first step. Moving either frame keeps the authored pose.",
+        fixes=list(_fixes(context, joint, is_shifted, is_turned)),
+    )
+    return [cause]
+
+
+def _fixes(context: Context, joint: Joint, is_shifted: bool, is_turned: bool) -> Iterator[Fix]:
+    for side, other_side in ((0, 1), (1, 0)):
+        position, rotation = context.stage.frames[joint.path].closing[side]
+        edits = []
+        if is_shifted:
+            edits += context.setting(joint, f"physics:localPos{side}", "point3f", position)
+        if is_turned:
+            edits += context.setting(joint, f"physics:localRot{side}", "quatf", rotation)
+        if all(map(math.isfinite, (*position, *rotation))):
+            purpose = f"if the joint belongs where its frame on body{other_side} is"
+            yield Fix(f"move-frame{side}", purpose, edits)

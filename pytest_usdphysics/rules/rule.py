@@ -1,0 +1,47 @@
+"""What a rule declares about itself, and how it makes its checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from ..model.checks import Cause, Check, CheckId, Located
+from .context import Context
+
+RECOMMENDED = ("recommended", "all")
+OPTIONAL = ("all",)
+
+
+class Rule(NamedTuple):
+    name: str
+    one_test_per: str
+    sets: Sequence[str]
+    needs: Sequence[str] = ()  # optional facts, by their names in Stage
+    simready: str = ""  # the SimReady requirements that it covers
+
+    def judge(
+        self,
+        subject: str,
+        causes: Iterable[Cause],
+        places: Mapping[str, Located],
+        properties: Mapping[str, str],
+    ) -> Check:
+        """Make a check that fails for these causes, or passes if there are none."""
+        if causes := list(causes):
+            check_id = CheckId(self.name, subject)
+            return Check(check_id, "fail", causes=causes, places=places, properties=properties)
+        return self.passed(subject, properties)
+
+    def passed(
+        self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()
+    ) -> Check:
+        return Check(CheckId(self.name, subject), "pass", properties=properties, warnings=warnings)
+
+    def skipped(self, subject: str, reason: str, properties: Mapping[str, str]) -> Check:
+        return Check(CheckId(self.name, subject), "skip", reason=reason, properties=properties)
+
+
+class RuleModule(Protocol):
+    RULE: Rule
+
+    def check(self, context: Context) -> Iterator[Check]: ...

@@ -1,0 +1,102 @@
+"""What a file's place in the repository says: USD or not, whose part, and in which shard."""
+
+from __future__ import annotations
+
+import fnmatch
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..files import relative
+from ..model.request import ScanOptions
+
+
+class _Listing(NamedTuple):
+    owners: list[str]  # the USD files that don't look like parts
+    parts: list[str]
+    folders: list[str]
+
+
+class Layout:
+    """Answers by name and by folder listing alone; it never opens a file."""
+
+    def __init__(self, options: ScanOptions) -> None:
+        self.root = options.root
+        self._files, self._parts = _compile(options.files), _compile(options.parts)
+        self._listings: dict[str, _Listing] = {}
+        self._has_parts: dict[str, bool] = {}
+
+    def is_usd(self, path: str) -> bool:
+        return not os.path.basename(path).startswith("._") and self._matches(self._files, path)
+
+    def looks_like_part(self, path: str) -> bool:
+        return self._matches(self._parts, path)
+
+    def owner_folder(self, part: str) -> str:
+        """Return the nearest folder at or above a part that has other USD files, or ""."""
+        folder = os.path.dirname(os.path.normpath(part))
+        while not self._list(folder).owners:
+            if folder in (self.root, os.path.dirname(folder)):
+                return ""
+            folder = os.path.dirname(folder)
+        return folder
+
+    def owners_in(self, folder: str) -> list[str]:
+        return self._list(folder).owners
+
+    def shard_of(self, path: str, shards: int) -> int:
+        """Number a file's shard, from 1, by a hash of its name.
+
+        Telling a part from an asset takes the scans of all its possible owners. So they
+        and it go by their folder's name, and no shard has to read another's files.
+        """
+        if self.looks_like_part(path):
+            path = self.owner_folder(path) or path
+        elif self.is_usd(path) and self._holds_parts(os.path.dirname(path)):
+            path = os.path.dirname(path)
+        name = relative(path, self.root).encode("utf-8", "surrogatepass")
+        return int.from_bytes(hashlib.sha256(name).digest()[:8], "big") % shards + 1
+
+    def _holds_parts(self, folder: str) -> bool:
+        if folder not in self._has_parts:
+            self._has_parts[folder] = False  # ends a loop of symbolic links
+            listing = self._list(folder)
+            self._has_parts[folder] = bool(listing.parts) or any(
+                self._holds_parts(below) for below in listing.folders if not self.owners_in(below)
+            )
+        return self._has_parts[folder]
+
+    def _list(self, folder: str) -> _Listing:
+        if folder not in self._listings:
+            _, folders, names = next(os.walk(folder), ("", list[str](), list[str]()))
+            files = sorted(filter(self.is_usd, (os.path.join(folder, name) for name in names)))
+            self._listings[folder] = _Listing(
+                owners=[file for file in files if not self.looks_like_part(file)],
+                parts=[file for file in files if self.looks_like_part(file)],
+                folders=[os.path.join(folder, name) for name in folders if name[0] != "."],
+            )
+        return self._listings[folder]
+
+    def _matches(self, globs: tuple[re.Pattern[str], re.Pattern[str]], path: str) -> bool:
+        by_name, by_path = globs
+        name = "/" + relative(path, self.root)
+        return bool(by_name.match(name.rpartition("/")[2]) or by_path.match(name))
+
+
+def _compile(globs: Sequence[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """A glob without a slash matches a file's name; one with a slash, the end of its path."""
+    names, paths = [], []
+    for glob in globs:
+        if "/" not in glob:
+            names.append(glob)
+            continue
+        glob = "/" + glob.removeprefix("./").removeprefix("*/").lstrip("/")
+        glob += "*" if glob.endswith("/") else ""
+        paths += [f"*{glob}", "*" + glob.replace("/**/", "/")]
+    by_name, by_path = (
+        re.compile("|".join(map(fnmatch.translate, group)) or "(?!)", re.IGNORECASE)
+        for group in (names, paths)
+    )
+    return by_name, by_path

@@ -1,0 +1,53 @@
+"""A composed stage as facts, by one reader for each concept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pxr import UsdGeom
+
+from ...model.facts import Stage
+from .bodies import read_body, read_resetting_bodies, read_root
+from .ends import Ends
+from .frames import read_frames
+from .joints import read_hidden_joints, read_joint
+from .motions import read_motions
+from .reading import Reading
+from .unjoined import read_unjoined
+from .validators import read_findings
+
+# The optional facts, by their names in Stage. A reader is given the facts that are always read.
+READERS: dict[str, Callable[[Reading, Stage], object]] = {
+    "motions": read_motions,
+    "frames": read_frames,
+    "resetting_bodies": read_resetting_bodies,
+    "hidden_joints": read_hidden_joints,
+    "findings": read_findings,
+}
+
+
+def read_stage(reading: Reading, optional_facts: Sequence[str]) -> Stage:
+    present = [entry for entry in reading.physics if entry.state == "enabled"]
+    bodies = [read_body(reading, entry.path) for entry in present if entry.is_body]
+    ends = Ends(reading, bodies)
+    joints = [
+        read_joint(reading, entry, entry.joint_kind, ends)
+        for entry in reading.physics
+        if entry.joint_kind
+    ]
+    default_prim = reading.stage.GetDefaultPrim()
+    stage = Stage(
+        default_prim=str(default_prim.GetPath()) if default_prim else "",
+        meters_per_unit=UsdGeom.GetStageMetersPerUnit(reading.stage),
+        bodies=bodies,
+        joints=joints,
+        roots=[read_root(reading, entry.path) for entry in present if entry.is_root],
+        unjoined=read_unjoined(reading, bodies, joints),
+        origins=reading.notes.origins,  # the readers below add to these two
+        mistyped=reading.notes.mistyped,
+    )
+    if stage.unjoined:  # one of these may be the joint that a pair lacks
+        optional_facts = sorted({*optional_facts, "hidden_joints"})
+    facts: dict[str, Any] = {name: READERS[name](reading, stage) for name in optional_facts}
+    return stage._replace(**facts)

@@ -1,0 +1,78 @@
+"""The prim that a dangling target most likely means."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from pxr import Sdf, Usd
+
+from ...model.facts import Correction
+from ...model.paths import name_of
+from ...text import ranked
+from ..walking import path_in_layer
+from .values import Values
+
+_MOST_GUESSES = 200  # a guess compares names, which is slow among thousands of siblings
+_LEAST_LIKENESS = 0.6
+# A name is the one clear candidate if it is this like the wrong one, and this far ahead.
+_CLEAR_LIKENESS, _CLEAR_LEAD = 0.7, 0.1
+
+
+class Corrector:
+    """Its corrections are for a target in the root layer, until `locate_target` has seen them."""
+
+    def __init__(self, stage: Usd.Stage, candidates: Sequence[str]) -> None:
+        self._stage, self._candidates = stage, candidates
+        self._guesses = 0
+
+    def namesake(self, target: str) -> Correction | None:
+        """Find the one candidate of that name, which may have moved."""
+        paths = self._by_name.get(name_of(target), [])
+        return Correction(paths[0], paths[0]) if len(paths) == 1 else None
+
+    def guess(self, target: str) -> Correction | None:
+        """Find a candidate that has moved, or else a prim whose name is mistyped."""
+        self._guesses += 1
+        if (moved := self.namesake(target)) or self._guesses > _MOST_GUESSES:
+            return moved
+        prim, is_clear = self._stage.GetPseudoRoot(), True
+        for step in Sdf.Path(target).GetPrefixes():
+            child = prim.GetChild(step.name)
+            if not child:
+                names = prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
+                best = ranked(step.name, names, _LEAST_LIKENESS)
+                if not best:
+                    return None
+                likeness, name = best[0]
+                runner_up = best[1][0] if len(best) > 1 else 0
+                is_clear &= likeness >= max(_CLEAR_LIKENESS, runner_up + _CLEAR_LEAD)
+                is_clear &= not _differ_in_digits(step.name, name)
+                child = prim.GetChild(name)
+            prim = child
+        path = str(prim.GetPath())
+        return Correction(path, path if is_clear else "")
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self._candidates:
+            by_name.setdefault(name_of(path), []).append(path)
+        return by_name
+
+
+def locate_target(
+    owner: Values, relationship: Usd.Relationship, correction: Correction | None
+) -> Correction | None:
+    """Note where a relationship gets its targets, and say the correction in that layer's paths."""
+    specs = [spec for spec in relationship.GetPropertyStack() if spec.HasInfo("targetPaths")]
+    if specs:
+        owner.note_origin(relationship.GetName(), specs[0])
+    if not (specs and correction and correction.in_layer):
+        return correction
+    return correction._replace(in_layer=path_in_layer(owner.prim, specs[0].owner, correction.path))
+
+
+def _differ_in_digits(one: str, other: str) -> bool:
+    """link7 is most like link6, but is more likely a link that is gone than a slip."""
+    return list(filter(str.isdigit, one)) != list(filter(str.isdigit, other))

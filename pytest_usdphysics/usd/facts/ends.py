@@ -1,0 +1,95 @@
+"""Which body a joint's relationship stands for, or why it stands for none.
+
+OpenUSD's physics parser is not used: its handling of disabled bodies differs by release.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from pxr import Tf, Usd, UsdGeom, UsdPhysics
+
+from ...model.facts import Body, Correction, End, EndFault
+from ...model.paths import ancestors
+from .corrections import Corrector, locate_target
+from .reading import Reading
+from .values import Values
+
+_DROPPED = re.compile(r"target <([^>]*)> from .* outside the scope", re.DOTALL)
+
+
+class Ends:
+    def __init__(self, reading: Reading, bodies: Sequence[Body]) -> None:
+        self._reading = reading
+        # Every prim with the body API, and what is wrong with an end that lands on it.
+        self._faults: dict[str, EndFault] = {
+            entry.path: "dormant" for entry in reading.physics if entry.is_body
+        }
+        self._faults.update((body.path, "" if body.enabled else "disabled") for body in bodies)
+        self._corrector = Corrector(reading.stage, [body.path for body in bodies])
+        self._by_target: dict[str, End] = {}
+
+    def read(self, joint: Values, name: str) -> End:
+        if name not in joint.names:
+            return End(fault="empty")
+        relationship = joint.prim.GetRelationship(name)
+        if not relationship:
+            return End(fault="attribute")
+        try:
+            targets = relationship.GetTargets()
+        except Tf.ErrorException as error:  # the schema has it as a relationship, the layer not
+            if "is not a relationship" not in str(error):
+                raise
+            return End(fault="attribute")
+        end = self.resolve(list(map(str, targets))) if targets else self._no_target(relationship)
+        if end.fault or len(targets) > 1:
+            end = end._replace(correction=locate_target(joint, relationship, end.correction))
+        return end
+
+    def resolve(self, targets: Sequence[str]) -> End:
+        if not targets:
+            return End(fault="empty")
+        first, *others = targets
+        if first not in self._by_target:
+            self._by_target[first] = self._resolve_one(first)
+        end = self._by_target[first]
+        if others:
+            likely = [*end.likely_bodies, *filter(None, map(self._body_at, others))]
+            end = end._replace(likely_bodies=likely)
+        return end
+
+    def _resolve_one(self, target: str) -> End:
+        if "." in target:
+            owner = target.partition(".")[0]
+            return self._broken(target, "property", Correction(owner, owner))
+        prim = self._reading.prim(target)
+        if not prim:
+            return self._broken(target, "missing", self._corrector.guess(target))
+        is_mesh = prim.IsA(UsdGeom.Mesh) and prim.HasAPI(UsdPhysics.CollisionAPI)
+        body = self._body_at(target)
+        if fault := self._faults[body] if body else "static":
+            return End(target=target, fault=fault, idle_body=body, is_collision_mesh=is_mesh)
+        # A mesh that is a body may have been meant as its parent's collider.
+        likely = [*ancestors(target)][:1] if is_mesh and body == target else []
+        return End(target=target, body=body, likely_bodies=likely, is_collision_mesh=is_mesh)
+
+    def _no_target(self, relationship: Usd.Relationship) -> End:
+        """Tell an empty end from one whose target USD dropped, with no more than a warning."""
+        diagnostics = self._reading.diagnostics
+        diagnostics.TakeUncoalescedDiagnostics()
+        relationship.GetTargets()
+        for warning in diagnostics.TakeUncoalescedDiagnostics():
+            if dropped := _DROPPED.search(warning.commentary):
+                return self._broken(dropped[1], "outside", self._corrector.namesake(dropped[1]))
+        return End(fault="empty")
+
+    def _broken(self, target: str, fault: EndFault, correction: Correction | None) -> End:
+        body = self._body_at(correction.path) if correction else ""
+        likely = [body] if body else []
+        return End(target=target, fault=fault, correction=correction, likely_bodies=likely)
+
+    def _body_at(self, path: str) -> str:
+        if path in self._faults:
+            return path
+        return next((above for above in ancestors(path) if above in self._faults), "")

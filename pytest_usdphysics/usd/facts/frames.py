@@ -1,0 +1,88 @@
+"""Joint frames in world space, by the formulas that PhysX and Newton were measured to use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pxr import Gf
+
+from ...model.facts import End, Joint, Stage
+from ...model.optional_facts import Frames, Pose, Turn
+from .reading import Reading
+from .transforms import numbers, quaternion
+
+
+class _Frame(NamedTuple):
+    """One of a joint's frames."""
+
+    authored: Pose
+    matrix: Gf.Matrix4d  # what places a localPos in the world
+    turn: Gf.Quatd  # what turns a localRot into the world
+    position: Gf.Vec3d  # in the world
+    rotation: Gf.Quatd
+
+    def onto(self, other: _Frame) -> Pose:
+        return Pose(
+            position=numbers(self.matrix.GetInverse().Transform(other.position)),
+            rotation=quaternion(self.turn.GetInverse() * other.rotation),
+        )
+
+
+def read_frames(reading: Reading, stage: Stage) -> dict[str, Frames]:
+    """Leave out the joints on sheared bodies, on whose frames the engines disagree."""
+    return {
+        joint.path: _measure(reading, joint)
+        for joint in stage.joints
+        if joint.on_stage and joint.kind != "unknown"
+        if all(end.body or end.is_world for end in joint.ends)
+        if not any(reading.transforms.placement(end.body).is_sheared for end in joint.ends)
+    }
+
+
+def authored_pose(reading: Reading, joint: Joint, side: int) -> Pose:
+    values = reading.values(joint.path)
+    return Pose(
+        position=values.get(f"physics:localPos{side}", "point3f", (0.0, 0.0, 0.0)),
+        rotation=values.get(f"physics:localRot{side}", "quatf", (1.0, 0.0, 0.0, 0.0)),
+    )
+
+
+def _measure(reading: Reading, joint: Joint) -> Frames:
+    first = _frame(reading, joint.end0, authored_pose(reading, joint, 0))
+    second = _frame(reading, joint.end1, authored_pose(reading, joint, 1))
+    into_first = first.rotation.GetInverse()
+    w, *vector = turn = quaternion(into_first * second.rotation)
+    return Frames(
+        authored=[first.authored, second.authored],
+        closing=[first.onto(second), second.onto(first)],
+        offset=numbers(into_first.Transform(second.position - first.position)),
+        angle=math.degrees(2 * math.atan2(math.hypot(*vector), w)),
+        turns=[_twist_and_swing(turn, axis) for axis in range(3)],
+    )
+
+
+def _frame(reading: Reading, end: End, authored: Pose) -> _Frame:
+    target = reading.transforms.placement(end.target)
+    turn = target.rotation
+    if end.body and end.body != end.target:
+        body = reading.transforms.placement(end.body)
+        inside = (target.matrix * body.matrix.GetInverse()).RemoveScaleShear()
+        turn = (body.rotation * inside.ExtractRotationQuat()).GetNormalized()
+    return _Frame(
+        authored=authored,
+        matrix=target.matrix,
+        turn=turn,
+        position=target.matrix.Transform(Gf.Vec3d(*authored.position)),
+        rotation=turn * Gf.Quatd(*authored.rotation).GetNormalized(),
+    )
+
+
+def _twist_and_swing(rotation: Sequence[float], axis: int) -> Turn:
+    w, *vector = rotation
+    x, y, z = vector[axis:] + vector[:axis]  # renamed, so that x is the twist's axis
+    twist = 2 * math.atan2(x, w)
+    swing = math.degrees(2 * math.atan2(math.hypot(y, z), math.hypot(w, x)))
+    heading = math.atan2(z, y) + twist / 2
+    return Turn(math.degrees(twist), [swing * math.cos(heading), swing * math.sin(heading)])

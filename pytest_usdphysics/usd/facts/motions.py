@@ -1,0 +1,99 @@
+"""A joint's limits and drives."""
+
+from __future__ import annotations
+
+import math
+
+from ...model.facts import Kind, Stage
+from ...model.optional_facts import TRANSLATIONS, Drive, Limit, Motion
+from .reading import Reading
+from .values import Values
+
+
+def read_motions(reading: Reading, stage: Stage) -> dict[str, Motion]:
+    return {
+        joint.path: _motion(reading.values(joint.path), joint.kind)
+        for joint in stage.joints
+        if joint.on_stage
+    }
+
+
+def lets_drift(values: Values, kind: Kind) -> bool:
+    """Tell whether a joint leaves the distance between its bodies unbounded."""
+    if kind not in ("generic", "distance"):
+        return False
+    motion = _motion(values, kind)
+    if kind == "distance":
+        return not 0 <= motion.limits["distance"].high < math.inf
+    for axis in (*TRANSLATIONS, "distance"):
+        drive = motion.drives.get(axis)
+        is_driven = drive and drive.is_applied and max(drive.stiffness, drive.damping) > 0
+        if is_driven or any(map(math.isfinite, motion.limits.get(axis, ()))):
+            return False
+    return True
+
+
+def _motion(values: Values, kind: Kind) -> Motion:
+    has_axis = kind in ("revolute", "prismatic", "spherical")
+    axis_name = values.get("physics:axis", "token", "X") if has_axis else "X"
+    axis = {"Y": 1, "Z": 2}.get(axis_name, 0)
+    limits = _limits(values, kind, "XYZ"[axis])
+    unapplied = [
+        name
+        for name in _authored_instances(values, "limit")
+        if kind == "generic" and name not in limits
+        if any(map(math.isfinite, _generic_limit(values, name)))
+    ]
+    return Motion(axis=axis, limits=limits, unapplied_limits=unapplied, drives=_drives(values))
+
+
+def _limits(values: Values, kind: Kind, axis: str) -> dict[str, Limit]:
+    if kind in ("revolute", "prismatic"):
+        name = ("rot" if kind == "revolute" else "trans") + axis
+        return {name: _range(values, "physics:lowerLimit", "physics:upperLimit")}
+    if kind == "spherical":
+        return {"cone": _two_sizes(values, "physics:coneAngle0Limit", "physics:coneAngle1Limit")}
+    if kind == "distance":
+        return {"distance": _two_sizes(values, "physics:minDistance", "physics:maxDistance")}
+    if kind == "generic":
+        return {n: _generic_limit(values, n) for n in values.instances_of("PhysicsLimitAPI")}
+    return {}
+
+
+def _generic_limit(values: Values, axis: str) -> Limit:
+    return _range(values, f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
+
+
+def _range(values: Values, low_name: str, high_name: str) -> Limit:
+    low = values.get(low_name, "float", -math.inf)
+    high = values.get(high_name, "float", math.inf)
+    return Limit(low, high)
+
+
+def _two_sizes(values: Values, *names: str) -> Limit:
+    """Read two angles or distances, for which a negative number means none."""
+    return Limit(*(values.get(name, "float", -1.0) for name in names))
+
+
+def _drives(values: Values) -> dict[str, Drive]:
+    applied = values.instances_of("PhysicsDriveAPI")
+    drives = {}
+    for name in sorted({*applied, *_authored_instances(values, "drive")}):
+        prefix = f"drive:{name}:physics:"
+        drives[name] = Drive(
+            is_applied=name in applied,
+            stiffness=values.get(f"{prefix}stiffness", "float", 0.0),
+            damping=values.get(f"{prefix}damping", "float", 0.0),
+            max_force=values.get(f"{prefix}maxForce", "float", math.inf),
+            target_position=values.get(f"{prefix}targetPosition", "float", 0.0),
+            target_velocity=values.get(f"{prefix}targetVelocity", "float", 0.0),
+            is_acceleration=values.get(f"{prefix}type", "token", "force") == "acceleration",
+        )
+    return drives
+
+
+def _authored_instances(values: Values, namespace: str) -> list[str]:
+    """Return each X for which a property `namespace:X:physics:...` is authored."""
+    prefix = f"{namespace}:"
+    names = (name for name in values.names if name.startswith(prefix) and ":physics:" in name)
+    return sorted({name.split(":")[1] for name in names})

@@ -1,0 +1,38 @@
+"""One composed stage, and what the readers of its facts share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pxr import Usd
+
+from ...model.facts import BODY_API
+from ..loading.layers import Layers
+from .prims import find_physics
+from .transforms import Transforms
+from .values import Notes, Values
+
+
+class Reading:
+    def __init__(
+        self, stage: Usd.Stage, layers: Layers, diagnostics: Any, limit: int, *, is_ours: bool
+    ) -> None:
+        """`diagnostics` catches USD's warnings. A stage that is not ours is never edited."""
+        self.stage, self.layers, self.diagnostics = stage, layers, diagnostics
+        self.limit, self.is_ours = limit, is_ours
+        self.physics = find_physics(stage, limit, is_ours)
+        self.notes = Notes()
+        self.transforms = Transforms(stage, self.notes)
+        self._by_path = {entry.path: entry for entry in self.physics}
+        self._values: dict[str, Values] = {}
+
+    def prim(self, path: str) -> Usd.Prim:
+        entry = self._by_path.get(path)
+        return entry.prim if entry else self.stage.GetPrimAtPath(path)
+
+    def values(self, path: str) -> Values:
+        if path not in self._values:
+            entry = self._by_path.get(path)
+            api = BODY_API if entry and entry.is_body else ""
+            self._values[path] = Values(self.prim(path), path, api, self.layers, self.notes)
+        return self._values[path]

@@ -1,0 +1,102 @@
+"""Finding the few prims that matter in a large stage, in its instances too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pxr import Sdf, Usd
+
+from ...model.facts import State
+
+_QUERY_PRIM = "/__usdphysics_query"
+
+
+class TooMany(Exception):
+    """A stage has more of something than allowed."""
+
+    def __init__(self, number: int, what: str) -> None:
+        self.number, self.what = number, what
+
+
+class _Contents(NamedTuple):
+    """What a prototype holds."""
+
+    prims: list[Usd.Prim]
+    instances: list[Usd.Prim]  # those that hold more
+    weight: int
+
+
+class Search:
+    """The prims of one kind. Those in a prototype are looked at once, however many its instances.
+
+    `weigh` returns what a prim counts towards a limit, or None if it is not of the kind.
+    `expression` is a path expression that lets C++ pass over most other prims. It is run through
+    a prim in the session layer, so give none for a stage that is somebody else's.
+    """
+
+    def __init__(
+        self, stage: Usd.Stage, expression: str, weigh: Callable[[Usd.Prim], int | None]
+    ) -> None:
+        self._stage, self._weigh = stage, weigh
+        self._prototypes: dict[Usd.Prim, _Contents] = {}
+        # These lie outside instances, and may include some that are not of the kind.
+        self.candidates = _query(stage, expression) if expression else list(stage.TraverseAll())
+        # These hold prims of the kind.
+        self.instances = [
+            instance
+            for prototype in stage.GetPrototypes()
+            if self._contents(prototype).weight
+            for instance in prototype.GetInstances()
+            if not instance.IsInPrototype() and state_of(instance) == "enabled"
+        ]
+
+    def weight_in(self, instance: Usd.Prim) -> int:
+        return self._contents(instance.GetPrototype()).weight
+
+    def prims_in(self, instance: Usd.Prim) -> Iterator[Usd.Prim]:
+        prototype = instance.GetPrototype()
+        contents, old, new = self._contents(prototype), prototype.GetPath(), instance.GetPath()
+
+        def in_instance(prim: Usd.Prim) -> Usd.Prim:
+            return self._stage.GetPrimAtPath(prim.GetPath().ReplacePrefix(old, new))
+
+        yield from map(in_instance, contents.prims)
+        for nested in contents.instances:
+            yield from self.prims_in(in_instance(nested))
+
+    def _contents(self, prototype: Usd.Prim) -> _Contents:
+        if prototype not in self._prototypes:
+            _, *prims = Usd.PrimRange.AllPrims(prototype)
+            weights = {prim: w for prim in prims if (w := self._weigh(prim)) is not None}
+            instances = [
+                prim
+                for prim in prims
+                if prim.IsInstance() and state_of(prim) == "enabled" and self.weight_in(prim)
+            ]
+            weight = sum(weights.values()) + sum(map(self.weight_in, instances))
+            self._prototypes[prototype] = _Contents(list(weights), instances, weight)
+        return self._prototypes[prototype]
+
+
+def state_of(prim: Usd.Prim) -> State:
+    """Return "enabled" if the prim is part of the stage, or why it is not."""
+    if not prim.IsActive():
+        return "inactive"
+    if prim.IsAbstract():
+        return "class"
+    return "enabled" if prim.IsDefined() else "over"
+
+
+def _query(stage: Usd.Stage, expression: str) -> list[Usd.Prim]:
+    """Python can run a path expression only as a collection, which has to be on the stage."""
+    session = stage.GetSessionLayer()
+    attribute = f"{_QUERY_PRIM}.collection:physics:membershipExpression"
+    with Sdf.ChangeBlock():
+        if not session.GetPrimAtPath(_QUERY_PRIM):
+            spec = Sdf.CreatePrimInLayer(session, _QUERY_PRIM)
+            spec.SetInfo("apiSchemas", Sdf.TokenListOp.CreateExplicit(["CollectionAPI:physics"]))
+            Sdf.CreatePrimAttributeInLayer(session, attribute, Sdf.ValueTypeNames.PathExpression)
+        session.GetAttributeAtPath(attribute).default = Sdf.PathExpression(expression)
+    query = Usd.CollectionAPI(stage.GetPrimAtPath(_QUERY_PRIM), "physics").ComputeMembershipQuery()
+    return list(Usd.CollectionAPI.ComputeIncludedObjects(query, stage, Usd.PrimAllPrimsPredicate))

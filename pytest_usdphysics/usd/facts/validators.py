@@ -1,0 +1,67 @@
+"""OpenUSD's own physics validators."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from pxr import Tf, Usd, UsdPhysics
+
+from ...model.facts import Stage
+from ...model.optional_facts import Finding
+from ..loading.usd_errors import brief
+from ..walking import walk
+from .reading import Reading
+
+
+def read_findings(reading: Reading, stage: Stage) -> dict[str, list[Finding]]:
+    proxies = _instance_proxies(reading)
+    findings = {}
+    for name, context in _validators().items():
+        errors = list(context.Validate(reading.stage, Usd.PrimDefaultPredicate))
+        errors += context.Validate(proxies) if proxies else []
+        reports = (_finding(reading, error) for error in errors)
+        findings[name] = sorted(reports, key=lambda finding: (finding.path, finding.message))
+    return findings
+
+
+def _instance_proxies(reading: Reading) -> list[Usd.Prim]:
+    """Choose what to validate in instances. Left to itself, USD would expand every one.
+
+    These are the bodies, joints and roots of all instances, and the colliders of one instance
+    of each prototype.
+    """
+    if not reading.stage.GetPrototypes():
+        return []
+    prims = {entry.prim for entry in reading.physics if entry.state == "enabled"}
+    everything = walk(reading.stage.GetPseudoRoot())
+    prims.update(prim for prim in everything if prim.HasAPI(UsdPhysics.CollisionAPI))
+    return [prim for prim in prims if prim.IsInstanceProxy()]
+
+
+@functools.cache
+def _validators() -> dict[str, Any]:
+    """Return a context for each validator. Only this fact pays for loading their library."""
+    from pxr import UsdValidation
+
+    registry = UsdValidation.ValidationRegistry()
+    names = [each.name for each in registry.GetValidatorMetadataForPlugin("usdPhysicsValidators")]
+    try:
+        validators = {name: registry.GetOrLoadValidatorByName(name) for name in sorted(names)}
+    except Tf.ErrorException:  # the wheels of usd-core 25.5 list them, but lack their code
+        return {}
+    return {
+        name.partition(":")[2]: UsdValidation.ValidationContext([validator])
+        for name, validator in validators.items()
+    }
+
+
+def _finding(reading: Reading, error: Any) -> Finding:
+    prim = next(filter(None, (site.GetPrim() for site in error.GetSites())), None)
+    path = str(prim.GetPath()) if prim else ""
+    return Finding(
+        is_error=error.GetType().name == "Error",
+        path=path,
+        message=brief(error.GetMessage(), reading.layers.root, most=2000),
+        source=reading.values(path).source if prim else None,
+    )

@@ -1,0 +1,118 @@
+"""A prim's values as USD's physics parser reads them, and where they are authored."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from pxr import Gf, Sdf, Usd
+
+from ...model.facts import Mistyped
+from ...model.paths import Source
+from ..loading.layers import Layers
+
+
+class Notes:
+    """What reading the values of one stage brings to light. See the fields of Stage."""
+
+    def __init__(self) -> None:
+        self.origins: dict[str, dict[str, Source]] = {}
+        self.mistyped: dict[str, list[Mistyped]] = {}
+
+    def add_mistyped(self, path: str, mistyped: Mistyped) -> None:
+        others = self.mistyped.setdefault(path, [])
+        if all(other.attribute != mistyped.attribute for other in others):
+            others.append(mistyped)
+
+
+class Values:
+    """A value of another type than the schema's counts as not authored, and is noted."""
+
+    def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, notes: Notes) -> None:
+        """`api` is the schema that makes the prim what it is; without one, its type does."""
+        self.prim, self._path, self._layers, self._notes = prim, path, layers, notes
+        self.names = prim.GetAuthoredPropertyNames()  # asking USD for an absent one is slow
+        specs = prim.GetPrimStack()
+        self._has_one_spec = len(specs) == 1
+        self.source = layers.source(defining_spec(specs, api)) if specs else None
+
+    @functools.cached_property
+    def schemas(self) -> list[str]:
+        """The applied schemas, those that are not installed too."""
+        return list(self.prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+    def instances_of(self, api: str) -> list[str]:
+        """Return the names under which a multiple-apply schema is applied."""
+        prefix = f"{api}:"
+        return [name.removeprefix(prefix) for name in self.schemas if name.startswith(prefix)]
+
+    def get(self, name: str, type_name: str, fallback: Any) -> Any:
+        """Return a bool, a number, a string or a tuple of numbers, by the USDA type named."""
+        if name not in self.names:
+            return fallback
+        attribute = self.prim.GetAttribute(name)
+        value = attribute.Get() if attribute else None
+        if value is None:
+            return fallback
+        # The attribute reports the schema's type. Only the spec has the authored one.
+        specs = attribute.GetPropertyStack()
+        spec = next((spec for spec in specs if spec.HasInfo("default")), None)
+        if not spec:
+            return fallback
+        self.note_origin(name, spec)
+        if spec.typeName.type == _value_type(type_name):
+            return _plain(value)
+        converted = _convert(_plain(value), type_name)
+        if converted is None or converted != fallback:  # or else ignoring it changes nothing
+            mistyped = Mistyped(
+                attribute=name,
+                authored_type=str(spec.typeName),
+                right_type=type_name,
+                converted=converted,
+            )
+            self._notes.add_mistyped(self._path, mistyped)
+        return fallback
+
+    def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
+        if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
+            self._notes.origins.setdefault(self._path, {})[name] = origin
+
+
+def defining_spec(specs: Sequence[Sdf.PrimSpec], api: str = "") -> Sdf.PrimSpec:
+    """Find the strongest spec that applies the API, or without one, gives the prim's type."""
+    if len(specs) == 1:
+        return specs[0]
+    for spec in specs:
+        if api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems() if api else spec.typeName:
+            return spec
+    return next((spec for spec in specs if not spec.layer.anonymous), specs[0])
+
+
+@functools.cache
+def _value_type(type_name: str) -> Any:
+    """Return the C++ type. A float3 has that of a point3f, and the parser takes it for one."""
+    return Sdf.ValueTypeNames.Find(type_name).type
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float | bool | str | int):
+        return value
+    if isinstance(value, Gf.Vec3f | Gf.Vec3d | Gf.Vec3h | Gf.Vec3i):
+        return value[0], value[1], value[2]
+    if isinstance(value, Gf.Quatf | Gf.Quatd | Gf.Quath):
+        imaginary = value.imaginary
+        return value.real, imaginary[0], imaginary[1], imaginary[2]
+    return None
+
+
+def _convert(value: Any, type_name: str) -> Any:
+    """Return a plain value as one of the named type, or None if it is of another nature."""
+    if isinstance(value, tuple):
+        length = {"point3f": 3, "float3": 3, "quatf": 4}.get(type_name)
+        return tuple(map(float, value)) if len(value) == length else None
+    if isinstance(value, str):
+        return value if type_name == "token" else None
+    if value is not None and type_name == "bool":
+        return bool(value)
+    return float(value) if value is not None and type_name in ("float", "double") else None

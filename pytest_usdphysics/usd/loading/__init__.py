@@ -1,0 +1,1 @@
+"""Opening a file as a stage: its layers, its variants, and what keeps it from composing."""

@@ -1,0 +1,107 @@
+"""Composition errors as Problems. USD gives them only as text, so they are parsed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+
+from pxr import Ar, Sdf, Usd
+
+from ...files import outer_file, relative
+from ...model.facts import Problem
+from ...text import closest, printable
+from . import damage
+from .layers import URL, Layers, file_of
+from .usd_errors import brief, usd_says
+
+_UNOPENED = re.compile(
+    r"Could not (?:open asset|load sublayer) @(?P<path>.*?)@ (?:for \w+ introduced by|of layer) "
+    r"@(?P<user>.*?)@(?:<[^>]*>)?(?: -- (?P<reason>.*))?(?:\.|; skipping\.)",
+    re.DOTALL,
+)
+_UNRESOLVED = re.compile(
+    r"Unresolved \w+ prim path @(?P<path>.*?)@<(?P<prim>[^>]*)> introduced by @(?P<user>.*?)@<",
+    re.DOTALL,
+)
+_MOST_SUGGESTIONS = 20
+
+
+def composition_problems(stage: Usd.Stage, layers: Layers) -> list[Problem]:
+    """Return one Problem for each thing at fault, however many prims use it."""
+    problems: dict[tuple[str, ...], Problem] = {}
+    uses: Counter[tuple[str, ...]] = Counter()
+    for text in sorted(map(usd_says, stage.GetCompositionErrors())):
+        key: tuple[str, ...]
+        if found := _UNOPENED.fullmatch(text):
+            key = (found["path"], layers.authored(found["user"], found["path"]))
+            if key not in problems:
+                problems[key] = _unopened(found, layers)
+        elif found := _UNRESOLVED.match(text):
+            key = (found["path"], found["prim"])
+            if key not in problems:
+                problems[key] = _unresolved(found, layers, len(problems) < _MOST_SUGGESTIONS)
+        else:
+            key = (re.sub(r"<[^>]*>", "", text),)
+            if key not in problems:
+                problems[key] = _other(text, layers)
+        uses[key] += 1
+    return [problem._replace(uses=uses[key]) for key, problem in problems.items()]
+
+
+def _unopened(error: re.Match[str], layers: Layers) -> Problem:
+    path, user = error["path"], error["user"]
+    authored = layers.authored(user, path)
+    layers.track(path)
+    if URL.match(authored):
+        cause = "is a URL, and no resolver here can open it"
+        problem = Problem(authored, cause, "Copy the asset into the repository.", waiver=authored)
+    elif "\\" in authored and os.sep != "\\":
+        cause = "is written with backslashes, which work only on Windows"
+        cure = "Use a relative path with forward slashes."
+        problem = Problem(authored, cause, cure, waiver=authored)
+    else:
+        if not os.path.isabs(path):
+            found = str(Ar.GetResolver().Resolve(path))
+            path = found or os.path.join(os.path.dirname(outer_file(user)), path)
+        problem = damage.diagnose(path, layers.root, error["reason"] or "")
+        if problem.cause.startswith(damage.MISSING):
+            is_absolute = re.match(r"/|[A-Za-z]:/", authored)
+            problem = problem._replace(
+                file=authored if is_absolute else problem.file, waiver=authored
+            )
+    line = layers.line_of(user, f"@{authored}@")
+    return problem._replace(used_by=relative(user, layers.root), used_at=line)
+
+
+def _unresolved(error: re.Match[str], layers: Layers, suggest: bool) -> Problem:
+    path, prim, user = error["path"], error["prim"], error["user"]
+    authored = layers.authored(user, path)
+    layer = Sdf.Layer.Find(path)
+    if prim == "defaultPrim":
+        cause, waiver = "has no defaultPrim", authored
+        cure = "Set its defaultPrim, or name a prim in the reference."
+    else:
+        cause, waiver, cure = f"has no prim <{prim}>", prim, "Add the prim, or correct the path."
+        parent, _, name = prim.rpartition("/")
+        spec = layer.GetPrimAtPath(parent or "/") if layer and suggest else None
+        if spec and (near := closest(name, spec.nameChildren.keys(), 0.8)):
+            cause += f" (the closest is <{parent}/{near}>)"
+    return Problem(
+        relative(file_of(layer) if layer else path, layers.root),
+        printable(cause),
+        cure,
+        used_by=relative(user, layers.root),
+        used_at=layers.line_of(user, f"<{prim}>", f"@{authored}@"),
+        waiver=waiver,
+    )
+
+
+def _other(text: str, layers: Layers) -> Problem:
+    named = re.search(r"@([^@]+)@", text)
+    file = relative(named[1] if named else layers.asset, layers.root)
+    said = brief(text, layers.root)
+    if "cycle" in text.lower():
+        cure = "Remove one of the references, payloads or sublayers that lead back."
+        return Problem(file, f"is part of a cycle (USD says: {said})", cure)
+    return Problem(file, f"doesn't compose (USD says: {said})", "Correct what USD names.")

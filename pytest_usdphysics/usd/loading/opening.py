@@ -1,0 +1,73 @@
+"""Opening a file as a stage, the same from any working directory and without noise."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils
+
+from ...files import open_layer, relative
+from ...model.facts import Problem
+from . import damage
+from .survey import Survey
+from .usd_errors import usd_says
+
+
+class Refused(Exception):
+    """The stage can't be checked at all; the arguments are Problems."""
+
+
+@contextlib.contextmanager
+def in_folder_of(path: str) -> Iterator[None]:
+    """Work from an asset's folder.
+
+    A bare `@x.usda@` is also looked up in the working directory. USD searches the asset's
+    folder anyway, so from there the lookup finds nothing more.
+    """
+    Ar.GetUnderlyingResolver()  # anchors a relative search path before we move
+    before = os.getcwd()
+    with contextlib.suppress(OSError):
+        os.chdir(os.path.dirname(path))
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+@contextlib.contextmanager
+def caught_diagnostics() -> Iterator[Any]:
+    """Keep USD's warnings off the terminal, for as long as the object that holds them lives."""
+    yield UsdUtils.CoalescingDiagnosticDelegate()
+
+
+def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Problem]]:
+    """Open a stage. A file that is only saved wrongly is read from its cleaned text."""
+    file, reason = relative(path, root), ""
+    try:
+        path.encode("utf-8")
+        with open_layer(path):
+            pass
+    except UnicodeEncodeError:
+        cause = "has a path that is not valid UTF-8"
+        raise Refused(Problem(file, cause, "Rename it.")) from None
+    except OSError:
+        raise Refused(damage.diagnose(path, root)) from None
+    if not survey.has_cr_line_ends:
+        try:
+            if layer := Sdf.Layer.FindOrOpen(path):
+                return Usd.Stage.Open(layer, Usd.Stage.LoadAll), []
+        except (Tf.ErrorException, UnicodeDecodeError) as error:
+            reason = usd_says(error)
+    problem = damage.diagnose(path, root, reason)
+    with open_layer(path) as stream:
+        data = stream.read()
+    if problem != damage.saving_problem(data, file):
+        raise Refused(problem)
+    if further := damage.text_problem(data, file):
+        raise Refused(problem, further)
+    layer = Sdf.Layer.Find(path) or Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
+    layer.ImportFromString(damage.clean_text(data))
+    return Usd.Stage.Open(layer, Usd.Stage.LoadAll), [problem]

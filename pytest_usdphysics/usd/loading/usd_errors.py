@@ -1,0 +1,29 @@
+"""The text of USD's errors, made fit for a message."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from pxr import Tf
+
+from ...files import as_text
+from ...text import printable
+
+
+def usd_says(error: object) -> str:
+    """Return the text of one of USD's errors, without its C++ trimmings."""
+    try:
+        if isinstance(error, Tf.ErrorException):
+            error = getattr(error.args[0], "commentary", error.args[0])
+        text = str(error)
+    except UnicodeDecodeError as undecodable:  # it quotes a file that isn't UTF-8
+        text = as_text(bytes(undecodable.object))
+    text = re.sub(r",@anon:[^@]*@| <0x[0-9a-f]+>|pxrInternal_\w+::", "", text)
+    return text.strip()
+
+
+def brief(text: str, root: str, most: int = 300) -> str:
+    """Return one line, with paths from the root."""
+    text = " ".join(text.replace(root.replace(os.sep, "/") + "/", "").split())
+    return printable(text if len(text) <= most else f"{text[:most]}...")

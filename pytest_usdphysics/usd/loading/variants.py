@@ -1,0 +1,134 @@
+"""Finding a file's own variant sets, and selecting variants in the session layer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from pxr import Sdf, Usd
+
+from ...model.facts import Choice
+from ...text import closest, shown, some
+from ..walking import instances_above, walk
+
+
+class Definition(NamedTuple):
+    """One of the specs that define a variant set. Two variants may each nest a set "size"."""
+
+    prim: str
+    set_name: str
+    layer: str
+    spec: str
+
+
+class VariantSet(NamedTuple):
+    prim: str
+    name: str
+    other_choices: Sequence[Choice]  # all but the one that is selected
+    definitions: frozenset[Definition]
+
+
+def find_sets(
+    stage: Usd.Stage, is_own: Callable[[Sdf.Layer], bool], enough: int
+) -> tuple[list[VariantSet], list[str]]:
+    """Return the sets to try, and warnings about selections that select nothing.
+
+    Each instance's sets are its own, so instances are expanded until there are `enough` sets.
+    """
+    own: list[VariantSet] = []
+    warnings: list[str] = []
+    prototypes_with_sets: set[Sdf.Path] = set()
+    prims = walk(
+        stage.GetPseudoRoot(),
+        _stays_absent,
+        predicate=Usd.PrimAllPrimsPredicate,
+        repeat=prototypes_with_sets,
+    )
+    for prim in prims:
+        if prim.IsPseudoRoot() or not prim.HasVariantSets():
+            continue
+        warnings += _selection_warnings(str(prim.GetPath()), prim.GetVariantSets())
+        if sets := list(_own_sets(prim, is_own)):
+            own += sets
+            instances = instances_above(prim)
+            prototypes_with_sets.update(each.GetPrototype().GetPath() for each in instances)
+        if len(own) >= enough:
+            prototypes_with_sets.clear()
+    return own, warnings
+
+
+def select(stage: Usd.Stage, before: Sequence[Choice], after: Sequence[Choice]) -> None:
+    """Swap one selection for another, recomposing only the prims that they name."""
+    session = stage.GetSessionLayer()
+    with Sdf.ChangeBlock():
+        for choice in before:
+            del session.GetPrimAtPath(choice.prim).variantSelections[choice.set_name]
+            for instance in choice.instances:
+                session.GetPrimAtPath(instance).ClearInstanceable()
+        for choice in after:
+            spec = Sdf.CreatePrimInLayer(session, choice.prim)
+            spec.variantSelections[choice.set_name] = choice.variant
+            for instance in choice.instances:
+                session.GetPrimAtPath(instance).instanceable = False
+
+
+def _own_sets(prim: Usd.Prim, is_own: Callable[[Sdf.Layer], bool]) -> Iterator[VariantSet]:
+    path, sets, specs = str(prim.GetPath()), prim.GetVariantSets(), prim.GetPrimStack()
+    instances = [str(instance.GetPath()) for instance in instances_above(prim)]
+    label_start = "" if prim == prim.GetStage().GetDefaultPrim() else f"{path}:"
+    for name in sorted(sets.GetNames()):
+        defining = [spec for spec in specs if name in spec.variantSets]
+        if not (prim.GetParent().IsPseudoRoot() or any(is_own(spec.layer) for spec in defining)):
+            continue
+        variants = sets.GetVariantSet(name)
+        choices = [
+            Choice(
+                label=f"{label_start}{name}:{variant}".replace("|", ".7c."),  # no pipe for a shell
+                prim=path,
+                set_name=name,
+                variant=variant,
+                instances=instances,
+            )
+            for variant in sorted(set(variants.GetVariantNames()))
+            if variant != variants.GetVariantSelection()
+        ]
+        definitions = frozenset(
+            Definition(path, name, spec.layer.identifier, str(spec.path)) for spec in defining
+        )
+        if choices:
+            yield VariantSet(path, name, choices, definitions)
+
+
+def _stays_absent(prim: Usd.Prim) -> bool:
+    """Tell whether a prim is no part of the stage, whichever of its own variants is selected."""
+    if prim.IsAbstract():
+        return True
+    if prim.IsActive() and prim.IsDefined():
+        return False
+    if not prim.HasVariantSets() or not prim.GetParent().IsDefined():
+        return True
+    variants = [
+        variant.primSpec
+        for spec in prim.GetPrimStack()
+        for variant_set in spec.variantSets.values()
+        for variant in variant_set.variantList
+    ]
+    if not prim.IsActive():
+        return not any(spec.HasInfo("active") for spec in variants)
+    arcs = ("references", "payload", "variantSetNames")  # these may bring a `def` to an `over`
+    return not any(spec.HasInfo(arc) for spec in variants for arc in arcs)
+
+
+def _selection_warnings(path: str, sets: Usd.VariantSets) -> Iterator[str]:
+    names, selections = sets.GetNames(), sets.GetAllVariantSelections()
+    for name, selected in sorted(selections.items()):
+        if name in names:
+            variants = sets.GetVariantSet(name).GetVariantNames()
+            if selected and variants and selected not in variants:
+                yield (
+                    f"{shown(path)} selects {name} = {selected!r}, which is no variant of that "
+                    f"set, so USD applies none. It has: {some(variants, 10)}."
+                )
+        # Selecting in an absent set is fine, since a variant may reveal it; a near miss isn't.
+        elif near := closest(name, set(names) - set(selections), 0.8):
+            yield f"{shown(path)} selects in {name!r}, which is no set. Did you mean {near!r}?"

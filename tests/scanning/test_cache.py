@@ -1,0 +1,170 @@
+"""The scan cache is never stale, and hits when it may."""
+
+import os
+import random
+import shutil
+import time
+
+import pytest
+
+from stages import LOOSE, PAIR, SOUND, layer, prim, referring, selecting, variant_set
+
+USED_PAIR = "nested-body[/Robot/Use0/Arm/Hand]"
+
+
+def settle():
+    time.sleep(0.03)  # a file that changed in the last instant is not cached
+
+
+def entries(repo):
+    """Every reading writes its entry anew, under a new inode."""
+    folder = repo.path / ".pytest_cache/d/usdphysics"
+    return {entry: (entry.stat().st_ino, entry.stat().st_mtime_ns) for entry in folder.iterdir()}
+
+
+@pytest.fixture
+def warm(repo):
+    repo.write("lib/arm.usda", SOUND)
+    repo.write("robot.usda", referring("./lib/arm.usda"))
+    repo.write("other.usda", SOUND)
+    settle()
+    assert repo.run().code == 0
+    assert len(entries(repo)) == 3
+    return repo
+
+
+def test_a_cached_run_starts_no_reader_and_imports_no_pxr(warm):
+    warm.write(
+        "test_quiet.py",
+        "import sys\ndef test_it():\n"
+        "    assert not {'pxr', 'pytest_usdphysics.scanning.pool'} & set(sys.modules)",
+    )
+    warm.pytester.runpytest_subprocess().assert_outcomes(passed=7)
+
+
+def test_only_what_depends_on_an_edit_is_read_again(warm):
+    before, path = entries(warm), warm.path / "lib/arm.usda"
+    times = path.stat()
+    path.write_text(SOUND.replace("Arm/Hand>", "Arm/Hanf>"))
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    settle()
+    assert warm.run().failed == [f"lib/arm.usda::{PAIR}", USED_PAIR]
+    assert len(entries(warm).items() & before.items()) == 1
+
+
+def test_a_dependency_vanishes_and_appears(warm):
+    (warm.path / "lib/arm.usda").unlink()
+    settle()
+    assert warm.run().failed == ["load"]
+    assert len(entries(warm)) == 2, "the entry of a file that is gone is pruned"
+    warm.write("lib/arm.usda", LOOSE)
+    assert USED_PAIR in warm.run().failed
+
+
+def test_a_fresh_checkout_elsewhere_hits(warm, tmp_path, monkeypatch):
+    clone = shutil.copytree(warm.path, tmp_path / "clone", copy_function=shutil.copy)
+    monkeypatch.chdir(clone)
+    warm.path = clone
+    before = entries(warm)
+    settle()
+    assert warm.run().code == 0
+    assert entries(warm) == before
+
+
+def test_a_cached_scan_serves_other_joint_types_but_not_other_scan_options(warm):
+    before = entries(warm)
+    assert len(warm.run("--usdphysics-joint-types=revolute").failed) == 3
+    assert entries(warm) == before
+    assert len(warm.run("-o", "usdphysics_max_objects=1").failed) == 3
+
+
+def test_a_new_usd_core_is_a_miss(warm, monkeypatch):
+    before = entries(warm)
+    warm.write("site/usd_core-99.1.dist-info/METADATA", "Name: usd-core\nVersion: 99.1\n")
+    monkeypatch.syspath_prepend(warm.path / "site")
+    warm.run()
+    assert not entries(warm).items() & before.items()
+    assert len(entries(warm)) == 3
+
+
+def test_changed_plugin_code_is_a_miss(warm, project):
+    package = shutil.copytree(project / "pytest_usdphysics", warm.path / "pytest_usdphysics")
+    with (package / "usd/facts/ends.py").open("a") as file:
+        file.write("# changed\n")
+    before = entries(warm)
+    warm.pytester.runpytest_subprocess().assert_outcomes(passed=6)
+    assert not entries(warm).items() & before.items()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"enabled", b"disable")],
+    ids=["emptied", "cut", "altered"],
+)
+def test_a_damaged_entry_is_ignored(warm, damage):
+    for entry in entries(warm):
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert list(warm.run().outcomes.values()) == ["passed"] * 6
+
+
+def test_a_cache_that_cannot_be_written_is_ignored(warm):
+    for entry in entries(warm):
+        entry.unlink()
+        entry.mkdir()
+    assert warm.run().code == 0
+    shutil.rmtree(warm.path / ".pytest_cache/d")
+    warm.write(".pytest_cache/d", "a file in the folder's place")
+    assert warm.run().code == 0
+
+
+def test_no_cache_neither_reads_nor_writes(warm):
+    before = entries(warm)
+    warm.write("new.usda", SOUND)
+    settle()
+    warm.run("--usdphysics-no-cache")
+    assert entries(warm) == before
+
+
+def test_a_path_expression_is_followed(repo):
+    text = layer(
+        prim("Robot", meta='references = @`"./${NAME}.usda"`@'),
+        meta='expressionVariables = {\nstring NAME = "arm"\n}',
+    )
+    repo.write("robot.usda", text)
+    settle()
+    assert repo.run().failed == ["load"]
+    repo.write("arm.usda", SOUND)
+    assert repo.run().failed == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cached_and_uncached_runs_agree_after_random_edits(repo, seed):
+    rng = random.Random(seed)
+    names = ["a/r.usda", "a/s.usdc", "a/payloads/p.usda", "a/payloads/R.usda", "t.usdz", "p.usda"]
+
+    def content(name):
+        other = os.path.relpath(rng.choice(names), os.path.dirname(name) or ".")
+        spelling = rng.choice([f"./{other}", f"./{other}", os.path.basename(other)])
+        hidden = variant_set("v", off="", on=prim("Part", meta=f"payload = @{spelling}@"))
+        return rng.choice(
+            [
+                SOUND,
+                LOOSE,
+                b"damaged",
+                referring(spelling),
+                referring(spelling),
+                layer(meta=f"subLayers = [@{spelling}@]"),
+                layer(prim("Robot", hidden, meta=selecting(v="off"))),
+            ]
+        )
+
+    for name in names:
+        repo.write(name, content(name))
+    for _ in range(12):
+        settle()
+        assert repo.run().messages == repo.run("--usdphysics-no-cache").messages
+        name = rng.choice(names)
+        (repo.path / name).unlink(missing_ok=True)
+        if rng.random() < 0.75:
+            os.utime(repo.write(name, content(name)), (0, 0))
+    assert entries(repo)

@@ -1,0 +1,190 @@
+"""Variant selections, tried one set at a time."""
+
+import random
+import zipfile
+
+import pytest
+
+from stages import (
+    ARM,
+    DISABLED_BODY,
+    DISABLED_JOINT,
+    HAND,
+    KINEMATIC,
+    PAIR,
+    body,
+    doubling,
+    joint,
+    layer,
+    prim,
+    referring,
+    robot,
+    selecting,
+    variant_set,
+)
+
+
+def over(name, *inside, **options):
+    return prim(name, *inside, kind="", specifier="over", **options)
+
+
+GRIPPERS = robot(
+    variant_set("tool", held=joint(), loose="", same=joint(name="Other")),
+    meta=selecting(tool="held"),
+)
+
+
+@pytest.mark.parametrize("name", ["robot.usda", "robot.usdc", "robot.usdz"])
+def test_a_variant_gets_tests_only_for_what_it_changes(repo, name):
+    before = repo.write(name, GRIPPERS).read_bytes()
+    result = repo.run()
+    assert {test.rpartition("::")[2]: outcome for test, outcome in result.outcomes.items()} == {
+        "load": "passed",
+        PAIR: "passed",
+        "load[tool:loose]": "passed",
+        f"nested-body[{HAND}+tool:loose]": "failed",
+        "load[tool:same]": "passed",
+    }
+    assert "2 variant selections tried" in result.text
+    assert (repo.path / name).read_bytes() == before
+
+
+def test_none_tries_only_the_authored_selection(repo):
+    assert list(repo.check(GRIPPERS, "--usdphysics-variants=none").outcomes) == ["load", PAIR]
+
+
+def test_revealed_sets_and_sets_below_the_default_prim(repo):
+    sizes = variant_set("size", s="", xl=body("Cup"))
+    tools = variant_set("tool", none="", cup=prim("Mount", sizes, meta=selecting(size="s")))
+    result = repo.check(layer(body("Robot", tools, meta=selecting(tool="none"))))
+    assert result.failed == ["nested-body[/Robot/Mount/Cup+tool:cup+/Robot/Mount:size:xl]"]
+    assert "2 variant selections tried, with 1 more nested pair" in result.text
+
+
+def test_a_variant_may_bring_in_the_prim_that_has_the_set(repo):
+    repo.write("lib/tool.usda", layer(body("Robot")))
+    fitted = 'variantSet "v" = {\n"no" (active = false) {\n}\n"yes" {\n}\n}'
+    placed = 'variantSet "v" = {\n"no" {\n}\n"yes" (references = @./lib/tool.usda@) {\n}\n}'
+    tools = [
+        body("Fitted", fitted, meta=selecting(v="no")),
+        over("Placed", placed, meta=selecting(v="no")),
+        body("Off", variant_set("v", no="", yes=""), meta=f"active = false\n{selecting(v='no')}"),
+    ]
+    result = repo.check(layer(body("Robot", *tools)), "robot.usda")
+    assert result.failed == [
+        "nested-body[/Robot/Fitted+/Robot/Fitted:v:yes]",
+        "nested-body[/Robot/Placed+/Robot/Placed:v:yes]",
+    ]
+    assert "2 variant selections tried" in result.text
+
+
+TIP = body("Tip", variant_set("tool", none="", cup=body("Cup")), meta=selecting(tool="none"))
+
+
+def test_each_instances_sets_are_tried_alone(repo):
+    result = repo.check(doubling(3, TIP, instanced=True))
+    tips = [f"/Robot/{a}/{b}/{c}/Tip" for a in "AB" for b in "AB" for c in "AB"]
+    assert result.failed == [f"nested-body[{tip}/Cup+{tip}:tool:cup]" for tip in tips]
+    assert "8 variant selections tried" in result.text
+
+
+def test_sets_in_millions_of_instances_are_refused_without_expanding_them(repo):
+    lamp = prim("Lamp", variant_set("colour", red="", blue=""), meta=selecting(colour="red"))
+    result = repo.check(doubling(25, lamp, instanced=True), workers=1)
+    assert "usdphysics_max_variants" in result.messages["load"]
+    assert repo.run("--usdphysics-variants=none", workers=1).code == 0
+
+
+def test_the_sets_of_all_layers_in_a_package_are_its_own(repo):
+    with zipfile.ZipFile(repo.write("packed.usdz", referring("./lib/tip.usda")), "a") as package:
+        package.writestr("lib/tip.usda", layer(prim("Robot", TIP)))
+    tip = "/Robot/Use0/Tip"
+    assert repo.run().failed == [f"packed.usdz::nested-body[{tip}/Cup+{tip}:tool:cup]"]
+
+
+def test_a_variants_load_fails_only_on_new_errors(repo):
+    missing = prim("Cup", meta="payload = @./cup.usda@")
+    text = robot(
+        joint(),
+        prim("Skin", meta="references = @./skin.usda@"),
+        variant_set("tool", none="", plain="", cup=missing),
+        meta=selecting(tool="none"),
+    )
+    result = repo.check(text)
+    assert result.failed == ["load", "load[tool:cup]"]
+    assert "skin" not in result.messages["load[tool:cup]"]
+
+
+def test_a_scene_does_not_retry_the_sets_of_what_it_places(repo):
+    repo.write("lib/arm.usda", GRIPPERS)
+    outcomes = repo.check(referring("./lib/arm.usda"), "robot.usda").outcomes
+    assert list(outcomes) == ["load", "nested-body[/Robot/Use0/Arm/Hand]"]
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(2, "passed"), (1, "failed")])
+def test_the_variant_limit(repo, limit, verdict):
+    repo.ini(max_variants=limit)
+    result = repo.check(GRIPPERS)
+    assert result.outcomes["load"] == verdict
+    assert ("usdphysics_max_variants" in result.messages["load"]) == (verdict == "failed")
+
+
+def test_a_selection_that_names_no_variant_warns(repo):
+    (warning,) = repo.check(GRIPPERS.replace('tool = "held"', 'tool = "hold"')).warnings
+    assert "selects tool = 'hold', which is no variant" in warning
+
+
+def test_a_variants_verdicts_are_those_of_a_file_that_selects_it(repo):
+    edits = [
+        "",
+        joint(),
+        joint(ARM, f"{HAND}/Finger", name="Far"),
+        over("Wrist", DISABLED_JOINT),
+        over("Wrist", meta="active = false"),
+        over("Arm", over("Hand", body("Finger"))),
+        over("Arm", over("Hand", DISABLED_BODY)),
+        over("Arm", KINEMATIC, over("Hand", KINEMATIC)),
+    ]
+    tags = {}
+    for seed in range(15):
+        rng = random.Random(seed)
+        sets = [variant_set(name, **{c: rng.choice(edits) for c in "abc"}) for name in "xy"]
+        authored = {name: rng.choice("abc") for name in "xy"}
+        repo.write(f"{seed}.usda", robot(*sets, meta=selecting(**authored)))
+        for name, choice in ((n, c) for n in "xy" for c in "abc" if c != authored[n]):
+            file = f"chosen/{seed}{name}{choice}.usda"
+            repo.write(file, robot(*sets, meta=selecting(**{**authored, name: choice})))
+            tags[file] = f"{seed}.usda", f"{name}:{choice}"
+    tried = repo.run("--ignore=chosen").outcomes
+    chosen = repo.run("chosen", "--usdphysics-variants=none", "-k", "nested-body").outcomes
+    accounted = set()
+    for test, outcome in chosen.items():
+        file, _, name = test.partition("::")
+        original, tag = tags[file]
+        tagged = f"{original}::{name[:-1]}+{tag}]"
+        assert tried.get(tagged, tried.get(f"{original}::{name}")) == outcome
+        accounted.add(tagged)
+    tagged_tests = {test for test in tried if "+" in test}
+    assert len(tagged_tests) > 15
+    assert tagged_tests <= accounted
+
+
+def test_a_variant_that_changes_a_pairs_parent_gets_a_test(repo):
+    between = over("Arm", body("Link", specifier="over"))
+    text = layer(
+        prim(
+            "Robot",
+            body("Arm", prim("Link", body("Hand"))),
+            variant_set("link", rigid="", free=between),
+            meta=selecting(link="rigid"),
+        )
+    )
+    assert f"nested-body[{ARM}/Link/Hand+link:free]" in repo.check(text).failed
+
+
+def test_a_warning_that_only_a_variant_has_goes_on_its_load(repo):
+    weak = over("Wrist", "float physics:breakForce = 0")
+    text = robot(joint(), variant_set("grip", firm="", weak=weak), meta=selecting(grip="firm"))
+    result = repo.check(text, "-W", "error::pytest_usdphysics.UsdPhysicsWarning")
+    assert result.failed == ["load[grip:weak]"]
+    assert "breakForce is 0" in result.messages["load[grip:weak]"]
