@@ -19,6 +19,8 @@ from ..model.request import Request
 from ..text import printable
 from .options import Options
 
+_LOAD_CONFTESTS = "_loadconftestmodules"  # private to pytest
+
 
 class BadSetting(Exception):
     """A conftest's answer is at fault, as opposed to an exception in its code."""
@@ -106,7 +108,7 @@ def load_conftests_above(config: pytest.Config, path: Path) -> None:
 
     pytest has no public way to do so. Without its private one, those loaded so far decide.
     """
-    load = getattr(config.pluginmanager, "_loadconftestmodules", None)
+    load = getattr(config.pluginmanager, _LOAD_CONFTESTS, None)
     for folder in path.parents:
         conftest = folder / "conftest.py"
         if config.pluginmanager.has_plugin(str(conftest)) or not load:
