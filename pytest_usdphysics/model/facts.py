@@ -123,6 +123,7 @@ class Problem(NamedTuple):
     used_at: int = 0  # a line of used_by
     uses: int = 1
     waiver: str = ""  # what usdphysics_allow_missing has to match
+    only_warns: bool = False
 
 
 class Choice(NamedTuple):
@@ -171,6 +172,7 @@ class Scan(NamedTuple):
     authored: Stage
     variants: Sequence[Stage] = ()
     skipped_choices: Sequence[str] = ()  # by usdphysics_skip_variants
+    unsaved_layers: Sequence[str] = ()  # those that differ in this process from their files
     parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 
 from ..files import layer_text
 from ..model.paths import Source
@@ -31,9 +32,10 @@ _TOKEN = re.compile(
 class LineFinder:
     """Reads each layer once, and only when one of its lines is asked for."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, unsaved: Iterable[str] = ()) -> None:
+        """The files of the `unsaved` layers don't hold what was checked, so give no lines."""
         self._root = root
-        self._lines: dict[str, dict[str, int]] = {}
+        self._lines: dict[str, dict[str, int]] = {file: {} for file in unsaved}
 
     def line(self, source: Source, attribute: str = "") -> int:
         """Return the line of a prim, or of one of its properties; 0 in a binary layer."""

@@ -25,7 +25,9 @@ def check_load(
     for problem in stage.problems:
         if (problem.file, problem.cause) in old_problems:
             continue
-        if is_waived(problem, asset, allow_missing):
+        if problem.only_warns:
+            warnings.append(f"{printable(problem.file)} {problem.cause}. {problem.cure}")
+        elif is_waived(problem, asset, allow_missing):
             waived.append(printable(problem.waiver))
         else:
             failing.append(problem)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pxr import Tf, Usd
+from pxr import Ar, Tf, Usd
 
 from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
@@ -13,9 +13,9 @@ from .facts import read_stage
 from .facts.reading import Reading
 from .facts.search import TooMany
 from .loading import variants
-from .loading.composition import composition_problems
+from .loading.composition import composition_problems, found_by_chance, left_out
 from .loading.damage import RESTORE
-from .loading.layers import Layers
+from .loading.layers import Layers, file_of
 from .loading.misspellings import misspelt_bodies
 from .loading.opening import Refused, caught_diagnostics, open_stage
 from .loading.parts import PartRules, Parts
@@ -43,6 +43,18 @@ def scan_file(
             return unreadable(Problem(relative(path, options.root), cause, RESTORE)), None
     inputs = Inputs(files=layers.files, ownership=parts.asked_about, relocatable=layers.relocatable)
     return scan, inputs if layers.trackable else None
+
+
+def scan_stage(stage: Usd.Stage, options: ScanOptions, request: Request) -> tuple[str, Scan]:
+    """Read somebody else's stage as it is. Also return the name of its root layer."""
+    if not isinstance(stage, Usd.Stage):
+        raise TypeError(f"expected a path or a Usd.Stage, got {stage!r}")
+    layers = Layers(file_of(stage.GetRootLayer()), options.root)
+    name, request = layers.name(stage.GetRootLayer()), request._replace(variants="none")
+    context = Ar.ResolverContextBinder(stage.GetPathResolverContext())
+    with context, caught_diagnostics() as diagnostics:
+        reader = _StageReader(stage, layers, options, request, diagnostics, parts=None)
+        return name, reader.read_all(list(left_out(stage, name)))
 
 
 class _StageReader:
@@ -77,6 +89,7 @@ class _StageReader:
             authored=authored._replace(problems=problems),
             variants=sorted(tried, key=lambda stage: "+".join(stage.selection)),
             skipped_choices=sorted(trials.skipped),
+            unsaved_layers=sorted(self._layers.unsaved),
             parts=sorted(self._parts.composed) if self._parts else (),
         )
 
@@ -94,7 +107,10 @@ class _StageReader:
     def _read(self) -> tuple[Stage, list[variants.VariantSet]]:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
-        problems = layers.follow(stage) + composition_problems(stage, layers)
+        problems = layers.follow(stage, is_ours=bool(self._parts))
+        problems += composition_problems(stage, layers)
+        if self._parts:
+            problems += found_by_chance(stage, layers)
         try:
             reading = Reading(stage, layers, self._diagnostics, limit, is_ours=bool(self._parts))
             facts = read_stage(reading, self._request.facts)

@@ -7,6 +7,12 @@ import time
 
 import pytest
 
+from pytest_usdphysics.model.request import Request, ScanOptions
+from pytest_usdphysics.scanning.cache import Cache
+from pytest_usdphysics.scanning.layout import Layout
+from pytest_usdphysics.scanning.reader import Job, Reader, Setup
+from pytest_usdphysics.usd import scan
+
 from stages import LOOSE, PAIR, SOUND, layer, prim, referring, selecting, variant_set
 
 USED_PAIR = "nested-body[/Robot/Use0/Arm/Hand]"
@@ -168,3 +174,42 @@ def test_cached_and_uncached_runs_agree_after_random_edits(repo, seed):
         if rng.random() < 0.75:
             os.utime(repo.write(name, content(name)), (0, 0))
     assert entries(repo)
+
+
+def test_a_scan_with_more_facts_serves_a_run_that_needs_fewer(warm):
+    warm.run("--usdphysics-rules=recommended")
+    before = entries(warm)
+    assert warm.run().code == warm.run("--usdphysics-rules=joint-limits").code == 0
+    assert entries(warm) == before
+
+
+def test_a_file_that_is_edited_during_its_scan_is_not_cached(repo, monkeypatch):
+    path = repo.write("robot.usda", SOUND)
+    settle()
+    scan_file = scan.scan_file
+
+    def scan_and_edit(*arguments):
+        result = scan_file(*arguments)
+        path.write_text(LOOSE)
+        return result
+
+    monkeypatch.setattr(scan, "scan_file", scan_and_edit)
+    options = ScanOptions(str(repo.path))
+    Reader(Setup(options, str(repo.path), "key")).read(Job(str(path), Request()))
+    cache = Cache(str(repo.path), "key", Layout(options))
+    assert cache.load(str(path), Request()) is None
+    monkeypatch.setattr(scan, "scan_file", scan_file)
+    settle()
+    Reader(Setup(options, str(repo.path), "key")).read(Job(str(path), Request()))
+    assert cache.load(str(path), Request())
+
+
+def test_an_entry_with_absolute_paths_serves_no_other_checkout(repo, tmp_path, monkeypatch):
+    arm = repo.write("arm.usda", SOUND)
+    repo.write("robot.usda", referring(arm.as_posix()))
+    settle()
+    assert repo.run().code == 0
+    clone = shutil.copytree(repo.path, tmp_path / "clone")
+    arm.write_text(LOOSE)  # which the clone's robot still uses, though its own arm is sound
+    monkeypatch.chdir(clone)
+    assert repo.run().failed == [USED_PAIR]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from pxr import Ar, Sdf, Usd
 
 from ...files import outer_file, relative
 from ...model.facts import Problem
-from ...text import closest, printable
+from ...text import closest, printable, shown, some
 from . import damage
 from .layers import URL, Layers, file_of
 from .usd_errors import brief, usd_says
@@ -47,6 +48,30 @@ def composition_problems(stage: Usd.Stage, layers: Layers) -> list[Problem]:
                 problems[key] = _other(text, layers)
         uses[key] += 1
     return [problem._replace(uses=uses[key]) for key, problem in problems.items()]
+
+
+def found_by_chance(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
+    """Name the bare paths that USD found only in the working directory, as it won't elsewhere."""
+    if not layers.found_by_chance:
+        return
+    used = {os.path.normpath(file_of(layer)) for layer in stage.GetUsedLayers()}
+    for path in sorted(layers.found_by_chance):
+        if os.path.abspath(path) in used:
+            cause = "is found only through the working directory"
+            yield Problem(path, cause, "Write its path from the layer that uses it.", waiver=path)
+
+
+def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
+    """Warn about what the owner of a stage keeps from composing."""
+    unloaded = sorted(map(str, set(stage.FindLoadable()) - set(stage.GetLoadSet())))
+    cure = "What is left out is not checked."
+    if unloaded:
+        cause = f"has unloaded payloads at {some([*map(shown, unloaded)])}"
+        yield Problem(file, cause, cure, only_warns=True)
+    if muted := stage.GetMutedLayers():
+        yield Problem(file, f"mutes {printable(some(muted))}", cure, only_warns=True)
+    if stage.GetPopulationMask() != Usd.StagePopulationMask.All():
+        yield Problem(file, "has a population mask", cure, only_warns=True)
 
 
 def _unopened(error: re.Match[str], layers: Layers) -> Problem:

@@ -25,6 +25,8 @@ class Layers:
         self.files: dict[str, bool] = {asset: False}
         self.trackable = isinstance(Ar.GetUnderlyingResolver(), Ar.DefaultResolver)
         self.relocatable = True  # nothing is found by an absolute path
+        self.found_by_chance: set[str] = set()  # bare paths that the working directory has
+        self.unsaved: set[str] = set()  # from the rootdir
         self.in_use = Survey()  # of the layers in use, taken together
         self._surveys: dict[str, Survey] = {}
         self._authored: dict[str, dict[str, str]] = {}
@@ -37,18 +39,18 @@ class Layers:
             self._surveys[layer] = survey(layer)
         return self._surveys[layer]
 
-    def follow(self, stage: Usd.Stage) -> list[Problem]:
+    def follow(self, stage: Usd.Stage, *, is_ours: bool) -> list[Problem]:
         """Note the layers in use, and return the damage in them that USD passes over."""
-        used = sorted(
-            (layer for layer in stage.GetUsedLayers() if not layer.anonymous), key=file_of
-        )
-        for layer in used:
-            path = file_of(layer)
-            if path not in self._authored:
-                self._add(layer, path)
-        paths = list(map(file_of, used))
-        problems = dict.fromkeys(self._silent_problems[path] for path in paths)
-        self.in_use = Survey(*map(any, zip(*map(self.survey, paths), strict=True)))
+        used = sorted(stage.GetUsedLayers(), key=file_of)
+        saved = [layer for layer in used if not layer.anonymous]
+        for layer in saved:
+            if file_of(layer) not in self._authored:
+                self._add(layer, file_of(layer))
+        surveys = [self.survey(file_of(layer)) for layer in saved]
+        if len(used) - len(saved) > (1 if is_ours else 0):  # our session layer adds nothing
+            surveys.append(Survey())
+        self.in_use = Survey(*map(any, zip(*surveys, strict=True)))
+        problems = dict.fromkeys(self._silent_problems[file_of(layer)] for layer in saved)
         return list(filter(None, problems))
 
     def track(self, path: str) -> None:
@@ -86,6 +88,9 @@ class Layers:
         on_disk = outer_file(path)
         self.track(path)
         self.files[os.path.normpath(on_disk)] = True
+        if layer.dirty:  # its file tells nothing about it
+            self.unsaved.add(self.name(layer))
+            self._surveys[path], self._texts[path], self.trackable = Survey(), "", False
         problem = None
         if on_disk.lower().endswith(".usdz"):
             if on_disk not in self._silent_problems:
@@ -112,8 +117,12 @@ class Layers:
             search_path = list(filter(None, search_path))
             self.relocatable &= not search_path
             self.trackable &= all(map(os.path.isabs, search_path))
-            for start in (folder, os.path.dirname(self.asset), *search_path):
-                self.track(os.path.join(start, authored))
+            starts = (folder, os.path.dirname(self.asset), *search_path)
+            candidates = [os.path.normpath(os.path.join(start, authored)) for start in starts]
+            for candidate in candidates:
+                self.track(candidate)
+            if os.path.isfile(authored) and os.path.abspath(authored) not in candidates:
+                self.found_by_chance.add(anchored)
 
 
 def file_of(layer: Sdf.Layer) -> str:

@@ -68,6 +68,8 @@ def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Pr
         raise Refused(problem)
     if further := damage.text_problem(data, file):
         raise Refused(problem, further)
-    layer = Sdf.Layer.Find(path) or Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
+    if Sdf.Layer.Find(path):  # somebody else has it open, and it must stay as it is
+        raise Refused(problem)
+    layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
     layer.ImportFromString(damage.clean_text(data))
     return Usd.Stage.Open(layer, Usd.Stage.LoadAll), [problem]
