@@ -2,6 +2,10 @@
 
 from pxr import Sdf, Usd, UsdPhysics
 
+from pytest_usdphysics import check
+
+EXCLUDED = "bool physics:excludeFromArticulation = 1"
+HINGE = "PhysicsRevoluteJoint"
 KINEMATIC = "bool physics:kinematicEnabled = 1"
 DISABLED_BODY = "bool physics:rigidBodyEnabled = 0"
 DISABLED_JOINT = "bool physics:jointEnabled = 0"
@@ -107,3 +111,30 @@ def parsed_joints(path):
 
 SOUND = robot(joint())
 LOOSE = robot()
+
+
+def judged(text, rules, **settings):
+    """Check USDA text in memory. Return the results by name, less a passing load."""
+    results = check(Usd.Stage.Open(as_layer(text)), rules=rules, **settings)
+    return {r.name: r for r in results if (r.name, r.outcome) != ("load", "pass")}
+
+
+def failures(text, rules, **settings):
+    """Return the messages of the failures, by name."""
+    results = judged(text, rules, **settings).values()
+    return {result.name: result.message for result in results if result.outcome == "fail"}
+
+
+def link(ends, *inside, **options):
+    """A joint between two of a flat robot's bodies, such as "AB"; "_" is the world."""
+    paths = [None if end == "_" else f"/Robot/{end}" for end in ends[:2]]
+    return joint(*paths, *inside, name=ends, **options)
+
+
+def flat(*inside, roots=("Robot",), **contents):
+    """The bodies A, B and C side by side, with what the keywords of those names give them."""
+    bodies = [body(n, contents.get(n, ""), apis=[ROOT_API] * (n in roots)) for n in "ABC"]
+    return layer(prim("Robot", *bodies, *inside, apis=[ROOT_API] * ("Robot" in roots)))
+
+
+CHAIN = link("AB"), link("BC")

@@ -50,6 +50,11 @@ def locked_axes(joint: Joint, motion: Motion) -> LockedAxes:
     }.get(joint.kind, LockedAxes())
 
 
+def instance_for(joint: Joint, axis: str) -> str:
+    """Return the name under which a drive or a state is given for one of a joint's limits."""
+    return {"revolute": "angular", "prismatic": "linear"}.get(joint.kind, axis)
+
+
 def is_lock(joint: Joint, limit: Limit) -> bool:
     """A generic joint locks an axis by a low limit above the high one."""
     return joint.kind == "generic" and limit.low > limit.high

@@ -103,6 +103,24 @@ class Mechanism:
     def is_jointed(self, body: str) -> bool:
         return body in self.neighbours or body in self.anchors
 
+    def is_articulated(self, joint: Joint) -> bool:
+        """Tell whether an articulation takes a joint in."""
+        bodies = [end.body for end in joint.ends if end.body]
+        return not joint.excluded and any(self.tree_of(b).base in self.roots_of for b in bodies)
+
+    def fixes_base(self, joint: Joint) -> bool:
+        """Tell whether a joint to the world is what gives an articulation a fixed base.
+
+        The root must be on that joint or above the base. Engines then ignore its frames, and
+        take a generic joint without limits for a fixed one.
+        """
+        body = joint.end0.body or joint.end1.body
+        if joint.excluded or self.anchors.get(body) is not joint:
+            return False
+        is_rigid = joint.kind == "fixed" or (joint.kind == "generic" and joint.lets_drift)
+        roots = self.roots_of.get(self.tree_of(body).base, ())
+        return is_rigid and any(root.path not in self.bodies for root in roots)
+
     def tree_of(self, body: str) -> Group:
         """Return the bodies that would share an articulation with this one."""
         return self._group(body, self.link_neighbours, self._trees)

@@ -40,7 +40,10 @@ class Motion(NamedTuple):
     axis: int = 0  # X, Y or Z
     limits: Mapping[str, Limit] = {}  # by "transX" to "rotZ", "distance" or "cone"
     unapplied_limits: Sequence[str] = ()  # axes with limit values, but without PhysicsLimitAPI
-    drives: Mapping[str, Drive] = {}  # by the schema's instance name, such as "angular"
+    has_both_limits: bool = False  # lowerLimit and upperLimit are authored, if only as infinite
+    # These two go by the schema's instance name, such as "angular".
+    drives: Mapping[str, Drive] = {}
+    start_positions: Mapping[str, float] = {}  # from PhysicsJointStateAPI
 
 
 class Pose(NamedTuple):

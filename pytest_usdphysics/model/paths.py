@@ -14,6 +14,13 @@ class Source(NamedTuple):
     spec: str  # the path in that layer, with its variant selections
 
 
+class Prim(NamedTuple):
+    """Any prim of the stage."""
+
+    path: str
+    source: Source | None = None
+
+
 def parent_of(path: str) -> str:
     """Return the path above, or "" for a root prim."""
     return path.rpartition("/")[0]

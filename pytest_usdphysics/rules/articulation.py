@@ -1,7 +1,7 @@
-"""An articulation is a tree with one root. The rule fails when another root governs the same
-jointed bodies, or when a loop has no joint that is excluded from the articulation. The root may
-sit on a link, on the joint to the world, or on an ancestor. Several joints between the same two
-bodies are one edge.
+"""An articulation is a tree with one root. The root may sit on a link, on the joint to the world,
+or on an ancestor. The rule fails when it sits on an inner joint or governs no body, when another
+root governs the same jointed bodies, and when a loop has no joint that is excluded from the
+articulation. Several joints between the same two bodies are one edge.
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsArticulationRootAPI"]) {}
@@ -20,18 +20,36 @@ from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check
 from ..model.facts import ROOT_API, Joint, Root
-from ..model.mechanism import Group
+from ..model.mechanism import Group, joins_two_bodies
 from ..text import count, shown, some
 from .context import Context
 from .rule import RECOMMENDED, Rule
 
-RULE = Rule(name="articulation", one_test_per="articulation root", sets=RECOMMENDED)
+RULE = Rule(
+    name="articulation", one_test_per="articulation root", sets=RECOMMENDED, needs=("motions",)
+)
+_MOVE = (
+    f"Move {ROOT_API} to the base link, to the joint to the world, or to a prim above all links."
+)
 
 
 def check(context: Context) -> Iterator[Check]:
     for root, trees in context.mechanism.articulations.items():
-        causes = [*_rivals(context, root, trees), *_loops(context, root, trees)]
+        causes = [
+            *_misplaced(context, root, trees),
+            *_rivals(context, root, trees),
+            *_loops(context, root, trees),
+        ]
         yield RULE.judge(root.path, causes, {"root": root}, {})
+
+
+def _misplaced(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cause]:
+    advice = [f"USD's parser marks such an articulation invalid. {_MOVE}"]
+    joint = context.mechanism.joints.get(root.path)
+    if not trees:
+        yield Cause(f"The articulation root {shown(root.path)} governs no rigid body", advice)
+    elif joint and joins_two_bodies(joint):
+        yield Cause(f"The articulation root {shown(root.path)} is on an inner joint", advice)
 
 
 def _rivals(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cause]:
@@ -62,7 +80,25 @@ def _loops(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cau
 
 
 def _loop_closers(context: Context, tree: Group) -> Iterator[Joint]:
-    for body in tree.parents:
-        for other, joints in context.mechanism.link_neighbours.get(body, {}).items():
-            if body < other and tree.parents[body] != other and tree.parents[other] != body:
-                yield joints[0]
+    """Build the tree again from the driven joints first. What is left over closes a loop."""
+    edges = [
+        joints
+        for body in tree.parents
+        for other, joints in context.mechanism.link_neighbours.get(body, {}).items()
+        if body < other
+    ]
+    if len(edges) < len(tree.parents):
+        return
+
+    def is_passive(joints: list[Joint]) -> bool:
+        drives = (d for joint in joints for d in context.stage.motions[joint.path].drives.values())
+        return not any(drive.is_applied and drive.has_gains for drive in drives)
+
+    joined = {body: [body] for body in tree.parents}  # bodies in one cluster share one list
+    for joint, *_ in sorted(edges, key=is_passive):
+        small, large = sorted((joined[end.body] for end in joint.ends), key=len)
+        if small is large:
+            yield joint
+        else:
+            large += small
+            joined.update(dict.fromkeys(small, large))

@@ -10,7 +10,7 @@ from ..model.edits import Assignment, Edit, Fix, rounded
 from ..model.facts import Joint, Stage
 from ..model.mechanism import Mechanism, Pair
 from ..model.optional_facts import Limit
-from ..model.paths import Source
+from ..model.paths import Prim, Source, ancestors
 from ..model.policy import Policy
 from ..text import short, shown
 
@@ -70,10 +70,16 @@ class Context:
                 fact,
                 name,
                 f"{shown(fact.path)} has its {name} as {value.authored_type}, not {right_type}",
-                f"USD's parser and Newton ignore a value of the wrong type. Write it as "
+                f"USD ignores a value of the wrong type, and so does Newton. Write it as "
                 f"`{right_type} {name}`.",
                 fixes=fixes,
             )
+
+    def ignored_transforms(self, path: str) -> Iterator[Cause]:
+        """Yield a cause for each transform op, at or above a prim, that USD can't apply."""
+        if self.stage.mistyped:
+            for above in (path, *ancestors(path)):
+                yield from self.mistyped(Prim(above), "xformOp:")
 
     def beyond(self, limit: Limit, value: float, *, is_angle: bool) -> str:
         """Say how far a value is outside a range, or return "" if within the tolerance."""

@@ -18,10 +18,24 @@ def why_unmeasured(context: Context, joint: Joint) -> str:
     return why_unjudged(joint) or ("" if joint.path in context.stage.frames else sheared)
 
 
+def invalid_units(context: Context) -> list[Cause]:
+    """Without a length for the stage's unit, no gap can be measured, and each would pass."""
+    meters = context.stage.meters_per_unit
+    if 0 < meters < math.inf:
+        return []
+    cure = "Set it to the length of one unit in metres, such as 1 or 0.01, at the top of the file."
+    return [Cause(f"The stage has a metersPerUnit of {meters:g}, which is no length", [cure])]
+
+
 def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
     """Return what is wrong with a joint's frames. `effect` is what an engine makes of a gap."""
-    if ignored := list(context.mistyped(joint, "physics:localPos", "physics:localRot")):
-        return ignored  # the gap, if there is one, would be that of the fallback values
+    obstacles = [
+        *invalid_units(context),
+        *context.mistyped(joint, "physics:localPos", "physics:localRot"),
+        *(cause for end in joint.ends for cause in context.ignored_transforms(end.target)),
+    ]
+    if obstacles:  # a gap would be that of the fallback values, and the advice wrong
+        return obstacles
     frames, policy = context.stage.frames[joint.path], context.policy
     locked = locked_axes(joint, context.stage.motions[joint.path])
     millimetres = locked.distance(frames) * context.stage.meters_per_unit * 1000

@@ -11,11 +11,15 @@
 
 | Joint | Fails on |
 |---|---|
-| Revolute, prismatic | A lower limit above the upper one |
+| Revolute, prismatic | A lower limit above the upper one; a limit on one side only |
 | Spherical | Only one negative cone angle, which disables both; an angle of 0, or of 180 or more |
 | Distance | A minimum above the maximum; no maximum |
 | Generic | No limit or drive on translation; limits without `PhysicsLimitAPI`; an unknown axis |
 | Any | A break force or torque of 0 or less; a limit that is NaN; a value of the wrong type |
+
+A limit of ±FLT_MAX is none. One side may be open outside an articulation, if it is written as
+`inf`. A generic joint to the world needs no limits when the articulation's root is on it or on an
+ancestor: both engines then pin the base.
 """
 
 from __future__ import annotations
@@ -26,7 +30,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.constraints import why_it_wont_hold
 from ..model.facts import Joint
-from ..model.optional_facts import GENERIC_AXES, Limit
+from ..model.optional_facts import GENERIC_AXES, TRANSLATIONS, Limit
 from ..text import shown
 from .context import Context, why_unjudged
 from .rule import RECOMMENDED, Rule
@@ -57,6 +61,7 @@ def check(context: Context) -> Iterator[Check]:
         # With a value ignored, the other complaints would be about its fallback.
         causes = list(context.mistyped(joint, *_VALUES)) or [
             *rejected_limits(context, joint),
+            *_one_sided(context, joint),
             *_unapplied_limits(context, joint),
             *_weakness(context, joint),
         ]
@@ -101,6 +106,24 @@ def _complaint(joint: Joint, axis: str, limit: Limit) -> tuple[str, str] | None:
     return None
 
 
+def _one_sided(context: Context, joint: Joint) -> Iterator[Cause]:
+    motion = context.stage.motions[joint.path]
+    if joint.kind not in ("revolute", "prismatic"):
+        return
+    ((low, high),) = motion.limits.values()
+    if not any(map(math.isinf, (low, high))) or not any(map(math.isfinite, (low, high))):
+        return
+    if context.mechanism.is_articulated(joint) or not motion.has_both_limits:
+        attribute, bound = ("lowerLimit", low) if math.isfinite(low) else ("upperLimit", high)
+        yield context.bad_value(
+            joint,
+            f"physics:{attribute}",
+            f"{shown(joint.path)} is limited on one side only: its {attribute} is {bound:g}",
+            "In an articulation PhysX locks such a joint, and Newton gives NaN. Give it a finite "
+            "physics:lowerLimit and physics:upperLimit, or neither.",
+        )
+
+
 def _unapplied_limits(context: Context, joint: Joint) -> Iterator[Cause]:
     if axes := context.stage.motions[joint.path].unapplied_limits:
         yield context.missing_api(
@@ -121,9 +144,25 @@ def _weakness(context: Context, joint: Joint) -> Iterator[Cause]:
     if not (reason := why_it_wont_hold(joint)):
         return
     if 0 in joint.breaks.values():
-        cure = strengthen
-    elif joint.kind == "distance":
-        cure = "Set physics:maxDistance."
+        yield Cause(f"{name} holds nothing: {reason}", [strengthen])
+    elif not context.mechanism.fixes_base(joint):
+        yield Cause(f"{name} holds nothing: {reason}", list(_how_to_hold(context, joint)))
+        yield from context.mistyped(joint, "drive:")
+
+
+def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
+    motion = context.stage.motions[joint.path]
+    if joint.kind == "distance":
+        yield "Set physics:maxDistance to a finite length."
+        return
+    if "linear" in motion.drives:
+        yield "USD drops a `linear` drive on a generic joint. Name it transX, transY or transZ."
+    if any(axis in motion.limits for axis in TRANSLATIONS):
+        yield "A limit that is infinite or ±FLT_MAX is no limit."
+    if any(end.is_world for end in joint.ends):
+        yield "In PhysX the body falls. To pin it to the world, make this a PhysicsFixedJoint."
     else:
-        cure = "Lock or limit its translations with PhysicsLimitAPI, or remove the joint."
-    yield Cause(f"{name} holds nothing: {reason}", [cure])
+        yield (
+            "Its bodies drift apart in PhysX. Make it a PhysicsFixedJoint, or lock or limit its "
+            "translations with PhysicsLimitAPI."
+        )

@@ -1,6 +1,6 @@
-"""A joint whose authored pose is outside its limits, by more than the tolerance, jumps at the first
-step. Many sound robots are authored so and posed by their controller, which is why this rule is in
-no set but `all`.
+"""A joint jumps at the first step if its authored pose, or its `state:...:physics:position`, is
+outside its limits by more than the tolerance. Many sound robots are authored so and posed by their
+controller, which is why this rule is in no set but `all`.
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
@@ -25,13 +25,13 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check
-from ..model.constraints import is_lock
+from ..model.constraints import instance_for, is_lock
 from ..model.facts import Joint
 from ..model.mechanism import joins_two_bodies
 from ..model.optional_facts import ROTATIONS, TRANSLATIONS, Frames, Limit, Motion
 from ..text import shown
 from .context import Context
-from .frame_gaps import why_unmeasured
+from .frame_gaps import invalid_units, why_unmeasured
 from .joint_limits import rejected_limits
 from .rule import OPTIONAL, Rule
 
@@ -59,7 +59,7 @@ def check(context: Context) -> Iterator[Check]:
         if reason:
             yield RULE.skipped(joint.path, reason, properties)
         else:
-            causes = _causes(context, joint, ranges)
+            causes = invalid_units(context) or _causes(context, joint, ranges)
             yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
 
 
@@ -71,16 +71,23 @@ def _causes(context: Context, joint: Joint, ranges: dict[str, Limit]) -> Iterato
             continue
         if axis == "distance" and limit.high < 0:  # a negative maximum is none
             limit = Limit(limit.low, math.inf)
-        value = _posed_at(joint, motion, frames, axis, limit)
-        if excess := context.beyond(limit, value, is_angle=axis in ROTATIONS):
-            yield Cause(
-                f"{shown(joint.path)} starts {excess} outside its limits",
-                [
-                    f"On {axis} it is at {round(value, 4) + 0.0:g} in the authored pose, and its "
-                    f"limits are {limit.low:g} and {limit.high:g}.",
+        instance = instance_for(joint, axis)
+        state = f"state:{instance}:physics:position"
+        starts = {"": _posed_at(joint, motion, frames, axis, limit)}
+        if instance in motion.start_positions:
+            starts[state] = motion.start_positions[instance]
+        for attribute, value in starts.items():
+            if excess := context.beyond(limit, value, is_angle=axis in ROTATIONS):
+                yield context.bad_value(
+                    joint,
+                    attribute,
+                    f"{shown(joint.path)} starts {excess} outside its limits",
+                    f"On {axis}, {attribute or 'the authored pose'} puts it at "
+                    f"{round(value, 4) + 0.0:g}, and its limits are {limit.low:g} and "
+                    f"{limit.high:g}.",
                     _CURE,
-                ],
-            )
+                )
+                break
 
 
 def _posed_at(joint: Joint, motion: Motion, frames: Frames, axis: str, limit: Limit) -> float:

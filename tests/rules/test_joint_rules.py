@@ -5,21 +5,35 @@ import re
 
 import pytest
 
-from stages import ARM, DISABLED_JOINT, HAND, joint, pose, prim, robot
+from stages import (
+    ARM,
+    CHAIN,
+    DISABLED_JOINT,
+    HAND,
+    ROOT_API,
+    failures,
+    flat,
+    joint,
+    judged,
+    link,
+    pose,
+    prim,
+    robot,
+)
 
-FAILED, PASSED, SKIPPED = "failed", "passed", "skipped"
+FAILED, PASSED, SKIPPED = "fail", "pass", "skip"
 
 
 @pytest.fixture
-def judge(repo):
+def judge():
     """Return one rule's outcome and message for a joint between Arm and a posed Hand."""
 
     def run(rule, kind, values="", *, units=1, apis=(), **hand):
         lines = [re.sub(r"^(\w+) (?!limit)", r"\1 physics:", v) for v in values.split("; ") if v]
         wrist = joint(ARM, HAND, *lines, kind=f"Physics{kind}Joint", apis=apis)
         text = robot(wrist, hand=[pose(**hand)]).replace("Unit = 1", f"Unit = {units}")
-        result, name = repo.check(text, f"--usdphysics-rules={rule}"), f"{rule}[/Robot/Wrist]"
-        return result.outcomes[name], result.messages[name]
+        result = judged(text, rule)[f"{rule}[/Robot/Wrist]"]
+        return result.outcome, result.message
 
     return run
 
@@ -79,7 +93,7 @@ def test_sheared_bodies_and_disabled_joints_are_skipped(repo):
     sheared = robot(joint(), arm=[pose(scale=(1, 3, 1))], hand=[pose(rotate=(0, 0, 30))])
     for text, reason in [(sheared, "sheared"), (robot(joint(ARM, HAND, DISABLED_JOINT)), "disab")]:
         result = repo.check(text, "--usdphysics-rules=joint-frames")
-        assert result.outcomes["joint-frames[/Robot/Wrist]"] == SKIPPED
+        assert result.outcomes["joint-frames[/Robot/Wrist]"] == "skipped"
         assert reason in result.messages["joint-frames[/Robot/Wrist]"]
 
 
@@ -112,6 +126,14 @@ def test_the_printed_values_close_the_gap(repo, side):
     [
         ("Revolute", "float lowerLimit = 10; float upperLimit = 10", ""),
         ("Revolute", "float lowerLimit = -inf; float upperLimit = 10", ""),
+        ("Revolute", "float lowerLimit = 10", "one side only"),
+        ("Prismatic", "float upperLimit = 1", "one side only"),
+        ("Revolute", "float lowerLimit = -3.4028235e38; float upperLimit = 3.4028235e38", ""),
+        ("Revolute", "double lowerLimit = -9; double upperLimit = 9", "as double, not float"),
+        ("Revolute", 'string axis = "Z"', "as string, not token"),
+        ("Revolute", 'string axis = "X"', ""),
+        ("Fixed", "int jointEnabled = 0", "as int, not bool"),
+        ("Distance", "float maxDistance = 3.4028235e38", "holds nothing"),
         ("Revolute", "float lowerLimit = 10; float upperLimit = -10", "above its upperLimit"),
         ("Prismatic", "float lowerLimit = 1; float upperLimit = 0", "above its upperLimit"),
         ("Prismatic", "float lowerLimit = nan", "not a number"),
@@ -134,6 +156,71 @@ def test_limits(judge, kind, values, complaint):
     outcome, message = judge("joint-limits", kind, values)
     assert outcome == (FAILED if complaint else PASSED)
     assert complaint in message
+
+
+def test_one_side_may_not_be_open_in_an_articulation():
+    limits = "float physics:lowerLimit = -inf\nfloat physics:upperLimit = 10"
+    text = flat(link("AB", limits, kind="PhysicsRevoluteJoint"))
+    assert "PhysX locks" in failures(text, "joint-limits")["joint-limits[/Robot/AB]"]
+
+
+@pytest.mark.parametrize(
+    ("values", "api", "hint"),
+    [
+        ("limit:transX:physics:high = 3.4028235e38", "PhysicsLimitAPI:transX", "FLT_MAX"),
+        ("drive:linear:physics:stiffness = 9", "PhysicsDriveAPI:linear", "drops a `linear` drive"),
+    ],
+)
+def test_what_the_parser_drops_holds_nothing(values, api, hint):
+    text = robot(joint(ARM, HAND, f"float {values}", kind="PhysicsJoint", apis=[api]))
+    assert hint in failures(text, "joint-limits")["joint-limits[/Robot/Wrist]"]
+
+
+@pytest.mark.parametrize(
+    ("roots", "on_joint", "pins"),
+    [(["Robot"], False, True), ([], True, True), (["A"], False, False), ([], False, False)],
+)
+def test_a_generic_joint_pins_the_base_when_the_root_is_on_it_or_above(roots, on_joint, pins):
+    anchor = link("_A", kind="PhysicsJoint", apis=[ROOT_API] * on_joint)
+    messages = list(failures(flat(anchor, *CHAIN, roots=roots), "joint-limits").values())
+    assert len(messages) == (0 if pins else 1)
+    assert all("PhysicsFixedJoint" in text and "remove" not in text for text in messages)
+
+
+@pytest.mark.parametrize("units", [0, -1, "nan"])
+@pytest.mark.parametrize("rule", ["joint-frames", "start-pose"])
+def test_a_stage_without_a_valid_unit_passes_no_gap(judge, rule, units):
+    outcome, message = judge(rule, "Prismatic", units=units)
+    assert (outcome, "which is no length" in message) == (FAILED, True)
+
+
+def test_a_frame_of_the_wrong_type_is_named_with_the_right_one(judge):
+    _, message = judge(
+        "joint-frames", "Fixed", "double3 localPos0 = (1, 0, 0)", translate=(1, 0, 0)
+    )
+    assert "physics:localPos0 as double3, not point3f" in message
+    assert "point3f physics:localPos0 = (1, 0, 0)" in message
+    assert (
+        judge("joint-frames", "Fixed", "float3 localPos0 = (1, 0, 0)", translate=(1, 0, 0))[0]
+        == PASSED
+    )
+
+
+def test_a_mistyped_transform_costs_no_verdict():
+    scalar = 'float xformOp:scale = 2\nuniform token[] xformOpOrder = ["xformOp:scale"]'
+    assert list(failures(robot(hand=[scalar]), "nested-body")) == [f"nested-body[{HAND}]"]
+    message = failures(robot(joint(), arm=[scalar]), "all")["joint-frames[/Robot/Wrist]"]
+    assert f"<{ARM}> has its xformOp:scale as float, not double3" in message
+
+
+def test_start_pose_heeds_an_authored_state():
+    limits = "float physics:lowerLimit = -10\nfloat physics:upperLimit = 10"
+    for position, fails in ((5, False), (25, True)):
+        state = f"float state:angular:physics:position = {position}"
+        text = robot(joint(ARM, HAND, limits, state, kind="PhysicsRevoluteJoint"))
+        assert ["15.0 degrees" in m for m in failures(text, "start-pose").values()] == [
+            True
+        ] * fails
 
 
 def test_a_limit_on_an_unknown_axis(judge):

@@ -50,6 +50,7 @@ HELD = {
 }
 NOT_HELD = {
     "no joint": LOOSE,
+    "disabled by an int, which USD ignores": robot(hand=["int physics:rigidBodyEnabled = 0"]),
     "disabled joint": robot(joint(ARM, HAND, DISABLED_JOINT)),
     "inactive joint": robot(joint(meta="active = false")),
     "over": robot(joint(specifier="over")),

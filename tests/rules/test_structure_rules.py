@@ -5,36 +5,30 @@ from pxr import Usd
 
 from stages import (
     ARM,
+    CHAIN,
     DISABLED_BODY,
     DISABLED_JOINT,
+    EXCLUDED,
     HAND,
+    HINGE,
     KINEMATIC,
     LOOSE,
     ROOT_API,
     SOUND,
     body,
     doubling,
+    failures,
+    flat,
     joint,
     layer,
+    link,
     prim,
     robot,
     selecting,
     variant_set,
 )
 
-EXCLUDED = "bool physics:excludeFromArticulation = 1"
 RESET = 'uniform token[] xformOpOrder = ["!resetXformStack!"]'
-
-
-def link(ends, *inside, **options):
-    """A joint between two of the flat robot's bodies; "_" is the world."""
-    paths = [None if end == "_" else f"/Robot/{end}" for end in ends[:2]]
-    return joint(*paths, *inside, name=ends, **options)
-
-
-def flat(*inside, roots=("Robot",)):
-    bodies = [body(name, apis=[ROOT_API] * (name in roots)) for name in "ABC"]
-    return layer(prim("Robot", *bodies, *inside, apis=[ROOT_API] * ("Robot" in roots)))
 
 
 def verdicts(repo, rule, text):
@@ -43,13 +37,20 @@ def verdicts(repo, rule, text):
     return {name.removeprefix(rule).strip("[]"): outcome for name, outcome in outcomes.items()}
 
 
-CHAIN = link("AB"), link("BC")
 ARTICULATIONS = {
     "root on an ancestor": (flat(*CHAIN), {"/Robot": "passed"}),
     "root on a link": (flat(*CHAIN, roots="B"), {"/Robot/B": "passed"}),
     "root on the world joint": (
         flat(*CHAIN, link("_A", apis=[ROOT_API]), roots=()),
         {"/Robot/_A": "passed"},
+    ),
+    "root on an inner joint": (
+        flat(link("AB", apis=[ROOT_API]), link("BC"), roots=()),
+        {"/Robot/AB": "failed"},
+    ),
+    "root on nothing": (
+        flat(*CHAIN, prim("Empty", apis=[ROOT_API]), roots=()),
+        {"/Robot/Empty": "failed"},
     ),
     "parallel joints": (flat(*CHAIN, link("BA2")), {"/Robot": "passed"}),
     "loop": (flat(*CHAIN, link("CA")), {"/Robot": "failed"}),
@@ -66,6 +67,15 @@ ARTICULATIONS = {
 @pytest.mark.parametrize(("text", "expected"), ARTICULATIONS.values(), ids=ARTICULATIONS)
 def test_articulation(repo, text, expected):
     assert verdicts(repo, "articulation", text) == expected
+
+
+@pytest.mark.parametrize("passive", ["AB", "BC", "CA"])
+def test_the_hint_for_a_loop_prefers_a_joint_without_a_drive(passive):
+    driven = {"kind": HINGE, "apis": ["PhysicsDriveAPI:angular"]}
+    gain = "float drive:angular:physics:stiffness = {:d}".format
+    joints = [link(ends, gain(ends != passive), **driven) for ends in ("AB", "BC", "CA")]
+    message = failures(flat(*joints), "articulation")["articulation[/Robot]"]
+    assert f"such as /Robot/{passive} (" in message
 
 
 def test_loose_body(repo):

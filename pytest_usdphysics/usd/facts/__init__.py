@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pxr import UsdGeom
-
 from ...model.facts import Stage
 from .bodies import read_body, read_resetting_bodies, read_root
 from .ends import Ends
@@ -16,6 +14,7 @@ from .motions import read_motions
 from .reading import Reading
 from .unjoined import read_unjoined
 from .validators import read_findings
+from .values import stage_number
 
 # The optional facts, by their names in Stage. A reader is given the facts that are always read.
 READERS: dict[str, Callable[[Reading, Stage], object]] = {
@@ -39,7 +38,7 @@ def read_stage(reading: Reading, optional_facts: Sequence[str]) -> Stage:
     default_prim = reading.stage.GetDefaultPrim()
     stage = Stage(
         default_prim=str(default_prim.GetPath()) if default_prim else "",
-        meters_per_unit=UsdGeom.GetStageMetersPerUnit(reading.stage),
+        meters_per_unit=stage_number(reading.stage, "metersPerUnit", 0.01),
         bodies=bodies,
         joints=joints,
         roots=[read_root(reading, entry.path) for entry in present if entry.is_root],

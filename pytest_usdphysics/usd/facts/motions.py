@@ -9,6 +9,8 @@ from ...model.optional_facts import TRANSLATIONS, Drive, Limit, Motion
 from .reading import Reading
 from .values import Values
 
+_NO_LIMIT = 0.5e38  # USD's parser takes a limit from here on for none
+
 
 def read_motions(reading: Reading, stage: Stage) -> dict[str, Motion]:
     return {
@@ -24,7 +26,7 @@ def lets_drift(values: Values, kind: Kind) -> bool:
         return False
     motion = _motion(values, kind)
     if kind == "distance":
-        return not 0 <= motion.limits["distance"].high < math.inf
+        return not 0 <= motion.limits["distance"].high < _NO_LIMIT
     for axis in (*TRANSLATIONS, "distance"):
         drive = motion.drives.get(axis)
         is_driven = drive and drive.is_applied and max(drive.stiffness, drive.damping) > 0
@@ -44,7 +46,18 @@ def _motion(values: Values, kind: Kind) -> Motion:
         if kind == "generic" and name not in limits
         if any(map(math.isfinite, _generic_limit(values, name)))
     ]
-    return Motion(axis=axis, limits=limits, unapplied_limits=unapplied, drives=_drives(values))
+    return Motion(
+        axis=axis,
+        limits=limits,
+        unapplied_limits=unapplied,
+        has_both_limits={"physics:lowerLimit", "physics:upperLimit"} <= set(values.names),
+        drives=_drives(values),
+        start_positions={
+            name: values.get(f"state:{name}:physics:position", "float", 0.0)
+            for name in _authored_instances(values, "state")
+            if f"state:{name}:physics:position" in values.names
+        },
+    )
 
 
 def _limits(values: Values, kind: Kind, axis: str) -> dict[str, Limit]:
@@ -67,7 +80,9 @@ def _generic_limit(values: Values, axis: str) -> Limit:
 def _range(values: Values, low_name: str, high_name: str) -> Limit:
     low = values.get(low_name, "float", -math.inf)
     high = values.get(high_name, "float", math.inf)
-    return Limit(low, high)
+    if math.isinf(low) and math.isinf(high):  # in either order
+        return Limit()
+    return Limit(-math.inf if low <= -_NO_LIMIT else low, math.inf if high >= _NO_LIMIT else high)
 
 
 def _two_sizes(values: Values, *names: str) -> Limit:

@@ -22,7 +22,7 @@ class Reading:
         self.limit, self.is_ours = limit, is_ours
         self.physics = find_physics(stage, limit, is_ours)
         self.notes = Notes()
-        self.transforms = Transforms(stage, self.notes)
+        self.transforms = Transforms(stage, layers, self.notes)
         self._by_path = {entry.path: entry for entry in self.physics}
         self._values: dict[str, Values] = {}
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
-from pxr import Gf, Usd, UsdGeom
+from pxr import Gf, Tf, Usd, UsdGeom
 
+from ...model.facts import Mistyped
+from ..loading.layers import Layers
 from .values import Notes
 
 _MOST_SHEAR = 1e-3  # the cosine between two axes; rounding leaves far less
@@ -18,8 +21,8 @@ class Placement(NamedTuple):
 
 
 class Transforms:
-    def __init__(self, stage: Usd.Stage, notes: Notes) -> None:
-        self._stage, self._notes = stage, notes
+    def __init__(self, stage: Usd.Stage, layers: Layers, notes: Notes) -> None:
+        self._stage, self._layers, self._notes = stage, layers, notes
         self._cache = UsdGeom.XformCache()
         self._placements = {"": Placement(Gf.Matrix4d(1), Gf.Quatd(1), is_sheared=False)}
 
@@ -32,7 +35,28 @@ class Transforms:
         return self._placements[path]
 
     def matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
-        return self._cache.GetLocalToWorldTransform(prim)
+        """An op that USD can't apply counts for nothing, and is noted."""
+        try:
+            return self._cache.GetLocalToWorldTransform(prim)
+        except Tf.ErrorException as error:
+            if "UsdGeomXform" not in str(error):
+                raise
+        above = prim
+        while not above.IsPseudoRoot():
+            self._note_invalid_ops(above)
+            above = above.GetParent()
+        return self._cache.GetLocalToWorldTransform(prim)  # the first call has cached it
+
+    def _note_invalid_ops(self, prim: Usd.Prim) -> None:
+        path, order = str(prim.GetPath()), prim.GetAttribute("xformOpOrder")
+        for name in (order.Get() if order else None) or ():
+            attribute = prim.GetAttribute(name.removeprefix("!invert!"))
+            if not (attribute and attribute.HasAuthoredValue() and _fails(attribute)):
+                continue
+            spec, name = attribute.GetPropertyStack()[0], attribute.GetName()
+            mistyped = Mistyped(name, str(spec.typeName), _op_type(name))
+            self._notes.add_mistyped(path, mistyped)
+            self._notes.origins.setdefault(path, {})[name] = self._layers.source(spec.owner)
 
 
 def axes_of(matrix: Gf.Matrix4d) -> list[Gf.Vec3d]:
@@ -49,6 +73,21 @@ def quaternion(rotation: Gf.Quatd) -> list[float]:
     rotation = rotation.GetNormalized()
     sign = -1 if rotation.real < 0 else 1
     return [sign * number for number in (rotation.real, *numbers(rotation.imaginary))]
+
+
+def _fails(attribute: Usd.Attribute) -> bool:
+    try:
+        UsdGeom.XformOp(attribute).GetOpTransform(Usd.TimeCode.Default())
+    except (Tf.ErrorException, RuntimeError):
+        return True
+    return False
+
+
+def _op_type(name: str) -> str:
+    operation = name.partition(":")[2].partition(":")[0]
+    if re.fullmatch("(translate|rotate|scale)[XYZ]", operation):
+        return "double"
+    return {"orient": "quatd", "transform": "matrix4d"}.get(operation, "double3")
 
 
 def _is_sheared(matrix: Gf.Matrix4d) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 from pxr import Tf, Usd, UsdPhysics
 
 from ...model.facts import Stage
 from ...model.optional_facts import Finding
-from ..loading.usd_errors import brief
+from ..loading.usd_errors import brief, usd_says
 from ..walking import walk
 from .reading import Reading
 
@@ -18,11 +19,25 @@ def read_findings(reading: Reading, stage: Stage) -> dict[str, list[Finding]]:
     proxies = _instance_proxies(reading)
     findings = {}
     for name, context in _validators().items():
-        errors = list(context.Validate(reading.stage, Usd.PrimDefaultPredicate))
-        errors += context.Validate(proxies) if proxies else []
-        reports = (_finding(reading, error) for error in errors)
+        try:
+            errors = list(context.Validate(reading.stage, Usd.PrimDefaultPredicate))
+            errors += context.Validate(proxies) if proxies else []
+            reports = [_finding(reading, error) for error in errors]
+        except Tf.ErrorException:
+            reports = list(_prim_by_prim(reading, context, [*reading.stage.Traverse(), *proxies]))
         findings[name] = sorted(reports, key=lambda finding: (finding.path, finding.message))
     return findings
+
+
+def _prim_by_prim(reading: Reading, context: Any, prims: list[Usd.Prim]) -> Iterator[Finding]:
+    """An error on one prim, such as a mistyped transform, must not cost the others' reports."""
+    for prim in prims:
+        try:
+            yield from (_finding(reading, error) for error in context.Validate([prim]))
+        except Tf.ErrorException as error:
+            path = str(prim.GetPath())
+            message = f"it can't read {path}: {brief(usd_says(error), reading.layers.root)}"
+            yield Finding(True, path, message, source=reading.values(path).source)
 
 
 def _instance_proxies(reading: Reading) -> list[Usd.Prim]:

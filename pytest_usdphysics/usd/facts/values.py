@@ -52,31 +52,42 @@ class Values:
         if name not in self.names:
             return fallback
         attribute = self.prim.GetAttribute(name)
-        value = attribute.Get() if attribute else None
-        if value is None:
+        # The attribute reports the schema's type. Only its specs have the authored ones.
+        specs = attribute.GetPropertyStack() if attribute else ()
+        opinions = [
+            (spec, value)
+            for spec in specs
+            if isinstance(spec, Sdf.AttributeSpec) and (value := spec.default) is not None
+        ]
+        if not opinions:
             return fallback
-        # The attribute reports the schema's type. Only the spec has the authored one.
-        specs = attribute.GetPropertyStack()
-        spec = next((spec for spec in specs if spec.HasInfo("default")), None)
-        if not spec:
+        strongest, value = opinions[0]
+        self.note_origin(name, strongest)
+        if isinstance(value, Sdf.ValueBlock):
             return fallback
-        self.note_origin(name, spec)
-        if spec.typeName.type == _value_type(type_name):
+        if strongest.typeName.type == _value_type(type_name):
             return _plain(value)
+        read = _first_of_type(opinions, type_name, fallback)
         converted = _convert(_plain(value), type_name)
-        if converted is None or converted != fallback:  # or else ignoring it changes nothing
+        if converted is None or converted != read:  # or else ignoring it changes nothing
             mistyped = Mistyped(
                 attribute=name,
-                authored_type=str(spec.typeName),
+                authored_type=str(strongest.typeName),
                 right_type=type_name,
                 converted=converted,
             )
             self._notes.add_mistyped(self._path, mistyped)
-        return fallback
+        return read
 
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
             self._notes.origins.setdefault(self._path, {})[name] = origin
+
+
+def stage_number(stage: Usd.Stage, name: str, fallback: float) -> float:
+    """Read a stage's metadata. USD's own getters raise on the floats that Blender 2.9 wrote."""
+    value = stage.GetMetadata(name)
+    return float(value) if isinstance(value, int | float) else fallback
 
 
 def defining_spec(specs: Sequence[Sdf.PrimSpec], api: str = "") -> Sdf.PrimSpec:
@@ -87,6 +98,16 @@ def defining_spec(specs: Sequence[Sdf.PrimSpec], api: str = "") -> Sdf.PrimSpec:
         if api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems() if api else spec.typeName:
             return spec
     return next((spec for spec in specs if not spec.layer.anonymous), specs[0])
+
+
+def _first_of_type(opinions: Sequence[tuple[Any, Any]], type_name: str, fallback: Any) -> Any:
+    """The parser passes over a value of the wrong type, on to the weaker layers."""
+    for spec, value in opinions:
+        if isinstance(value, Sdf.ValueBlock):
+            break
+        if spec.typeName.type == _value_type(type_name):
+            return _plain(value)
+    return fallback
 
 
 @functools.cache
