@@ -26,8 +26,11 @@ def apply_known(
 
 
 def is_listable(check: Check) -> bool:
-    """A listed `load` would also hide the next layer that goes missing."""
-    return check.id.rule != "load"
+    """Tell whether a check's outcome decides its entry.
+
+    A listed `load` would also hide the next layer that goes missing.
+    """
+    return check.id.rule != "load" and not check.undecided
 
 
 def stale(check: Check, what: str) -> Check:

@@ -10,6 +10,7 @@ from ..model.facts import Scan, Stage
 from ..model.policy import Policy
 from ..rules.context import Context
 from ..rules.load import check_load
+from .incomplete import MissingLayers
 
 
 def judge_scan(scan: Scan, asset: str, policy: Policy, locator: Locator) -> list[Judgement]:
@@ -42,8 +43,10 @@ def _judge(
 
 
 def _run_rules(context: Context) -> Iterator[Check]:
-    for name in context.policy.rules:
-        yield from rules.module_of(name).check(context)
+    missing = MissingLayers(context.stage.problems)
+    for module in map(rules.module_of, context.policy.rules):
+        checks = module.check(context)
+        yield from map(missing.excuse, checks) if module.RULE.skips_if_incomplete else checks
 
 
 def _outcome(check: Check) -> tuple[str, str, str, str | None]:

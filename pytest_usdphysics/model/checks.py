@@ -52,6 +52,10 @@ class Cause(NamedTuple):
     at: Source | None = None  # where the value at fault is authored
     attribute: str = ""
     fixes: Sequence[Fix] = ()  # alternatives
+    # For a stage that is incomplete: what a missing layer would have to supply to mend this.
+    # Nothing mends a bad value; otherwise it is the prims involved, or also what lies below them.
+    rests_on: Literal["a value", "prims", "subtrees"] = "prims"
+    involves: Sequence[str] = ()  # if not the check's places
 
 
 class Check(NamedTuple):
@@ -61,6 +65,7 @@ class Check(NamedTuple):
     verdict: Verdict
     causes: Sequence[Cause] = ()  # of a failure
     reason: str = ""  # for a skip
+    undecided: bool = False  # it is skipped only because a layer is missing
     places: Mapping[str, Located] = {}  # the prims concerned, by their role
     settings: Mapping[str, str] = {}  # those to show beside the places
     location: tuple[str, int] | None = None  # file and line, where no prim is concerned

@@ -124,6 +124,7 @@ class Problem(NamedTuple):
     uses: int = 1
     waiver: str = ""  # what usdphysics_allow_missing has to match
     only_warns: bool = False
+    prims: Sequence[str] = ()  # where the stage lacks something for it; "" for anywhere
 
 
 class Choice(NamedTuple):

@@ -75,3 +75,5 @@ class Finding(NamedTuple):
     path: str
     message: str
     source: Source | None = None
+    name: str = ""  # of the kind of error
+    inertia: Sequence[float] = ()  # the prim's, if the report is about that

@@ -22,7 +22,7 @@ from ..model.checks import Cause, Check
 from ..model.facts import ROOT_API, Joint, Root
 from ..model.mechanism import Group, joins_two_bodies
 from ..text import count, shown, some
-from .context import Context
+from .context import Context, prims_of
 from .rule import RECOMMENDED, Rule
 
 RULE = Rule(
@@ -47,7 +47,9 @@ def _misplaced(context: Context, root: Root, trees: Sequence[Group]) -> Iterator
     advice = [f"USD's parser marks such an articulation invalid. {_MOVE}"]
     joint = context.mechanism.joints.get(root.path)
     if not trees:
-        yield Cause(f"The articulation root {shown(root.path)} governs no rigid body", advice)
+        headline = f"The articulation root {shown(root.path)} governs no rigid body"
+        involves = prims_of(joint) if joint else ()
+        yield Cause(headline, advice, rests_on="subtrees", involves=involves)
     elif joint and joins_two_bodies(joint):
         yield Cause(f"The articulation root {shown(root.path)} is on an inner joint", advice)
 

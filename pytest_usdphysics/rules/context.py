@@ -73,7 +73,7 @@ class Context:
                 f"USD ignores a value of the wrong type, and so does Newton. Write it as "
                 f"`{right_type} {name}`.",
                 fixes=fixes,
-            )
+            )._replace(rests_on="a value")
 
     def ignored_transforms(self, path: str) -> Iterator[Cause]:
         """Yield a cause for each transform op, at or above a prim, that USD can't apply."""
@@ -123,3 +123,8 @@ def why_unjudged(joint: Joint) -> str:
     if joint.kind in ("vendor", "unknown"):
         return f"what a {joint.type_name or 'prim without a type'} constrains is not known"
     return ""
+
+
+def prims_of(joint: Joint) -> list[str]:
+    """Return a joint's path, and those that it targets."""
+    return [joint.path, *(end.target for end in joint.ends if end.target)]

@@ -10,7 +10,7 @@ from ..model.constraints import locked_axes
 from ..model.edits import Fix
 from ..model.facts import Joint
 from ..text import shown
-from .context import Context, why_unjudged
+from .context import Context, prims_of, why_unjudged
 
 
 def why_unmeasured(context: Context, joint: Joint) -> str:
@@ -24,7 +24,8 @@ def invalid_units(context: Context) -> list[Cause]:
     if 0 < meters < math.inf:
         return []
     cure = "Set it to the length of one unit in metres, such as 1 or 0.01, at the top of the file."
-    return [Cause(f"The stage has a metersPerUnit of {meters:g}, which is no length", [cure])]
+    headline = f"The stage has a metersPerUnit of {meters:g}, which is no length"
+    return [Cause(headline, [cure], rests_on="a value")]
 
 
 def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
@@ -52,7 +53,7 @@ def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
         f"{effect} at the first step. Moving either frame keeps the authored pose.",
         fixes=list(_fixes(context, joint, is_shifted, is_turned)),
     )
-    return [cause]
+    return [cause._replace(involves=prims_of(joint))]
 
 
 def _fixes(context: Context, joint: Joint, is_shifted: bool, is_turned: bool) -> Iterator[Fix]:

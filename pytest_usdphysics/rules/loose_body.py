@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.paths import parent_of
 from ..text import shown
-from .context import Context
+from .context import Context, prims_of
 from .near_misses import NearMisses, retarget, why_it_joins_nothing
 from .rule import OPTIONAL, Rule
 
@@ -54,6 +54,7 @@ def check(context: Context) -> Iterator[Check]:
                 "It will fall away from the robot. Joint it to a link, or, if it is a free prop, "
                 "move it out of the robot's prim.",
             ],
+            involves=[parent_of(body.path), *(path for j in close for path in prims_of(j))],
             fixes=[fix for joint in close for fix in retarget(context, joint)],
         )
         failure = RULE.judge(body.path, [cause], {"body": body}, properties)

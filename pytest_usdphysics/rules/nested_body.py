@@ -41,7 +41,13 @@ from .context import Context, pair_places, pair_properties, why_no_pair
 from .nested_body_advice import Advisor
 from .rule import RECOMMENDED, Rule
 
-RULE = Rule(name="nested-body", one_test_per="nested pair", sets=RECOMMENDED, simready="RB.012")
+RULE = Rule(
+    name="nested-body",
+    one_test_per="nested pair",
+    sets=RECOMMENDED,
+    skips_if_incomplete=False,
+    simready="RB.012",
+)
 _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they need no joint"
 
 

@@ -2,6 +2,9 @@
 would drop or misread. Each is a test, such as `openusd[RigidBodyChecker]`. The wheels of usd-core
 25.5 lack these validators; there the rule is one skipped test.
 
+Complaints that both engines shrug off are left out: an inertia without `principalAxes`, an inertia
+that is all zeros, and usd-core 25.8's demand for `!resetXformStack!` (see `xform-reset`).
+
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
  def PhysicsFixedJoint "Bolt" {
@@ -16,7 +19,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from .context import Context
+from ..model.optional_facts import Finding
+from ..text import vector
+from .context import Context, prims_of
 from .rule import RECOMMENDED, Rule
 
 RULE = Rule(name="openusd", one_test_per="OpenUSD validator", sets=RECOMMENDED, needs=("findings",))
@@ -28,10 +33,28 @@ def check(context: Context) -> Iterator[Check]:
         reason = "this build of USD has no physics validators; usd-core 25.8 and later do"
         yield RULE.skipped("", reason, {})
     for validator, findings in context.stage.findings.items():
-        causes = [
-            Cause(f"OpenUSD's {validator} reports: {finding.message}", at=finding.source)
-            for finding in findings
-            if finding.is_error
-        ]
+        errors = [f for f in findings if f.is_error and not _is_harmless(f)]
+        causes = [_cause(context, validator, finding) for finding in errors]
         warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
         yield RULE.judge(validator, causes, {}, {})._replace(warnings=warnings[:_MOST_WARNINGS])
+
+
+def _is_harmless(finding: Finding) -> bool:
+    # One error name covers all that can be wrong with an inertia, so only the text tells.
+    lacks_its_partner = "must both be authored" in finding.message
+    return finding.name == "NestedRigidBody" or (lacks_its_partner and not _has_bad_moment(finding))
+
+
+def _has_bad_moment(finding: Finding) -> bool:
+    return any(finding.inertia) and not all(moment > 0 for moment in finding.inertia)
+
+
+def _cause(context: Context, validator: str, finding: Finding) -> Cause:
+    joint = context.mechanism.joints.get(finding.path)
+    moments = f"Its physics:diagonalInertia is {vector(finding.inertia)}. Make all three positive."
+    return Cause(
+        f"OpenUSD's {validator} reports: {finding.message}",
+        [moments] if _has_bad_moment(finding) else [],
+        at=finding.source,
+        involves=prims_of(joint) if joint else [finding.path],
+    )

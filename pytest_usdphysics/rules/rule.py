@@ -17,6 +17,7 @@ class Rule(NamedTuple):
     one_test_per: str
     sets: Sequence[str]
     needs: Sequence[str] = ()  # optional facts, by their names in Stage
+    skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
     simready: str = ""  # the SimReady requirements that it covers
 
     def judge(

@@ -35,7 +35,13 @@ from .context import Context, pair_places, pair_properties, why_no_pair
 from .nested_body_advice import Advisor
 from .rule import OPTIONAL, Rule
 
-RULE = Rule(name="simready", one_test_per="nested pair", sets=OPTIONAL, simready="RB.012")
+RULE = Rule(
+    name="simready",
+    one_test_per="nested pair",
+    sets=OPTIONAL,
+    skips_if_incomplete=False,
+    simready="RB.012",
+)
 _NO_DEFAULT_PRIM = Cause(
     "NVIDIA's checker fails a stage that has no defaultPrim",
     ["It looks only there, where nested-body checks the whole stage. Set the defaultPrim."],

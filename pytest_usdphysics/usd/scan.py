@@ -74,7 +74,8 @@ class _StageReader:
 
     def read_all(self, opening_problems: list[Problem]) -> Scan:
         authored, sets = self._read()
-        problems = list(dict.fromkeys([*opening_problems, *authored.problems]))
+        problems = [p for p in opening_problems if p not in authored.problems]
+        problems += authored.problems
         trials = Trials(self._request, self._options.max_variants)
         try:
             tried = self._try_variants(trials, sets)

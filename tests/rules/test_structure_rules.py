@@ -151,6 +151,23 @@ def test_openusd_looks_into_instances(repo):
     assert "/Robot/B/Group" in message
 
 
+@pytest.mark.skipif(Usd.GetVersion() < (0, 26, 0), reason="has no checks of inertia")
+@pytest.mark.parametrize("axes", ["", "quatf physics:principalAxes = (1, 0, 0, 0)"])
+@pytest.mark.parametrize(
+    ("inertia", "fails"),
+    [((1, 1, 1), False), ((0, 0, 0), False), ((0, 1, 1), True), ((1, -1, 1), True)],
+)
+def test_openusd_fails_only_on_an_inertia_that_harms(axes, inertia, fails):
+    link = body(
+        "Robot", f"float3 physics:diagonalInertia = {inertia}", axes, apis=["PhysicsMassAPI"]
+    )
+    assert bool(failures(layer(link), "openusd")) == fails
+
+
+def test_openusd_does_not_demand_a_reset_transform_stack():
+    assert failures(SOUND, "openusd") == {}
+
+
 def test_simready_needs_a_default_prim(repo):
     assert verdicts(repo, "simready", layer(prim("Robot"), default="")) == {"": "failed"}
 

@@ -74,7 +74,12 @@ def _validators() -> dict[str, Any]:
 def _finding(reading: Reading, error: Any) -> Finding:
     prim = next(filter(None, (site.GetPrim() for site in error.GetSites())), None)
     path = str(prim.GetPath()) if prim else ""
+    inertia = ()
+    if prim and "diagonalInertia" in error.GetMessage():
+        inertia = reading.values(path).get("physics:diagonalInertia", "float3", ())
     return Finding(
+        name=error.GetName(),
+        inertia=inertia,
         is_error=error.GetType().name == "Error",
         path=path,
         message=brief(error.GetMessage(), reading.layers.root, most=2000),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from pxr import Ar, Sdf, Usd
@@ -12,6 +12,7 @@ from pxr import Ar, Sdf, Usd
 from ...files import outer_file, relative
 from ...model.facts import Problem
 from ...text import closest, printable, shown, some
+from ..walking import composition_nodes, instances_above, walk
 from . import damage
 from .layers import URL, Layers, file_of
 from .usd_errors import brief, usd_says
@@ -26,28 +27,72 @@ _UNRESOLVED = re.compile(
     re.DOTALL,
 )
 _MOST_SUGGESTIONS = 20
+_MOST_INSTANCES = 10_000
 
 
 def composition_problems(stage: Usd.Stage, layers: Layers) -> list[Problem]:
     """Return one Problem for each thing at fault, however many prims use it."""
     problems: dict[tuple[str, ...], Problem] = {}
-    uses: Counter[tuple[str, ...]] = Counter()
-    for text in sorted(map(usd_says, stage.GetCompositionErrors())):
+    sites: dict[tuple[str, ...], list[Sdf.Path]] = {}
+    errors = [(usd_says(error), error.rootSite.path) for error in stage.GetCompositionErrors()]
+    for text, site in sorted(errors):
         key: tuple[str, ...]
-        if found := _UNOPENED.fullmatch(text):
-            key = (found["path"], layers.authored(found["user"], found["path"]))
+        if match := _UNOPENED.fullmatch(text):
+            key = (match["path"], layers.authored(match["user"], match["path"]))
             if key not in problems:
-                problems[key] = _unopened(found, layers)
-        elif found := _UNRESOLVED.match(text):
-            key = (found["path"], found["prim"])
+                problems[key] = _unopened(match, layers)
+        elif match := _UNRESOLVED.match(text):
+            key = (match["path"], match["prim"])
             if key not in problems:
-                problems[key] = _unresolved(found, layers, len(problems) < _MOST_SUGGESTIONS)
+                problems[key] = _unresolved(match, layers, len(problems) < _MOST_SUGGESTIONS)
         else:
             key = (re.sub(r"<[^>]*>", "", text),)
             if key not in problems:
                 problems[key] = _other(text, layers)
-        uses[key] += 1
-    return [problem._replace(uses=uses[key]) for key, problem in problems.items()]
+        sites.setdefault(key, []).append(site)
+    return [
+        problem._replace(uses=len(sites[key]), prims=_lacking(stage, layers, problem, sites[key]))
+        for key, problem in problems.items()
+    ]
+
+
+def _lacking(
+    stage: Usd.Stage, layers: Layers, problem: Problem, sites: list[Sdf.Path]
+) -> list[str]:
+    """Return the prims at which a layer should have come in, or "" for the whole stage."""
+    if problem.only_warns:
+        return []
+    if Sdf.Path.absoluteRootPath not in sites:
+        return sorted({path for site in sites for path in _in_every_instance(stage, site)})
+    # A sublayer. USD doesn't say of which reference, so find those that bring in its user.
+    if not problem.used_by or problem.used_by in map(layers.name, stage.GetLayerStack()):
+        return [""]
+    users = [
+        prim.GetPath()
+        for prim in walk(stage.GetPseudoRoot())
+        if prim.HasAuthoredReferences() or prim.HasAuthoredPayloads()
+        if any(
+            problem.used_by in map(layers.name, node.layerStack.layers)
+            for node in composition_nodes(prim)
+        )
+    ]
+    return sorted({path for site in users for path in _in_every_instance(stage, site)})
+
+
+def _in_every_instance(stage: Usd.Stage, site: Sdf.Path) -> list[str]:
+    """USD reports an error inside a prototype for only one of its instances."""
+    prim, paths = stage.GetPrimAtPath(site), [site]
+    for instance in instances_above(prim) if prim else ():
+        twins = instance.GetPrototype().GetInstances()
+        old = instance.GetPath()
+        copies = (
+            path.ReplacePrefix(old, twin.GetPath())
+            for path in list(paths)
+            for twin in twins
+            if not twin.IsInPrototype()
+        )
+        paths += itertools.islice(copies, _MOST_INSTANCES)
+    return list(map(str, paths))
 
 
 def found_by_chance(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
@@ -67,11 +112,11 @@ def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
     cure = "What is left out is not checked."
     if unloaded:
         cause = f"has unloaded payloads at {some([*map(shown, unloaded)])}"
-        yield Problem(file, cause, cure, only_warns=True)
+        yield Problem(file, cause, cure, only_warns=True, prims=unloaded)
     if muted := stage.GetMutedLayers():
-        yield Problem(file, f"mutes {printable(some(muted))}", cure, only_warns=True)
+        yield Problem(file, f"mutes {printable(some(muted))}", cure, only_warns=True, prims=[""])
     if stage.GetPopulationMask() != Usd.StagePopulationMask.All():
-        yield Problem(file, "has a population mask", cure, only_warns=True)
+        yield Problem(file, "has a population mask", cure, only_warns=True, prims=[""])
 
 
 def _unopened(error: re.Match[str], layers: Layers) -> Problem:
