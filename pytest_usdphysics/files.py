@@ -40,24 +40,38 @@ def outer_file(layer: str) -> str:
 
 @contextlib.contextmanager
 def open_layer(layer: str) -> Iterator[IO[bytes]]:
-    """Open a layer's bytes, also inside a package. Every failure is an OSError."""
+    """Open a layer's bytes, also inside packages. Every failure is an OSError."""
     packaged = _PACKAGED.fullmatch(layer)
     path = packaged[1] if packaged else layer
     if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):  # a pipe would block for ever
         raise OSError(errno.EINVAL, "it is not a regular file")
     with open(path, "rb") as file:
-        if not packaged:
-            yield file
-            return
-        import zipfile
-
-        try:
-            with zipfile.ZipFile(file) as package, package.open(packaged[2]) as member:
+        if packaged:
+            with _open_member(file, packaged[2]) as member:
                 yield member
-        except KeyError:
-            raise FileNotFoundError(errno.ENOENT, "not in the package") from None
-        except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError) as error:
-            raise OSError(errno.EIO, str(error)) from None
+        else:
+            yield file
+
+
+@contextlib.contextmanager
+def _open_member(package: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    import zipfile
+
+    deeper = _PACKAGED.fullmatch(name)
+    try:
+        with (
+            zipfile.ZipFile(package) as archive,
+            archive.open(deeper[1] if deeper else name) as file,
+        ):
+            if deeper:
+                with _open_member(file, deeper[2]) as member:
+                    yield member
+            else:
+                yield file
+    except KeyError:
+        raise FileNotFoundError(errno.ENOENT, "not in the package") from None
+    except (zipfile.BadZipFile, RuntimeError, EOFError, ValueError) as error:
+        raise OSError(errno.EIO, str(error)) from None
 
 
 def wide_encoding(data: bytes) -> str:

@@ -35,7 +35,12 @@ class JointTypes(NamedTuple):
     origin: str = "the default"
 
     def __str__(self) -> str:
-        return f"{', '.join(self.names)} (from {self.origin})"
+        doubts = [
+            f"; {name} is taken for a vendor's type, but looks like a misspelt {misspelt(name)}"
+            for name in self.names
+            if name not in BUILT_IN and misspelt(name)
+        ]
+        return f"{', '.join(self.names)} (from {self.origin}{''.join(doubts)})"
 
     def counts(self, joint: Joint) -> bool:
         if "any" in self.names and is_mechanical(joint):
@@ -62,6 +67,14 @@ def parse(value: object, origin: str) -> JointTypes:
     if not words:
         raise ValueError(f"{origin}: the list of joint types is empty; 'any' selects them all")
     return JointTypes(tuple(dict.fromkeys(_name(word, origin) for word in words)), origin)
+
+
+def misspelt(type_name: str) -> str:
+    """Return the built-in type that an unknown type's name was most likely meant to be, or ""."""
+    core = _plain(type_name).replace("physics", "").replace("joint", "")
+    if "joint" in type_name.lower() and core in _ALIASES:  # the right words, in the wrong order
+        return BUILT_IN[_ALIASES[core]]
+    return closest(type_name, BUILT_IN.values(), 0.9) if type_name.startswith("Physic") else ""
 
 
 def _name(word: str, origin: str) -> str:

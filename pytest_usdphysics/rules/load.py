@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, CheckId
 from ..model.facts import Problem, Stage
-from ..text import count, place, printable, some
+from ..model.joint_types import misspelt
+from ..text import count, place, printable, shown, some
 from .load_waivers import is_waived, suggested_waivers
 
 NAME = "load"
@@ -18,8 +19,8 @@ def check_load(
 ) -> Check:
     """What the `earlier` selections of the asset have already shown doesn't count again."""
     old_problems = {(old.file, old.cause) for other in earlier for old in other.problems}
-    old_warnings = {text for other in earlier for text in other.warnings}
-    warnings = [text for text in stage.warnings if text not in old_warnings]
+    old_warnings = {text for other in earlier for text in _warnings(other)}
+    warnings = [text for text in _warnings(stage) if text not in old_warnings]
     waived: list[str] = []
     failing: list[Problem] = []
     for problem in stage.problems:
@@ -40,6 +41,20 @@ def check_load(
     blame_user = first.used_by and not first.line
     location = (first.used_by, first.used_at) if blame_user else (first.file, first.line)
     return check._replace(verdict="fail", causes=_causes(failing, asset), location=location)
+
+
+def _warnings(stage: Stage) -> Iterator[str]:
+    yield from stage.warnings
+    unknown: dict[str, list[str]] = {}
+    for joint in stage.joints:
+        if joint.kind == "unknown" and joint.on_stage:
+            unknown.setdefault(joint.type_name, []).append(shown(joint.path))
+    for type_name, joints in unknown.items():
+        if right := misspelt(type_name):
+            yield (
+                f"USD doesn't know the type {type_name}, so there is no joint at {some(joints)}. "
+                f"Did you mean {right}?"
+            )
 
 
 def _causes(problems: Sequence[Problem], asset: str) -> list[Cause]:

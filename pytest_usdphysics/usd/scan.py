@@ -37,12 +37,17 @@ def scan_file(
         except Refused as refusal:
             scan = unreadable(*refusal.args)
         except (Tf.ErrorException, UnicodeDecodeError) as error:
-            # Binary layers are read lazily, so damage can show at any time.
-            said = brief(usd_says(error), options.root)
-            cause = f"or a file that it uses is damaged (USD says: {said})"
-            return unreadable(Problem(relative(path, options.root), cause, RESTORE)), None
+            return unreadable(_late_problem(error, relative(path, options.root), options)), None
     inputs = Inputs(files=layers.files, ownership=parts.asked_about, relocatable=layers.relocatable)
     return scan, inputs if layers.trackable else None
+
+
+def _late_problem(error: Exception, file: str, options: ScanOptions) -> Problem:
+    """Binary layers are read lazily, so damage can show at any time."""
+    said = f"(USD says: {brief(usd_says(error), options.root)})"
+    if isinstance(error, UnicodeDecodeError) or "crate" in ascii(error.args).lower():
+        return Problem(file, f"or a file that it uses is damaged {said}", RESTORE)
+    return Problem(file, f"has something that USD can't read {said}", "Correct what USD names.")
 
 
 def scan_stage(stage: Usd.Stage, options: ScanOptions, request: Request) -> tuple[str, Scan]:

@@ -213,3 +213,14 @@ def test_an_entry_with_absolute_paths_serves_no_other_checkout(repo, tmp_path, m
     arm.write_text(LOOSE)  # which the clone's robot still uses, though its own arm is sound
     monkeypatch.chdir(clone)
     assert repo.run().failed == [USED_PAIR]
+
+
+def test_a_path_with_format_arguments_is_followed(repo):
+    repo.write("robot.usda", referring("./lib/arm.usda:SDF_FORMAT_ARGS:a=b"))
+    settle()
+    assert "lib/arm.usda does not exist" in repo.run().messages["load"]
+    repo.write("lib/arm.usda", SOUND)
+    settle()
+    assert repo.run("robot.usda").failed == []
+    repo.write("lib/arm.usda", LOOSE)
+    assert repo.run("robot.usda").failed == [USED_PAIR]

@@ -9,6 +9,7 @@ import sys
 import zipfile
 
 import pytest
+from pxr import Usd
 
 from stages import LOOSE, PAIR, SOUND, body, joint, layer, prim, referring, robot
 
@@ -91,6 +92,46 @@ def test_a_wrongly_saved_file_fails_load_and_its_pairs_are_still_checked(repo, c
     assert (repo.path / "robot.usda").read_bytes() == data
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('#usda 1.0\ndef "A" {}\n\ndef "A" {}\n', "robot.usda:4 has a syntax error"),
+        ('#usda 1.0\ndef "A" {\n  float3 x = (1, 2)\n}\n', "robot.usda:3 has a syntax error"),
+        ('#usda 1.0\ndef "A b" {}\n', "robot.usda:2 has a syntax error"),
+    ],
+)
+def test_a_parse_error_has_its_line_and_is_no_damage(repo, text, said):
+    message = repo.check(text).messages["load"]
+    assert message.startswith(said)
+    assert "restore" not in message.lower()
+
+
+def test_a_newer_format_asks_for_an_upgrade(repo):
+    crate = repo.write("binary.usdc", SOUND).read_bytes()
+    repo.write("binary.usd", crate[:9] + b"\x63" + crate[10:])
+    result = repo.check("#usda 1.99\n")
+    assert "Upgrade usd-core" in result.messages["binary.usd::load"]
+    if Usd.GetVersion() >= (0, 26, 0):  # earlier releases read any version of text
+        assert "Upgrade usd-core" in result.messages["load"]
+
+
+def test_damage_two_packages_deep_is_not_called_missing(repo):
+    inner = io.BytesIO(package(text=referring("./broken.usda")))
+    with zipfile.ZipFile(inner, "a") as archive:
+        archive.writestr("broken.usda", '#usda 1.0\ndef "A" {\n  float x = = 1\n}\n')
+    with zipfile.ZipFile(repo.write("outer.usdz", referring("./inner.usdz")), "a") as archive:
+        archive.writestr("inner.usdz", inner.getvalue())
+    message = repo.run().messages["outer.usdz::load"]
+    assert message.startswith("outer.usdz[inner.usdz[broken.usda]]:3 has a syntax error")
+    assert "allow_missing" not in message
+
+
+def test_materialx_only_warns(repo):
+    repo.write("look.mtlx", '<?xml version="1.0"?>\n<materialx/>')
+    result = repo.check(referring("./look.mtlx"))
+    assert (result.code, "holds no physics" in result.warnings[0]) == (0, True)
+
+
 def test_crlf_is_fine_and_keeps_its_line_numbers(repo):
     clean = repo.check(LOOSE).messages
     assert repo.check(LOOSE.replace("\n", "\r\n")).messages == clean
@@ -107,10 +148,12 @@ def test_crlf_is_fine_and_keeps_its_line_numbers(repo):
         ("@./lib/part.usda@</Robo>", "has no prim </Robo> (the closest is </Robot>)"),
         ("</visuals/arm>", "has no prim </visuals/arm>"),
         ("@./lib/bare.usda@", "has no defaultPrim"),
+        ("@./lib/mesh.abc@", "has a format (.abc) that this USD can't read"),
     ],
 )
 def test_what_is_missing_fails_until_the_printed_waiver_is_added(repo, reference, cause):
     repo.write("lib/part.usda", SOUND)
+    repo.write("lib/mesh.abc", "Ogawa")
     repo.write("lib/bare.usda", layer(prim("A"), default=""))
     result = repo.check(robot(prim("Extra", meta=f"references = {reference}")), "robot.usda")
     message = result.messages["load"]

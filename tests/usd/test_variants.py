@@ -188,3 +188,30 @@ def test_a_warning_that_only_a_variant_has_goes_on_its_load(repo):
     result = repo.check(text, "-W", "error::pytest_usdphysics.UsdPhysicsWarning")
     assert result.failed == ["load[grip:weak]"]
     assert "breakForce is 0" in result.messages["load[grip:weak]"]
+
+
+@pytest.mark.parametrize(
+    ("specifier", "absent", "present"),
+    [
+        ("over", "", "(inherits = </Lib/Tool>)"),
+        ("over", "", "(specializes = </Lib/Tool>)"),
+        ("def", "(references = </Lib/Off>)", "(references = </Lib/Tool>)"),
+    ],
+)
+def test_any_variant_that_could_bring_a_prim_back_is_tried(repo, specifier, absent, present):
+    library = prim("Lib", body("Tool"), over("Off", meta="active = false"), specifier="class")
+    choices = f'variantSet "v" = {{\n"no" {absent} {{\n}}\n"yes" {present} {{\n}}\n}}'
+    tool = prim("Tool", choices, kind="", specifier=specifier, meta=selecting(v="no"))
+    result = repo.check(layer(library, body("Robot", tool)))
+    assert result.failed == ["nested-body[/Robot/Tool+/Robot/Tool:v:yes]"]
+
+
+@pytest.mark.parametrize("parts", ["payloads/*", "*.usdz"])
+def test_the_inner_sets_of_a_package_that_is_a_part_are_tried(repo, parts):
+    repo.ini(parts=parts)
+    path = repo.write("payloads/packed.usdz", referring("./lib/tip.usda"))
+    with zipfile.ZipFile(path, "a") as package:
+        package.writestr("lib/tip.usda", layer(prim("Robot", TIP)))
+    tip = "/Robot/Use0/Use0/Tip"
+    failed = repo.check(referring("./payloads/packed.usdz")).failed
+    assert failed == [f"nested-body[{tip}/Cup+{tip}:tool:cup]"]

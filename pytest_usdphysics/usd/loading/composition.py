@@ -14,7 +14,7 @@ from ...model.facts import Problem
 from ...text import closest, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
-from .layers import URL, Layers, file_of
+from .layers import URL, Layers, file_of, without_arguments
 from .usd_errors import brief, usd_says
 
 _UNOPENED = re.compile(
@@ -122,6 +122,7 @@ def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
 def _unopened(error: re.Match[str], layers: Layers) -> Problem:
     path, user = error["path"], error["user"]
     authored = layers.authored(user, path)
+    path = without_arguments(path)
     layers.track(path)
     if URL.match(authored):
         cause = "is a URL, and no resolver here can open it"
@@ -132,14 +133,11 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
         problem = Problem(authored, cause, cure, waiver=authored)
     else:
         if not os.path.isabs(path):
-            found = str(Ar.GetResolver().Resolve(path))
-            path = found or os.path.join(os.path.dirname(outer_file(user)), path)
-        problem = damage.diagnose(path, layers.root, error["reason"] or "")
-        if problem.cause.startswith(damage.MISSING):
-            is_absolute = re.match(r"/|[A-Za-z]:/", authored)
-            problem = problem._replace(
-                file=authored if is_absolute else problem.file, waiver=authored
-            )
+            resolved = str(Ar.GetResolver().Resolve(path))
+            path = resolved or os.path.join(os.path.dirname(outer_file(user)), path)
+        problem = damage.diagnose(path, layers.root, error["reason"] or "", waiver=authored)
+        if problem.cause.startswith(damage.MISSING) and re.match(r"/|[A-Za-z]:/", authored):
+            problem = problem._replace(file=authored)
     line = layers.line_of(user, f"@{authored}@")
     return problem._replace(used_by=relative(user, layers.root), used_at=line)
 

@@ -5,40 +5,60 @@ from __future__ import annotations
 import os
 import re
 
-from pxr import Sdf, Tf
+from pxr import Ar, Sdf, Tf, Usd
 
-from ...files import as_text, open_layer, other_spelling, outer_file, relative, wide_encoding
+from ...files import as_text, open_layer, other_spelling, outer_file, relative
 from ...model.facts import Problem
 from ...text import printable
 from .crate import MAGIC as CRATE_MAGIC
-from .usd_errors import brief, usd_says
+from .text_damage import UPGRADE, saving_problem, text_problem
+from .usd_errors import brief
 
 MISSING = "does not exist"
 RESTORE = "Restore it from version control, or export it again."
-_HEADER = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*?[ \t]*(#usda [^\n]*)")
+_REPACK = "Pack it again with `usdzip` or UsdUtils.CreateNewUsdzPackage"
 
 
-def diagnose(layer: str, root: str, reason: str = "") -> Problem:
-    """Explain a layer that didn't open. `reason` is USD's, for when we find no better."""
-    file = relative(layer, root)
+def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Problem:
+    """Explain a layer that didn't open. `reason` is USD's, for when we find no better.
+
+    `waiver` is given to a problem that may be waived: a file that is absent, or not USD's kind.
+    """
+    file, suffix = relative(layer, root), os.path.splitext(layer.rstrip("]"))[1].lower()
+    if suffix == ".mtlx":
+        cause = "is MaterialX, and didn't load"
+        return Problem(file, cause, "It holds no physics.", waiver=waiver, only_warns=True)
     if layer != outer_file(layer) and (problem := package_problem(outer_file(layer), root)):
         return problem
     try:
         with open_layer(layer) as stream:
             data = stream.read(len(CRATE_MAGIC))
+            if not Sdf.FileFormat.FindByExtension(suffix.lstrip(".") or "none"):
+                cause = f"has a format ({printable(suffix)}) that this USD can't read"
+                return Problem(file, cause, "Convert it to USD.", waiver=waiver)
             if not data.startswith((CRATE_MAGIC, b"PK")):
                 data += stream.read()
     except OSError as error:
-        return Problem(file, *_unopenable(layer, root, error))
-    suffix = os.path.splitext(layer.rstrip("]"))[1].lower()
-    if found := _wrong_content(data, suffix):
-        return Problem(file, *found)
+        cause, cure = _unopenable(layer, root, error)
+        return Problem(file, cause, cure, waiver=waiver if cause.startswith(MISSING) else "")
+    if wrong := _wrong_content(data, suffix):
+        return Problem(file, *wrong)
     if data.startswith(b"PK"):
         return package_problem(layer, root) or _first_layer_problem(layer, root, reason)
+    if data == CRATE_MAGIC and _is_newer_crate(layer):
+        return Problem(file, "is written in a newer version of the binary format", UPGRADE)
     if data != CRATE_MAGIC and (problem := saving_problem(data, file) or text_problem(data, file)):
         return problem
     said = f" (USD says: {brief(reason, root)})" if reason else ""
-    return Problem(file, f"is damaged, cut short, or written by a newer USD{said}", RESTORE)
+    return Problem(file, f"is damaged or cut short{said}", RESTORE)
+
+
+def _is_newer_crate(layer: str) -> bool:
+    try:
+        (getattr(Sdf, "CrateInfo", None) or Usd.CrateInfo).Open(layer)  # it moved in 25.8
+    except Tf.ErrorException as error:
+        return "version mismatch" in str(error)
+    return False
 
 
 def _unopenable(layer: str, root: str, error: OSError) -> tuple[str, str]:
@@ -48,7 +68,7 @@ def _unopenable(layer: str, root: str, error: OSError) -> tuple[str, str]:
     if isinstance(error, PermissionError):
         return "can't be read: permission denied", "Give this user permission to read it."
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
-        return f"can't be read: {error.strerror}", RESTORE
+        return f"can't be read: {error.strerror}", "Put the asset's file there."
     if twin := other_spelling(layer):
         return (
             f"{MISSING}; {printable(relative(twin, root))} differs only in letter case",
@@ -69,8 +89,6 @@ def _wrong_content(data: bytes, suffix: str) -> tuple[str, str] | None:
         return "is a git-annex pointer, not the asset itself", "Run `git annex get`."
     if re.match(rb"\s*<(!doctype|html|\?xml)", data, re.IGNORECASE):
         return "is a web page or XML, not USD", "Download the raw file, or convert it to USD."
-    if suffix not in (".usd", ".usda", ".usdc", ".usdz"):
-        return f"has a format ({suffix}) that this USD can't read", "Convert it to USD."
     for start, right in ((CRATE_MAGIC, ".usdc"), (b"#usda", ".usda"), (b"PK", ".usdz")):
         if data.startswith(start) and suffix != right and (suffix != ".usd" or right == ".usdz"):
             return f"is a {right} file under the name {suffix}", f"Rename it to {right}."
@@ -88,7 +106,7 @@ def package_problem(path: str, root: str) -> Problem | None:
         with open_layer(path) as stream, zipfile.ZipFile(stream) as package:
             if any(entry.compress_type != zipfile.ZIP_STORED for entry in package.infolist()):
                 cause = "is a compressed zip archive, and a .usdz must be uncompressed"
-                return Problem(file, cause, "Pack it again with `usdzip` or `zip -0`.")
+                return Problem(file, cause, f"{_REPACK}.")
             if broken := package.testzip():
                 return Problem(file, f"is damaged: {printable(broken)} fails its checksum", RESTORE)
     except Exception:  # zipfile has many ways to say that an archive makes no sense
@@ -103,70 +121,6 @@ def _first_layer_problem(package: str, root: str, reason: str) -> Problem:
     with open_layer(package) as stream, zipfile.ZipFile(stream) as archive:
         first = next(iter(archive.namelist()), "")
     if first.lower().endswith((".usd", ".usda", ".usdc")):
-        return diagnose(f"{package}[{first}]", root, reason)
-    cure = "Pack it again with `usdzip`, the root layer first."
+        return diagnose(Ar.JoinPackageRelativePath(package, first), root, reason)
+    cure = f"{_REPACK}, the root layer first."
     return Problem(relative(package, root), "doesn't start with a USD layer", cure)
-
-
-def saving_problem(data: bytes, file: str) -> Problem | None:
-    """Find what is wrong with how a text layer was saved, rather than with what it says."""
-    text = as_text(data)
-    if not _HEADER.match(text):
-        return None
-    resave = "Save it as UTF-8 without a BOM, with LF or CRLF line ends."
-    if encoding := wide_encoding(data):
-        return Problem(file, f"is saved as {encoding[:6]}, which USD refuses", resave)
-    if data.startswith(b"\xef\xbb\xbf"):
-        return Problem(file, "starts with a byte-order mark (BOM), which USD refuses", resave, 1)
-    if not text.startswith("#usda"):
-        cure = "Make `#usda 1.0` the very start of the first line."
-        return Problem(file, "has something before its #usda header", cure, 1)
-    if re.match(rb"[^\r\n]*\r+[^\r\n]", data):
-        return Problem(file, "has CR line ends, which USD refuses or reads as empty", resave, 1)
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        return Problem(file, "is not valid UTF-8 (saved as Latin-1?)", resave, line)
-    return None
-
-
-def clean_text(data: bytes) -> str:
-    """Return a text layer as it should have been saved, with every line where it was."""
-    text = as_text(data)
-    header = _HEADER.match(text)
-    return f"{header[1]} {text}" if header and not text.startswith("#usda") else text
-
-
-def text_problem(data: bytes, file: str) -> Problem | None:
-    text = clean_text(data)
-    if marker := re.search(r"^(<{7}|>{7})( |$)", text, re.MULTILINE):
-        line = text.count("\n", 0, marker.start()) + 1
-        return Problem(file, "has merge conflict markers", "Resolve the conflict.", line)
-    if not text.startswith("#usda"):
-        cause = "is not a USD file: its first line is not `#usda 1.0`"
-        return Problem(file, cause, "Add that line if the text is USD, or restore the file.", 1)
-    try:
-        Sdf.Layer.CreateAnonymous(".usda").ImportFromString(text)
-    except Tf.ErrorException as error:
-        return _syntax_problem(text, file, usd_says(error))
-    return None
-
-
-def _syntax_problem(text: str, file: str, reason: str) -> Problem:
-    lines = text.rstrip().split("\n")
-    found = re.search(r":(\d+):\d+: (.*)", reason, re.DOTALL)
-    if not found:
-        return Problem(file, f"can't be parsed: {brief(reason, file)}", RESTORE)
-    number, complaint = int(found[1]), found[2]
-    if number >= len(lines) and text.count("{") + text.count("(") > sum(map(text.count, "})")):
-        cure = f"Close the open bracket. If the file was cut short: {RESTORE.lower()}"
-        return Problem(file, "ends before its last bracket is closed", cure, len(lines))
-    line = lines[min(number, len(lines)) - 1].strip()
-    complaint = re.split(r" at '| in <", complaint)[0]
-    cure = "Correct that line." if "parse error" in complaint else f"{brief(complaint, file)}."
-    if "apiSchemas" in line:
-        cure = 'apiSchemas = ["..."] belongs in the parentheses before the braces, not in them.'
-    elif odd := re.search("[\u2018\u2019\u201c\u201d\xa0\ufeff\u200b\u2212]", line):
-        cure = f"Replace the typographic character U+{ord(odd[0]):04X} with a plain one."
-    return Problem(file, f"has a syntax error at `{printable(line[:80])}`", cure, number)

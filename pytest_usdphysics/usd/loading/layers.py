@@ -104,7 +104,11 @@ class Layers:
             for authored in filter(None, layer.GetCompositionAssetDependencies()):
                 anchored = layer.ComputeAbsolutePath(authored)
                 spellings[anchored] = authored
-                self._track_candidates(authored, anchored, os.path.dirname(on_disk))
+                self._track_candidates(
+                    without_arguments(authored),
+                    without_arguments(anchored),
+                    os.path.dirname(on_disk),
+                )
 
     def _track_candidates(self, authored: str, anchored: str, folder: str) -> None:
         self.track(anchored)
@@ -123,6 +127,11 @@ class Layers:
                 self.track(candidate)
             if os.path.isfile(authored) and os.path.abspath(authored) not in candidates:
                 self.found_by_chance.add(anchored)
+
+
+def without_arguments(identifier: str) -> str:
+    """Return the path in an identifier, which may go on with arguments for its file format."""
+    return identifier.partition(":SDF_FORMAT_ARGS:")[0]
 
 
 def file_of(layer: Sdf.Layer) -> str:

@@ -13,6 +13,7 @@ from ...files import open_layer, relative
 from ...model.facts import Problem
 from . import damage
 from .survey import Survey
+from .text_damage import clean_text, saving_problem, text_problem
 from .usd_errors import usd_says
 
 
@@ -64,12 +65,12 @@ def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Pr
     problem = damage.diagnose(path, root, reason)
     with open_layer(path) as stream:
         data = stream.read()
-    if problem != damage.saving_problem(data, file):
+    if problem != saving_problem(data, file):
         raise Refused(problem)
-    if further := damage.text_problem(data, file):
+    if further := text_problem(data, file):
         raise Refused(problem, further)
     if Sdf.Layer.Find(path):  # somebody else has it open, and it must stay as it is
         raise Refused(problem)
     layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
-    layer.ImportFromString(damage.clean_text(data))
+    layer.ImportFromString(clean_text(data))
     return Usd.Stage.Open(layer, Usd.Stage.LoadAll), [problem]

@@ -27,8 +27,8 @@ class Parts:
 
     def is_own(self, layer: Sdf.Layer) -> bool:
         """Tell whether a layer is checked through this asset alone."""
-        path, asset = file_of(layer), self._layers.asset
-        if os.path.normpath(outer_file(path)) == asset:
+        path, asset = os.path.normpath(outer_file(file_of(layer))), self._layers.asset
+        if path == asset:
             return True
         if not self._rules.looks_like_part(path):
             return False

@@ -15,7 +15,9 @@ def usd_says(error: object) -> str:
     """Return the text of one of USD's errors, without its C++ trimmings."""
     try:
         if isinstance(error, Tf.ErrorException):
-            error = getattr(error.args[0], "commentary", error.args[0])
+            # Of the several that one syntax error can raise, only the last has its line.
+            texts = [str(getattr(each, "commentary", each)) for each in error.args]
+            error = next((text for text in texts if re.search(r":\d+:\d+: ", text)), texts[0])
         text = str(error)
     except UnicodeDecodeError as undecodable:  # it quotes a file that isn't UTF-8
         text = as_text(bytes(undecodable.object))

@@ -100,23 +100,20 @@ def _own_sets(prim: Usd.Prim, is_own: Callable[[Sdf.Layer], bool]) -> Iterator[V
 
 
 def _stays_absent(prim: Usd.Prim) -> bool:
-    """Tell whether a prim is no part of the stage, whichever of its own variants is selected."""
-    if prim.IsAbstract():
-        return True
-    if prim.IsActive() and prim.IsDefined():
+    """Tell whether a prim is sure to be no part of the stage, whatever its own sets select.
+
+    A variant can bring a prim back in many ways, so rule out only what none of them can undo.
+    """
+    if prim.IsActive() and prim.IsDefined() and not prim.IsAbstract():
         return False
-    if not prim.HasVariantSets() or not prim.GetParent().IsDefined():
+    parent = prim.GetParent()
+    if not prim.HasVariantSets() or not parent.IsDefined() or parent.IsAbstract():
         return True
-    variants = [
-        variant.primSpec
-        for spec in prim.GetPrimStack()
-        for variant_set in spec.variantSets.values()
-        for variant in variant_set.variantList
-    ]
-    if not prim.IsActive():
-        return not any(spec.HasInfo("active") for spec in variants)
-    arcs = ("references", "payload", "variantSetNames")  # these may bring a `def` to an `over`
-    return not any(spec.HasInfo(arc) for spec in variants for arc in arcs)
+    # The opinions of the stage's own layers, outside any variant, outrank every variant's.
+    stack = prim.GetStage().GetLayerStack()
+    local = [s for s in prim.GetPrimStack() if s.path == prim.GetPath() and s.layer in stack]
+    is_class = prim.IsAbstract() and any(spec.specifier == Sdf.SpecifierClass for spec in local)
+    return is_class or (not prim.IsActive() and any(spec.HasInfo("active") for spec in local))
 
 
 def _selection_warnings(path: str, sets: Usd.VariantSets) -> Iterator[str]:
