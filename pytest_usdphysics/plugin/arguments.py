@@ -16,13 +16,14 @@ class Arguments:
         start = config.invocation_params.dir
         self.paths = [os.path.abspath(start / text.partition("::")[0]) for text in config.args]
         self._paths = set(self.paths)
+        self._whole = {os.path.abspath(start / text) for text in config.args if "::" not in text}
 
     def names(self, path: str) -> bool:
         return path in self._paths
 
-    def takes_in(self, session: pytest.Session, path: Path) -> bool:
-        """Tell whether a file's tests are in the run."""
-        return any(map(session.isinitpath, (path, *path.parents)))
+    def takes_in(self, path: Path) -> bool:
+        """Tell whether all of a file's tests are asked for, and not just `file::test`."""
+        return not self._whole.isdisjoint(map(str, (path, *path.parents)))
 
     def folders(self) -> list[str]:
         return list(filter(os.path.isdir, self.paths))

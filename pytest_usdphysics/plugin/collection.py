@@ -45,7 +45,7 @@ class Collection:
             return None
         from .nodes import UsdFile
 
-        if self._arguments.takes_in(parent.session, file_path):
+        if self._arguments.takes_in(file_path):
             self._files.add(str(file_path))
         node = UsdFile.from_parent(parent, path=file_path, collection=self)
         self._nodes.add(node)

@@ -35,7 +35,8 @@ class Shard:
         """Python tests are shared out too, so that none runs twice."""
         if self._share:
             own = [item for item in items if self.has(item.stash.get(SHARD_FILE, str(item.path)))]
-            self.is_empty = self._others_have_tests or len(own) < len(items)
+            # Decided before -k or -m deselects anything, so that a typo there is no success.
+            self.is_empty = not own and (self._others_have_tests or bool(items))
             xdist.tell_main(config, "shard_is_empty", self.is_empty)
             items[:] = own
 

@@ -72,3 +72,10 @@ def test_an_empty_shard_is_no_failure_but_an_empty_run_is(repo, xdist):
     shards = [[f"--usdphysics-shard={number}/2", *xdist] for number in (1, 2)]
     assert repo.run(*shards[0]).code == pytest.ExitCode.NO_TESTS_COLLECTED
     assert sorted(repo.check(LOOSE, *shard).code for shard in shards) == [0, 1]
+
+
+def test_a_mistyped_marker_is_no_success_in_a_shard(repo, xdist):
+    for number in range(8):
+        repo.write(f"{number}.usda", LOOSE)
+    result = repo.run("--usdphysics-shard=1/2", "-m", "usdphysic", *xdist)
+    assert result.code == pytest.ExitCode.NO_TESTS_COLLECTED

@@ -28,6 +28,7 @@ def test_a_part_has_no_tests_of_its_own(split, xdist):
     [
         ["arm/payloads"],
         ["arm", PART],
+        ["arm/arm.usda::load", "arm/payloads"],
         ["--ignore=arm/arm.usda"],
         ["--ignore-glob=*/arm.usda"],
         ["-o", "usdphysics_parts="],
