@@ -7,6 +7,7 @@ import errno
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
 from typing import IO
 
@@ -22,8 +23,30 @@ _WIDE_STARTS = {
 }
 
 
+def path_text(path: str) -> str:
+    """Read a path from the system as UTF-8, as USD does, though the locale may be another."""
+    if path.isascii() or sys.getfilesystemencoding() == "utf-8":
+        return path
+    with contextlib.suppress(UnicodeEncodeError):  # it is text already
+        return os.fsencode(path).decode("utf-8", "surrogateescape")
+    return path
+
+
+def os_path(text: str) -> str:
+    """Return a path in the form that the system takes under this locale."""
+    if text.isascii() or sys.getfilesystemencoding() == "utf-8":
+        return text
+    return os.fsdecode(path_text(text).encode("utf-8", "surrogateescape"))
+
+
+def absolute(file: str, root: str) -> str:
+    """The way back from `relative`."""
+    return os.path.normpath(os.path.join(os_path(root), os_path(file)))
+
+
 def relative(path: str | os.PathLike[str], root: str) -> str:
-    path = os.fspath(path)
+    """Name a file as facts and messages do: from the root, with forward slashes."""
+    path, root = path_text(os.fspath(path)), path_text(root)
     if path.startswith(root + os.sep):
         path = path[len(root) + 1 :]
     elif os.path.isabs(path):
@@ -42,7 +65,7 @@ def outer_file(layer: str) -> str:
 def open_layer(layer: str) -> Iterator[IO[bytes]]:
     """Open a layer's bytes, also inside packages. Every failure is an OSError."""
     packaged = _PACKAGED.fullmatch(layer)
-    path = packaged[1] if packaged else layer
+    path = os_path(packaged[1] if packaged else layer)
     if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):  # a pipe would block for ever
         raise OSError(errno.EINVAL, "it is not a regular file")
     with open(path, "rb") as file:
@@ -101,7 +124,7 @@ def layer_text(layer: str) -> str:
 
 def other_spelling(path: str) -> str:
     """Return an existing path that differs from this missing one only in letter case."""
-    folder, name = os.path.split(path)
+    folder, name = os.path.split(os_path(path))
     if name and folder and not os.path.isdir(folder):
         folder = other_spelling(folder)
     try:

@@ -51,6 +51,7 @@ class Repo:
 
     def __init__(self, pytester):
         self.pytester, self.path = pytester, pytester.path
+        self.workers = 0
         self.ini()
 
     def ini(self, **settings):
@@ -70,9 +71,9 @@ class Repo:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def run(self, *arguments, workers=0):
+    def run(self, *arguments, workers=None):
         """Run pytest. Most tests read in-process, which saves starting a reader."""
-        option = f"--usdphysics-workers={workers}"
+        option = f"--usdphysics-workers={self.workers if workers is None else workers}"
         return Result(self.pytester.runpytest_inprocess(option, *arguments))
 
     def check(self, text, *arguments, **options):

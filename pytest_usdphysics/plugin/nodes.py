@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,7 +53,7 @@ class UsdFile(pytest.File):
             self._run.refusal.note(str(error))
             return []
         return [
-            UsdItem.make(self, printable(test.check.id.name), test, self._asset, self._run)
+            UsdItem.make(self, _id_text(test.check.id.name), test, self._asset, self._run)
             for test in tests
         ]
 
@@ -152,7 +153,7 @@ class UsdItem(pytest.Item):
             if record := self.parent.take_record():
                 note["record"] = encode(record)
             if self._run.options.update_known and is_listable(self.check):
-                note["entry"] = escape(self.asset), self.name, self.check.verdict == "fail"
+                note["entry"] = escape(self.asset), self.check.id.name, self.check.verdict == "fail"
         return note
 
 
@@ -167,4 +168,10 @@ def label_of(asset: str) -> str:
 
     pytest splits an id at "::" and at "[", and pytest-html takes a "<" in one for markup.
     """
-    return printable(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b").replace("<", r"\x3c")
+    return _id_text(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b").replace("<", r"\x3c")
+
+
+def _id_text(text: str) -> str:
+    """pytest puts each test's id in an environment variable, which the locale has to allow."""
+    encoding = sys.getfilesystemencoding()
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)

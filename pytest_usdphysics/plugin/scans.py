@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -30,6 +31,8 @@ class Scans:
         self._shared: SharedScans | None = None
         self._token = os.urandom(12).hex()  # names the folder in which xdist workers share scans
         self._shows_progress = False
+        self._others_had_a_turn = False  # to set USD up in this process
+        self.had_to_read_in_process = False
 
     def start(self, path: str) -> bool:
         """Start on a file that is going to be asked for. Tell whether its scan is at hand."""
@@ -51,6 +54,16 @@ class Scans:
     def pytest_configure_node(self, node: Any) -> None:
         xdist.tell_worker(node, "token", self._token)
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.had_to_read_in_process |= bool(xdist.from_worker(node, "read_in_process"))
+
+    def pytest_plugin_registered(self, plugin_name: str) -> None:
+        self._others_had_a_turn |= plugin_name.endswith("conftest.py")
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        self._others_had_a_turn |= isinstance(collector, pytest.Module)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self) -> None:
         self._stop()
@@ -67,7 +80,8 @@ class Scans:
             if token := xdist.from_main(self._config, "token"):
                 from ..scanning.shared_scans import SharedScans
 
-                self._shared = SharedScans(token, self._options.scan)
+                self._shared = SharedScans(token, self._options.scan.root)
+            self._others_had_a_turn |= "pxr" in sys.modules
             self._scanner = Scanner(
                 self._options.scan,
                 self._layout,
@@ -75,12 +89,15 @@ class Scans:
                 cache_folder=self._cache_folder(),
                 shared=self._shared,
                 show_progress=self._show_progress,
+                usd_is_stock=lambda: "pxr" not in sys.modules or not self._others_had_a_turn,
             )
         return self._scanner
 
     def _stop(self) -> None:
         if self._scanner:
             self._scanner.close()
+            self.had_to_read_in_process |= self._scanner.had_to_read_in_process
+            xdist.tell_main(self._config, "read_in_process", self.had_to_read_in_process)
         self._scanner = None
         if self._shows_progress:
             self._shows_progress = False

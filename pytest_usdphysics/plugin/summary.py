@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import os
 import sys
 from collections.abc import Generator, Iterator, Sequence
@@ -32,6 +33,11 @@ class Summary:
         options = self._run.options
         if self._run.shard.is_empty and not session.testscollected:
             self._closing_lines.append("This shard has no tests; the files are in other shards.")
+        if self._run.scans.had_to_read_in_process:
+            self._closing_lines.append(
+                f"sys.executable ({sys.executable}) starts no Python, so files were read in this "
+                "process, without a time limit or protection from crashes."
+            )
         if session.config.option.collectonly:
             return
         try:
@@ -47,14 +53,15 @@ class Summary:
     def pytest_terminal_summary(
         self, terminalreporter: pytest.TerminalReporter
     ) -> Generator[None, None, None]:
-        with self._without_empty_reports(terminalreporter):
-            yield
-        if self._run.options.tree:
-            self._draw_trees(terminalreporter)
-        if lines := [*self._coverage(), *self._closing_lines]:
-            terminalreporter.write_sep("-", "usdphysics")
-            for line in lines:
-                terminalreporter.write_line(line)
+        with _escaping_what_stdout_lacks() if self._results.notes else contextlib.nullcontext():
+            with self._without_empty_reports(terminalreporter):
+                yield
+            if self._run.options.tree:
+                self._draw_trees(terminalreporter)
+            if lines := [*self._coverage(), *self._closing_lines]:
+                terminalreporter.write_sep("-", "usdphysics")
+                for line in lines:
+                    terminalreporter.write_line(line)
 
     @contextlib.contextmanager
     def _without_empty_reports(self, terminal: pytest.TerminalReporter) -> Iterator[None]:
@@ -137,3 +144,18 @@ class Summary:
         with path.open("ab") as file:
             room = markdown.PAGE_BYTES - os.fstat(file.fileno()).st_size
             file.write(markdown.render(outcomes, lines, failures, trees, room).encode())
+
+
+@contextlib.contextmanager
+def _escaping_what_stdout_lacks() -> Iterator[None]:
+    """For one character that it can't print, pytest would escape a whole message's line ends."""
+    stream = sys.stdout
+    if not isinstance(stream, io.TextIOWrapper):
+        yield
+        return
+    errors = stream.errors
+    stream.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        stream.reconfigure(errors=errors)

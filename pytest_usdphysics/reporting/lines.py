@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 
-from ..files import layer_text
+from ..files import absolute, layer_text
 from ..model.paths import Source
 from ..text import place, printable, shown
 
@@ -40,7 +39,7 @@ class LineFinder:
     def line(self, source: Source, attribute: str = "") -> int:
         """Return the line of a prim, or of one of its properties; 0 in a binary layer."""
         if source.file not in self._lines:
-            self._lines[source.file] = spec_lines(layer_text(os.path.join(self._root, source.file)))
+            self._lines[source.file] = spec_lines(layer_text(absolute(source.file, self._root)))
         lines = self._lines[source.file]
         return lines.get(f"{source.spec}.{attribute}") or lines.get(source.spec, 0)
 

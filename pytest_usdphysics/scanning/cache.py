@@ -17,7 +17,15 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..files import open_layer, other_spelling, relative, write_atomically
+from ..files import (
+    absolute,
+    open_layer,
+    os_path,
+    other_spelling,
+    path_text,
+    relative,
+    write_atomically,
+)
 from ..model.request import Inputs, Request, ScanOptions
 from .layout import Layout
 
@@ -28,7 +36,8 @@ _ABANDONED_SECONDS = 3600
 
 class Cache:
     def __init__(self, folder: str, key: str, layout: Layout) -> None:
-        self.folder, self.key, self._layout, self._root = folder, key, layout, layout.root
+        self.folder, self.key = os_path(folder), key
+        self._layout, self._root = layout, path_text(layout.root)
         self._digests: dict[tuple[object, ...], str] = {}
         self._asked: set[str] = set()
 
@@ -115,13 +124,13 @@ class Cache:
         }
 
     def _absolute(self, file: str) -> str:
-        return os.path.normpath(os.path.join(self._root, file))
+        return absolute(file, self._root)
 
     def _name(self, asset: str) -> str:
         return hashlib.sha256(ascii(relative(asset, self._root)).encode()).hexdigest()[:32]
 
 
-def cache_key(options: ScanOptions, in_process: bool) -> str:
+def cache_key(options: ScanOptions) -> str:
     """Digest all that is common to a run's scans: options, our code, and the USD in use."""
     from importlib import metadata
 
@@ -131,10 +140,6 @@ def cache_key(options: ScanOptions, in_process: bool) -> str:
     except metadata.PackageNotFoundError:
         usd_version = ""
     plugins = os.environ.get("PXR_PLUGINPATH_NAME", "").split(os.pathsep)
-    if in_process and "pxr" in sys.modules:  # a conftest may have registered some
-        from ..usd.runtime import foreign_plugins
-
-        plugins += foreign_plugins()
     anywhere = options._replace(root="")  # an entry says itself whether it may be moved
     digest = hashlib.sha256(ascii((anywhere, environment, usd_version, sys.platform)).encode())
     for file in _code_files(filter(None, plugins)):
@@ -162,7 +167,7 @@ def _checksum(header: bytes, scan: bytes) -> bytes:
 
 def _changed(path: str, was_read: bool, since_ns: int) -> bool:
     try:
-        stats = os.stat(path), os.lstat(path)
+        stats = os.stat(os_path(path)), os.lstat(os_path(path))
     except (OSError, ValueError):
         return was_read
     times = [stat.st_ctime_ns for stat in stats]

@@ -9,12 +9,18 @@ import queue
 import signal
 import sys
 import threading
+import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..model.codec import decode
 from .reader import Job, Reader, Setup
 
-READY = b"usdphysics reader ready"
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
+
+HELLO = b"usdphysics reader"  # the first answer, which shows that the program is a Python
 
 
 class Order(NamedTuple):
@@ -31,17 +37,17 @@ def serve() -> None:
         answers.write(line + b"\n")
         answers.flush()
 
+    answer(b"\n" + HELLO)
+    # Before any thread waits on stdin: on Windows, loading DLLs meanwhile can hang.
+    from ..usd import runtime
+
+    runtime.load_libraries()
     orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[orders], daemon=True).start()
     setup = decode(Setup, orders.get())
     reader = Reader(setup)
-    try:
-        from ..usd import runtime, scan  # noqa: F401 - imported before the first file's time runs
-    except Exception as error:
-        print(repr(error), file=sys.stderr, flush=True)
-        os._exit(1)  # a normal exit would abort on the stdin that _listen holds
     gc.set_threshold(100_000)  # a large stage makes many objects and few cycles
-    answer(b"\n" + READY)
+    answer(b"ready")
     runtime.use_threads(is_threaded := False)
     while True:
         order = decode(Order, orders.get())
@@ -54,6 +60,23 @@ def serve() -> None:
 
 
 def _listen(orders: queue.SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
+    for line in _input_lines():
         orders.put(line)
     os._exit(0)  # pytest is gone, however it ended
+
+
+def _input_lines() -> Iterator[bytes]:
+    """On Windows a blocked read of stdin holds up the DLLs that USD loads late, so poll there."""
+    pending = b""
+    while True:
+        if sys.platform == "win32":
+            try:
+                if not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0), 0)[0]:
+                    time.sleep(0.001)
+                    continue
+            except OSError:
+                return
+        if not (data := os.read(0, 1 << 16)):
+            return
+        *lines, pending = (pending + data).split(b"\n")
+        yield from lines

@@ -6,9 +6,9 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from .process import ReaderProcess
+from .process import NotPython, ReaderProcess
 from .reader import Job, Reader, Setup
 from .shared_scans import SharedScans
 
@@ -20,12 +20,21 @@ _TICK_SECONDS = 0.5
 class Pool:
     """A job is known by the ticket that `submit` returns."""
 
-    def __init__(self, setup: Setup, workers: int | None, shared: SharedScans | None) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        environment: Mapping[str, str],
+        workers: int | None,
+        shared: SharedScans | None,
+        usd_is_stock: Callable[[], bool],
+    ) -> None:
         """With `workers` None, the pool sizes itself; with 0, it reads in this process."""
-        self._setup, self._workers, self._shared = setup, workers, shared
+        self._setup, self._environment = setup, environment
+        self._workers, self._shared, self._usd_is_stock = workers, shared, usd_is_stock
         self._most = workers if workers is not None else 1 if shared else _cores()
         self._readers: list[ReaderProcess] = []
-        self._local = Reader(setup) if workers == 0 else None
+        self._local = Reader(setup, usd_is_stock) if workers == 0 else None
+        self.found_no_python = False
         self._changed = threading.Condition()
         self._waiting: OrderedDict[int, Job] = OrderedDict()
         self._elsewhere: OrderedDict[int, Job] = OrderedDict()  # claimed by another xdist worker
@@ -47,8 +56,8 @@ class Pool:
             with self._changed:
                 if ticket in self._waiting:
                     self._waiting.move_to_end(ticket, last=False)
-                patience = 0 if self._local else _TICK_SECONDS
-                if self._changed.wait_for(lambda: ticket in self._scans, patience):
+                self._changed.wait_for(lambda: ticket in self._scans or self._local, _TICK_SECONDS)
+                if ticket in self._scans:
                     scan = self._scans.pop(ticket)
                     if isinstance(scan, BaseException):
                         raise scan
@@ -67,13 +76,13 @@ class Pool:
             reader.close()
 
     def _grow(self, wanted: int) -> None:
-        while len(self._readers) < min(wanted, self._most):
-            reader = ReaderProcess(self._setup, self._is_alone)
+        while not self._local and len(self._readers) < min(wanted, self._most):
+            reader = ReaderProcess(self._setup, self._environment, self._is_alone)
             self._readers.append(reader)
             threading.Thread(target=self._work, args=[reader], daemon=True).start()
 
     def _work(self, reader: ReaderProcess) -> None:
-        while not self._closed:
+        while not self._closed and not self._local:
             self._read_next(reader)
 
     def _read_next(self, reader: Reader | ReaderProcess) -> None:
@@ -87,6 +96,9 @@ class Pool:
         scan: bytes | BaseException | None
         try:
             scan = self._read(job, reader)
+        except NotPython:  # so from now on, whoever awaits a file reads it
+            self._local = self._local or Reader(self._setup, self._usd_is_stock)
+            self.found_no_python, scan = True, None
         except Exception as bug:  # raised where the file is awaited, rather than left to hang
             scan = bug
         if scan is None and is_polling:
@@ -106,11 +118,14 @@ class Pool:
         """Return None if another xdist worker is reading the file."""
         if not self._shared:
             return reader.read(job)
-        scan = self._shared.fetch(job)
-        if scan is None and self._shared.claim(job):
-            scan = reader.read(job)
-            if not self._closed:
-                self._shared.publish(job, scan)
+        if scan := self._shared.fetch(job):
+            return scan
+        with self._shared.claim(job) as is_ours:
+            # The worker that held the claim until now may have published meanwhile.
+            if is_ours and not (scan := self._shared.fetch(job)):
+                scan = reader.read(job)
+                if not self._closed:
+                    self._shared.publish(job, scan)
         return scan
 
 

@@ -10,16 +10,21 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ..model.codec import encode
 from ..text import printable
-from .child import READY, Order
+from .child import HELLO, Order
 from .reader import OUT_OF_MEMORY, Job, Setup, failed_scan
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.child import serve; serve()"
+_HELLO_SECONDS = 30
 _START_SECONDS = 120
 _FILES_PER_PROCESS = 2000  # USD never frees some of what it interns
+
+
+class NotPython(Exception):
+    """sys.executable doesn't start a Python."""
 
 
 class _Died(Exception):
@@ -29,9 +34,12 @@ class _Died(Exception):
 class ReaderProcess:
     """Starts its process when needed. One thread reads; any thread may close."""
 
-    def __init__(self, setup: Setup, is_alone: Callable[[], bool]) -> None:
+    def __init__(
+        self, setup: Setup, environment: Mapping[str, str], is_alone: Callable[[], bool]
+    ) -> None:
         """`is_alone` tells whether the other cores are free for USD's threads."""
-        self._setup, self._is_alone = setup, is_alone
+        self._setup, self._environment, self._is_alone = setup, environment, is_alone
+        self._start_failure = ""
         self._child: _Child | None = None
         self._lock, self._closed = threading.Lock(), False
 
@@ -39,9 +47,10 @@ class ReaderProcess:
         options = self._setup.options
         try:
             child = self._running_child()
-        except (_Died, OSError, queue.Empty) as error:
+        except (_Died, queue.Empty) as error:
             self._stop()
-            cause = f"can't be read, because no reader process starts ({printable(str(error))})"
+            self._start_failure = printable(str(error)) or "it hangs"
+            cause = f"can't be read, because no reader process starts ({self._start_failure})"
             cure = "Check that `from pxr import Usd` works, or try --usdphysics-workers=0."
             return encode(failed_scan(job.path, options, cause, cure))
         child.files += 1
@@ -66,11 +75,19 @@ class ReaderProcess:
         if self._child and self._child.files >= _FILES_PER_PROCESS:
             self._stop()
         with self._lock:
-            if self._closed:
-                raise _Died("the run has ended")
+            if self._closed or self._start_failure:
+                raise _Died(self._start_failure or "the run has ended")
             if self._child:
                 return self._child
-            child = self._child = _Child()
+            try:
+                child = self._child = _Child(self._environment)
+            except OSError as error:
+                raise NotPython from error
+        try:
+            child.answer(_HELLO_SECONDS)
+        except (_Died, queue.Empty) as error:
+            self._stop()
+            raise NotPython from error
         child.ask(self._setup, _START_SECONDS)
         return child
 
@@ -82,16 +99,17 @@ class ReaderProcess:
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self.files = 0
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the process
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
+            # USD's paths are UTF-8, whatever the locale.
+            [sys.executable, "-X", "utf8", "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
             # By default USD maps binary files, and one that shrinks meanwhile is a bus error.
-            env={"USDC_USE_PREAD": "1", **os.environ},
+            env={"USDC_USE_PREAD": "1", **environment},
         )
         self._answers: queue.SimpleQueue[bytes | _Died] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -101,6 +119,9 @@ class _Child:
         with contextlib.suppress(OSError, ValueError):  # _listen will tell how it died
             self.process.stdin.write(encode(request) + b"\n")
             self.process.stdin.flush()
+        return self.answer(seconds)
+
+    def answer(self, seconds: float) -> bytes:
         answer = self._answers.get(timeout=seconds)
         if isinstance(answer, _Died):
             raise answer
@@ -117,10 +138,10 @@ class _Child:
         """Pass on whole lines. A thread, as Windows can't wait on a pipe with a time limit."""
         assert self.process.stdout
         with self.process.stdout as lines, self._errors as errors:
-            ready = False
+            has_greeted = False
             for line in lines:
-                ready = ready or line.strip() == READY  # site hooks may have printed before
-                if ready and line.endswith(b"\n"):
+                has_greeted = has_greeted or line.strip() == HELLO  # site hooks may print before
+                if has_greeted and line.endswith(b"\n"):
                     self._answers.put(line[:-1])
             self.process.wait()
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))

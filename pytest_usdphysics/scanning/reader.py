@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ..files import relative
+from ..files import path_text, relative
 from ..model.codec import encode
 from ..model.facts import Problem, Scan, unreadable
 from ..model.request import Inputs, Request, ScanOptions
@@ -34,7 +35,9 @@ class Job(NamedTuple):
 
 
 class Reader:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, usd_is_stock: Callable[[], bool] = lambda: True) -> None:
+        """What a USD that is not stock reads is not cached."""
+        self._usd_is_stock = usd_is_stock
         self._options, self._layout = setup.options, Layout(setup.options)
         self._cache = None
         if setup.cache_folder:
@@ -45,7 +48,7 @@ class Reader:
         started = time.time_ns()
         scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
         line = encode(scan)
-        if self._cache and inputs:
+        if self._cache and inputs and self._usd_is_stock():
             self._cache.store(job.path, job.request, line, inputs, started)
         return line
 
@@ -59,7 +62,8 @@ def read_file(
         from ..usd.scan import scan_file
 
         with in_folder_of(job.path) if from_its_folder else contextlib.nullcontext():
-            return scan_file(job.path, options, job.request, layout)
+            in_text = options._replace(root=path_text(options.root))
+            return scan_file(path_text(job.path), in_text, job.request, layout)
     except MemoryError:
         cause, cure = "took more memory than is available", OUT_OF_MEMORY
     except ImportError as error:

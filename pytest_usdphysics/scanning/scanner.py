@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..files import path_text
 from ..model.codec import decode
 from ..model.facts import Scan
 from ..model.request import Request, ScanOptions
@@ -35,20 +38,31 @@ class Scanner:
         cache_folder: str,
         shared: SharedScans | None,
         show_progress: Callable[[int, int], None],
+        usd_is_stock: Callable[[], bool],
     ) -> None:
-        self._workers, self._shared, self._show_progress = workers, shared, show_progress
-        key = cache_key(options, workers == 0) if cache_folder else ""
-        self._setup = Setup(options, cache_folder, key)
+        """`usd_is_stock` tells whether this process's USD still reads as a fresh one would."""
+        self._lacks_python = workers != 0 and not _may_be_python(sys.executable)
+        self._workers = 0 if self._lacks_python else workers
+        self._shared, self._show_progress, self._usd_is_stock = shared, show_progress, usd_is_stock
+        self._environment = dict(os.environ)  # as the cache's key has it, for every reader
+        key = cache_key(options) if cache_folder else ""
+        in_text = options._replace(root=path_text(options.root))
+        self._setup = Setup(in_text, path_text(cache_folder), key)
         self._cache = Cache(cache_folder, key, layout) if cache_folder else None
         self._pool: Pool | None = None
         self._fetches: dict[str, _Fetch] = {}
+
+    @property
+    def had_to_read_in_process(self) -> bool:
+        return bool(self._pool and (self._lacks_python or self._pool.found_no_python))
 
     def start(self, path: str, request: Request) -> bool:
         """Start on a file that is going to be asked for. Tell whether its scan is at hand."""
         fetch = self._fetches.get(path)
         if not fetch or not fetch.request.serves(request):
-            encoded = self._cache.load(path, request) if self._cache else None
-            ticket = 0 if encoded else self._open_pool().submit(Job(path, request))
+            may_use_cache = self._workers != 0 or self._usd_is_stock()
+            encoded = self._cache.load(path, request) if self._cache and may_use_cache else None
+            ticket = 0 if encoded else self._open_pool().submit(Job(path_text(path), request))
             fetch = self._fetches[path] = _Fetch(request, encoded, ticket)
         return bool(fetch.encoded)
 
@@ -77,5 +91,13 @@ class Scanner:
         if not self._pool:
             from .pool import Pool
 
-            self._pool = Pool(self._setup, self._workers, self._shared)
+            self._pool = Pool(
+                self._setup, self._environment, self._workers, self._shared, self._usd_is_stock
+            )
         return self._pool
+
+
+def _may_be_python(program: str | None) -> bool:
+    """Python inside a host, such as Maya, may name the host. Starting that would open a window."""
+    name = os.path.basename(program or "").lower().removesuffix(".exe")
+    return "ython" in name or name.startswith("py") or name.endswith("py")  # hython, mayapy

@@ -6,15 +6,18 @@ import contextlib
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
-import time
+from collections.abc import Iterator
 
 from ..files import relative, write_atomically
 from ..model.codec import encode
-from ..model.request import ScanOptions
 from .reader import Job
 
-_GRACE_SECONDS = 30
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
 
 
 class SharedScans:
@@ -23,9 +26,9 @@ class SharedScans:
     When it can't be used, every claim is granted, and each worker reads for itself.
     """
 
-    def __init__(self, run_token: str, options: ScanOptions) -> None:
+    def __init__(self, run_token: str, root: str) -> None:
         self._folder = os.path.join(tempfile.gettempdir(), f"usdphysics-{run_token}")
-        self._options = options
+        self._root = root
         with contextlib.suppress(OSError):
             os.mkdir(self._folder, 0o700)
 
@@ -36,29 +39,41 @@ class SharedScans:
         except OSError:
             return None
 
-    def claim(self, job: Job) -> bool:
-        """Return whether it falls to this worker to read the file."""
-        claim = f"{self._entry(job)}.claim"
+    @contextlib.contextmanager
+    def claim(self, job: Job) -> Iterator[bool]:
+        """Tell whether it falls to this worker to read the file.
+
+        A claim is a lock on a file, which the system gives up at once if the worker dies.
+        """
         try:
-            try:
-                os.close(os.open(claim, os.O_CREAT | os.O_EXCL))
-            except FileExistsError:  # unless its worker has died: it would have answered by now
-                patience = 2 * self._options.timeout + _GRACE_SECONDS
-                return time.time() - os.path.getmtime(claim) > patience
+            descriptor = os.open(f"{self._entry(job)}.claim", os.O_CREAT | os.O_RDWR)
         except OSError:
-            pass
-        return True
+            yield True
+            return
+        try:
+            yield not _is_locked_by_another(descriptor)
+        finally:
+            os.close(descriptor)
 
     def publish(self, job: Job, scan: bytes) -> None:
-        try:
+        with contextlib.suppress(OSError):
             write_atomically(self._entry(job), scan)
-        except OSError:
-            with contextlib.suppress(OSError):
-                os.unlink(f"{self._entry(job)}.claim")
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _entry(self, job: Job) -> str:
-        name = encode(job._replace(path=relative(job.path, self._options.root)))
+        name = encode(job._replace(path=relative(job.path, self._root)))
         return os.path.join(self._folder, hashlib.sha256(name).hexdigest())
+
+
+def _is_locked_by_another(descriptor: int) -> bool:
+    """Take the lock if it is free."""
+    try:
+        if sys.platform == "win32":
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # other errors mean that this file system has no locks
+        return isinstance(error, BlockingIOError | PermissionError)
+    return False

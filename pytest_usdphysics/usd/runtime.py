@@ -1,11 +1,15 @@
-"""The USD libraries in this process: their threads and their plugins."""
+"""The USD libraries in a reader process."""
 
 from __future__ import annotations
 
-import os
+import importlib
 
-import pxr
-from pxr import Plug, Work
+from pxr import Work
+
+
+def load_libraries() -> None:
+    """Import what a scan needs, so that the first file's time limit doesn't pay for it."""
+    importlib.import_module(".scan", __package__)
 
 
 def use_threads(allowed: bool) -> None:
@@ -17,10 +21,3 @@ def use_threads(allowed: bool) -> None:
         Work.SetConcurrencyLimit(1)
     else:
         Work.SetMaximumConcurrencyLimit()
-
-
-def foreign_plugins() -> list[str]:
-    """Return the folders of the registered plugins that didn't come with pxr."""
-    own = tuple(map(os.path.realpath, pxr.__path__))
-    folders = (os.path.realpath(plugin.resourcePath) for plugin in Plug.Registry().GetAllPlugins())
-    return sorted(folder for folder in folders if not folder.startswith(own))

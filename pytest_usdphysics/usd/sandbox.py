@@ -6,6 +6,7 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd
 
+from ..files import path_text
 from .loading.opening import caught_diagnostics, in_folder_of
 
 
@@ -13,7 +14,7 @@ class Sandbox:
     def __init__(self, path: str) -> None:
         self.path = path
         with in_folder_of(path), caught_diagnostics():
-            self.stage = Usd.Stage.Open(path, Usd.Stage.LoadAll)
+            self.stage = Usd.Stage.Open(path_text(path), Usd.Stage.LoadAll)
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
         # A variant or a reference that a test adds brings in further layers.

@@ -13,7 +13,7 @@ from pytest_usdphysics.scanning.layout import Layout
 from pytest_usdphysics.scanning.reader import Job, Reader, Setup
 from pytest_usdphysics.usd import scan
 
-from stages import LOOSE, PAIR, SOUND, layer, prim, referring, selecting, variant_set
+from stages import LOOSE, PAIR, SOUND, joint, layer, prim, referring, robot, selecting, variant_set
 
 USED_PAIR = "nested-body[/Robot/Use0/Arm/Hand]"
 
@@ -26,6 +26,12 @@ def entries(repo):
     """Every reading writes its entry anew, under a new inode."""
     folder = repo.path / ".pytest_cache/d/usdphysics"
     return {entry: (entry.stat().st_ino, entry.stat().st_mtime_ns) for entry in folder.iterdir()}
+
+
+@pytest.fixture(autouse=True)
+def _with_a_reader(repo):
+    """This process has imported USD, so what it read itself would not be cached."""
+    repo.workers = 1
 
 
 @pytest.fixture
@@ -168,7 +174,7 @@ def test_cached_and_uncached_runs_agree_after_random_edits(repo, seed):
         repo.write(name, content(name))
     for _ in range(12):
         settle()
-        assert repo.run().messages == repo.run("--usdphysics-no-cache").messages
+        assert repo.run().messages == repo.run("--usdphysics-no-cache", workers=0).messages
         name = rng.choice(names)
         (repo.path / name).unlink(missing_ok=True)
         if rng.random() < 0.75:
@@ -224,3 +230,23 @@ def test_a_path_with_format_arguments_is_followed(repo):
     assert repo.run("robot.usda").failed == []
     repo.write("lib/arm.usda", LOOSE)
     assert repo.run("robot.usda").failed == [USED_PAIR]
+
+
+def test_a_usd_that_a_conftest_has_set_up_shares_no_scan_with_the_readers(repo):
+    tools = variant_set("tool", held=joint(), loose="")
+    repo.write("robot.usda", robot(tools, meta='variantSets = "tool"'))
+    settle()
+
+    def run(*options):
+        return repo.pytester.runpytest_subprocess("--usdphysics-variants=none", *options).ret
+
+    setup = "from pxr import Usd\nUsd.Stage.SetGlobalVariantFallbacks({'tool': ['held']})"
+    repo.write("conftest.py", setup)
+    assert [run(f"--usdphysics-workers={workers}") for workers in (1, 0, 1)] == [1, 0, 1]
+
+
+def test_a_stock_usd_in_this_process_fills_the_cache(repo):
+    repo.write("robot.usda", SOUND)
+    settle()
+    repo.pytester.runpytest_subprocess("--usdphysics-workers=0")
+    assert len(entries(repo)) == 1

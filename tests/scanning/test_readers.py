@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from pytest_usdphysics.model.request import Request
+from pytest_usdphysics.scanning.reader import Job
+from pytest_usdphysics.scanning.shared_scans import SharedScans
+
 from stages import PAIR, SOUND, body, doubling, layer, prim, referring
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes in /proc")
@@ -138,3 +142,37 @@ def test_a_long_scan_shows_progress_on_a_terminal_only(repo):
     shown = subprocess.check_output([sys.executable, "-c", script], stdin=subprocess.DEVNULL)
     assert b"usdphysics: 0 of 1 files read" in shown
     assert "files read" not in repo.run(workers=1).text
+
+
+@pytest.mark.parametrize("program", [None, "maya", "python-stub"])
+def test_without_a_python_to_start_files_are_read_in_this_process(repo, monkeypatch, program):
+    stub = repo.write(program or "unused", "#!/bin/sh\necho >> started.txt\n")
+    stub.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", program and str(stub))
+    for number in range(5):
+        repo.write(f"{number}.usda", SOUND)
+    result = repo.run("--no-header", workers=1)
+    assert (result.code, len(result.outcomes)) == (0, 10)
+    assert result.text.count("starts no Python") == 1
+    starts = repo.path / "started.txt"
+    assert not starts.exists() or (program, starts.read_text()) == ("python-stub", "\n")
+
+
+def test_the_claim_of_an_xdist_worker_that_died_is_free_at_once(tmp_path):
+    token, job = os.urandom(8).hex(), Job("robot.usda", Request())
+    script = (
+        "from pytest_usdphysics.scanning.shared_scans import *\n"
+        "from pytest_usdphysics.model.request import Request\n"
+        f"with SharedScans({token!r}, '').claim({job!r}) as ours:\n"
+        "    print(ours, flush=True)\n"
+        "    input()"
+    )
+    shared, pipe = SharedScans(token, ""), subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", script], stdin=pipe, stdout=pipe) as worker:
+        assert worker.stdout.readline().strip() == b"True"
+        with shared.claim(job) as ours:
+            assert not ours
+        worker.kill()
+    with shared.claim(job) as ours:
+        assert ours
+    shared.remove()

@@ -9,7 +9,7 @@ from typing import Any
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
-from ...files import open_layer, relative
+from ...files import open_layer, os_path, relative
 from ...model.facts import Problem
 from . import damage
 from .survey import Survey
@@ -31,7 +31,7 @@ def in_folder_of(path: str) -> Iterator[None]:
     Ar.GetUnderlyingResolver()  # anchors a relative search path before we move
     before = os.getcwd()
     with contextlib.suppress(OSError):
-        os.chdir(os.path.dirname(path))
+        os.chdir(os_path(os.path.dirname(path)))
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from pxr import Sdf, Usd
 
-from ...files import outer_file
+from ...files import os_path, outer_file
 from ..walking import composition_nodes, walk
 from .layers import Layers, file_of
 
@@ -33,7 +33,7 @@ class Parts:
         if not self._rules.looks_like_part(path):
             return False
         self.asked_about.add(path)
-        return self._rules.owner_folder(path) == os.path.dirname(asset)
+        return self._rules.owner_folder(path) == os_path(os.path.dirname(asset))
 
     def note(self, stage: Usd.Stage) -> None:
         """Note the part layers that reach the stage, not just an inactive prim or a class."""
