@@ -122,16 +122,33 @@ def layer_text(layer: str) -> str:
         return ""
 
 
+def ignores_case(file: str) -> bool:
+    """Tell whether the file system of an existing file finds names in any letter case."""
+    folder, name = os.path.split(os_path(file))
+    return os.path.exists(os.path.join(folder, name.swapcase()))
+
+
 def other_spelling(path: str) -> str:
-    """Return an existing path that differs from this missing one only in letter case."""
-    folder, name = os.path.split(os_path(path))
-    if name and folder and not os.path.isdir(folder):
-        folder = other_spelling(folder)
-    try:
-        twins = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
-    except (OSError, ValueError):
+    """Return an existing path that differs from this one only in letter case, or ""."""
+    path = os.path.normpath(os_path(path))
+    spelling = _spelling_on_disk(path)
+    return "" if spelling == path else spelling
+
+
+def _spelling_on_disk(path: str) -> str:
+    folder, name = os.path.split(path)
+    if not name or not folder:
+        return path
+    if not (folder := _spelling_on_disk(folder)):
         return ""
-    return os.path.join(folder, twins[0]) if twins else ""
+    try:
+        twins = [entry for entry in os.listdir(folder) if entry.lower() == name.lower()]
+    except (OSError, ValueError):
+        twins = []
+    if twins and name not in twins:
+        return os.path.join(folder, min(twins))
+    # A folder may be entered though it can't be listed, or go by a short name on Windows.
+    return os.path.join(folder, name) if os.path.lexists(os.path.join(folder, name)) else ""
 
 
 def write_atomically(path: str, data: bytes) -> None:

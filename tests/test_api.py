@@ -110,6 +110,7 @@ def test_it_needs_no_pytest_no_process_and_no_other_working_directory(repo):
     repo.write("deep/robot.usda", LOOSE)
     script = """
 import sys
+from pxr import Usd  # which asks cmd.exe for the version of some Windows
 events = set()
 sys.addaudithook(lambda event, _: events.add(event))
 from pytest_usdphysics import check

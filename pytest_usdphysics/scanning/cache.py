@@ -19,6 +19,7 @@ from pathlib import Path
 
 from ..files import (
     absolute,
+    ignores_case,
     open_layer,
     os_path,
     other_spelling,
@@ -112,7 +113,9 @@ class Cache:
                     while block := file.read(1 << 18):
                         digest.update(block)
                     self._digests[version] = digest.hexdigest()
-                return self._digests[version]
+                # Where letter case is ignored, a file may be renamed and yet be found.
+                twin = other_spelling(path) if ignores_case(path) else ""
+                return self._digests[version] + relative(twin, self._root)
         except OSError as error:
             link = os.readlink(path) if os.path.islink(path) else ""
             return f"errno {error.errno} {link} {relative(other_spelling(path), self._root)}"

@@ -9,16 +9,11 @@ import queue
 import signal
 import sys
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..model.codec import decode
 from .reader import Job, Reader, Setup
-
-if sys.platform == "win32":
-    import _winapi
-    import msvcrt
 
 HELLO = b"usdphysics reader"  # the first answer, which shows that the program is a Python
 
@@ -38,45 +33,39 @@ def serve() -> None:
         answers.flush()
 
     answer(b"\n" + HELLO)
-    # Before any thread waits on stdin: on Windows, loading DLLs meanwhile can hang.
     from ..usd import runtime
 
     runtime.load_libraries()
-    orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[orders], daemon=True).start()
-    setup = decode(Setup, orders.get())
+    next_line = _input()
+    setup = decode(Setup, next_line())
     reader = Reader(setup)
     gc.set_threshold(100_000)  # a large stage makes many objects and few cycles
     answer(b"ready")
     runtime.use_threads(is_threaded := False)
     while True:
-        order = decode(Order, orders.get())
+        order = decode(Order, next_line())
         if order.is_alone and not is_threaded:
             runtime.use_threads(is_threaded := True)
-        # If pytest dies while USD holds the GIL, _listen can't run. This timer needs no GIL.
+        # If pytest dies while USD holds the GIL, no thread can run. This timer needs no GIL.
         faulthandler.dump_traceback_later(setup.options.timeout + 10, exit=True)
         answer(reader.read(order.job))
         faulthandler.cancel_dump_traceback_later()
 
 
-def _listen(orders: queue.SimpleQueue[bytes]) -> None:
-    for line in _input_lines():
-        orders.put(line)
-    os._exit(0)  # pytest is gone, however it ended
+def _input() -> Callable[[], bytes]:
+    """Return what reads the next line. When the input ends, pytest is gone, and so are we."""
 
+    def read_line() -> bytes:
+        return sys.stdin.buffer.readline() or os._exit(0)
 
-def _input_lines() -> Iterator[bytes]:
-    """On Windows a blocked read of stdin holds up the DLLs that USD loads late, so poll there."""
-    pending = b""
-    while True:
-        if sys.platform == "win32":
-            try:
-                if not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0), 0)[0]:
-                    time.sleep(0.001)
-                    continue
-            except OSError:
-                return
-        if not (data := os.read(0, 1 << 16)):
-            return
-        *lines, pending = (pending + data).split(b"\n")
-        yield from lines
+    if sys.platform == "win32":  # USD's DLLs can hang in loading while a thread waits on stdin
+        return read_line
+    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        """A thread notices the end of the input in the middle of a scan too."""
+        while True:
+            lines.put(read_line())
+
+    threading.Thread(target=listen, daemon=True).start()
+    return lines.get

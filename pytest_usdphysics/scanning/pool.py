@@ -58,7 +58,7 @@ class Pool:
                     self._waiting.move_to_end(ticket, last=False)
                 self._changed.wait_for(lambda: ticket in self._scans or self._local, _TICK_SECONDS)
                 if ticket in self._scans:
-                    scan = self._scans.pop(ticket)
+                    scan = self._scans[ticket]
                     if isinstance(scan, BaseException):
                         raise scan
                     return scan

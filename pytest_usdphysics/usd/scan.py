@@ -13,12 +13,13 @@ from .facts import read_stage
 from .facts.reading import Reading
 from .facts.search import TooMany
 from .loading import variants
-from .loading.composition import composition_problems, found_by_chance, left_out
+from .loading.composition import composition_problems, left_out
 from .loading.damage import RESTORE
 from .loading.layers import Layers, file_of
 from .loading.misspellings import misspelt_bodies
 from .loading.opening import Refused, caught_diagnostics, open_stage
 from .loading.parts import PartRules, Parts
+from .loading.portability import unportable_paths
 from .loading.trials import TooManySelections, Trial, Trials
 from .loading.usd_errors import brief, usd_says
 
@@ -38,8 +39,9 @@ def scan_file(
             scan = unreadable(*refusal.args)
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             return unreadable(_late_problem(error, relative(path, options.root), options)), None
-    inputs = Inputs(files=layers.files, ownership=parts.asked_about, relocatable=layers.relocatable)
-    return scan, inputs if layers.trackable else None
+    tracker = layers.inputs
+    inputs = Inputs(tracker.files, ownership=parts.asked_about, relocatable=tracker.is_relocatable)
+    return scan, inputs if tracker.is_complete else None
 
 
 def _late_problem(error: Exception, file: str, options: ScanOptions) -> Problem:
@@ -116,7 +118,8 @@ class _StageReader:
         problems = layers.follow(stage, is_ours=bool(self._parts))
         problems += composition_problems(stage, layers)
         if self._parts:
-            problems += found_by_chance(stage, layers)
+            with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
+                problems += unportable_paths(stage, layers)
         try:
             reading = Reading(stage, layers, self._diagnostics, limit, is_ours=bool(self._parts))
             facts = read_stage(reading, self._request.facts)

@@ -1,7 +1,6 @@
 """Collection, selection, JUnit and the closing summary."""
 
 import os
-import shlex
 import subprocess
 import sys
 
@@ -75,16 +74,17 @@ def test_collected_ids_survive_a_shell(repo):
         "robot.usda::load[tool:a.7c.b-1]",
         "robot.usda::nested-body[/Robot/Cup+tool:a.7c.b-1]",
     ]
-    pasted = f"{shlex.quote(sys.executable)} -m pytest {ids[2]}"
+    pasted = f'"{sys.executable}" -m pytest {ids[2]}'
     assert (
-        "1 failed in"
-        in subprocess.run(["bash", "-c", pasted], capture_output=True, text=True).stdout
+        "1 failed in" in subprocess.run(pasted, shell=True, capture_output=True, text=True).stdout
     )
     assert len(repo.run("-k", ids[2].partition("::")[2]).outcomes) == 1
 
 
 @pytest.mark.parametrize("name", ["robot.usda", "a b/r[1].usda", "a::b.usda", "tab\t.usda"])
 def test_last_failed_stays_red_until_the_asset_is_mended(repo, name, xdist):
+    if os.name == "nt" and {":", "\t"} & set(name):
+        pytest.skip("Windows allows no such file name")
     repo.write("sound.usda", SOUND)
     repo.write("also.usda", LOOSE)
     repo.write(name, LOOSE)

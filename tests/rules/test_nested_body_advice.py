@@ -1,6 +1,7 @@
 """A failure says where, why, and what to do."""
 
 import math
+import os
 import random
 import textwrap
 
@@ -105,7 +106,7 @@ def test_places_are_where_a_prim_is_made_a_body(repo):
     line = repo.line_of("lib/physics.usda", '"Hand"')
     assert f"parent  {ARM}       lib/links.usdc <{ARM}>\n" in result.messages[PAIR]
     assert f"child   {HAND}  lib/physics.usda:{line}\n" in result.messages[PAIR]
-    assert result.reports[PAIR].location[:2] == ("lib/physics.usda", line - 1)
+    assert result.reports[PAIR].location[:2] == (os.path.join("lib", "physics.usda"), line - 1)
 
 
 def test_github_annotations_point_at_the_child(repo, monkeypatch):

@@ -81,6 +81,7 @@ def test_a_reader_that_is_killed_for_memory_costs_one_file(stuck):
     assert "1 failed, 2 passed" in output
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine lets a process outlive its stack")
 def test_a_crash_costs_one_file_and_is_not_cached(repo):
     repo.write("a.usda", SOUND)
     repo.write("deep.usda", "#usda 1.0\n" + 'def "A" {\n' * 100_000 + "}\n" * 100_000)

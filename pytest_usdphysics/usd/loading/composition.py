@@ -14,7 +14,8 @@ from ...model.facts import Problem
 from ...text import closest, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
-from .layers import URL, Layers, file_of, without_arguments
+from .inputs import URL
+from .layers import Layers, without_arguments
 from .usd_errors import brief, usd_says
 
 _UNOPENED = re.compile(
@@ -95,17 +96,6 @@ def _in_every_instance(stage: Usd.Stage, site: Sdf.Path) -> list[str]:
     return list(map(str, paths))
 
 
-def found_by_chance(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
-    """Name the bare paths that USD found only in the working directory, as it won't elsewhere."""
-    if not layers.found_by_chance:
-        return
-    used = {os.path.normpath(file_of(layer)) for layer in stage.GetUsedLayers()}
-    for path in sorted(layers.found_by_chance):
-        if os.path.abspath(path) in used:
-            cause = "is found only through the working directory"
-            yield Problem(path, cause, "Write its path from the layer that uses it.", waiver=path)
-
-
 def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
     """Warn about what the owner of a stage keeps from composing."""
     unloaded = sorted(map(str, set(stage.FindLoadable()) - set(stage.GetLoadSet())))
@@ -123,14 +113,12 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
     path, user = error["path"], error["user"]
     authored = layers.authored(user, path)
     path = without_arguments(path)
-    layers.track(path)
+    layers.inputs.add(path)
     if URL.match(authored):
         cause = "is a URL, and no resolver here can open it"
         problem = Problem(authored, cause, "Copy the asset into the repository.", waiver=authored)
-    elif "\\" in authored and os.sep != "\\":
-        cause = "is written with backslashes, which work only on Windows"
-        cure = "Use a relative path with forward slashes."
-        problem = Problem(authored, cause, cure, waiver=authored)
+    elif "\\" in authored:
+        problem = damage.backslashes(authored)
     else:
         if not os.path.isabs(path):
             resolved = str(Ar.GetResolver().Resolve(path))
@@ -139,7 +127,7 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
         if problem.cause.startswith(damage.MISSING) and re.match(r"/|[A-Za-z]:/", authored):
             problem = problem._replace(file=authored)
     line = layers.line_of(user, f"@{authored}@")
-    return problem._replace(used_by=relative(user, layers.root), used_at=line)
+    return problem._replace(used_by=layers.name_of(user), used_at=line)
 
 
 def _unresolved(error: re.Match[str], layers: Layers, suggest: bool) -> Problem:
@@ -156,10 +144,10 @@ def _unresolved(error: re.Match[str], layers: Layers, suggest: bool) -> Problem:
         if spec and (near := closest(name, spec.nameChildren.keys(), 0.8)):
             cause += f" (the closest is <{parent}/{near}>)"
     return Problem(
-        relative(file_of(layer) if layer else path, layers.root),
+        layers.name_of(path),
         printable(cause),
         cure,
-        used_by=relative(user, layers.root),
+        used_by=layers.name_of(user),
         used_at=layers.line_of(user, f"<{prim}>", f"@{authored}@"),
         waiver=waiver,
     )

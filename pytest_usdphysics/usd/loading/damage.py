@@ -53,6 +53,18 @@ def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Probl
     return Problem(file, f"is damaged or cut short{said}", RESTORE)
 
 
+def backslashes(path: str) -> Problem:
+    cause = "is written with backslashes, which work only on Windows"
+    return Problem(path, cause, "Use a relative path with forward slashes.", waiver=path)
+
+
+def wrong_case(true_path: str, root: str) -> tuple[str, str]:
+    return (
+        f"{MISSING}; {printable(relative(true_path, root))} differs only in letter case",
+        "Spell the path as the file is named: letter case matters on Linux.",
+    )
+
+
 def _is_newer_crate(layer: str) -> bool:
     try:
         (getattr(Sdf, "CrateInfo", None) or Usd.CrateInfo).Open(layer)  # it moved in 25.8
@@ -70,10 +82,7 @@ def _unopenable(layer: str, root: str, error: OSError) -> tuple[str, str]:
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         return f"can't be read: {error.strerror}", "Put the asset's file there."
     if twin := other_spelling(layer):
-        return (
-            f"{MISSING}; {printable(relative(twin, root))} differs only in letter case",
-            "Spell the path as the file is named: letter case matters on Linux.",
-        )
+        return wrong_case(twin, root)
     return MISSING, "Add the file, or correct the path."
 
 

@@ -1,0 +1,56 @@
+"""Asset paths that load here, but won't on another machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from pxr import Ar, Usd
+
+from ...files import ignores_case, other_spelling, relative
+from ...model.facts import Problem
+from . import damage
+from .inputs import is_bare
+from .layers import Dependency, Layers, file_of
+
+
+def unportable_paths(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
+    """Give them the verdict that they would get on Linux, in any working directory."""
+    is_forgiving = bool(layers.dependencies) and ignores_case(layers.asset)
+    suspects = [
+        dependency
+        for dependency in layers.dependencies
+        if is_forgiving or not os.path.isabs(dependency.anchored)
+    ]
+    if not suspects:
+        return
+    identifiers = {layer.identifier for layer in stage.GetUsedLayers()}
+    used = {_comparable(file_of(layer)) for layer in stage.GetUsedLayers()}
+    for dependency in suspects:
+        path = str(Ar.GetResolver().Resolve(dependency.anchored))
+        is_used = path and dependency.user in identifiers and _comparable(path) in used
+        if is_used and (problem := _problem(dependency, os.path.normpath(path), layers)):
+            yield problem._replace(
+                used_by=layers.name_of(dependency.user),
+                used_at=layers.line_of(dependency.user, f"@{dependency.authored}@"),
+                waiver=dependency.authored,
+            )
+
+
+def _problem(dependency: Dependency, path: str, layers: Layers) -> Problem | None:
+    authored = dependency.authored
+    if "\\" in authored:
+        return damage.backslashes(authored)
+    if is_bare(authored) and path == os.path.abspath(authored) and path not in layers.inputs.sought:
+        cause = "is found only through the working directory"
+        return Problem(authored, cause, "Write its path from the layer that uses it.")
+    # Only the names that the layer spells out count, not the folders that it lies in.
+    names = [name for name in authored.split("/") if name not in ("", ".", "..")]
+    true_path = other_spelling(path)
+    if true_path and true_path.split(os.sep)[-len(names) :] != path.split(os.sep)[-len(names) :]:
+        return Problem(relative(path, layers.root), *damage.wrong_case(true_path, layers.root))
+    return None
+
+
+def _comparable(path: str) -> str:
+    return os.path.normpath(path).lower()
