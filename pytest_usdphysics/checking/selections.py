@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from .. import rules
 from ..model.checks import Check, Judgement, Locator
 from ..model.facts import Scan, Stage
 from ..model.policy import Policy
 from ..rules.context import Context
 from ..rules.load import check_load
-from .incomplete import MissingLayers
+from .running import run_rules
 
 
 def judge_scan(scan: Scan, asset: str, policy: Policy, locator: Locator) -> list[Judgement]:
@@ -29,9 +28,17 @@ def _judge(
     """A check is news unless one of the `earlier` selections has it, with the same outcome."""
     context = Context(stage, policy, locator)
     load = check_load(stage, asset, policy.allow_missing, [other.stage for other in earlier])
-    checks = list(_run_rules(context)) if stage.readable else []
+    checks, unnamed = run_rules(context) if stage.readable else ([], [])
+    judgement = Judgement(
+        stage=stage,
+        mechanism=context.mechanism,
+        load=load,
+        checks=checks,
+        news=checks,
+        unnamed_engine_faults=unnamed,
+    )
     if not earlier:
-        return Judgement(stage, context.mechanism, load, checks, news=checks)
+        return judgement
     shown = {_outcome(check): check for other in earlier for check in other.checks}
     news, warnings = [], list(load.warnings)
     for check in checks:
@@ -39,14 +46,7 @@ def _judge(
             warnings += [text for text in check.warnings if text not in before.warnings]
         else:
             news.append(check._replace(id=check.id._replace(selection=stage.selection)))
-    return Judgement(stage, context.mechanism, load._replace(warnings=warnings), checks, news)
-
-
-def _run_rules(context: Context) -> Iterator[Check]:
-    missing = MissingLayers(context.stage.problems)
-    for module in map(rules.module_of, context.policy.rules):
-        checks = module.check(context)
-        yield from map(missing.excuse, checks) if module.RULE.skips_if_incomplete else checks
+    return judgement._replace(load=load._replace(warnings=warnings), news=news)
 
 
 def _outcome(check: Check) -> tuple[str, str, str, str | None]:

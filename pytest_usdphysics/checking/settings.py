@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .. import rules
 from ..model.joint_types import JointTypes
-from ..model.policy import Policy
+from ..model.policy import ENGINES, Policy
 from ..model.request import Request
 from ..text import as_list, closest
 
@@ -36,16 +36,28 @@ def make_policy(settings: Mapping[str, Given], joint_types: JointTypes) -> Polic
             names_key = key in given.origin.replace("-", "_")
             origin = given.origin if names_key else f"{key} in {given.origin}"
             raise ValueError(f"{origin}: {error}") from None
+    if "rules" in values:
+        values["rules"], values["counted_rules"] = _for_engines(
+            values["rules"], values.get("engine", ())
+        )
     origins = {key: given.origin for key, given in settings.items()}
     return Policy(**values, joint_types=joint_types, origins=origins)
 
 
 def request_for(policy: Policy) -> Request:
-    facts = {fact for name in policy.rules for fact in rules.module_of(name).RULE.needs}
+    names = (*policy.rules, *policy.counted_rules)
+    facts = {fact for name in names for fact in rules.module_of(name).RULE.needs}
     return Request(sorted(facts), policy.variants, policy.skip_variants)
 
 
-def _rules(value: object) -> tuple[str, ...]:
+def _for_engines(chosen: Mapping[str, str], engines: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the rules that make tests, and those whose faults are only counted."""
+    tested = [name for name, engine in chosen.items() if not engine or engine in engines]
+    return tested, [name for name in chosen if name not in tested]
+
+
+def _rules(value: object) -> dict[str, str]:
+    """Return the chosen rules, each with the engine that it is chosen for, or ""."""
     words = _words(value)
     added = [word for word in words if not word.startswith("-")]
     removed = [word.removeprefix("-") for word in words if word.startswith("-")]
@@ -54,9 +66,13 @@ def _rules(value: object) -> tuple[str, ...]:
     if not added:
         example = f"name a set too, as in 'all,-{removed[0]}'" if removed else ""
         raise ValueError(f"the list of rules is empty; {example or 'load runs no other rule'}")
-    chosen = {rule for word in added for rule in _rules_in(word)}
-    chosen -= {rule for word in removed for rule in _rules_in(word)}
-    return tuple(name for name in rules.NAMES if name in chosen)
+    chosen = {name: "" for word in added for name in _rules_in(word)}
+    if "strict" in added:
+        for name in rules.NAMES:
+            if engine := rules.module_of(name).RULE.strict_for_engine:
+                chosen.setdefault(name, engine)
+    unwanted = {name for word in removed for name in _rules_in(word)}
+    return {name: chosen[name] for name in rules.NAMES if name in chosen and name not in unwanted}
 
 
 def _rules_in(word: str) -> list[str]:
@@ -69,6 +85,17 @@ def _rules_in(word: str) -> list[str]:
             f"Choose from {', '.join(choices)}."
         )
     return [word]
+
+
+def _engines(value: object) -> tuple[str, ...]:
+    words = _words(value)
+    for word in words:
+        if word not in (*ENGINES, "both", "none"):
+            raise ValueError(
+                f"unknown engine {word!r}. Did you mean {closest(word, ENGINES)!r}? "
+                "Choose physx, newton, both or none."
+            )
+    return tuple(engine for engine in ENGINES if engine in words or "both" in words)
 
 
 def _variants(value: object) -> str:
@@ -112,6 +139,7 @@ def _strings(value: object) -> list[str]:
 
 _PARSERS: dict[str, Callable[[object], Any]] = {
     "rules": _rules,
+    "engine": _engines,
     "tolerance_mm": _tolerance,
     "tolerance_degrees": _tolerance,
     "variants": _variants,

@@ -52,6 +52,7 @@ class Cause(NamedTuple):
     at: Source | None = None  # where the value at fault is authored
     attribute: str = ""
     fixes: Sequence[Fix] = ()  # alternatives
+    engine: str = ""  # the only one that it harms, if not both
     # For a stage that is incomplete: what a missing layer would have to supply to mend this.
     # Nothing mends a bad value; otherwise it is the prims involved, or also what lies below them.
     rests_on: Literal["a value", "prims", "subtrees"] = "prims"
@@ -82,6 +83,7 @@ class Judgement(NamedTuple):
     load: Check
     checks: Sequence[Check]
     news: Sequence[Check]  # those that get a test: the authored selection doesn't show them
+    unnamed_engine_faults: Sequence[tuple[str, CheckId]] = ()  # with the engine that they harm
 
 
 class PlannedTest(NamedTuple):

@@ -9,11 +9,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .codec import UNREAD
-from .optional_facts import Finding, Frames, Motion
-from .paths import Source
+from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Units
+from .paths import Correction, Source
 
 BODY_API = "PhysicsRigidBodyAPI"
 ROOT_API = "PhysicsArticulationRootAPI"
+MASS_API = "PhysicsMassAPI"
+COLLISION_API = "PhysicsCollisionAPI"
+MESH_COLLISION_API = "PhysicsMeshCollisionAPI"
 
 # "vendor" is an installed subtype of UsdPhysics.Joint; "unknown" has no schema here.
 Kind = Literal[
@@ -37,13 +40,6 @@ class Body(NamedTuple):
         return self.enabled and not self.kinematic
 
 
-class Correction(NamedTuple):
-    """The prim that a broken target most likely means."""
-
-    path: str
-    in_layer: str = ""  # as the target's layer would write it; empty if in doubt or out of reach
-
-
 class End(NamedTuple):
     """One of a joint's two relationships."""
 
@@ -54,6 +50,8 @@ class End(NamedTuple):
     correction: Correction | None = None
     likely_bodies: Sequence[str] = ()  # what a later or a corrected target would stand for
     is_collision_mesh: bool = False
+    more_targets: int = 0
+    former_body: str = ""  # a prim at or above a static target that still has PhysicsMassAPI
 
     @property
     def is_world(self) -> bool:
@@ -158,6 +156,16 @@ class Stage(NamedTuple):
     # These cost time, so each is read only for a rule that names it in its `needs`.
     motions: Mapping[str, Motion] = UNREAD  # by joint
     frames: Mapping[str, Frames] = UNREAD  # by joint; none for one on a sheared body
+    mimics: Mapping[str, Sequence[Mimic]] = UNREAD  # by follower
+    poses: Mapping[str, BodyPose] = UNREAD  # by body, as are the next three
+    masses: Mapping[str, Mass] = UNREAD
+    colliders: Mapping[str, Sequence[Collider]] = UNREAD
+    simulation_owners: Mapping[str, str] = UNREAD  # empty unless the stage has several scenes
+    static_colliders: Sequence[str] = UNREAD  # sorted; an instance stands for those in it
+    ghost_bodies: Sequence[str] = UNREAD  # those that show geometry, but have no collider
+    unapplied_root_values: Mapping[str, Sequence[str]] = UNREAD  # PhysX's, by root
+    scenes: Sequence[str] = UNREAD
+    units: Units = UNREAD
     resetting_bodies: Sequence[str] = UNREAD  # nested bodies that reset the transform stack
     hidden_joints: Sequence[Joint] = UNREAD  # below inactive prims; also read with `unjoined`
     findings: Mapping[str, Sequence[Finding]] = UNREAD  # by validator; empty if USD has none

@@ -108,6 +108,15 @@ class Mechanism:
         bodies = [end.body for end in joint.ends if end.body]
         return not joint.excluded and any(self.tree_of(b).base in self.roots_of for b in bodies)
 
+    def is_named_by(self, root: Root) -> bool:
+        """Tell whether a root sits on a link or a joint, as opposed to a prim above them."""
+        return bool(self._named_by(root))
+
+    def roots_over(self, group: Group) -> set[Root]:
+        """Return the roots that govern any of a group's bodies."""
+        bases = {self.tree_of(body).base for body in group.parents}
+        return {root for base in bases for root in self.roots_of.get(base, ())}
+
     def fixes_base(self, joint: Joint) -> bool:
         """Tell whether a joint to the world is what gives an articulation a fixed base.
 

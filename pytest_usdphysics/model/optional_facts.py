@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .paths import Source
+from .paths import Correction, Source
 
 TRANSLATIONS = ("transX", "transY", "transZ")
 ROTATIONS = ("rotX", "rotY", "rotZ")
@@ -66,6 +66,110 @@ class Frames(NamedTuple):
     offset: Sequence[float]
     angle: float
     turns: Sequence[Turn]  # that angle, split for X, Y and Z
+
+
+class BodyPose(NamedTuple):
+    """A body as seen from the enabled body above it, or else from the world."""
+
+    position: Sequence[float]
+    rotation: Sequence[float]
+    scale: Sequence[float]  # in the world; negative if the body is mirrored
+
+
+class Mass(NamedTuple):
+    """The values of PhysicsMassAPI. The defaults all mean "compute it"."""
+
+    is_applied: bool = False
+    mass: float = 0.0
+    density: float = 0.0
+    inertia: Sequence[float] = (0.0, 0.0, 0.0)
+    axes: Sequence[float] = (0.0, 0.0, 0.0, 0.0)
+    centre: Sequence[float] = ()
+
+
+class Box(NamedTuple):
+    low: Sequence[float]
+    high: Sequence[float]
+
+    @property
+    def size(self) -> list[float]:
+        return [high - low for low, high in zip(self.low, self.high, strict=True)]
+
+    @property
+    def centre(self) -> list[float]:
+        return [(high + low) / 2 for low, high in zip(self.low, self.high, strict=True)]
+
+
+class Material(NamedTuple):
+    path: str
+    density: float
+    source: Source | None = None
+
+
+class Collider(NamedTuple):
+    """A prim with PhysicsCollisionAPI that belongs to a body."""
+
+    path: str
+    type_name: str
+    source: Source | None = None
+    enabled: bool = True
+    is_gprim: bool = True
+    box: Box | None = None  # along the body's axes, with all scales applied; None if it is empty
+    has_zero_scale: bool = False
+    is_mirrored: bool = False
+    is_flat: bool = False
+    mass: Mass = Mass()
+    material: Material | None = None  # with a density, if nothing else gives the collider a mass
+    # The rest is for meshes.
+    approximation: str = ""  # as authored; it counts only with PhysicsMeshCollisionAPI
+    has_mesh_api: bool = False
+    has_sdf_api: bool = False
+    points: int = 0
+    stray_index: int | None = None  # a face's index that names no point
+
+
+class Mimic(NamedTuple):
+    """A joint's tie to its leader, by PhysxMimicJointAPI or NewtonMimicAPI."""
+
+    schema: str  # with its instance name
+    relationship: str
+    leader: str  # the first target, or ""
+    leader_exists: bool
+    correction: Correction | None
+    gearing: float  # in the schema's own sense
+    offset: float
+
+
+class PlacedFile(NamedTuple):
+    """A referenced file with bodies, whose units or up axis are not the stage's."""
+
+    path: str  # the prim that brings it in
+    file: str
+    meters_per_unit: float  # 0 where it is not authored, as is the next
+    kilograms_per_unit: float
+    up_axis: str
+    scales: Sequence[float]  # in the world: of that prim, and of one of the bodies
+    is_tilted: bool  # that prim is turned away from the stage's up axis
+    source: Source | None = None
+
+
+class Units(NamedTuple):
+    file: str  # the stage's root layer
+    has_meters_per_unit: bool = True
+    kilograms_per_unit: float = 1.0
+    up_axis: str = "Y"
+    placed_files: Sequence[PlacedFile] = ()
+    dampings: Mapping[str, Sequence[float]] = {}  # by joint: newton:damping and mjc:damping
+
+
+def bounds_of(colliders: Iterable[Collider]) -> Box | None:
+    boxes = [collider.box for collider in colliders if collider.box]
+    if not boxes:
+        return None
+    return Box(
+        low=[min(box.low[axis] for box in boxes) for axis in range(3)],
+        high=[max(box.high[axis] for box in boxes) for axis in range(3)],
+    )
 
 
 class Finding(NamedTuple):

@@ -21,6 +21,13 @@ class Prim(NamedTuple):
     source: Source | None = None
 
 
+class Correction(NamedTuple):
+    """The prim that a broken target most likely means."""
+
+    path: str
+    in_layer: str = ""  # as the target's layer would write it; empty if in doubt or out of reach
+
+
 def parent_of(path: str) -> str:
     """Return the path above, or "" for a root prim."""
     return path.rpartition("/")[0]

@@ -7,9 +7,14 @@ from typing import NamedTuple
 
 from .joint_types import JointTypes
 
+ENGINES = {"physx": "PhysX", "newton": "Newton"}
+
 
 class Policy(NamedTuple):
     rules: Sequence[str] = ("nested-body",)
+    engine: Sequence[str] = ()  # keys of ENGINES
+    # `strict` would take these in for an engine that is not named. Their faults are only counted.
+    counted_rules: Sequence[str] = ()
     joint_types: JointTypes = JointTypes()
     # Real robots are either well within these tolerances, or far off.
     tolerance_mm: float = 1.0

@@ -60,6 +60,7 @@ def add_options(parser: pytest.Parser) -> None:
         f"Sets ({', '.join(rules.SETS)}) and rules ({', '.join(rules.NAMES)}); -RULE takes one "
         "out. Default: nested-body",
     )
+    both("engine", "physx|newton|both", "args", "Also fail on what harms only this engine")
     kinds = ", ".join(joint_types.BUILT_IN)
     both("joint-types", "TYPES", "args", f"Joints that hold a nested body: any (default), {kinds}")
     both("variants", "each|none", "string", "Try each variant (default), or none but the authored")

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from ..model.checks import Judgement
 from ..model.facts import Scan
-from ..model.policy import Policy
+from ..model.policy import ENGINES, Policy
 from ..text import as_list, count, printable, some
 from .tree import Row
 
 _MOST_SETTINGS = 10
 _LABELS = {
+    "engine": "Engine",
     "tolerance_mm": "Tolerance in mm",
     "tolerance_degrees": "Tolerance in degrees",
     "variants": "Variants",
@@ -34,6 +35,8 @@ class FileRecord(NamedTuple):
     load: str  # "whole", "partial" or "none"
     checks_pairs: bool
     settings: Mapping[str, str]  # in words, by their label in the summary
+    is_default_run: bool
+    unnamed_engine_faults: Mapping[str, int]  # by the engine that they harm
     tests: int = 0
     untested_passes: int = 0
     parts: int = 0
@@ -44,6 +47,7 @@ def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> Fi
     authored, *variants = judgements
     pairs = _pairs(authored)
     has_errors = any(judgement.load.verdict == "fail" for judgement in judgements)
+    unnamed = {fault for judgement in judgements for fault in judgement.unnamed_engine_faults}
     return FileRecord(
         bodies=len(authored.stage.bodies),
         joints=sum(joint.on_stage for joint in authored.stage.joints),
@@ -54,6 +58,8 @@ def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> Fi
         load="none" if not authored.stage.readable else "partial" if has_errors else "whole",
         checks_pairs="nested-body" in policy.rules,
         settings=_settings(policy),
+        is_default_run=list(policy.rules) == ["nested-body"],
+        unnamed_engine_faults=Counter(engine for engine, _ in unnamed),
     )
 
 
@@ -69,6 +75,14 @@ def describe(files: Sequence[FileRecord], tests_run: int) -> Iterator[str]:
     if total("checks_pairs") and not total("pairs") and not total("variant_pairs"):
         where = "" if loads["whole"] == len(files) else " in what could be read"
         yield f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
+        if total("is_default_run"):
+            yield "To check flat robots too, add --usdphysics-rules=strict"
+    for key, engine in ENGINES.items():
+        if faults := sum(file.unnamed_engine_faults.get(key, 0) for file in files):
+            yield (
+                f"{count(faults, 'fault')} that only {engine} minds: to see "
+                f"{'it' if faults == 1 else 'them'}, add --usdphysics-engine={key}"
+            )
     if loads["none"]:
         yield f"{count(loads['none'], 'file')} could not be checked"
     if loads["partial"]:

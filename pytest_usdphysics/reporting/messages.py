@@ -8,7 +8,8 @@ from ..model.checks import Cause, Check, Locator
 from ..model.edits import Assignment, Edit, Fix
 from ..text import LONGEST_PATH, printable_lines, shown, vector
 
-_MOST_CAUSES = 10
+_MOST_CAUSES = 5  # that are explained
+_MOST_HEADLINES = 40  # of further causes
 
 
 def failure_message(check: Check, locator: Locator) -> str:
@@ -18,8 +19,10 @@ def failure_message(check: Check, locator: Locator) -> str:
         details = [] if paragraphs else ["\n".join(_table(check, locator))]
         details += _details(cause, check, locator)
         paragraphs += [cause.headline, *(_indented(text) for text in details if text)]
-    if len(check.causes) > _MOST_CAUSES:
-        paragraphs.append(f"... and {len(check.causes) - _MOST_CAUSES:,} more causes.")
+    if further := [cause.headline for cause in check.causes[_MOST_CAUSES:]]:
+        if len(further) > _MOST_HEADLINES:
+            further[_MOST_HEADLINES:] = [f"... and {len(further) - _MOST_HEADLINES:,} more."]
+        paragraphs.append("Also:\n" + _indented("\n".join(further)))
     return printable_lines("\n\n".join(paragraphs))
 
 

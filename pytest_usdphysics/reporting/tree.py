@@ -19,12 +19,14 @@ class Row(NamedTuple):
     name: str
     holder: str
     loose: bool
+    failing: Sequence[str] = ()  # the rules that fail on the body, or on a joint that it hangs on
 
 
 def rows_of(judgement: Judgement, types: JointTypes) -> list[Row]:
     mechanism = judgement.mechanism
     pairs = {pair.child.path: pair for pair in mechanism.pairs}
     loose = {body for check in judgement.checks for body in check.loose_bodies}
+    failing = _failing_rules(judgement)
     rows: list[Row] = []
     index_of = {"": -1}
     for path, parent in _depth_first(mechanism):
@@ -38,9 +40,22 @@ def rows_of(judgement: Judgement, types: JointTypes) -> list[Row]:
                 name=printable(short(path.removeprefix(f"{start}/") if start else path)),
                 holder=printable(_holder(mechanism, path, parent, pair, types)),
                 loose=is_unheld or path in loose,
+                failing=failing.get(path, ()),
             )
         )
     return rows
+
+
+def _failing_rules(judgement: Judgement) -> dict[str, list[str]]:
+    """Map each body to the rules that fail on it, other than those that call it loose."""
+    rules: dict[str, list[str]] = {}
+    for check in judgement.checks:
+        if check.verdict == "fail" and not check.loose_bodies:
+            joint = judgement.mechanism.joints.get(check.id.subject)
+            body = (joint.end1.body or joint.end0.body) if joint else check.id.subject
+            if check.id.rule not in rules.setdefault(body, []):
+                rules[body].append(check.id.rule)
+    return rules
 
 
 def _depth_first(mechanism: Mechanism) -> Iterator[tuple[str, str]]:
@@ -80,7 +95,7 @@ def _holder(
 
 
 def draw(rows: Sequence[Row], ascii_only: bool) -> Iterator[tuple[str, bool]]:
-    """Yield each line, and whether its body is loose."""
+    """Yield each line, and whether its body is at fault."""
     branch, corner, bar = ("|-- ", "`-- ", "|   ") if ascii_only else ("├── ", "└── ", "│   ")
     last_below = {row.above: index for index, row in enumerate(rows)}
     indents = {-1: ""}
@@ -88,7 +103,11 @@ def draw(rows: Sequence[Row], ascii_only: bool) -> Iterator[tuple[str, bool]]:
         is_last = last_below[row.above] == index
         indents[index] = indents[row.above] + ("    " if is_last else bar)
         line = f"{indents[row.above]}{corner if is_last else branch}{row.name}  [{row.holder}]"
-        yield f"{line}  LOOSE" if row.loose else line, row.loose
+        if row.loose:
+            line += "  LOOSE"
+        if row.failing:
+            line += f"  FAILS {', '.join(row.failing)}"
+        yield line, row.loose or bool(row.failing)
 
 
 def _label(joint: Joint) -> str:

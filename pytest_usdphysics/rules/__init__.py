@@ -20,13 +20,23 @@ NAMES = (
     "joint-limits",
     "articulation",
     "openusd",
+    "one-piece",
+    "joint-ends",
+    "links",
+    "mass",
+    "colliders",
+    "drives",
+    "mimic",
+    "units",
+    "default-prim",
+    "complete-body",
     "loose-body",
     "start-pose",
     "joint-direction",
     "xform-reset",
     "simready",
 )
-SETS = ("recommended", "all")
+SETS = ("recommended", "strict", "all")
 
 
 @functools.cache

@@ -26,7 +26,11 @@ from .context import Context, prims_of
 from .rule import RECOMMENDED, Rule
 
 RULE = Rule(
-    name="articulation", one_test_per="articulation root", sets=RECOMMENDED, needs=("motions",)
+    name="articulation",
+    one_test_per="articulation root",
+    sets=RECOMMENDED,
+    needs=("motions",),
+    simready="DJ.011, JT.ART.002",
 )
 _MOVE = (
     f"Move {ROOT_API} to the base link, to the joint to the world, or to a prim above all links."

@@ -30,11 +30,14 @@ class Context:
         return self.stage.origins.get(fact.path, {}).get(attribute, fact.source)
 
     def bad_value(
-        self, fact: Located, attribute: str, headline: str, *advice: str, fixes: Sequence[Fix] = ()
+        self, fact: Located, attribute: str, headline: str, *advice: str, **details: Any
     ) -> Cause:
-        """Make a cause that points at the layer in which a value is authored."""
+        """Make a cause that points at the layer in which a value is authored.
+
+        `details` are further fields of the Cause.
+        """
         at = self.origin(fact, attribute)
-        return Cause(headline, advice, at=at, attribute=attribute, fixes=fixes)
+        return Cause(headline, advice, at=at, attribute=attribute, **details)
 
     def setting(self, fact: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
         """Return the edit that sets a value in the layer where it is authored."""
@@ -73,7 +76,8 @@ class Context:
                 f"USD ignores a value of the wrong type, and so does Newton. Write it as "
                 f"`{right_type} {name}`.",
                 fixes=fixes,
-            )._replace(rests_on="a value")
+                rests_on="a value",
+            )
 
     def ignored_transforms(self, path: str) -> Iterator[Cause]:
         """Yield a cause for each transform op, at or above a prim, that USD can't apply."""

@@ -27,6 +27,7 @@ RULE = Rule(
     name="joint-direction",
     one_test_per="joint of a pair or of an articulation's tree",
     sets=OPTIONAL,
+    strict_for_engine="newton",
 )
 _CURE = (
     "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "

@@ -29,6 +29,7 @@ RULE = Rule(
     one_test_per="dynamic body beside an articulation's links",
     sets=OPTIONAL,
     needs=("hidden_joints",),
+    is_structural=True,
 )
 
 

@@ -42,6 +42,15 @@ class NearMisses:
         joints = (joint for body in bodies for joint in self._about.get(body, [])[:_MOST_LOOKED_AT])
         return list({joint.path: joint for joint in joints}.values())
 
+    def astray(self, bodies: Iterable[str]) -> list[Joint]:
+        """Return those of the joints on these bodies whose other end is broken."""
+        return [
+            joint
+            for joint in self.touching(bodies)
+            if any(end.fault in BROKEN_ENDS or end.former_body for end in joint.ends)
+            or joint.end0.body == joint.end1.body
+        ]
+
     def of(self, pair: Pair) -> list[Joint]:
         """Return the joints that are likeliest to have been meant for the pair."""
         joints = self.touching([pair.child.path, pair.parent.path])
@@ -79,10 +88,10 @@ def why_it_joins_nothing(joint: Joint) -> str:
         return _STATES[joint.state]
     if not is_mechanical(joint):
         return _type_fault(joint)
-    sides = sorted(enumerate(both_ways(joint)), key=lambda side: side[1][0].is_world)
-    for side, (end, other) in sides:
-        if end.fault:
-            return f"its body{side} {end_fault(end, other)}"
+    faulty = [(side, end, other) for side, (end, other) in enumerate(both_ways(joint)) if end.fault]
+    # An empty end is often meant, so blame the other one first.
+    for side, end, other in sorted(faulty, key=lambda entry: entry[1].fault == "empty"):
+        return f"its body{side} {end_fault(end, other)}"
     if joint.end0.body == joint.end1.body:
         return f"both its ends are on the same body, {shown(joint.end0.body)}."
     return "only the first target of each of its ends is used."
@@ -98,6 +107,11 @@ def end_fault(end: End, other: End, wanted: str = "") -> str:
     if wanted in end.likely_bodies and not end.correction:
         return (
             f"lists {shown(wanted)}, but only the first target, {target}, is used. Keep one target."
+        )
+    if end.former_body:
+        return (
+            f"{target} is no rigid body{to_world}. {shown(end.former_body)} has PhysicsMassAPI, so "
+            "it has most likely lost its PhysicsRigidBodyAPI. Apply that again."
         )
     guess = f" Did you mean {shown(end.correction.path)}?" if end.correction else point
     return {

@@ -46,6 +46,7 @@ RULE = Rule(
     one_test_per="nested pair",
     sets=RECOMMENDED,
     skips_if_incomplete=False,
+    is_structural=True,
     simready="RB.012",
 )
 _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they need no joint"

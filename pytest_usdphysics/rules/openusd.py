@@ -24,7 +24,13 @@ from ..text import vector
 from .context import Context, prims_of
 from .rule import RECOMMENDED, Rule
 
-RULE = Rule(name="openusd", one_test_per="OpenUSD validator", sets=RECOMMENDED, needs=("findings",))
+RULE = Rule(
+    name="openusd",
+    one_test_per="OpenUSD validator",
+    sets=RECOMMENDED,
+    needs=("findings",),
+    simready="RB.003, RB.005, RB.COL.004, JT.ART.004",
+)
 _MOST_WARNINGS = 20
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 from ..model.checks import Cause, Check, CheckId, Located
 from .context import Context
 
-RECOMMENDED = ("recommended", "all")
+RECOMMENDED = ("recommended", "strict", "all")  # closed: an upgrade must not turn a gate red
+STRICT = ("strict", "all")
 OPTIONAL = ("all",)
 
 
@@ -17,6 +18,9 @@ class Rule(NamedTuple):
     one_test_per: str
     sets: Sequence[str]
     needs: Sequence[str] = ()  # optional facts, by their names in Stage
+    strict_for_engine: str = ""  # with this engine named, `strict` takes it in too
+    needs_bodies: bool = False  # it makes no test on a stage without any
+    is_structural: bool = False  # its faults show in a diagram of bodies and joints
     skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
     simready: str = ""  # the SimReady requirements that it covers
 

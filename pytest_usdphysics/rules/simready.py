@@ -40,6 +40,7 @@ RULE = Rule(
     one_test_per="nested pair",
     sets=OPTIONAL,
     skips_if_incomplete=False,
+    is_structural=True,
     simready="RB.012",
 )
 _NO_DEFAULT_PRIM = Cause(

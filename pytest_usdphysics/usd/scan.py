@@ -12,6 +12,7 @@ from ..model.request import Inputs, Request, ScanOptions
 from .facts import read_stage
 from .facts.reading import Reading
 from .facts.search import TooMany
+from .facts.shapes import Shapes
 from .loading import variants
 from .loading.composition import composition_problems, left_out
 from .loading.damage import RESTORE
@@ -77,6 +78,7 @@ class _StageReader:
         """Without `parts`, the stage is somebody else's: it is read as it is, and not edited."""
         self._stage, self._layers, self._parts = stage, layers, parts
         self._options, self._request, self._diagnostics = options, request, diagnostics
+        self._shapes = Shapes()
         self._file = layers.name(stage.GetRootLayer())
 
     def read_all(self, opening_problems: list[Problem]) -> Scan:
@@ -121,7 +123,9 @@ class _StageReader:
             with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
                 problems += unportable_paths(stage, layers)
         try:
-            reading = Reading(stage, layers, self._diagnostics, limit, is_ours=bool(self._parts))
+            reading = Reading(
+                stage, layers, self._shapes, self._diagnostics, limit, is_ours=bool(self._parts)
+            )
             facts = read_stage(reading, self._request.facts)
         except TooMany as error:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"

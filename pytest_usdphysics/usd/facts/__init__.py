@@ -6,12 +6,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...model.facts import Stage
-from .bodies import read_body, read_resetting_bodies, read_root
+from .bodies import (
+    read_body,
+    read_poses,
+    read_resetting_bodies,
+    read_root,
+    read_unapplied_root_values,
+)
+from .colliders import read_colliders, read_ghost_bodies, read_static_colliders
 from .ends import Ends
 from .frames import read_frames
 from .joints import read_hidden_joints, read_joint
+from .masses import read_masses
+from .mimics import read_mimics
 from .motions import read_motions
 from .reading import Reading
+from .scenes import read_scenes, read_simulation_owners
+from .units import read_units
 from .unjoined import read_unjoined
 from .validators import read_findings
 from .values import stage_number
@@ -20,6 +31,16 @@ from .values import stage_number
 READERS: dict[str, Callable[[Reading, Stage], object]] = {
     "motions": read_motions,
     "frames": read_frames,
+    "mimics": read_mimics,
+    "poses": read_poses,
+    "masses": read_masses,
+    "colliders": read_colliders,
+    "simulation_owners": read_simulation_owners,
+    "static_colliders": read_static_colliders,
+    "ghost_bodies": read_ghost_bodies,
+    "unapplied_root_values": read_unapplied_root_values,
+    "scenes": read_scenes,
+    "units": read_units,
     "resetting_bodies": read_resetting_bodies,
     "hidden_joints": read_hidden_joints,
     "findings": read_findings,

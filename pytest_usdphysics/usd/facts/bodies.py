@@ -6,7 +6,9 @@ from pxr import Usd, UsdGeom
 
 from ...model.facts import ROOT_API, Body, Root, Stage
 from ...model.mechanism import nested_pairs
+from ...model.optional_facts import BodyPose
 from .reading import Reading
+from .transforms import numbers, quaternion
 from .values import defining_spec
 
 
@@ -23,6 +25,29 @@ def read_body(reading: Reading, path: str) -> Body:
 def read_root(reading: Reading, path: str) -> Root:
     spec = defining_spec(reading.prim(path).GetPrimStack(), ROOT_API)
     return Root(path=path, source=reading.layers.source(spec))
+
+
+def read_unapplied_root_values(reading: Reading, stage: Stage) -> dict[str, list[str]]:
+    return {
+        root.path: [name for name in values.names if name.startswith("physxArticulation:")]
+        for root in stage.roots
+        if "PhysxArticulationAPI" not in (values := reading.values(root.path)).schemas
+    }
+
+
+def read_poses(reading: Reading, stage: Stage) -> dict[str, BodyPose]:
+    above = {child.path: parent.path for parent, child in nested_pairs(stage.bodies)}
+    poses = {}
+    for body in stage.bodies:
+        own = reading.transforms.placement(body.path)
+        parent = reading.transforms.placement(above.get(body.path, ""))
+        into_parent = parent.rotation.GetInverse()
+        poses[body.path] = BodyPose(
+            position=numbers(into_parent.Transform(own.position - parent.position)),
+            rotation=quaternion(into_parent * own.rotation),
+            scale=numbers(own.scale),
+        )
+    return poses
 
 
 def read_resetting_bodies(reading: Reading, stage: Stage) -> list[str]:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from pxr import Sdf, Usd
 
-from ...model.facts import Correction
-from ...model.paths import name_of
+from ...model.paths import Correction, name_of
 from ...text import ranked
 from ..walking import path_in_layer
 from .values import Values

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
-from ...model.facts import Body, Correction, End, EndFault
-from ...model.paths import ancestors
+from ...model.facts import Body, End, EndFault
+from ...model.paths import Correction, ancestors
 from .corrections import Corrector, locate_target
 from .reading import Reading
 from .values import Values
@@ -56,7 +56,7 @@ class Ends:
         end = self._by_target[first]
         if others:
             likely = [*end.likely_bodies, *filter(None, map(self._body_at, others))]
-            end = end._replace(likely_bodies=likely)
+            end = end._replace(likely_bodies=likely, more_targets=len(others))
         return end
 
     def _resolve_one(self, target: str) -> End:
@@ -69,10 +69,20 @@ class Ends:
         is_mesh = prim.IsA(UsdGeom.Mesh) and prim.HasAPI(UsdPhysics.CollisionAPI)
         body = self._body_at(target)
         if fault := self._faults[body] if body else "static":
-            return End(target=target, fault=fault, idle_body=body, is_collision_mesh=is_mesh)
+            return End(
+                target=target,
+                fault=fault,
+                idle_body=body,
+                is_collision_mesh=is_mesh,
+                former_body="" if body else self._with_mass_api(target),
+            )
         # A mesh that is a body may have been meant as its parent's collider.
         likely = [*ancestors(target)][:1] if is_mesh and body == target else []
         return End(target=target, body=body, likely_bodies=likely, is_collision_mesh=is_mesh)
+
+    def _with_mass_api(self, target: str) -> str:
+        paths = (target, *ancestors(target))
+        return next((p for p in paths if self._reading.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
 
     def _no_target(self, relationship: Usd.Relationship) -> End:
         """Tell an empty end from one whose target USD dropped, with no more than a warning."""

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from pxr import Usd, UsdPhysics
 
-from ...model.facts import BODY_API, ROOT_API, Kind, State
+from ...model.facts import BODY_API, COLLISION_API, ROOT_API, Kind, State
 from .search import Search, TooMany, state_of
 
 # Prims of no known type may be vendors' or misspelt joints.
 _EXPRESSION = (
     f"//{{hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API}"
-    " or not isa:Typed or isa:Skeleton}"
+    " or not isa:Typed or isa:Skeleton or isa:PhysicsScene}"
 )
 _KINDS: dict[Kind, type] = {
     "fixed": UsdPhysics.FixedJoint,
@@ -52,6 +52,10 @@ def find_physics(stage: Usd.Stage, limit: int, is_ours: bool) -> list[PhysicsPri
     return sorted(physics, key=lambda entry: entry.path)
 
 
+def is_collider(prim: Usd.Prim) -> bool:
+    return COLLISION_API in prim.GetAppliedSchemas() and state_of(prim) == "enabled"
+
+
 def _weigh(prim: Usd.Prim) -> int | None:
     entry = _classify(prim)
     return entry.objects if entry else None
@@ -68,7 +72,7 @@ def _classify(prim: Usd.Prim) -> PhysicsPrim | None:
         kind = None
     schemas = prim.GetAppliedSchemas()
     is_body, is_root = BODY_API in schemas, ROOT_API in schemas
-    if not (kind or is_body or is_root or type_name == "Skeleton"):
+    if not (kind or is_body or is_root or type_name in ("Skeleton", "PhysicsScene")):
         return None
     return PhysicsPrim(
         path=str(prim.GetPath()),

@@ -17,21 +17,27 @@ _MOST_SHEAR = 1e-3  # the cosine between two axes; rounding leaves far less
 class Placement(NamedTuple):
     matrix: Gf.Matrix4d
     rotation: Gf.Quatd
+    scale: Gf.Vec3d
     is_sheared: bool  # a zero scale counts too: it leaves no rotation to speak of
+
+    def without_scale(self) -> Gf.Matrix4d:
+        return Gf.Matrix4d(1).SetRotateOnly(self.rotation).SetTranslateOnly(self.position)
+
+    @property
+    def position(self) -> Gf.Vec3d:
+        return self.matrix.ExtractTranslation()
 
 
 class Transforms:
     def __init__(self, stage: Usd.Stage, layers: Layers, notes: Notes) -> None:
         self._stage, self._layers, self._notes = stage, layers, notes
         self._cache = UsdGeom.XformCache()
-        self._placements = {"": Placement(Gf.Matrix4d(1), Gf.Quatd(1), is_sheared=False)}
+        self._placements = {"": _placement(Gf.Matrix4d(1))}
 
     def placement(self, path: str) -> Placement:
         """The path "" stands for the world."""
         if path not in self._placements:
-            matrix = self.matrix(self._stage.GetPrimAtPath(path))
-            rotation = Gf.Transform(matrix).GetRotation().GetQuat()
-            self._placements[path] = Placement(matrix, rotation, _is_sheared(matrix))
+            self._placements[path] = _placement(self.matrix(self._stage.GetPrimAtPath(path)))
         return self._placements[path]
 
     def matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
@@ -73,6 +79,16 @@ def quaternion(rotation: Gf.Quatd) -> list[float]:
     rotation = rotation.GetNormalized()
     sign = -1 if rotation.real < 0 else 1
     return [sign * number for number in (rotation.real, *numbers(rotation.imaginary))]
+
+
+def _placement(matrix: Gf.Matrix4d) -> Placement:
+    parts = Gf.Transform(matrix)
+    return Placement(
+        matrix=matrix,
+        rotation=parts.GetRotation().GetQuat(),
+        scale=Gf.Vec3d(parts.GetScale()),
+        is_sheared=_is_sheared(matrix),
+    )
 
 
 def _fails(attribute: Usd.Attribute) -> bool:

@@ -79,6 +79,27 @@ class Values:
             self._notes.add_mistyped(self._path, mistyped)
         return read
 
+    def number(self, name: str, fallback: float) -> float:
+        """Read a vendor's value. Its schema may not be installed, so any type of number will do."""
+        if name not in self.names:
+            return fallback
+        attribute = self.prim.GetAttribute(name)
+        value = attribute.Get() if attribute else None
+        if not isinstance(value, int | float):
+            return fallback
+        self.note_origin(name, attribute.GetPropertyStack()[0])
+        return float(value)
+
+    def targets(self, name: str) -> list[str]:
+        """Return a relationship's targets; none if it is authored as an attribute."""
+        if name not in self.names:
+            return []
+        relationship = self.prim.GetRelationship(name)
+        specs = relationship.GetPropertyStack() if relationship else []
+        if not specs or not all(isinstance(spec, Sdf.RelationshipSpec) for spec in specs):
+            return []
+        return list(map(str, relationship.GetTargets()))
+
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
             self._notes.origins.setdefault(self._path, {})[name] = origin

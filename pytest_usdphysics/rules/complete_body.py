@@ -1,0 +1,69 @@
+"""A body leaves nothing to an engine's defaults. Many sound robots do, so this rule is in no set
+but `all`.
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
++    float physics:mass = 2
+     def Cube "Shape" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {}
+ }
+```
+
+It fails a body whose mass is left to the default density, one that shows geometry but has no
+collider, and one that has a mass but neither an inertia nor a collider.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..model.checks import Cause, Check
+from ..model.facts import COLLISION_API, MASS_API
+from ..model.optional_facts import Mass
+from ..text import shown, some
+from .context import Context
+from .rule import OPTIONAL, Rule
+
+RULE = Rule(
+    name="complete-body",
+    one_test_per="dynamic body",
+    sets=OPTIONAL,
+    needs=("masses", "colliders", "ghost_bodies"),
+    needs_bodies=True,
+    simready="RB.013",
+)
+
+
+def check(context: Context) -> Iterator[Check]:
+    ghosts = set(context.stage.ghost_bodies)
+    for body in context.stage.bodies:
+        if body.is_dynamic:
+            causes = [
+                Cause(f"{shown(body.path)} {fault}", [advice], rests_on="subtrees")
+                for fault, advice in _gaps(context, body.path, is_ghost=body.path in ghosts)
+            ]
+            yield RULE.judge(body.path, causes, {"body": body}, {"child": body.path})
+
+
+def _gaps(context: Context, body: str, *, is_ghost: bool) -> Iterator[tuple[str, str]]:
+    mass, colliders = context.stage.masses[body], context.stage.colliders[body]
+    unweighed = [shown(c.path) for c in colliders if not (_is_given(c.mass) or c.material)]
+    if unweighed and not _is_given(mass):
+        yield (
+            "leaves its mass to the default density",
+            f"Both engines fill {some(unweighed)} with water, at 1000 kg/m³. Give it {MASS_API} "
+            "with a physics:mass or a physics:density.",
+        )
+    if is_ghost:
+        yield (
+            "shows geometry, but has no collider",
+            f"In both engines it passes through everything. Apply {COLLISION_API} to a shape.",
+        )
+    if mass.is_applied and mass.mass and not any(mass.inertia) and not colliders:
+        yield (
+            f"has a mass of {mass.mass:g}, but neither an inertia nor a collider",
+            "Both engines give it the inertia of a small sphere. Set physics:diagonalInertia.",
+        )
+
+
+def _is_given(mass: Mass) -> bool:
+    return mass.is_applied and bool(mass.mass or mass.density)

@@ -1,0 +1,122 @@
+"""Colliders: those of each body, the static ones, and the bodies that have none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
+
+from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
+from ...model.optional_facts import Box, Collider, Mass, Material
+from ...model.paths import ancestors, paths_below
+from ..walking import walk
+from .masses import mass_of
+from .prims import is_collider
+from .reading import Reading
+from .search import TooMany
+from .transforms import axes_of, numbers
+
+_ZERO_SCALE = 1e-12
+
+
+class _Ownership:
+    """A collider belongs to the nearest enabled body at or above it."""
+
+    def __init__(self, reading: Reading, stage: Stage) -> None:
+        self._reading = reading
+        self._sorted_bodies = [body.path for body in stage.bodies if body.enabled]
+        self._bodies = set(self._sorted_bodies)
+
+    def body_of(self, path: str) -> str:
+        return next((each for each in (path, *ancestors(path)) if each in self._bodies), "")
+
+    def colliders(self) -> Iterator[tuple[str, str]]:
+        """Yield each collider with its body. An instance without bodies stands for all in it."""
+        search, limit = self._reading.collider_search, self._reading.limit
+        prims = list(filter(is_collider, search.candidates))
+        with_bodies = []
+        for instance in search.instances:
+            path = str(instance.GetPath())
+            if self.body_of(path) or paths_below(self._sorted_bodies, path):
+                with_bodies.append(instance)
+            else:
+                yield path, ""
+        if (total := sum(map(search.weight_in, with_bodies))) > limit:
+            raise TooMany(total, "colliders in instances")
+        prims += (prim for instance in with_bodies for prim in search.prims_in(instance))
+        for path in sorted(str(prim.GetPath()) for prim in prims):
+            yield path, self.body_of(path)
+
+
+def read_colliders(reading: Reading, stage: Stage) -> dict[str, list[Collider]]:
+    colliders: dict[str, list[Collider]] = {body.path: [] for body in stage.bodies}
+    for path, body in _Ownership(reading, stage).colliders() if colliders else ():
+        if body:
+            colliders[body].append(_collider(reading, path, body))
+    return colliders
+
+
+def read_static_colliders(reading: Reading, stage: Stage) -> list[str]:
+    colliders = _Ownership(reading, stage).colliders() if stage.bodies else ()
+    return sorted(path for path, body in colliders if not body)
+
+
+def read_ghost_bodies(reading: Reading, stage: Stage) -> list[str]:
+    ownership = _Ownership(reading, stage)
+    solid = {body for _, body in ownership.colliders()}
+
+    def shows_geometry(body: str) -> bool:
+        def is_hidden_or_anothers(prim: Usd.Prim) -> bool:
+            imageable = UsdGeom.Imageable(prim)
+            is_hidden = imageable and (
+                imageable.GetVisibilityAttr().Get() == "invisible"
+                or imageable.GetPurposeAttr().Get() == "guide"
+            )
+            return bool(is_hidden) or ownership.body_of(str(prim.GetPath())) != body
+
+        prims = walk(reading.prim(body), is_hidden_or_anothers)
+        return any(prim.IsA(UsdGeom.Gprim) for prim in prims)
+
+    bare = (body.path for body in stage.bodies if body.enabled and body.path not in solid)
+    return list(filter(shows_geometry, bare))
+
+
+def _collider(reading: Reading, path: str, body: str) -> Collider:
+    values = reading.values(path, COLLISION_API)
+    prim, mass = values.prim, Mass() if path == body else mass_of(values)
+    shape, matrix = reading.shapes.of(prim), reading.transforms.matrix(prim)
+    box = None
+    if shape.bounds is not None:
+        into_body = matrix * reading.transforms.placement(body).without_scale().GetInverse()
+        bounds = Gf.BBox3d(shape.bounds, into_body).ComputeAlignedRange()
+        box = Box(numbers(bounds.min), numbers(bounds.max))
+    masses = (mass, mass_of(reading.values(body)))
+    has_mass = any(each.is_applied and (each.mass or each.density) for each in masses)
+    return Collider(
+        path=path,
+        type_name=prim.GetTypeName(),
+        source=values.source,
+        enabled=values.get("physics:collisionEnabled", "bool", True),
+        is_gprim=prim.IsA(UsdGeom.Gprim),
+        box=box,
+        has_zero_scale=not all(axis.GetLength() > _ZERO_SCALE for axis in axes_of(matrix)),
+        is_mirrored=matrix.GetDeterminant3() < 0,
+        is_flat=shape.is_flat,
+        mass=mass,
+        material=None if has_mass else _dense_material(reading, prim),
+        approximation=values.get("physics:approximation", "token", ""),
+        has_mesh_api=MESH_COLLISION_API in values.schemas,
+        has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
+        points=shape.points,
+        stray_index=shape.stray_index,
+    )
+
+
+def _dense_material(reading: Reading, collider: Usd.Prim) -> Material | None:
+    material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+    if not (material and material.GetPrim().HasAPI(UsdPhysics.MaterialAPI)):
+        return None
+    path = str(material.GetPath())
+    values = reading.values(path, "PhysicsMaterialAPI")
+    density = values.get("physics:density", "float", 0.0)
+    return Material(path=path, density=density, source=values.source) if density else None

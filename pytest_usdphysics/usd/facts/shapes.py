@@ -1,0 +1,92 @@
+"""The geometry of a collider, in its own space."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from pxr import Gf, Sdf, Usd, UsdGeom, Vt
+
+_FLAT = 1e-6  # thickness, as a share of the diagonal
+_SAMPLE = 32  # points that are tried before all are
+_MESH_ARRAYS = ("points", "faceVertexIndices", "faceVertexCounts")
+
+
+class Shape(NamedTuple):
+    bounds: Gf.Range3d | None = None  # None if it is empty
+    is_flat: bool = False
+    points: int = 0
+    stray_index: int | None = None
+
+
+class Shapes:
+    """Reads a mesh once, however many instances, references or variant selections share it."""
+
+    def __init__(self) -> None:
+        self._meshes: dict[tuple[tuple[str, Sdf.Path] | None, ...], Shape] = {}
+
+    def of(self, prim: Usd.Prim) -> Shape:
+        if prim.IsA(UsdGeom.Mesh):
+            arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
+            key = tuple(map(_origin, arrays))
+            if key not in self._meshes:
+                self._meshes[key] = _mesh(prim, *(a.Get(_start()) for a in arrays))
+            return self._meshes[key]
+        if prim.IsA(UsdGeom.Gprim):
+            bounds = _extent(prim, Gf.Matrix4d(1))
+            return Shape(bounds, is_flat=bool(bounds is not None and not min(bounds.GetSize()) > 0))
+        # PhysX makes a collider of each shape below such a prim.
+        purposes = UsdGeom.Imageable.GetOrderedPurposeTokens()
+        cache = UsdGeom.BBoxCache(_start(), purposes, False, True)  # no hints; invisible too
+        bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
+        return Shape(None if bounds.IsEmpty() else bounds)
+
+
+def _start() -> Usd.TimeCode:
+    """Exporters often write a mesh as one time sample, with no default value."""
+    return Usd.TimeCode.EarliestTime()
+
+
+def _origin(attribute: Usd.Attribute) -> tuple[str, Sdf.Path] | None:
+    for spec in attribute.GetPropertyStack():
+        if spec.HasInfo("default") or spec.HasInfo("timeSamples"):
+            return spec.layer.identifier, spec.path
+    return None
+
+
+def _extent(prim: Usd.Prim, matrix: Gf.Matrix4d) -> Gf.Range3d | None:
+    """Compute it: the authored one is often out of date."""
+    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), _start(), matrix)
+    return Gf.Range3d(Gf.Vec3d(extent[0]), Gf.Vec3d(extent[1])) if extent else None
+
+
+def _mesh(prim: Usd.Prim, points: Any, indices: Any, counts: Any) -> Shape:
+    is_typed = isinstance(points, Vt.Vec3fArray) and isinstance(indices, Vt.IntArray)
+    if not (is_typed and len(points) and len(indices) and counts):
+        return Shape()
+    extent = UsdGeom.PointBased.ComputeExtent(points)
+    bounds = Gf.Range3d(Gf.Vec3d(extent[0]), Gf.Vec3d(extent[1]))
+    # Read as unsigned, a negative index is a huge one. So one pass finds both kinds.
+    highest = max(memoryview(indices).cast("B").cast("I"))
+    return Shape(
+        bounds=bounds,
+        is_flat=_is_flat(prim, points, bounds),
+        points=len(points),
+        stray_index=highest if highest >= len(points) else None,
+    )
+
+
+def _is_flat(prim: Usd.Prim, points: Vt.Vec3fArray, bounds: Gf.Range3d) -> bool:
+    """Find the plane of a few points, and measure the mesh across it."""
+    thinnest = _FLAT * bounds.GetSize().GetLength()
+    if min(bounds.GetSize()) <= thinnest:
+        return True
+    first = Gf.Vec3d(points[0])
+    step = max(1, len(points) // _SAMPLE)
+    spokes = [Gf.Vec3d(points[index]) - first for index in range(0, len(points), step)]
+    longest = max(spokes, key=Gf.Vec3d.GetLength)
+    normal = max((Gf.Cross(longest, spoke) for spoke in spokes), key=Gf.Vec3d.GetLength)
+    normal.Normalize(1e-30)
+    if not normal.GetLength() > 0.5 or any(abs(Gf.Dot(normal, s)) > thinnest for s in spokes):
+        return False
+    across = _extent(prim, Gf.Matrix4d(1).SetRotate(Gf.Rotation(normal, Gf.Vec3d.ZAxis())))
+    return across is not None and bool(across.GetSize()[2] <= thinnest)

@@ -1,0 +1,97 @@
+"""A stage's units, and those of the files whose bodies it brings in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pxr import Gf, Sdf
+
+from ...model.facts import BODY_API, Stage
+from ...model.optional_facts import PlacedFile, Units
+from ...model.paths import ancestors
+from ..walking import node_of
+from .reading import Reading
+from .transforms import axes_of
+from .values import defining_spec, stage_number
+
+_LEAST_TILT = math.cos(math.radians(1))
+
+
+def read_units(reading: Reading, stage: Stage) -> Units:
+    units = Units(
+        file=reading.layers.name(reading.stage.GetRootLayer()),
+        has_meters_per_unit=reading.stage.HasAuthoredMetadata("metersPerUnit"),
+        kilograms_per_unit=stage_number(reading.stage, "kilogramsPerUnit", 1.0),
+        up_axis=str(reading.stage.GetMetadata("upAxis")),
+    )
+    dampings = {
+        joint.path: [values.number("newton:damping", 0.0), values.number("mjc:damping", 0.0)]
+        for joint in stage.joints
+        if joint.on_stage and "mjc:damping" in (values := reading.values(joint.path)).names
+    }
+    return units._replace(
+        placed_files=list(_placed_files(reading, stage, units)), dampings=dampings
+    )
+
+
+def _placed_files(reading: Reading, stage: Stage, units: Units) -> Iterator[PlacedFile]:
+    own = (stage.meters_per_unit, units.kilograms_per_unit, units.up_axis)
+    foreign = {}
+    for layer in reading.stage.GetUsedLayers():
+        authored = _authored_units(layer)
+        if any(theirs and theirs != ours for theirs, ours in zip(authored, own, strict=True)):
+            foreign[layer] = authored
+    seen = set()
+    for body in stage.bodies if foreign else ():
+        prim = reading.prim(body.path)
+        node = node_of(prim, defining_spec(prim.GetPrimStack(), BODY_API))
+        layer = node.layerStack.identifier.rootLayer if node else None
+        if layer not in foreign or layer == reading.stage.GetRootLayer():
+            continue
+        path = [body.path, *ancestors(body.path)][_depth_below_reference(node)]
+        if (path, layer) in seen:
+            continue
+        seen.add((path, layer))
+        placed, up = reading.transforms.placement(path), Gf.Vec3d(*_unit_vector(units.up_axis))
+        meters, kilograms, up_axis = foreign[layer]
+        yield PlacedFile(
+            path=path,
+            file=reading.layers.name(layer),
+            meters_per_unit=meters,
+            kilograms_per_unit=kilograms,
+            up_axis=up_axis,
+            scales=[_size(reading.transforms.placement(each).matrix) for each in (path, body.path)],
+            is_tilted=Gf.Dot(placed.rotation.Transform(up), up) < _LEAST_TILT,
+            source=reading.layers.source(reading.prim(path).GetPrimStack()[0]),
+        )
+
+
+def _authored_units(layer: Sdf.Layer) -> tuple[float, float, str]:
+    """A layer that doesn't say was most likely written for the stage that uses it."""
+    top = layer.pseudoRoot
+
+    def number(name: str) -> float:
+        value = top.GetInfo(name) if top.HasInfo(name) else 0
+        return float(value) if isinstance(value, int | float) else 0.0
+
+    up_axis = str(top.GetInfo("upAxis")) if top.HasInfo("upAxis") else ""
+    return number("metersPerUnit"), number("kilogramsPerUnit"), up_axis
+
+
+def _depth_below_reference(node: Any) -> int:
+    """Count the levels from a prim up to the one whose reference brings this node's file in."""
+    while node.parent and node.parent.layerStack.identifier == node.layerStack.identifier:
+        node = node.parent
+    depth: int = node.GetDepthBelowIntroduction()
+    return depth
+
+
+def _unit_vector(axis: str) -> list[float]:
+    return [1.0 if name == axis else 0.0 for name in "XYZ"]
+
+
+def _size(matrix: Gf.Matrix4d) -> float:
+    lengths: list[float] = [axis.GetLength() for axis in axes_of(matrix)]
+    return sum(lengths) / 3
