@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from pxr import Usd
 
-from pytest_usdphysics.rules import NAMES
+from pytest_usdphysics.rules import NAMES, module_of
 
+from rules_page import up_to_date_page
 from stages import layer, prim
 
 PROJECT = Path(__file__).parents[1]
@@ -40,13 +41,17 @@ def test_sample_runs(example, session):
 def test_each_rules_example_fails_and_then_passes(repo, rule):
     if rule == "openusd" and Usd.GetVersion() < (0, 25, 8):
         pytest.skip("this usd-core has no physics validators")
-    section = page("docs/rules.md").partition(f"\n## {rule}\n")[2].partition("\n## ")[0]
-    (example,) = blocks("diff", section)
+    (example,) = blocks("diff", module_of(rule).__doc__)
     for marks, verdict in (("- ", "failed"), ("+ ", "passed")):
         lines = [line[1:] for line in example.splitlines() if line[0] in marks]
-        result = repo.check(layer(prim("Robot", *lines)), f"--usdphysics-rules={rule}")
+        text = "\n".join(lines) if "#usda" in example else layer(prim("Robot", *lines))
+        result = repo.check(text, f"--usdphysics-rules={rule}", "--usdphysics-engine=both")
         assert result.outcomes.pop("load") == "passed"
         assert min(result.outcomes.values()) == verdict
+
+
+def test_the_rules_page_is_up_to_date():
+    assert page("docs/rules.md") == up_to_date_page(), "run: python tests/rules_page.py"
 
 
 def test_the_sample_ini_files_are_accepted(example):

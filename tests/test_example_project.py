@@ -1,4 +1,7 @@
 BROKEN = [
+    "broken/flat_arm_gripper_loose.usda::one-piece[/Arm]",
+    "broken/flat_arm_limp_drive.usda::drives[/Arm/Elbow]",
+    "broken/mistyped_target.usda::joint-ends[/Rover/Mount]",
     "broken/missing_payload.usda::load",
     "broken/mistyped_target.usda::nested-body[/Rover/Chassis/Lidar]",
     "broken/no_joint.usda::nested-body[/Rover/Chassis/Lidar]",
