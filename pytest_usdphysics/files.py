@@ -1,4 +1,4 @@
-"""Reading layer files as bytes and text, and replacing our own files atomically."""
+"""Reading layer files as bytes and text, and replacing files atomically."""
 
 from __future__ import annotations
 
@@ -151,11 +151,29 @@ def _spelling_on_disk(path: str) -> str:
     return os.path.join(folder, name) if os.path.lexists(os.path.join(folder, name)) else ""
 
 
-def write_atomically(path: str, data: bytes) -> None:
+def digest_of(path: str) -> str:
+    """Return a hash of a file's content, or "" if it can't be read."""
+    import hashlib
+
+    digest = hashlib.sha256()
+    try:
+        with open_layer(path) as file:
+            while block := file.read(1 << 18):
+                digest.update(block)
+    except OSError:
+        return ""
+    return digest.hexdigest()
+
+
+def write_atomically(path: str, data: bytes, *, durably: bool = False) -> None:
+    """Replace a file and keep its mode. `durably` outlasts a power cut too, and is slower."""
     draft = f"{path}.{os.urandom(6).hex()}.tmp"
     try:
         with open(draft, "xb") as file:
             file.write(data)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
             os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(draft, path)

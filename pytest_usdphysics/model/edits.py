@@ -7,6 +7,19 @@ from typing import Any, NamedTuple
 
 from .paths import Source
 
+# In the order in which they are applied: one that mends a joint may make a new one needless.
+FIX_NAMES = (
+    "retype",
+    "apply-api",
+    "retarget",
+    "degrees",
+    "convex-hull",
+    "move-frame0",
+    "move-frame1",
+    "remove-body",
+    "add-joint",
+)
+
 
 class Assignment(NamedTuple):
     name: str
@@ -25,11 +38,23 @@ class Edit(NamedTuple):
     new_name: str = ""
     new_type: str = ""
 
+    @property
+    def target(self) -> object:
+        """What it changes. Two placements of one asset may differ in their values' last digits."""
+        return self._replace(assignments=tuple(a._replace(value=None) for a in self.assignments))
+
 
 class Fix(NamedTuple):
     name: str
     purpose: str  # what it does, or when it is the right one
     edits: Sequence[Edit]
+
+
+class FixOutcome(NamedTuple):
+    asset: str
+    test: str
+    fixes: Sequence[Fix]  # none if an edit for another test has mended this one too
+    refusal: str = ""
 
 
 def rounded(numbers: Sequence[float]) -> tuple[float, ...]:

@@ -181,6 +181,7 @@ class Scan(NamedTuple):
     authored: Stage
     variants: Sequence[Stage] = ()
     skipped_choices: Sequence[str] = ()  # by usdphysics_skip_variants
+    layers: Sequence[str] = ()  # all that any selection composes
     unsaved_layers: Sequence[str] = ()  # those that differ in this process from their files
     parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
 

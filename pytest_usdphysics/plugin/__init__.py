@@ -39,6 +39,10 @@ def pytest_configure(config: pytest.Config) -> None:
     if run.options.collects:
         plugins.append(Collection(run))
     if not run.is_xdist_worker:
-        plugins.append(Summary(run, results))
+        plugins.append(summary := Summary(run, results))
+        if run.options.fixes:
+            from .fixes import Fixes
+
+            plugins.append(Fixes(run, summary.closing_lines))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"usdphysics-{type(plugin).__name__.lower()}")

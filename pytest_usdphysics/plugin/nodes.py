@@ -25,6 +25,7 @@ from ..reporting.coverage import FileRecord, record_of
 from ..reporting.messages import failure_message, location_of
 from ..reporting.tree import Row, rows_of
 from ..text import printable
+from .fix_commands import fix_commands
 from .policies import BadSetting
 from .results import NOTE_MAKER, Note
 from .run import Run
@@ -42,6 +43,7 @@ class UsdFile(pytest.File):
         self._collection, self._run = collection, collection.run
         self._asset = relative(path, self._run.root)
         self._record: FileRecord | None = None
+        self.layers: Sequence[str] = ()  # all that the asset composes
         label = label_of(self._asset)
         name = label.rpartition("/")[2]
         super().__init__(path=path, name=name, nodeid=label, **arguments)  # type: ignore[arg-type]
@@ -66,7 +68,7 @@ class UsdFile(pytest.File):
     def _plan(self) -> list[PlannedTest]:
         run, options, path = self._run, self._run.options, str(self.path)
         policy, scan = run.policies.of(path), run.scans.scan(path)
-        known = run.known.get(self._asset, {})
+        known, self.layers = run.known.get(self._asset, {}), scan.layers
         judgements = judge_scan(scan, self._asset, policy, run.scans.locator)
         checks = all_checks = checks_to_test(judgements)
         if options.failures_only:
@@ -123,7 +125,7 @@ class UsdItem(pytest.Item):
                 warnings.warn_explicit(warning, UsdPhysicsWarning, label_of(self.asset), 0)
         finally:
             if self.check.verdict == "fail":  # outranks a warning that was made an error
-                raise CheckFailed(failure_message(self.check, self._run.scans.locator))
+                raise CheckFailed(self._message())
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # A plain string is sixty times faster than a traceback, and survives in annotations.
@@ -146,6 +148,13 @@ class UsdItem(pytest.Item):
     def reportinfo(self) -> tuple[str, int, str]:
         file, index, title = self.location
         return os.path.join(self.config.rootpath, file), index, title
+
+    def _message(self) -> str:
+        message = failure_message(self.check, self._run.scans.locator)
+        if commands := fix_commands(self._run, self.asset, self.check):
+            lines = ["To apply a fix to just this test:", *(f"  {line}" for line in commands)]
+            message += "\n" + "".join(f"\n  {printable(line)}" for line in lines)
+        return message
 
     def _note(self) -> Note:
         note = Note(asset=label_of(self.asset), test=self.name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,10 @@ import pytest
 from .. import rules
 from ..checking.settings import KEYS, Given, make_policy
 from ..model import joint_types
+from ..model.edits import FIX_NAMES
 from ..model.joint_types import JointTypes
 from ..model.request import PART_FILES, USD_FILES, ScanOptions
+from ..text import closest
 
 _DEFAULTS = ScanOptions(root="")
 _LONGEST_TIMEOUT = 1_000_000  # the clocks of threads overflow on much more
@@ -34,6 +36,7 @@ class Options(NamedTuple):
     shard: tuple[int, int] | None
     known: Path | None
     update_known: bool
+    fixes: Sequence[str]
     tree: bool
     summary: Path | None
 
@@ -66,6 +69,7 @@ def add_options(parser: pytest.Parser) -> None:
     both("variants", "each|none", "string", "Try each variant (default), or none but the authored")
     both("known", "FILE", "string", "Treat the failures listed in FILE as strict xfails")
     flag("update-known", "", "Write this run's failures to the known-failures file")
+    flag("fix", "NAMES", f"Write these fixes to the assets that fail: {', '.join(FIX_NAMES)}")
     both("tree", "", "bool", "Draw each asset's bodies and joints")
     both("summary", "FILE", "string", "Append a Markdown summary to FILE, for a CI job page")
     both("failures-only", "", "bool", "Make no test for a rule check that passes")
@@ -112,6 +116,7 @@ def read_options(config: pytest.Config) -> Options:
         shard=_shard(source.flag("shard")),
         known=source.path("known"),
         update_known=bool(source.flag("update_known")),
+        fixes=_fixes(source.flag("fix")),
         tree=source.value("tree", False),
         summary=source.path("summary"),
     )
@@ -119,6 +124,11 @@ def read_options(config: pytest.Config) -> Options:
         raise ValueError(
             "--usdphysics-update-known needs a file: give --usdphysics-known=FILE, "
             "or set usdphysics_known in the ini file"
+        )
+    if options.fixes and config.getoption("dist", "no") != "no":
+        raise ValueError(
+            "--usdphysics-fix is refused under xdist, whose workers could write one file at once. "
+            "Run it with -n0."
         )
     if options.summary and options.summary.is_dir():
         raise ValueError(f"--usdphysics-summary: {options.summary} is a folder, not a file")
@@ -168,6 +178,19 @@ def _workers(given: Given | None) -> int | None:
     if given and not re.fullmatch("auto|[0-9]+", word):
         raise ValueError(f"{given.origin}: expected auto or a number, got {given.value!r}")
     return None if word == "auto" else int(word)
+
+
+def _fixes(given: Given | None) -> list[str]:
+    if not given:
+        return []
+    names = str(given.value).replace(",", " ").lower().split()
+    for name in names or [""]:
+        if name not in FIX_NAMES:
+            raise ValueError(
+                f"{given.origin}: unknown fix {name!r}. Did you mean "
+                f"{closest(name, FIX_NAMES)!r}? Choose from {', '.join(FIX_NAMES)}."
+            )
+    return names
 
 
 def _shard(given: Given | None) -> tuple[int, int] | None:

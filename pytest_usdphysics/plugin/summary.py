@@ -27,14 +27,14 @@ _MANY_FAILURES = 20
 class Summary:
     def __init__(self, run: Run, results: Results) -> None:
         self._run, self._results = run, results
-        self._closing_lines: list[str] = []
+        self.closing_lines: list[str] = []
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         options = self._run.options
         if self._run.shard.is_empty and not session.testscollected:
-            self._closing_lines.append("This shard has no tests; the files are in other shards.")
+            self.closing_lines.append("This shard has no tests; the files are in other shards.")
         if self._run.scans.had_to_read_in_process:
-            self._closing_lines.append(
+            self.closing_lines.append(
                 f"sys.executable ({sys.executable}) starts no Python, so files were read in this "
                 "process, without a time limit or protection from crashes."
             )
@@ -46,7 +46,7 @@ class Summary:
             if options.summary:
                 self._append_markdown(options.summary, session.exitstatus)
         except (OSError, ValueError) as error:
-            self._closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
+            self.closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -58,7 +58,7 @@ class Summary:
                 yield
             if self._run.options.tree:
                 self._draw_trees(terminalreporter)
-            if lines := [*self._coverage(), *self._closing_lines]:
+            if lines := [*self._coverage(), *self.closing_lines]:
                 terminalreporter.write_sep("-", "usdphysics")
                 for line in lines:
                     terminalreporter.write_line(line)
@@ -121,7 +121,7 @@ class Summary:
         entries = (note["entry"] for note in self._results.notes.values() if "entry" in note)
         failing = {(asset, name): fails for asset, name, fails in entries}
         added, removed = known_file.update(path, failing)
-        self._closing_lines.append(
+        self.closing_lines.append(
             f"{printable(path.name)}: {count(added, 'known failure')} added, {removed:,} removed"
         )
 

@@ -136,7 +136,10 @@ def retarget(context: Context, joint: Joint) -> list[Fix]:
         if end.fault not in BROKEN_ENDS:
             continue
         lands_on_a_new_body = end.likely_bodies and end.likely_bodies[0] != other.body
-        if not (end.correction and end.correction.in_layer and lands_on_a_new_body):
+        if (
+            not (end.correction and end.correction.in_layer and lands_on_a_new_body)
+            or end.more_targets
+        ):
             return []
         edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
     return [Fix("retarget", "point it at the one clear candidate", edits)] if edits else []

@@ -64,7 +64,13 @@ class Advisor:
                 f"The joints of the skeleton {shown(unjoined.skeleton)} only deform a mesh. "
                 "They are not physics joints, and don't count."
             )
-        if not unjoined.position:
+        if unjoined.instance:
+            yield (
+                f"The child lies inside the instance {shown(unjoined.instance)}. OpenUSD doesn't "
+                "support rigid bodies there, so a joint would not help. Set instanceable = false "
+                "on that prim, or keep only the meshes in the instance."
+            )
+        elif not unjoined.position:
             yield (
                 "One of the bodies is sheared or has a zero scale, so no joint frames suit every "
                 "engine. Remove that first, or a new joint will snap the bodies together."
@@ -86,7 +92,7 @@ class Advisor:
             )
 
     def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
-        if unjoined.position:
+        if unjoined.position and not unjoined.instance:
             edit = _new_joint(unjoined, self._context.policy.joint_types)
             yield Fix("add-joint", "hold the two bodies in their pose", [edit])
         if self._only_groups_links(pair):

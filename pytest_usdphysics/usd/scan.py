@@ -99,6 +99,7 @@ class _StageReader:
             authored=authored._replace(problems=problems),
             variants=sorted(tried, key=lambda stage: "+".join(stage.selection)),
             skipped_choices=sorted(trials.skipped),
+            layers=sorted(self._layers.composed),
             unsaved_layers=sorted(self._layers.unsaved),
             parts=sorted(self._parts.composed) if self._parts else (),
         )

@@ -30,7 +30,8 @@ class Layers:
         self.asset, self.root = asset, root
         self.inputs = InputTracker(asset)
         self.dependencies: list[Dependency] = []
-        self.unsaved: set[str] = set()  # from the rootdir
+        self.composed: set[str] = set()  # from the rootdir, as is the next
+        self.unsaved: set[str] = set()
         self.in_use = Survey()  # of the layers in use, taken together
         self._surveys: dict[str, Survey] = {}
         self._spellings: dict[tuple[str, str], str] = {}
@@ -90,6 +91,7 @@ class Layers:
     def _add(self, layer: Sdf.Layer) -> None:
         path, user = file_of(layer), layer.identifier
         self.inputs.add(path, was_read=True)
+        self.composed.add(self.name(layer))
         if layer.dirty:  # its file tells nothing about it
             self.unsaved.add(self.name(layer))
             self._surveys[path], self._texts[user] = Survey(), ""
