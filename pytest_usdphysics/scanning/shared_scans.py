@@ -74,6 +74,6 @@ def _is_locked_by_another(descriptor: int) -> bool:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
         else:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # other errors mean that this file system has no locks
-        return isinstance(error, BlockingIOError | PermissionError)
+    except OSError as error:  # on a Unix, other errors mean that the file system has no locks
+        return isinstance(error, BlockingIOError) or sys.platform == "win32"
     return False

@@ -194,9 +194,9 @@ def test_the_interpreter_is_left_as_it_was(repo):
     repo.write("robot.usda", SOUND)
     script = """
 import gc, os, sys, pytest
-def state(): return gc.get_threshold(), sys.meta_path[:], os.getcwd()
+def state(): return gc.get_threshold(), gc.get_freeze_count(), sys.meta_path[:], os.getcwd()
 before = state()
 assert pytest.main(["--usdphysics-workers=0"]) == 0
-assert (state(), gc.get_freeze_count()) == (before, 0)
+assert state() == before
 """
     assert repo.pytester.run(sys.executable, "-c", script).ret == 0

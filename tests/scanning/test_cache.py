@@ -253,5 +253,5 @@ def test_a_stock_usd_in_this_process_fills_the_cache(repo):
 
 
 def test_a_file_that_is_renamed_in_letter_case_alone_is_missed(warm):
-    (warm.path / "lib/arm.usda").rename(warm.path / "lib/Arm.usda")
+    (warm.path / "lib/arm.usda").rename(warm.path / "lib/away").rename(warm.path / "lib/Arm.usda")
     assert "differs only in letter case" in warm.run().messages["load"]
