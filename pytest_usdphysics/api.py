@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from .checking.selections import checks_to_test, judge_scan
 from .checking.settings import Given, make_policy, request_for
-from .files import relative
+from .checking.snapshots import AssetSnapshot, with_snapshot
+from .files import absolute, relative
 from .model import joint_types as joint_type_names
 from .model.checks import Check, Verdict
 from .model.joint_types import JointTypes
@@ -55,13 +56,18 @@ def check(
         job = Job(os.path.abspath(source), request)
         asset = relative(job.path, options.root)
         scan, _ = read_file(job, options, Layout(options), from_its_folder=False)
+    elif "snapshot" in policy.rules:
+        raise ValueError(f"{_ORIGIN}: the rule snapshot needs a file's path, not a stage")
     else:
         from .usd.scan import scan_stage
 
         asset, scan = scan_stage(source, options, request)
     locator = LineFinder(options.root, unsaved=scan.unsaved_layers)
-    checks = checks_to_test(judge_scan(scan, asset, policy, locator))
-    return [_result(each, locator) for each in checks]
+    judgements = judge_scan(scan, asset, policy, locator)
+    if "snapshot" in policy.rules:
+        snapshot = AssetSnapshot(absolute(asset, options.root), asset, judgements, policy)
+        judgements = with_snapshot(judgements, snapshot.check(updating=False))
+    return [_result(each, locator) for each in checks_to_test(judgements)]
 
 
 def _result(check: Check, locator: LineFinder) -> Result:

@@ -42,10 +42,11 @@ def test_each_rules_example_fails_and_then_passes(repo, rule):
     if rule == "openusd" and Usd.GetVersion() < (0, 25, 8):
         pytest.skip("this usd-core has no physics validators")
     (example,) = blocks("diff", module_of(rule).__doc__)
-    for marks, verdict in (("- ", "failed"), ("+ ", "passed")):
+    for marks, verdict in (("+ ", "passed"), ("- ", "failed")):
         lines = [line[1:] for line in example.splitlines() if line[0] in marks]
         text = "\n".join(lines) if "#usda" in example else layer(prim("Robot", *lines))
-        result = repo.check(text, f"--usdphysics-rules={rule}", "--usdphysics-engine=both")
+        update = ["--usdphysics-update-snapshots"] * ((rule, verdict) == ("snapshot", "passed"))
+        result = repo.check(text, f"--usdphysics-rules={rule}", "--usdphysics-engine=both", *update)
         assert result.outcomes.pop("load") == "passed"
         assert min(result.outcomes.values()) == verdict
 

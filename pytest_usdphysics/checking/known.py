@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.checks import Cause, Check, CheckId, PlannedTest
 from ..model.policy import Policy
-from .known_file import Entry
+from .known_file import UNLISTABLE, Entry
 from .settings import request_for
 
 STALE_CURE = "Delete its line from the known-failures file, or run with --usdphysics-update-known."
@@ -28,9 +28,9 @@ def apply_known(
 def is_listable(check: Check) -> bool:
     """Tell whether a check's outcome decides its entry.
 
-    A listed `load` would also hide the next layer that goes missing.
+    A listed `load` or `snapshot` would also hide the next thing that goes wrong.
     """
-    return check.id.rule != "load" and not check.undecided
+    return check.id.rule not in UNLISTABLE and not check.undecided
 
 
 def stale(check: Check, what: str) -> Check:

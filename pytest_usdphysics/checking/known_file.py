@@ -15,6 +15,8 @@ from ..model.checks import CheckId
 from ..text import closest, printable
 
 FORMAT = 1
+# Rules whose failures have a cure of their own.
+UNLISTABLE = {"load": "usdphysics_allow_missing", "snapshot": "--usdphysics-update-snapshots"}
 _HEADER = "# pytest-usdphysics known failures, format "
 _ENTRY = re.compile(
     r"(?P<asset>.+?)::(?P<rule>[\w-]+)(?:\[(?P<inside>[^\s\[\]]+)\])?(?:\s+#\s*(?P<reason>.*))?"
@@ -117,8 +119,8 @@ def _parse(line: str) -> tuple[str, str, Entry]:
     if not match:
         raise ValueError("expected 'file::rule[prim]', then perhaps '  # a reason', not")
     rule = match["rule"]
-    if rule == "load":
-        raise ValueError("a load failure can't be listed (see usdphysics_allow_missing)")
+    if rule in UNLISTABLE:
+        raise ValueError(f"a {rule} failure can't be listed (see {UNLISTABLE[rule]})")
     if rule not in rules.NAMES:
         raise ValueError(f"unknown rule (did you mean {closest(rule, rules.NAMES)!r}?)")
     selection = match["inside"].split("+") if match["inside"] else []

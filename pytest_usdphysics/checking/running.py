@@ -34,7 +34,7 @@ def run_rules(context: Context) -> tuple[list[Check], list[tuple[str, CheckId]]]
 
 def _checks_of(name: str, context: Context) -> Iterator[Check]:
     module = rules.module_of(name)
-    if context.stage.bodies or not module.RULE.needs_bodies:
+    if not module.RULE.spans_selections and (context.stage.bodies or not module.RULE.needs_bodies):
         yield from module.check(context)
 
 

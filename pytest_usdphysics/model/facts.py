@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .codec import UNREAD
-from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Units
+from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Pose, Units
 from .paths import Correction, Source
 
 BODY_API = "PhysicsRigidBodyAPI"
@@ -156,6 +156,7 @@ class Stage(NamedTuple):
     # These cost time, so each is read only for a rule that names it in its `needs`.
     motions: Mapping[str, Motion] = UNREAD  # by joint
     frames: Mapping[str, Frames] = UNREAD  # by joint; none for one on a sheared body
+    frames_on_bodies: Mapping[str, Sequence[Pose]] = UNREAD  # by joint, with scales applied
     mimics: Mapping[str, Sequence[Mimic]] = UNREAD  # by follower
     poses: Mapping[str, BodyPose] = UNREAD  # by body, as are the next three
     masses: Mapping[str, Mass] = UNREAD

@@ -28,6 +28,18 @@ class Arguments:
     def folders(self) -> list[str]:
         return list(filter(os.path.isdir, self.paths))
 
+    def files_in_folders(self) -> Iterator[str]:
+        for folder in self.folders():
+            paths = walk_files(self._config, folder, lambda below: not self.ignores(below))
+            yield from (path for path in paths if not self.ignores(path))
+
+    def ignores(self, path: str) -> bool:
+        """Tell whether --ignore or --ignore-glob names a path."""
+        option = self._config.option
+        if path in map(os.path.abspath, option.ignore or ()):
+            return True
+        return any(fnmatch.fnmatch(path, os.path.abspath(g)) for g in option.ignore_glob or ())
+
 
 def walk_files(
     config: pytest.Config, folder: str, enters: Callable[[str], bool] = lambda _: True

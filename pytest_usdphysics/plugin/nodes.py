@@ -31,7 +31,11 @@ from .results import NOTE_MAKER, Note
 from .run import Run
 
 if TYPE_CHECKING:
+    from ..checking.snapshots import AssetSnapshot
     from .collection import Collection
+
+
+_MOST_DETAILS = 20
 
 
 class CheckFailed(Exception):
@@ -43,6 +47,7 @@ class UsdFile(pytest.File):
         self._collection, self._run = collection, collection.run
         self._asset = relative(path, self._run.root)
         self._record: FileRecord | None = None
+        self.snapshot_to_update: AssetSnapshot | None = None
         self.layers: Sequence[str] = ()  # all that the asset composes
         label = label_of(self._asset)
         name = label.rpartition("/")[2]
@@ -70,9 +75,12 @@ class UsdFile(pytest.File):
         policy, scan = run.policies.of(path), run.scans.scan(path)
         known, self.layers = run.known.get(self._asset, {}), scan.layers
         judgements = judge_scan(scan, self._asset, policy, run.scans.locator)
+        if "snapshot" in policy.rules:
+            judgements = self._with_snapshot(judgements, policy)
         checks = all_checks = checks_to_test(judgements)
         if options.failures_only:
-            checks = checks_to_test([drop_passes(each, keep=known) for each in judgements])
+            keep = {*known, "snapshot"} if options.update_snapshots else known
+            checks = checks_to_test([drop_passes(each, keep) for each in judgements])
         tests = apply_known(checks, known, policy, updating=options.update_known)
         self._record = record_of(scan, judgements, policy)._replace(
             tests=len(tests),
@@ -80,6 +88,14 @@ class UsdFile(pytest.File):
             trees=self._trees(judgements, policy),
         )
         return tests
+
+    def _with_snapshot(self, judgements: list[Judgement], policy: Policy) -> list[Judgement]:
+        from ..checking.snapshots import AssetSnapshot, with_snapshot
+
+        updating = self._run.options.update_snapshots
+        snapshot = AssetSnapshot(str(self.path), self._asset, judgements, policy)
+        self.snapshot_to_update = snapshot if updating else None
+        return with_snapshot(judgements, snapshot.check(updating=updating))
 
     def _trees(self, judgements: Sequence[Judgement], policy: Policy) -> dict[str, list[Row]]:
         options, trees = self._run.options, {}
@@ -95,6 +111,7 @@ class UsdItem(pytest.Item):
     check: Check
     asset: str
     _run: Run
+    _changed_snapshot = False
 
     @classmethod
     def make(
@@ -118,6 +135,8 @@ class UsdItem(pytest.Item):
         return item
 
     def runtest(self) -> None:
+        if self.check.id.rule == "snapshot" and self.check.verdict == "pass":
+            self._update_snapshot()
         try:
             for text in self.check.warnings:
                 # Line 0, or the warnings summary would print a line of the asset as it is.
@@ -149,6 +168,13 @@ class UsdItem(pytest.Item):
         file, index, title = self.location
         return os.path.join(self.config.rootpath, file), index, title
 
+    def _update_snapshot(self) -> None:
+        if isinstance(self.parent, UsdFile) and self.parent.snapshot_to_update:
+            try:
+                self._changed_snapshot = self.parent.snapshot_to_update.update()
+            except OSError as error:
+                raise CheckFailed(printable(f"The snapshot can't be written: {error}")) from None
+
     def _message(self) -> str:
         message = failure_message(self.check, self._run.scans.locator)
         if commands := fix_commands(self._run, self.asset, self.check):
@@ -158,6 +184,9 @@ class UsdItem(pytest.Item):
 
     def _note(self) -> Note:
         note = Note(asset=label_of(self.asset), test=self.name)
+        if self.check.id.rule == "snapshot":
+            note["changed_snapshot"] = self._changed_snapshot
+            note["details"] = [cause.headline for cause in self.check.causes[1:_MOST_DETAILS]]
         if isinstance(self.parent, UsdFile):
             if record := self.parent.take_record():
                 note["record"] = encode(record)

@@ -36,6 +36,7 @@ class Options(NamedTuple):
     shard: tuple[int, int] | None
     known: Path | None
     update_known: bool
+    update_snapshots: bool
     fixes: Sequence[str]
     tree: bool
     summary: Path | None
@@ -69,6 +70,7 @@ def add_options(parser: pytest.Parser) -> None:
     both("variants", "each|none", "string", "Try each variant (default), or none but the authored")
     both("known", "FILE", "string", "Treat the failures listed in FILE as strict xfails")
     flag("update-known", "", "Write this run's failures to the known-failures file")
+    flag("update-snapshots", "", "Write the snapshots of the assets that have the rule snapshot")
     flag("fix", "NAMES", f"Write these fixes to the assets that fail: {', '.join(FIX_NAMES)}")
     both("tree", "", "bool", "Draw each asset's bodies and joints")
     both("summary", "FILE", "string", "Append a Markdown summary to FILE, for a CI job page")
@@ -116,6 +118,7 @@ def read_options(config: pytest.Config) -> Options:
         shard=_shard(source.flag("shard")),
         known=source.path("known"),
         update_known=bool(source.flag("update_known")),
+        update_snapshots=bool(source.flag("update_snapshots")),
         fixes=_fixes(source.flag("fix")),
         tree=source.value("tree", False),
         summary=source.path("summary"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
 import os
 
 from ..scanning.owners import Owners
@@ -32,7 +31,7 @@ class Prefetcher:
                 self._start(path)
 
     def _enters(self, folder: str) -> bool:
-        return not self._is_ignored(folder) and self._is_ready(folder)
+        return not self._arguments.ignores(folder) and self._is_ready(folder)
 
     def _is_ready(self, folder: str) -> bool:
         """Put off a folder whose conftest, which may choose its rules, is not loaded yet."""
@@ -45,16 +44,9 @@ class Prefetcher:
 
     def _start(self, path: str) -> None:
         run, is_named = self._run, self._arguments.names(path)
-        if not run.layout.is_usd(path) or (not is_named and self._is_ignored(path)):
+        if not run.layout.is_usd(path) or (not is_named and self._arguments.ignores(path)):
             return
         self._seen.add(path)
         if run.shard.has(path) and (is_named or not self._owners.may_have_owner(path)):
             with contextlib.suppress(Exception):  # a conftest's; it recurs when pytest gets there
                 run.scans.start(path)
-
-    def _is_ignored(self, path: str) -> bool:
-        """By --ignore or --ignore-glob."""
-        option = self._run.config.option
-        if path in map(os.path.abspath, option.ignore or ()):
-            return True
-        return any(fnmatch.fnmatch(path, os.path.abspath(g)) for g in option.ignore_glob or ())

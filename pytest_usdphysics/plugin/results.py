@@ -17,6 +17,8 @@ class Note(TypedDict, total=False):
 
     asset: str  # as test ids give it
     test: str
+    details: list[str]  # further headlines of a failure
+    changed_snapshot: bool  # given by every snapshot test
     record: bytes  # the file's FileRecord, with the first of its tests
     entry: tuple[str, str, bool]  # for the known failures: asset, name, and whether it fails
 
@@ -37,7 +39,7 @@ class Results:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "setup":
+        if call.when == "call" or (call.when == "setup" and not report.passed):
             attach_note(item, report)
         return report
 

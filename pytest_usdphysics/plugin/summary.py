@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..text import count, printable
+from .arguments import Arguments
 from .results import Results
 from .run import Run
 
@@ -43,6 +44,8 @@ class Summary:
         try:
             if options.known and options.update_known and not self._run.refusal.message:
                 self._update_known(options.known)
+            if options.update_snapshots and self._results.notes:
+                self._finish_snapshots(session)
             if options.summary:
                 self._append_markdown(options.summary, session.exitstatus)
         except (OSError, ValueError) as error:
@@ -125,12 +128,34 @@ class Summary:
             f"{printable(path.name)}: {count(added, 'known failure')} added, {removed:,} removed"
         )
 
+    def _finish_snapshots(self, session: pytest.Session) -> None:
+        """The tests have written theirs. Those of deleted assets have no test to remove them."""
+        from ..checking.snapshots import remove_if_orphaned
+
+        config, notes = session.config, self._results.notes.values()
+        if not any(record.has_snapshot_rule for record in self._records.values()):
+            self.closing_lines.append(
+                "ERROR: no asset has the rule snapshot, so none was written. Add it to the rules, "
+                "as in --usdphysics-rules=strict,snapshot"
+            )
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+            return
+        removed = sum(map(remove_if_orphaned, Arguments(config).files_in_folders()))
+        changed = sum(note.get("changed_snapshot", False) for note in notes)
+        self.closing_lines.append(
+            f"{count(changed, 'snapshot')} updated, {removed:,} of deleted assets removed"
+        )
+
     def _append_markdown(self, path: Path, exit_code: int) -> None:
         from ..reporting import markdown
 
         notes = self._results.notes
         failures = [
-            markdown.Failure(notes[test]["asset"], notes[test]["test"], headline)
+            markdown.Failure(
+                notes[test]["asset"],
+                notes[test]["test"],
+                [headline, *notes[test].get("details", ())],
+            )
             for test, headline in sorted(self._results.headlines.items())
         ]
         failing = {failure.asset for failure in failures}

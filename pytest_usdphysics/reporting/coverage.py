@@ -36,6 +36,7 @@ class FileRecord(NamedTuple):
     checks_pairs: bool
     settings: Mapping[str, str]  # in words, by their label in the summary
     is_default_run: bool
+    has_snapshot_rule: bool
     unnamed_engine_faults: Mapping[str, int]  # by the engine that they harm
     tests: int = 0
     untested_passes: int = 0
@@ -58,6 +59,7 @@ def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> Fi
         load="none" if not authored.stage.readable else "partial" if has_errors else "whole",
         checks_pairs="nested-body" in policy.rules,
         settings=_settings(policy),
+        has_snapshot_rule="snapshot" in policy.rules,
         is_default_run=list(policy.rules) == ["nested-body"],
         unnamed_engine_faults=Counter(engine for engine, _ in unnamed),
     )

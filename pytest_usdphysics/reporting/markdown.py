@@ -20,7 +20,7 @@ _LONGEST_CELL = 400
 class Failure(NamedTuple):
     asset: str
     test: str
-    headline: str
+    lines: Sequence[str]
 
 
 def render(
@@ -35,7 +35,7 @@ def render(
     page = f"\n## USD physics: {totals or 'no tests ran'}\n\n"
     page += "".join(f"- {_text(line)}\n" for line in coverage)
     room -= len(page.encode()) + 500  # for the table's head, and the notes on what was left out
-    rows = ["| " + " | ".join(map(_text, row)) + " |\n" for row in failures[:_MOST_FAILURES]]
+    rows = list(map(_row, failures[:_MOST_FAILURES]))
     if rows := _fitting(rows, room):
         page += "\n| Asset | Test | Failure |\n|---|---|---|\n" + "".join(rows)
     if len(rows) < len(failures):
@@ -49,6 +49,11 @@ def render(
     if len(sections) < len(trees):
         page += f"\nLeft out: {count(len(trees) - len(sections), 'diagram')}.\n"
     return page
+
+
+def _row(failure: Failure) -> str:
+    lines = "<br>".join(map(_text, failure.lines))
+    return f"| {_text(failure.asset)} | {_text(failure.test)} | {lines} |\n"
 
 
 def _fitting(pieces: list[str], room: int) -> list[str]:

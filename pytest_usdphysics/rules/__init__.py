@@ -35,6 +35,7 @@ NAMES = (
     "joint-direction",
     "xform-reset",
     "simready",
+    "snapshot",
 )
 SETS = ("recommended", "strict", "all")
 

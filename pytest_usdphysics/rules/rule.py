@@ -19,6 +19,7 @@ class Rule(NamedTuple):
     sets: Sequence[str]
     needs: Sequence[str] = ()  # optional facts, by their names in Stage
     strict_for_engine: str = ""  # with this engine named, `strict` takes it in too
+    spans_selections: bool = False  # it has no check(); `checking` judges the whole asset for it
     needs_bodies: bool = False  # it makes no test on a stage without any
     is_structural: bool = False  # its faults show in a diagram of bodies and joints
     skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure

@@ -15,7 +15,7 @@ from .bodies import (
 )
 from .colliders import read_colliders, read_ghost_bodies, read_static_colliders
 from .ends import Ends
-from .frames import read_frames
+from .frames import read_frames, read_frames_on_bodies
 from .joints import read_hidden_joints, read_joint
 from .masses import read_masses
 from .mimics import read_mimics
@@ -31,6 +31,7 @@ from .values import stage_number
 READERS: dict[str, Callable[[Reading, Stage], object]] = {
     "motions": read_motions,
     "frames": read_frames,
+    "frames_on_bodies": read_frames_on_bodies,
     "mimics": read_mimics,
     "poses": read_poses,
     "masses": read_masses,

@@ -41,7 +41,24 @@ def read_frames(reading: Reading, stage: Stage) -> dict[str, Frames]:
     }
 
 
-def authored_pose(reading: Reading, joint: Joint, side: int) -> Pose:
+def read_frames_on_bodies(reading: Reading, stage: Stage) -> dict[str, list[Pose]]:
+    """Give each frame as its body sees it, whichever prim in the body the joint targets."""
+
+    def on_body(joint: Joint, side: int) -> Pose:
+        end, authored = joint.ends[side], _authored_pose(reading, joint, side)
+        if not (end.body or end.is_world):
+            return authored
+        frame, body = _frame(reading, end, authored), reading.transforms.placement(end.body)
+        into_body = body.rotation.GetInverse()
+        return Pose(
+            position=numbers(into_body.Transform(frame.position - body.position)),
+            rotation=quaternion(into_body * frame.rotation),
+        )
+
+    return {j.path: [on_body(j, 0), on_body(j, 1)] for j in stage.joints if j.on_stage}
+
+
+def _authored_pose(reading: Reading, joint: Joint, side: int) -> Pose:
     values = reading.values(joint.path)
     return Pose(
         position=values.get(f"physics:localPos{side}", "point3f", (0.0, 0.0, 0.0)),
@@ -50,8 +67,8 @@ def authored_pose(reading: Reading, joint: Joint, side: int) -> Pose:
 
 
 def _measure(reading: Reading, joint: Joint) -> Frames:
-    first = _frame(reading, joint.end0, authored_pose(reading, joint, 0))
-    second = _frame(reading, joint.end1, authored_pose(reading, joint, 1))
+    first = _frame(reading, joint.end0, _authored_pose(reading, joint, 0))
+    second = _frame(reading, joint.end1, _authored_pose(reading, joint, 1))
     into_first = first.rotation.GetInverse()
     w, *vector = turn = quaternion(into_first * second.rotation)
     return Frames(

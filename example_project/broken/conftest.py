@@ -1,0 +1,3 @@
+def pytest_usdphysics_settings():
+    """These files are here to fail, and have no snapshots."""
+    return {"rules": "strict"}

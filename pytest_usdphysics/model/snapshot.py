@@ -1,0 +1,128 @@
+"""What a snapshot says, how it writes numbers, and when two of them are the same."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+_LENGTHS = ("pos", "pos0", "pos1", "com", "size", "centre")
+_ROTATIONS = ("rot", "rot0", "rot1", "axes")
+_FINEST_LENGTH = 1e-4  # in metres
+_DIGITS = 5
+_SAME_NUMBER = 1.5e-4  # a little over the last of those digits
+_SAME_ROTATION = 0.03  # in degrees; each of the three angles is rounded to 0.01
+_ENDLESS = 1e15  # exporters write such forces for "no limit"
+
+
+class Subject(NamedTuple):
+    kind: str  # "stage", "missing", "body", "joint" or "root"
+    name: str
+
+
+Fields = dict[str, str]  # a field at its default is left out
+Mechanics = dict[Subject, Fields]
+
+
+class Snapshot(NamedTuple):
+    authored: Mechanics
+    variants: dict[str, dict[Subject, Fields | None]]  # what each changes; None for what it lacks
+
+
+class Writer:
+    def __init__(self, meters_per_unit: float) -> None:
+        is_valid = 0 < meters_per_unit < math.inf
+        self._decimals = round(-math.log10(_FINEST_LENGTH / meters_per_unit)) if is_valid else 4
+
+    def numbers(self, *values: float) -> str:
+        """What is a billionth of the largest, or next to nothing, is rounding noise."""
+        noise = max([1e-12, *(abs(value) * 1e-9 for value in values if math.isfinite(value))])
+        return ",".join("0" if abs(value) < noise else f"{value:.{_DIGITS}g}" for value in values)
+
+    def unless_zero(self, *values: float) -> str:
+        text = self.numbers(*values)
+        return text if text.strip("0,") else ""
+
+    def unless_endless(self, value: float) -> str:
+        return "" if value >= _ENDLESS else self.numbers(value)
+
+    def lengths(self, values: Sequence[float]) -> str:
+        return ",".join(f"{round(value, self._decimals) + 0.0:.12g}" for value in values)
+
+    def offset(self, values: Sequence[float]) -> str:
+        text = self.lengths(values)
+        return "" if text == "0,0,0" else text
+
+    def rotation(self, quaternion: Sequence[float]) -> str:
+        """Write the angles of a rotateXYZ, which reviewers can picture."""
+        angles = (round(angle, 2) + 0.0 for angle in _angles(quaternion))
+        text = ",".join(f"{180 if angle == -180 else angle:g}" for angle in angles)
+        return "" if text == "0,0,0" else text
+
+    def changed_fields(self, old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+        """Rounding may fall either way, so numbers that differ in the last digit are the same."""
+        keys = dict.fromkeys([*new, *old])
+        return [key for key in keys if not self._is_same(key, old.get(key), new.get(key))]
+
+    def _is_same(self, key: str, old: str | None, new: str | None) -> bool:
+        if old == new:
+            return True
+        is_spatial = key in _ROTATIONS or (key in _LENGTHS and key != "com")
+        default = "0,0,0" if is_spatial else "1,1,1" if key == "scale" else "absent"
+        try:
+            before, after = ([*map(float, (text or default).split(","))] for text in (old, new))
+            pairs = list(zip(before, after, strict=True))
+            if key in _ROTATIONS:
+                return _degrees_between(before, after) <= _SAME_ROTATION
+        except ValueError:  # not numbers, or not as many
+            return False
+        if key in _LENGTHS:
+            return all(abs(a - b) <= 1.5 * 10**-self._decimals for a, b in pairs)
+        return all(math.isclose(a, b, rel_tol=_SAME_NUMBER) for a, b in pairs)
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """Name each prim by as few of its path's last names as tell it from the others."""
+    names, unnamed, length = {}, list(paths), 0
+    while unnamed:
+        length += 1
+        tails = {path: "/".join(path.split("/")[-length:]) for path in unnamed}
+        uses = Counter(tails.values())
+        names.update({path: tail for path, tail in tails.items() if uses[tail] == 1})
+        unnamed = [path for path in unnamed if path not in names]
+    return names
+
+
+def _angles(quaternion: Sequence[float]) -> list[float]:
+    length = math.hypot(*quaternion) or 1
+    w, x, y, z = (part / length for part in quaternion)
+    sin_y = 2 * (w * y - z * x)
+    sin_x, cos_x = 2 * (w * x + y * z), 1 - 2 * (x * x + y * y)  # both times the cosine of Y
+    cos_y = math.hypot(sin_x, cos_x)
+    if cos_y < 1e-4:  # X and Z turn about the same axis then, so give it all to X
+        radians = [
+            2 * math.atan2(x if w >= 0 else -x, abs(w)),
+            math.copysign(math.pi / 2, sin_y),
+            0,
+        ]
+    else:
+        about_z = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        radians = [math.atan2(sin_x, cos_x), math.atan2(sin_y, cos_y), about_z]
+    return list(map(math.degrees, radians))
+
+
+def _quaternion(angles: Sequence[float]) -> list[float]:
+    halves = [math.radians(angle) / 2 for angle in angles]
+    (cx, cy, cz), (sx, sy, sz) = map(math.cos, halves), map(math.sin, halves)
+    return [
+        cx * cy * cz + sx * sy * sz,
+        sx * cy * cz - cx * sy * sz,
+        cx * sy * cz + sx * cy * sz,
+        cx * cy * sz - sx * sy * cz,
+    ]
+
+
+def _degrees_between(one: Sequence[float], other: Sequence[float]) -> float:
+    dot = abs(sum(a * b for a, b in zip(_quaternion(one), _quaternion(other), strict=True)))
+    return math.degrees(2 * math.acos(min(dot, 1)))
