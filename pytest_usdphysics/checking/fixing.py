@@ -10,6 +10,7 @@ from ..model.checks import Check, CheckId
 from ..model.edits import FIX_NAMES, Edit, Fix, FixOutcome
 from ..usd.draft import Draft
 from ..usd.edits import CannotEdit
+from ..usd.loading.opening import caught_diagnostics
 
 Tests = Mapping[CheckId, Check]
 
@@ -43,14 +44,15 @@ class Fixer:
 
     def mend(self, failures: Mapping[str, Sequence[Check]]) -> tuple[list[FixOutcome], list[str]]:
         """Mend these checks, given by asset. Also return the files that were written."""
-        try:
-            for asset, checks in failures.items():
-                for name in FIX_NAMES:
-                    self._try(asset, [c.id for c in checks if self._last_fix(c) == name])
-            return self._write()
-        finally:
-            for draft in self._drafts.values():
-                draft.close()
+        with caught_diagnostics():
+            try:
+                for asset, checks in failures.items():
+                    for name in FIX_NAMES:
+                        self._try(asset, [c.id for c in checks if self._last_fix(c) == name])
+                return self._write()
+            finally:
+                for draft in self._drafts.values():
+                    draft.close()
 
     def _last_fix(self, check: Check) -> str:
         return max((fix.name for fix in chosen_fixes(check, self._names)), key=FIX_NAMES.index)

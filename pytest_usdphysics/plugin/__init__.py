@@ -6,6 +6,7 @@ import pytest
 
 from .. import hooks
 from .collection import Collection
+from .only import AssetsOnly, ImportHint
 from .options import add_options, read_options
 from .results import Results
 from .run import start_run
@@ -38,8 +39,12 @@ def pytest_configure(config: pytest.Config) -> None:
     plugins: list[object] = [run.scans, run.shard, run.refusal, UserTests(run), results]
     if run.options.collects:
         plugins.append(Collection(run))
+    if run.options.only:
+        plugins.append(AssetsOnly(run))
     if not run.is_xdist_worker:
         plugins.append(summary := Summary(run, results))
+        if run.options.collects and not run.options.only:
+            plugins.append(ImportHint(run, summary.closing_lines))
         if run.options.fixes:
             from .fixes import Fixes
 

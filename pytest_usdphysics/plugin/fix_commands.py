@@ -36,6 +36,8 @@ def _same_flags(run: Run) -> Iterator[str]:
         yield f"--rootdir={option.rootdir}"
     if option.noconftest:
         yield "--noconftest"
+    if option.usdphysics_only:
+        yield "--usdphysics-only"
     if run.is_xdist_worker:
         yield "-n0"
 

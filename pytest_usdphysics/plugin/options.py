@@ -25,6 +25,7 @@ _LONGEST_TIMEOUT = 1_000_000  # the clocks of threads overflow on much more
 class Options(NamedTuple):
     scan: ScanOptions
     collects: bool
+    only: bool
     # What a conftest may set for an asset. A flag outranks it, and it outranks the ini file.
     flag_settings: Mapping[str, Given]
     ini_settings: Mapping[str, Given]
@@ -68,6 +69,7 @@ def add_options(parser: pytest.Parser) -> None:
     kinds = ", ".join(joint_types.BUILT_IN)
     both("joint-types", "TYPES", "args", f"Joints that hold a nested body: any (default), {kinds}")
     both("variants", "each|none", "string", "Try each variant (default), or none but the authored")
+    both("only", "", "bool", "Collect no Python file, so that scripts are never imported")
     both("known", "FILE", "string", "Treat the failures listed in FILE as strict xfails")
     flag("update-known", "", "Write this run's failures to the known-failures file")
     flag("update-snapshots", "", "Write the snapshots of the assets that have the rule snapshot")
@@ -108,6 +110,7 @@ def read_options(config: pytest.Config) -> Options:
             timeout=min(source.positive("timeout", _DEFAULTS.timeout), _LONGEST_TIMEOUT),
         ),
         collects=bool(files),
+        only=source.value("only", False),
         flag_settings=flag_settings,
         ini_settings=ini_settings,
         flag_joint_types=parsed_types if source.flag("joint_types") else None,

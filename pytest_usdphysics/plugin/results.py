@@ -58,3 +58,7 @@ class Results:
 def attach_note(item: pytest.Item, report: pytest.TestReport) -> None:
     if NOTE_MAKER in item.stash:
         setattr(report, _ATTRIBUTE, item.stash[NOTE_MAKER]())
+
+
+def is_ours(report: pytest.TestReport) -> bool:
+    return hasattr(report, _ATTRIBUTE)

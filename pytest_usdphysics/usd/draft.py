@@ -35,7 +35,7 @@ class Draft:
             if self._is_text and start + stream.read() != self._layer.ExportToString().encode():
                 raise CannotEdit(
                     f"{file} is text that USD wouldn't write back byte for byte, so it could lose "
-                    "comments or its layout"
+                    "comments or its layout (if you don't mind, let USD save it once)"
                 )
 
     def apply(self, edits: Sequence[Edit]) -> None:
