@@ -35,7 +35,7 @@ def is_listable(check: Check) -> bool:
 
 def stale(check: Check, what: str) -> Check:
     cause = Cause(f"Stale known failure: {check.id.name} {what}", [STALE_CURE])
-    return check._replace(verdict="fail", causes=[cause])
+    return check._replace(verdict="fail", causes=[cause], closing="")
 
 
 def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:

@@ -69,12 +69,8 @@ class AssetSnapshot:
             return self._failure([Cause(headline, [f"To write it, {_UPDATE}"])])
         if not (causes := list(self._changes(self._stored, self._now()))):
             return Check(_ID, "pass")
-        check = self._missing_since(self._stored).excuse(self._failure(causes))
-        if check.verdict != "fail":
-            return check
-        *others, last = check.causes
-        ending = last._replace(advice=[*last.advice, f"If this is meant, {_UPDATE}"])
-        return check._replace(causes=[*others, ending])
+        failure = self._failure(causes)._replace(closing=f"If this is meant, {_UPDATE}")
+        return self._missing_since(self._stored).excuse(failure)
 
     def update(self) -> bool:
         """Write or remove the file, and tell whether that changed it. It may raise an OSError."""

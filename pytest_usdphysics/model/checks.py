@@ -69,9 +69,11 @@ class Check(NamedTuple):
     undecided: bool = False  # it is skipped only because a layer is missing
     places: Mapping[str, Located] = {}  # the prims concerned, by their role
     settings: Mapping[str, str] = {}  # those to show beside the places
+    closing: str = ""  # advice for all the causes together
     location: tuple[str, int] | None = None  # file and line, where no prim is concerned
     properties: Mapping[str, str] = {}  # for JUnit
     warnings: Sequence[str] = ()
+    waived: Sequence[str] = ()  # what `load` found missing, and let pass
     loose_bodies: Sequence[str] = ()  # for the pictures
 
 

@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,7 @@ from ..model.policy import Policy
 from ..reporting.coverage import FileRecord, record_of
 from ..reporting.messages import failure_message, location_of
 from ..reporting.tree import Row, rows_of
+from ..rules import module_of
 from ..text import printable
 from .fix_commands import fix_commands
 from .policies import BadSetting
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from .collection import Collection
 
 
-_MOST_DETAILS = 20
+_MOST_DETAILS = 25
 
 
 class CheckFailed(Exception):
@@ -86,6 +87,7 @@ class UsdFile(pytest.File):
             tests=len(tests),
             untested_passes=len(all_checks) - len(checks),
             trees=self._trees(judgements, policy),
+            broken_structures=[j.load.id.tag for j in judgements if _is_worth_a_diagram(j, known)],
         )
         return tests
 
@@ -193,6 +195,11 @@ class UsdItem(pytest.Item):
             if self._run.options.update_known and is_listable(self.check):
                 note["entry"] = escape(self.asset), self.check.id.name, self.check.verdict == "fail"
         return note
+
+
+def _is_worth_a_diagram(judgement: Judgement, known: Container[str]) -> bool:
+    failures = (check.id for check in judgement.news if check.verdict == "fail")
+    return any(module_of(f.rule).RULE.is_structural and f.name not in known for f in failures)
 
 
 @functools.cache

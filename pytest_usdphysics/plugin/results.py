@@ -33,6 +33,7 @@ class Results:
         self.notes: dict[str, Note] = {}  # by test id
         self.outcomes: Counter[str] = Counter()
         self.headlines: dict[str, str] = {}  # of the failures, by test id
+        self.known_reasons: dict[str, str] = {}  # of the known failures, by test id
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -49,6 +50,8 @@ class Results:
         if (report.when == "call" or not report.passed) and report.nodeid in self.notes:
             is_known = hasattr(report, "wasxfail") and report.skipped
             self.outcomes["known to fail" if is_known else report.outcome] += 1
+            if is_known:
+                self.known_reasons[report.nodeid] = report.wasxfail.removeprefix("known failure: ")
             if report.failed and self._run.options.summary:
                 crash = getattr(report.longrepr, "reprcrash", None)
                 said = crash.message if crash else str(report.longrepr)

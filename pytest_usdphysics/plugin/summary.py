@@ -7,7 +7,7 @@ import functools
 import io
 import os
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,6 @@ from .run import Run
 
 if TYPE_CHECKING:
     from ..reporting.coverage import FileRecord
-    from ..reporting.tree import Row
 
 _MANY_FAILURES = 20
 
@@ -102,21 +101,16 @@ class Summary:
         tests_run = sum(test.startswith(f"{note['asset']}::") for test, note in notes)
         return list(describe(list(self._records.values()), tests_run))
 
-    def _trees(self) -> Iterator[tuple[str, str, Sequence[Row]]]:
-        """Yield the asset, the title and the rows of each."""
-        for asset, record in self._records.items():
-            for tag, rows in record.trees.items():
-                yield asset, f"{asset} with {printable(tag)}" if tag else asset, rows
-
     def _draw_trees(self, terminal: pytest.TerminalReporter) -> None:
         from ..reporting.tree import draw
 
         ascii_only = "utf" not in (sys.stdout.encoding or "").lower()
         terminal.write_sep("-", "usdphysics: bodies and joints")
-        for _, title, rows in self._trees():
-            terminal.write_line(title, bold=True)
-            for line, is_at_fault in draw(rows, ascii_only):
-                terminal.write_line(line, red=is_at_fault)
+        for asset, record in self._records.items():
+            for tag, rows in record.trees.items():
+                terminal.write_line(_title(asset, tag), bold=True)
+                for line, is_at_fault in draw(rows, ascii_only):
+                    terminal.write_line(line, red=is_at_fault)
 
     def _update_known(self, path: Path) -> None:
         from ..checking import known_file
@@ -149,26 +143,40 @@ class Summary:
     def _append_markdown(self, path: Path, exit_code: int) -> None:
         from ..reporting import markdown
 
-        notes = self._results.notes
-        failures = [
-            markdown.Failure(
-                notes[test]["asset"],
-                notes[test]["test"],
-                [headline, *notes[test].get("details", ())],
-            )
-            for test, headline in sorted(self._results.headlines.items())
-        ]
-        failing = {failure.asset for failure in failures}
-        trees = {title: rows for asset, title, rows in self._trees() if asset in failing}
-        lines = self._coverage()
+        results, records = self._results, self._records
+
+        def entries(headlines: Mapping[str, str]) -> Iterator[markdown.Entry]:
+            for test, headline in sorted(headlines.items()):
+                note = results.notes[test]
+                lines = [printable(headline), *note.get("details", ())]
+                yield markdown.Entry(note["asset"], note["test"], lines)
+
+        failures, coverage = list(entries(results.headlines)), self._coverage()
         if exit_code and not failures:
             other_reason = f"The run failed for another reason (exit code {exit_code:d})."
-            lines.insert(0, f"{other_reason} See the log.")
-        outcomes = dict(sorted(self._results.outcomes.items()))
+            coverage.insert(0, f"{other_reason} See the log.")
+        failing = {failure.asset for failure in failures}
+        page = markdown.Page(
+            outcomes=dict(sorted(results.outcomes.items())),
+            coverage=coverage,
+            failures=failures,
+            known=list(entries(results.known_reasons)),
+            waived=[markdown.Entry(a, "load", r.waived) for a, r in records.items() if r.waived],
+            trees={
+                _title(asset, tag): record.trees[tag]
+                for asset, record in records.items()
+                for tag in record.broken_structures
+                if asset in failing and tag in record.trees
+            },
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             room = markdown.PAGE_BYTES - os.fstat(file.fileno()).st_size
-            file.write(markdown.render(outcomes, lines, failures, trees, room).encode())
+            file.write(markdown.render(page, room).encode())
+
+
+def _title(asset: str, tag: str) -> str:
+    return f"{asset} with {printable(tag)}" if tag else asset
 
 
 @contextlib.contextmanager

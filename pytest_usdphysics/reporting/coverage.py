@@ -19,7 +19,7 @@ _LABELS = {
     "tolerance_degrees": "Tolerance in degrees",
     "variants": "Variants",
     "skip_variants": "Variants skipped",
-    "allow_missing": "Allowed to be missing",
+    "allow_missing": "Waivers",
 }
 
 
@@ -38,10 +38,13 @@ class FileRecord(NamedTuple):
     is_default_run: bool
     has_snapshot_rule: bool
     unnamed_engine_faults: Mapping[str, int]  # by the engine that they harm
+    waived: Sequence[str]
+    undecided: int  # checks that are skipped because a missing layer could explain their failure
     tests: int = 0
     untested_passes: int = 0
     parts: int = 0
     trees: Mapping[str, Sequence[Row]] = {}  # by variant tag
+    broken_structures: Sequence[str] = ()  # the tags of those that have a fault to draw
 
 
 def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> FileRecord:
@@ -60,6 +63,8 @@ def record_of(scan: Scan, judgements: Sequence[Judgement], policy: Policy) -> Fi
         checks_pairs="nested-body" in policy.rules,
         settings=_settings(policy),
         has_snapshot_rule="snapshot" in policy.rules,
+        waived=sorted({path for judgement in judgements for path in judgement.load.waived}),
+        undecided=sum(check.undecided for judgement in judgements for check in judgement.news),
         is_default_run=list(policy.rules) == ["nested-body"],
         unnamed_engine_faults=Counter(engine for engine, _ in unnamed),
     )
@@ -89,6 +94,12 @@ def describe(files: Sequence[FileRecord], tests_run: int) -> Iterator[str]:
         yield f"{count(loads['none'], 'file')} could not be checked"
     if loads["partial"]:
         yield f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
+    if waived := [path for file in files for path in file.waived]:
+        assets = count(sum(bool(file.waived) for file in files), "asset")
+        names = some(sorted(set(waived)), 3)
+        yield f"{count(len(waived), 'missing path')} waived in {assets}, and not checked: {names}"
+    if undecided := total("undecided"):
+        yield f"{count(undecided, 'check')} skipped, as a missing layer could be why they fail"
     if selections := total("selections"):
         more = total("variant_pairs")
         added = f", with {count(more, 'more nested pair')}" if more else ""

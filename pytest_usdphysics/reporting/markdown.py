@@ -10,50 +10,76 @@ from ..text import count
 from .tree import Row
 
 PAGE_BYTES = 1024 * 1024  # GitHub drops a step's summary that is larger
-_MOST_FAILURES = 200
+_MOST_ROWS = 200
 _MOST_DIAGRAMS = 20
 _MOST_NODES = 60  # Mermaid refuses 500 edges or 50,000 characters, and is unreadable far sooner
 _LONGEST_LABEL = 60
 _LONGEST_CELL = 400
+_MOST_LINES = 20  # in one cell
+_FRAME_BYTES = 300  # for a table's head, and the note on what it leaves out
 
 
-class Failure(NamedTuple):
+class Entry(NamedTuple):
     asset: str
     test: str
     lines: Sequence[str]
 
 
-def render(
-    outcomes: Mapping[str, int],
-    coverage: Sequence[str],
-    failures: Sequence[Failure],
-    trees: Mapping[str, Sequence[Row]],
-    room: int,
-) -> str:
+class Page(NamedTuple):
+    outcomes: Mapping[str, int]
+    coverage: Sequence[str]
+    failures: Sequence[Entry]
+    known: Sequence[Entry]
+    waived: Sequence[Entry]
+    trees: Mapping[str, Sequence[Row]]  # by title
+
+
+def render(page: Page, room: int) -> str:
     """Return at most `room` bytes, if the totals alone fit in that."""
-    totals = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)
-    page = f"\n## USD physics: {totals or 'no tests ran'}\n\n"
-    page += "".join(f"- {_text(line)}\n" for line in coverage)
-    room -= len(page.encode()) + 500  # for the table's head, and the notes on what was left out
-    rows = list(map(_row, failures[:_MOST_FAILURES]))
-    if rows := _fitting(rows, room):
-        page += "\n| Asset | Test | Failure |\n|---|---|---|\n" + "".join(rows)
-    if len(rows) < len(failures):
-        page += f"\nLeft out: {count(len(failures) - len(rows), 'failure')}. See the log.\n"
+    totals = [f"{number:,} {outcome}" for outcome, number in page.outcomes.items() if number]
+    if waived := sum(len(entry.lines) for entry in page.waived):
+        totals.append(f"{count(waived, 'missing path')} waived")
+    text = f"\n## USD physics: {', '.join(totals) or 'no tests ran'}\n\n"
+    text += "".join(f"- {_text(line)}\n" for line in page.coverage)
+
+    def left() -> int:
+        return room - len(text.encode()) - _FRAME_BYTES
+
+    text += _table(page.failures, "Failure", "failure", left() - _FRAME_BYTES)
+    for entries, heading, noun in (
+        (page.known, "Reason", "known failure"),
+        (page.waived, "Missing, and not checked", "waived asset"),
+    ):
+        if entries and left() > _FRAME_BYTES:
+            table = _table(entries, heading, noun, left() - _FRAME_BYTES)
+            text += (
+                f"\n<details><summary>{count(len(entries), noun)}</summary>\n{table}\n</details>\n"
+            )
+    return text + _diagrams(page.trees, left())
+
+
+def _table(entries: Sequence[Entry], heading: str, noun: str, room: int) -> str:
+    rows = _fitting(list(map(_row, entries[:_MOST_ROWS])), room)
+    text = f"\n| Asset | Test | {heading} |\n|---|---|---|\n{''.join(rows)}" if rows else ""
+    if len(rows) < len(entries):
+        text += f"\nLeft out: {count(len(entries) - len(rows), noun)}. See the log.\n"
+    return text
+
+
+def _row(entry: Entry) -> str:
+    lines = [*entry.lines[:_MOST_LINES], "..."] if entry.lines[_MOST_LINES:] else entry.lines
+    return f"| {_text(entry.asset)} | {_text(entry.test)} | {'<br>'.join(map(_text, lines))} |\n"
+
+
+def _diagrams(trees: Mapping[str, Sequence[Row]], room: int) -> str:
     sections = [
         f"\n### {_text(title)}\n\n```mermaid\n" + "\n".join(_diagram(tree)) + "\n```\n"
         for title, tree in list(trees.items())[:_MOST_DIAGRAMS]
     ]
-    sections = _fitting(sections, room - len("".join(rows).encode()))
-    page += "".join(sections)
-    if len(sections) < len(trees):
-        page += f"\nLeft out: {count(len(trees) - len(sections), 'diagram')}.\n"
-    return page
-
-
-def _row(failure: Failure) -> str:
-    lines = "<br>".join(map(_text, failure.lines))
-    return f"| {_text(failure.asset)} | {_text(failure.test)} | {lines} |\n"
+    sections = _fitting(sections, room)
+    if left_out := len(trees) - len(sections):
+        sections.append(f"\nLeft out: {count(left_out, 'diagram')}.\n")
+    return "".join(sections)
 
 
 def _fitting(pieces: list[str], room: int) -> list[str]:
@@ -65,14 +91,14 @@ def _fitting(pieces: list[str], room: int) -> list[str]:
 
 
 def _diagram(rows: Sequence[Row]) -> Iterator[str]:
-    loose = [index for index, row in enumerate(rows) if row.loose]
-    # The loose bodies and their parents come first, then as many others as fit.
+    loose = [index for index, row in enumerate(rows) if row.loose or row.failing]
+    # The bodies at fault and their parents come first, then as many others as fit.
     wanted = [index for child in loose for index in (rows[child].above, child) if index >= 0]
     shown = sorted(list(dict.fromkeys([*wanted, *range(len(rows))]))[:_MOST_NODES])
     yield "flowchart TD"
     for index in shown:
         row = rows[index]
-        yield f'  n{index}["{_label(row.name)}"]{":::loose" * row.loose}'
+        yield f'  n{index}["{_label(row.name)}"]{":::loose" if index in loose else ""}'
         if row.above in shown:
             arrow = '-. "missing joint" .->' if row.loose else f'-- "{_label(row.holder)}" -->'
             yield f"  n{row.above} {arrow} n{index}"

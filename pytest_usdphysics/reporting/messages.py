@@ -23,6 +23,8 @@ def failure_message(check: Check, locator: Locator) -> str:
         if len(further) > _MOST_HEADLINES:
             further[_MOST_HEADLINES:] = [f"... and {len(further) - _MOST_HEADLINES:,} more."]
         paragraphs.append("Also:\n" + _indented("\n".join(further)))
+    if check.closing:
+        paragraphs.append(_indented(check.closing))
     return printable_lines("\n\n".join(paragraphs))
 
 

@@ -34,13 +34,24 @@ def check_load(
             failing.append(problem)
     if waived:
         warnings.append(f"Not checked, as usdphysics_allow_missing permits: {some(waived)}")
-    check = Check(CheckId(NAME, selection=stage.selection), "pass", warnings=warnings)
+    check = Check(
+        CheckId(NAME, selection=stage.selection),
+        "pass",
+        properties={"waived": ", ".join(waived)} if waived else {},
+        warnings=warnings,
+        waived=waived,
+    )
     if not failing:
         return check
     first = failing[0]
     blame_user = first.used_by and not first.line
     location = (first.used_by, first.used_at) if blame_user else (first.file, first.line)
-    return check._replace(verdict="fail", causes=_causes(failing, asset), location=location)
+    return check._replace(
+        verdict="fail",
+        causes=_causes(failing),
+        location=location,
+        closing=_waiver_advice(failing, asset),
+    )
 
 
 def _warnings(stage: Stage) -> Iterator[str]:
@@ -57,14 +68,24 @@ def _warnings(stage: Stage) -> Iterator[str]:
             )
 
 
-def _causes(problems: Sequence[Problem], asset: str) -> list[Cause]:
+def _causes(problems: Sequence[Problem]) -> list[Cause]:
     alike: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
         alike.setdefault((problem.cause, problem.cure), []).append(problem)
-    return [_cause(group, asset) for group in alike.values()]
+    return list(map(_cause, alike.values()))
 
 
-def _cause(problems: Sequence[Problem], asset: str) -> Cause:
+def _waiver_advice(problems: Sequence[Problem], asset: str) -> str:
+    """All in one line, since an ini file can have the key only once."""
+    if not (paths := [problem.waiver for problem in problems if problem.waiver]):
+        return ""
+    return (
+        "If no body or joint depends on what is missing, you may waive it in the ini file:\n"
+        f"  usdphysics_allow_missing = {printable(suggested_waivers(asset, paths))}"
+    )
+
+
+def _cause(problems: Sequence[Problem]) -> Cause:
     first, *others = problems
     lines = [f"used by {_use(first)}"] if first.used_by else []
     if others:
@@ -75,10 +96,6 @@ def _cause(problems: Sequence[Problem], asset: str) -> Cause:
         if len(others) > _MOST_FILES:
             lines.append("  ...")
     lines.append(first.cure)
-    if first.waiver:
-        waivers = suggested_waivers(asset, [problem.waiver for problem in problems])
-        lines.append("Or, if no body or joint depends on it, waive it in the ini file:")
-        lines.append(f"  usdphysics_allow_missing = {waivers}")
     headline = f"{place(first.file, first.line)} {first.cause}"
     return Cause(headline, ["\n".join(map(printable, lines))])
 

@@ -40,6 +40,17 @@ def test_the_summary_is_appended_with_a_diagram_per_failing_asset(repo, xdist):
     assert 'n2["Camera"]:::loose\n  n1 -. "missing joint" .-> n2' in text
 
 
+def test_known_failures_are_folded_and_only_a_broken_structure_is_drawn(repo):
+    repo.ini(known="known.txt", rules="nested-body,mass")
+    repo.check(LOOSE, "--usdphysics-update-known")
+    repo.check(robot(arm=["float physics:mass = 1"]), "--usdphysics-summary=page.md")
+    failures, _, folded = (repo.path / "page.md").read_text().partition("<details>")
+    assert "without PhysicsMassAPI" in failures
+    assert folded.startswith("<summary>1 known failure</summary>")
+    assert "No joint connects" in folded
+    assert "mermaid" not in folded
+
+
 def test_the_summary_of_a_red_run_never_looks_green(repo):
     marker = "import pytest\n@pytest.mark.usd_assets('*.usda')\n"
     repo.write("test_own.py", marker + "def test_it(usd_stage): raise ValueError('too heavy')")

@@ -176,6 +176,43 @@ def test_a_waiver_covers_neither_other_files_nor_damage(repo):
     assert "omniverse" not in message
 
 
+def suggested_waivers(repo, test):
+    return repo.run().messages[test].rpartition("usdphysics_allow_missing = ")[2]
+
+
+def test_the_suggested_waiver_is_for_its_asset_alone_and_shows_everywhere(repo, xdist):
+    for name in ("a b/one.usda", "two.usda"):
+        repo.write(name, referring("./meshes.usd"))
+    repo.ini(allow_missing=suggested_waivers(repo, "a b/one.usda::load"))
+    result = repo.run("--junitxml=junit.xml", "--usdphysics-summary=page.md", *xdist)
+    assert result.failed == ["two.usda::load"]
+    assert "1 missing path waived in 1 asset, and not checked: ./meshes.usd" in result.text
+    assert 'name="waived" value="./meshes.usd"' in (repo.path / "junit.xml").read_text()
+    page = (repo.path / "page.md").read_text()
+    assert "1 missing path waived\n" in page
+    assert "| a b/one.usda | load | ./meshes.usd |" in page
+    repo.ini(allow_missing="*.usda::meshes.*")
+    assert repo.run().code == 0
+
+
+@pytest.mark.parametrize(
+    ("pattern", "waiver"),
+    [
+        ("./meshes/link_{}.usd", "./meshes/link_*.usd"),
+        ("../part{}/visuals.usd", "../part*/visuals.usd"),
+        ("omniverse://host/props/{0}/{0}.usd", "omniverse://host/props/*.usd"),
+    ],
+)
+def test_many_paths_that_are_alike_are_waived_by_one_glob(repo, pattern, waiver):
+    paths = [pattern.format(number) for number in range(40)]
+    repo.write("robot.usda", referring(*paths, "./odd.usd"))
+    suggested = suggested_waivers(repo, "load")
+    assert suggested == f"robot.usda::{waiver} robot.usda::./odd.usd"
+    repo.ini(allow_missing=suggested)
+    assert repo.run().code == 0
+    assert repo.check(referring(*paths, "./new.usd")).failed == ["load"]
+
+
 def test_one_cause_is_reported_once_with_a_count(repo):
     text = referring(*["./gone.usda"] * 30, *(f"./mesh{number}.usd" for number in range(40)))
     message = repo.check(text).messages["load"]
