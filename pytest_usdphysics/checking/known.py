@@ -57,10 +57,16 @@ def _vanished(
     existing = {check.id for check in checks}
     # What a stage with errors lacks may only be out of sight.
     broken = {c.id.selection for c in checks if c.id.rule == "load" and c.verdict == "fail"}
-    request = request_for(policy)
+    request, tried = request_for(policy), {c.id.selection for c in checks if c.id.rule == "load"}
+
+    def is_untried(selection: tuple[str, ...]) -> bool:
+        is_combination = len(selection) > 1 and all((choice,) in tried for choice in selection)
+        if is_combination and policy.variants != "all" and selection not in tried:
+            return True
+        return bool(selection) and (policy.variants == "none" or any(map(request.skips, selection)))
+
     for _, entry in sorted(known.items()):
-        rule, _, selection = entry.id
-        is_untried = selection and (policy.variants == "none" or any(map(request.skips, selection)))
-        ran = rule in policy.rules and not is_untried and broken.isdisjoint({(), selection})
-        if ran and entry.id not in existing:
+        if not entry.id or entry.id in existing or entry.id.rule not in policy.rules:
+            continue
+        if not is_untried(entry.id.selection) and broken.isdisjoint({(), entry.id.selection}):
             yield entry.id

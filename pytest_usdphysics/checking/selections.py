@@ -15,7 +15,14 @@ from .running import run_rules
 def judge_scan(scan: Scan, asset: str, policy: Policy, locator: Locator) -> list[Judgement]:
     """Return one judgement for each selection, the authored one first."""
     authored = _judge(scan.authored, asset, policy, locator, [])
-    return [authored, *(_judge(s, asset, policy, locator, [authored]) for s in scan.variants)]
+    judged = {frozenset[str](): authored}
+    for stage in sorted(scan.variants, key=lambda stage: len(stage.choices)):
+        choices = frozenset(stage.selection)
+        smaller = [authored]
+        if policy.variants == "all":
+            smaller = [judgement for some, judgement in judged.items() if some < choices]
+        judged[choices] = _judge(stage, asset, policy, locator, smaller)
+    return [authored, *(judged[frozenset(stage.selection)] for stage in scan.variants)]
 
 
 def checks_to_test(judgements: Sequence[Judgement]) -> list[Check]:

@@ -100,8 +100,8 @@ def _engines(value: object) -> tuple[str, ...]:
 
 def _variants(value: object) -> str:
     words = _words(value)
-    if words not in (["each"], ["none"]):
-        raise ValueError(f"expected each or none, got {value!r}")
+    if words not in (["each"], ["none"], ["all"]):
+        raise ValueError(f"expected each, none or all, got {value!r}")
     return words[0]
 
 

@@ -31,7 +31,11 @@ class AssetSnapshot:
         self._path, self._name = snapshot_path(path), snapshot_path(asset).replace(os.sep, "/")
         self._policy = policy
         self._failed_loads = [each.load for each in judgements if each.load.verdict == "fail"]
-        self._stages = [each.stage for each in judgements if each.stage.readable]
+        self._stages = [
+            each.stage
+            for each in judgements
+            if each.stage.readable and not each.stage.is_combination
+        ]
         self._has_bodies = any(stage.bodies for stage in self._stages)
         self._writer = Writer(judgements[0].stage.meters_per_unit)
         self._stored: Snapshot | None = None

@@ -139,6 +139,7 @@ class Stage(NamedTuple):
     """A file composed with one selection of variants."""
 
     choices: Sequence[Choice] = ()  # where it differs from the authored selection
+    is_combination: bool = False  # only `variants = all` tries it
     readable: bool = True
     problems: Sequence[Problem] = ()
     warnings: Sequence[str] = ()

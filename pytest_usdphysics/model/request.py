@@ -16,6 +16,7 @@ class ScanOptions(NamedTuple):
     root: str
     files: Sequence[str] = USD_FILES
     parts: Sequence[str] = PART_FILES
+    search_path: Sequence[str] = ()  # folders from the root, in which USD looks for bare paths
     max_variants: int = 256
     max_objects: int = 1_000_000
     timeout: float = 120.0

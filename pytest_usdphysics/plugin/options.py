@@ -68,7 +68,7 @@ def add_options(parser: pytest.Parser) -> None:
     both("engine", "physx|newton|both", "args", "Also fail on what harms only this engine")
     kinds = ", ".join(joint_types.BUILT_IN)
     both("joint-types", "TYPES", "args", f"Joints that hold a nested body: any (default), {kinds}")
-    both("variants", "each|none", "string", "Try each variant (default), or none but the authored")
+    both("variants", "each|none|all", "string", "Try each variant (default), none, or all together")
     both("only", "", "bool", "Collect no Python file, so that scripts are never imported")
     both("known", "FILE", "string", "Treat the failures listed in FILE as strict xfails")
     flag("update-known", "", "Write this run's failures to the known-failures file")
@@ -83,6 +83,7 @@ def add_options(parser: pytest.Parser) -> None:
     ini("files", "args", f"Globs of the files to check (default: {' '.join(USD_FILES)})")
     ini("parts", "args", f"Globs of part layers (default: {' '.join(PART_FILES)})")
     ini("allow-missing", "args", "Globs of missing asset paths or prim paths that only warn")
+    ini("search-path", "args", "Folders, from the rootdir, in which USD looks for bare asset paths")
     ini("skip-variants", "args", "Globs of variants that are not tried, such as Physics:None")
     ini("tolerance-mm", "float", "How far frames and poses may be off (default: 1)")
     ini("tolerance-degrees", "float", "How far frames and poses may be turned (default: 1)")
@@ -105,6 +106,7 @@ def read_options(config: pytest.Config) -> Options:
             root=str(config.rootpath),
             files=files or USD_FILES,  # users' own tests still need to tell parts from owners
             parts=source.value("parts", PART_FILES),
+            search_path=source.value("search_path", ()),
             max_variants=source.positive("max_variants", _DEFAULTS.max_variants),
             max_objects=source.positive("max_objects", _DEFAULTS.max_objects),
             timeout=min(source.positive("timeout", _DEFAULTS.timeout), _LONGEST_TIMEOUT),
@@ -126,6 +128,9 @@ def read_options(config: pytest.Config) -> Options:
         tree=source.value("tree", False),
         summary=source.path("summary"),
     )
+    for folder in options.scan.search_path:
+        if not (config.rootpath / folder).is_dir():
+            raise ValueError(f"usdphysics_search_path: {config.rootpath / folder} is no folder")
     if options.update_known and not options.known:
         raise ValueError(
             "--usdphysics-update-known needs a file: give --usdphysics-known=FILE, "

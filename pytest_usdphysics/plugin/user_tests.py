@@ -35,7 +35,7 @@ class UserTests:
 
         if not self._sandbox or self._sandbox.path != _usd_case.path:
             self._close()
-            self._sandbox = Sandbox(_usd_case.path)
+            self._sandbox = Sandbox(_usd_case.path, self._run.options.scan)
         yield self._sandbox.stage
         self._sandbox.reset()
 

@@ -7,14 +7,17 @@ from typing import Any
 from pxr import Sdf, Tf, Usd
 
 from ..files import path_text
-from .loading.opening import caught_diagnostics, in_folder_of
+from ..model.request import ScanOptions
+from .loading.opening import caught_diagnostics, in_folder_of, resolver_context
 
 
 class Sandbox:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, options: ScanOptions) -> None:
         self.path = path
         with in_folder_of(path), caught_diagnostics():
-            self.stage = Usd.Stage.Open(path_text(path), Usd.Stage.LoadAll)
+            self.stage = Usd.Stage.Open(
+                path_text(path), resolver_context(path_text(path), options), Usd.Stage.LoadAll
+            )
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
         # A variant or a reference that a test adds brings in further layers.

@@ -29,11 +29,11 @@ def scan_file(
     path: str, options: ScanOptions, request: Request, part_rules: PartRules
 ) -> tuple[Scan, Inputs | None]:
     """Return the facts, and what they depend on if that can be tracked."""
-    layers = Layers(path, options.root)
+    layers = Layers(path, options)
     parts = Parts(layers, part_rules)
     with caught_diagnostics() as diagnostics:
         try:
-            stage, problems = open_stage(path, options.root, layers.survey(path))
+            stage, problems = open_stage(path, options, layers.survey(path))
             reader = _StageReader(stage, layers, options, request, diagnostics, parts)
             scan = reader.read_all(problems)
         except Refused as refusal:
@@ -57,10 +57,9 @@ def scan_stage(stage: Usd.Stage, options: ScanOptions, request: Request) -> tupl
     """Read somebody else's stage as it is. Also return the name of its root layer."""
     if not isinstance(stage, Usd.Stage):
         raise TypeError(f"expected a path or a Usd.Stage, got {stage!r}")
-    layers = Layers(file_of(stage.GetRootLayer()), options.root)
+    layers = Layers(file_of(stage.GetRootLayer()), options)
     name, request = layers.name(stage.GetRootLayer()), request._replace(variants="none")
-    context = Ar.ResolverContextBinder(stage.GetPathResolverContext())
-    with context, caught_diagnostics() as diagnostics:
+    with caught_diagnostics() as diagnostics:
         reader = _StageReader(stage, layers, options, request, diagnostics, parts=None)
         return name, reader.read_all(list(left_out(stage, name)))
 
@@ -110,8 +109,12 @@ class _StageReader:
         while trials.waiting:
             previous, current = current, trials.waiting.popleft()
             variants.select(self._stage, previous.choices, current.choices)
+            if current.is_combination and not variants.are_in_effect(self._stage, current.choices):
+                continue
             facts, sets = self._read()
-            tried.append(facts._replace(choices=current.choices))
+            tried.append(
+                facts._replace(choices=current.choices, is_combination=current.is_combination)
+            )
             trials.follow_up(current, sets)
         return tried
 
@@ -119,10 +122,9 @@ class _StageReader:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
         problems = layers.follow(stage, is_ours=bool(self._parts))
-        problems += composition_problems(stage, layers)
-        if self._parts:
-            with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
-                problems += unportable_paths(stage, layers)
+        with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
+            problems += composition_problems(stage, layers)
+            problems += unportable_paths(stage, layers) if self._parts else ()
         try:
             reading = Reading(
                 stage, layers, self._shapes, self._diagnostics, limit, is_ours=bool(self._parts)

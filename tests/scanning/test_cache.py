@@ -255,3 +255,21 @@ def test_a_stock_usd_in_this_process_fills_the_cache(repo):
 def test_a_file_that_is_renamed_in_letter_case_alone_is_missed(warm):
     (warm.path / "lib/arm.usda").rename(warm.path / "lib/away").rename(warm.path / "lib/Arm.usda")
     assert "differs only in letter case" in warm.run().messages["load"]
+
+
+def test_the_search_path_is_followed_by_the_cache_and_by_users_tests(repo):
+    repo.write("robots/robot.usda", referring("arm.usda"))
+    repo.write("first/keep.txt", "")
+    repo.write("second lib/arm.usda", SOUND)
+    own = (
+        "import pytest\n@pytest.mark.usd_assets('robots/*')\ndef test_it(usd_body): assert usd_body"
+    )
+    repo.write("robots/test_own.py", own)
+    assert "usdphysics_search_path" in repo.run("robots").messages["robots/robot.usda::load"]
+    repo.ini(search_path="first 'second lib'")
+    settle()
+    assert list(repo.run("robots").outcomes.values()) == ["passed"] * 4
+    repo.write("first/arm.usda", LOOSE)
+    assert repo.run("robots").failed == [f"robots/robot.usda::{USED_PAIR}"]
+    repo.ini(search_path="frist")
+    assert "frist is no folder" in repo.run().errors

@@ -215,3 +215,41 @@ def test_the_inner_sets_of_a_package_that_is_a_part_are_tried(repo, parts):
     tip = "/Robot/Use0/Use0/Tip"
     failed = repo.check(referring("./payloads/packed.usdz")).failed
     assert failed == [f"nested-body[{tip}/Cup+{tip}:tool:cup]"]
+
+
+def camera_on_a_gripper(**more_sets):
+    camera = body("Camera") + "\n" + joint("/Robot/Palm", "/Robot/Camera", name="Mount")
+    sets = [
+        variant_set("sensor", none="", camera=camera),
+        variant_set("gripper", two=body("Palm"), none=""),
+        *(variant_set(name, **choices) for name, choices in more_sets.items()),
+    ]
+    authored = {name: next(iter(choices)) for name, choices in more_sets.items()}
+    return layer(prim("Robot", *sets, meta=selecting(sensor="none", gripper="two", **authored)))
+
+
+def test_a_fault_that_needs_two_choices_gets_one_test(repo):
+    repo.ini(rules="joint-ends", known="known.txt")
+    text, fault = camera_on_a_gripper(paint={"red": "", "blue": ""}), "gripper:none+sensor:camera"
+    assert repo.check(text, "--usdphysics-update-known").failed == []
+    result = repo.run("--usdphysics-variants=all")
+    assert result.failed == [f"joint-ends[/Robot/Mount+{fault}]"]
+    assert "load[gripper:none+paint:blue+sensor:camera]" in result.outcomes
+    assert "7 variant selections tried" in result.text
+    repo.run("--usdphysics-variants=all", "--usdphysics-update-known")
+    assert repo.run().code == 0, "the entry of a combination that is not tried is not stale"
+
+
+@pytest.mark.parametrize(("limit", "tried"), [(7, 7), (6, 0)])
+def test_too_many_combinations_are_refused(repo, limit, tried):
+    repo.ini(variants="all", max_variants=limit)
+    result = repo.check(camera_on_a_gripper(paint={"red": "", "blue": ""}))
+    assert (len(result.outcomes) - 1, result.failed) == (tried, [] if tried else ["load"])
+
+
+def test_choices_that_hide_each_other_are_no_combination(repo):
+    repo.ini(variants="all", max_variants=6)
+    sized = prim("Cup", variant_set("size", s="", m="", l="", xl=""), meta=selecting(size="s"))
+    tools = variant_set("tool", cup=sized, a="", b="", c="")
+    result = repo.check(layer(prim("Robot", tools, meta=selecting(tool="cup"))))
+    assert (result.code, len(result.outcomes)) == (0, 7)

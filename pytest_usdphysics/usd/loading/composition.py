@@ -14,7 +14,7 @@ from ...model.facts import Problem
 from ...text import closest, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
-from .inputs import URL
+from .inputs import URL, is_bare
 from .layers import Layers, without_arguments
 from .usd_errors import brief, usd_says
 
@@ -126,6 +126,9 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
         problem = damage.diagnose(path, layers.root, error["reason"] or "", waiver=authored)
         if problem.cause.startswith(damage.MISSING) and re.match(r"/|[A-Za-z]:/", authored):
             problem = problem._replace(file=authored)
+        elif problem.cause == damage.MISSING and is_bare(authored):
+            cure = "Add the file, correct the path, or add its folder to usdphysics_search_path."
+            problem = problem._replace(cure=cure)
     line = layers.line_of(user, f"@{authored}@")
     return problem._replace(used_by=layers.name_of(user), used_at=line)
 

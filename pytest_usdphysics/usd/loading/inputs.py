@@ -8,12 +8,15 @@ import re
 from pxr import Ar
 
 from ...files import outer_file
+from ...model.request import ScanOptions
+from .opening import search_folders
 
 URL = re.compile(r"[A-Za-z][\w+.-]+:/")
 
 
 class InputTracker:
-    def __init__(self, asset: str) -> None:
+    def __init__(self, asset: str, options: ScanOptions) -> None:
+        self._options = options
         self._asset_folder = os.path.dirname(asset)
         self.files: dict[str, bool] = {asset: False}  # and whether USD read each
         self.sought: set[str] = set()  # where USD looks for bare paths from any working directory
@@ -37,8 +40,10 @@ class InputTracker:
             search_path = os.environ.get("PXR_AR_DEFAULT_SEARCH_PATH", "").split(os.pathsep)
             search_path = list(filter(None, search_path))
             self.is_relocatable &= not search_path
+            self.is_relocatable &= not any(map(os.path.isabs, self._options.search_path))
             self.is_complete &= all(map(os.path.isabs, search_path))
-            for start in (user_folder, self._asset_folder, *search_path):
+            ours = search_folders(self._options)
+            for start in (user_folder, self._asset_folder, *ours, *search_path):
                 self.sought.add(os.path.normpath(os.path.join(start, authored)))
                 self.add(os.path.join(start, authored))
 

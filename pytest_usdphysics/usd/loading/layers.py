@@ -10,6 +10,7 @@ from pxr import Sdf, Usd
 from ...files import layer_text, outer_file, relative
 from ...model.facts import Problem
 from ...model.paths import Source
+from ...model.request import ScanOptions
 from . import damage
 from .inputs import InputTracker
 from .survey import Survey, survey
@@ -26,9 +27,9 @@ class Dependency(NamedTuple):
 class Layers:
     """Follows an asset's layers through every variant selection that is tried."""
 
-    def __init__(self, asset: str, root: str) -> None:
-        self.asset, self.root = asset, root
-        self.inputs = InputTracker(asset)
+    def __init__(self, asset: str, options: ScanOptions) -> None:
+        self.asset, self.root = asset, options.root
+        self.inputs = InputTracker(asset, options)
         self.dependencies: list[Dependency] = []
         self.composed: set[str] = set()  # from the rootdir, as is the next
         self.unsaved: set[str] = set()

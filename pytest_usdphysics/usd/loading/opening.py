@@ -9,8 +9,9 @@ from typing import Any
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
-from ...files import open_layer, os_path, relative
+from ...files import absolute, open_layer, os_path, path_text, relative
 from ...model.facts import Problem
+from ...model.request import ScanOptions
 from . import damage
 from .survey import Survey
 from .text_damage import clean_text, saving_problem, text_problem
@@ -44,8 +45,21 @@ def caught_diagnostics() -> Iterator[Any]:
     yield UsdUtils.CoalescingDiagnosticDelegate()
 
 
-def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Problem]]:
+def resolver_context(path: str, options: ScanOptions) -> Ar.ResolverContext:
+    """Return USD's usual context for an asset, with the search path after the asset's folder."""
+    if not options.search_path:
+        return Ar.GetResolver().CreateDefaultContextForAsset(path)
+    folders = [os.path.dirname(path), *search_folders(options)]
+    return Ar.ResolverContext(Ar.DefaultResolverContext(folders))
+
+
+def search_folders(options: ScanOptions) -> list[str]:
+    return [path_text(absolute(folder, options.root)) for folder in options.search_path]
+
+
+def open_stage(path: str, options: ScanOptions, survey: Survey) -> tuple[Usd.Stage, list[Problem]]:
     """Open a stage. A file that is only saved wrongly is read from its cleaned text."""
+    root = options.root
     file, reason = relative(path, root), ""
     try:
         path.encode("utf-8")
@@ -59,7 +73,7 @@ def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Pr
     if not survey.has_cr_line_ends:
         try:
             if layer := Sdf.Layer.FindOrOpen(path):
-                return Usd.Stage.Open(layer, Usd.Stage.LoadAll), []
+                return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), []
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             reason = usd_says(error)
     problem = damage.diagnose(path, root, reason)
@@ -73,4 +87,4 @@ def open_stage(path: str, root: str, survey: Survey) -> tuple[Usd.Stage, list[Pr
         raise Refused(problem)
     layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
     layer.ImportFromString(clean_text(data))
-    return Usd.Stage.Open(layer, Usd.Stage.LoadAll), [problem]
+    return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), [problem]

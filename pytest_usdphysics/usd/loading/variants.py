@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pxr import Sdf, Usd
+from pxr import Pcp, Sdf, Usd
 
 from ...model.facts import Choice
 from ...text import closest, shown, some
-from ..walking import instances_above, walk
+from ..walking import instances_above, node_of, walk
 
 
 class Definition(NamedTuple):
@@ -26,6 +26,7 @@ class VariantSet(NamedTuple):
     name: str
     other_choices: Sequence[Choice]  # all but the one that is selected
     definitions: frozenset[Definition]
+    is_in_a_variant: bool  # so that another choice may hide it
 
 
 def find_sets(
@@ -72,6 +73,15 @@ def select(stage: Usd.Stage, before: Sequence[Choice], after: Sequence[Choice]) 
                 session.GetPrimAtPath(instance).instanceable = False
 
 
+def are_in_effect(stage: Usd.Stage, choices: Sequence[Choice]) -> bool:
+    """Tell whether each choice still has its set, now that all of them are selected."""
+    return all(
+        (prim := stage.GetPrimAtPath(choice.prim))
+        and choice.variant in prim.GetVariantSet(choice.set_name).GetVariantNames()
+        for choice in choices
+    )
+
+
 def _own_sets(prim: Usd.Prim, is_own: Callable[[Sdf.Layer], bool]) -> Iterator[VariantSet]:
     path, sets, specs = str(prim.GetPath()), prim.GetVariantSets(), prim.GetPrimStack()
     instances = [str(instance.GetPath()) for instance in instances_above(prim)]
@@ -96,7 +106,14 @@ def _own_sets(prim: Usd.Prim, is_own: Callable[[Sdf.Layer], bool]) -> Iterator[V
             Definition(path, name, spec.layer.identifier, str(spec.path)) for spec in defining
         )
         if choices:
-            yield VariantSet(path, name, choices, definitions)
+            yield VariantSet(path, name, choices, definitions, _come_by_variants(prim, defining))
+
+
+def _come_by_variants(prim: Usd.Prim, specs: Sequence[Sdf.PrimSpec]) -> bool:
+    def comes_by_variant(node: Any) -> bool:
+        return bool(node) and (node.arcType == Pcp.ArcTypeVariant or comes_by_variant(node.parent))
+
+    return all(comes_by_variant(node_of(prim, spec)) for spec in specs)
 
 
 def _stays_absent(prim: Usd.Prim) -> bool:
