@@ -9,8 +9,6 @@ from ..model.policy import Policy
 from .known_file import UNLISTABLE, Entry
 from .settings import request_for
 
-STALE_CURE = "Delete its line from the known-failures file, or run with --usdphysics-update-known."
-
 
 def apply_known(
     checks: Sequence[Check], known: Mapping[str, Entry], policy: Policy, *, updating: bool
@@ -19,10 +17,20 @@ def apply_known(
     if not known and not updating:
         return list(map(PlannedTest, checks))
     tests = [_expect(check, known.get(check.id.name), updating) for check in checks]
-    for check_id in _vanished(checks, known, policy):
-        gone = Check(check_id, "skip", reason="gone, so taken off the known failures")
-        tests.append(PlannedTest(gone if updating else stale(gone, "no longer exists")))
-    return tests
+    vanished = _vanished(checks, known, policy)
+    return [*tests, *(PlannedTest(gone(each, each.name, updating=updating)) for each in vanished)]
+
+
+def gone(check_id: CheckId, name: str, *, updating: bool) -> Check:
+    """Make the check that stands in for a listed test that no longer exists."""
+    if updating:
+        return Check(check_id, "skip", reason="gone, so taken off the known failures")
+    return Check(check_id, "fail", causes=[stale(name, "no longer exists")])
+
+
+def stale(name: str, what: str) -> Cause:
+    cure = "Delete its line from the known-failures file, or run with --usdphysics-update-known."
+    return Cause(f"Stale known failure: {name} {what}", [cure])
 
 
 def is_listable(check: Check) -> bool:
@@ -31,11 +39,6 @@ def is_listable(check: Check) -> bool:
     A listed `load` or `snapshot` would also hide the next thing that goes wrong.
     """
     return check.id.rule not in UNLISTABLE and not check.undecided
-
-
-def stale(check: Check, what: str) -> Check:
-    cause = Cause(f"Stale known failure: {check.id.name} {what}", [STALE_CURE])
-    return check._replace(verdict="fail", causes=[cause], closing="")
 
 
 def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:
@@ -47,7 +50,7 @@ def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:
     if updating:
         return PlannedTest(check)
     now = "passes" if check.verdict == "pass" else f"is skipped ({check.reason})"
-    return PlannedTest(stale(check, f"now {now}"))
+    return PlannedTest(check._replace(verdict="fail", causes=[stale(check.id.name, f"now {now}")]))
 
 
 def _vanished(

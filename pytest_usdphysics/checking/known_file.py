@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -14,17 +14,18 @@ from ..files import write_atomically
 from ..model.checks import CheckId
 from ..text import closest, printable
 
-FORMAT = 1
+NEWEST_FORMAT = 2  # written only for entries of users' own tests, which format 1 lacks
 # Rules whose failures have a cure of their own.
 UNLISTABLE = {"load": "usdphysics_allow_missing", "snapshot": "--usdphysics-update-snapshots"}
 _HEADER = "# pytest-usdphysics known failures, format "
 _ENTRY = re.compile(
     r"(?P<asset>.+?)::(?P<rule>[\w-]+)(?:\[(?P<inside>[^\s\[\]]+)\])?(?:\s+#\s*(?P<reason>.*))?"
 )
+_OWN_TEST = re.compile(r"(?P<asset>[^:]+)::(?P<test>[^#:]+::[^#]*[^#\s])(?:\s+#\s*(?P<reason>.*))?")
 
 
 class Entry(NamedTuple):
-    id: CheckId
+    id: CheckId | None  # None for one of the user's own tests, whose name is its pytest id
     reason: str = ""
     comments: tuple[str, ...] = ()  # the comment lines above it
 
@@ -38,15 +39,16 @@ def read(path: Path, missing_ok: bool) -> KnownFailures:
     """A ValueError names the file and the line at fault."""
     entries: dict[str, dict[str, Entry]] = {}
     comments: list[str] = []
+    version = 1
     lines = [(n, line.strip()) for n, line in enumerate(_lines(path, missing_ok), 1)]
     for index, (number, line) in enumerate(entry for entry in lines if entry[1]):
         try:
             if index == 0:
-                _check_header(line)
+                version = _format_of(line)
             elif line.startswith("#"):
                 comments.append(line)
             else:
-                asset, name, entry = _parse(line)
+                asset, name, entry = _parse(line, version)
                 twin = entries.setdefault(asset, {}).get(name, entry)  # as a merge leaves them
                 reason = "; ".join(dict.fromkeys(filter(None, (twin.reason, entry.reason))))
                 all_comments = (*twin.comments, *comments)
@@ -57,36 +59,43 @@ def read(path: Path, missing_ok: bool) -> KnownFailures:
     return KnownFailures(entries, tuple(comments))
 
 
-def update(path: Path, failing: Mapping[tuple[str, str], bool]) -> tuple[int, int]:
-    """Apply the outcomes of the tests that ran, by escaped asset and name.
+def update(
+    path: Path, failing: Mapping[tuple[str, str], bool], is_gone: Callable[[str], bool]
+) -> tuple[int, int]:
+    """Apply the outcomes of the tests that ran, by `key_of` each. Return the added and removed.
 
-    Return how many entries were added and removed.
+    `is_gone` tells whether a file, given from the rootdir, has been deleted.
     """
     known = read(path, missing_ok=True)
-    old = {
-        (escape(asset), name): entry
-        for asset, tests in known.entries.items()
-        for name, entry in tests.items()
-    }
-    keys = sorted(key for key in {*old, *failing} if failing.get(key, True))
-    lines = [f"{_HEADER}{FORMAT}"]
+    old, outcomes = {}, dict(failing)
+    for asset, tests in known.entries.items():
+        for name, entry in tests.items():
+            old[key := key_of(asset, name)] = entry
+            if is_gone(asset) or (not entry.id and is_gone(name.partition("::")[0])):
+                outcomes[key] = False
+    keys = sorted(key for key in {*old, *outcomes} if outcomes.get(key, True))
+    has_own_tests = any("::" in name for _, name in keys)
+    lines = [f"{_HEADER}{NEWEST_FORMAT if has_own_tests else 1}"]
     for key in keys:
-        entry = old.get(key)
-        lines += entry.comments if entry else ()
-        lines.append("::".join(key) + (f"  # {entry.reason}" if entry and entry.reason else ""))
+        _, reason, comments = old.get(key, Entry(None))
+        lines += [*comments, "::".join(key) + (f"  # {reason}" if reason else "")]
     text = "".join(f"{line}\n" for line in [*lines, *known.last_comments])
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(os.path.realpath(path), text.encode())
+    write_atomically(os.path.realpath(path), text.encode(), durably=True)
     return len(set(keys) - set(old)), len(set(old) - set(keys))
 
 
-def escape(asset: str) -> str:
+def key_of(asset: str, name: str) -> tuple[str, str]:
+    """Return an entry's asset and test as the file spells them."""
+    asset = re.sub("^[# ]", lambda start: quote(start[0]), _escape(asset, "%:"))
+    return asset, _escape(name, "%#") if "::" in name else name
+
+
+def _escape(text: str, reserved: str) -> str:
     """Percent-encode only what would break the line's syntax, or not be seen in a diff."""
     return "".join(
-        quote(char, errors="surrogatepass")
-        if char in "%:" or not char.isprintable() or (index == 0 and char in "# ")
-        else char
-        for index, char in enumerate(asset)
+        quote(char, errors="surrogatepass") if char in reserved or not char.isprintable() else char
+        for char in text
     )
 
 
@@ -105,16 +114,21 @@ def _lines(path: Path, missing_ok: bool) -> list[str]:
         raise ValueError(f"{path}:{number}: not valid UTF-8; save the file as UTF-8") from None
 
 
-def _check_header(line: str) -> None:
+def _format_of(line: str) -> int:
     header = re.fullmatch(rf"{_HEADER}(\d+)", line)
     if not header:
         raise ValueError(f"the first line must be '{_HEADER}1', not")
-    if int(header[1]) != FORMAT:
-        raise ValueError(f"this release reads format {FORMAT}; upgrade pytest-usdphysics to read")
+    if not 1 <= int(header[1]) <= NEWEST_FORMAT:
+        newest = f"this release reads up to format {NEWEST_FORMAT}"
+        raise ValueError(f"{newest}; upgrade pytest-usdphysics to read")
+    return int(header[1])
 
 
-def _parse(line: str) -> tuple[str, str, Entry]:
+def _parse(line: str, version: int) -> tuple[str, str, Entry]:
     """Return an entry with its asset and its test's name."""
+    if version >= 2 and (own := _OWN_TEST.fullmatch(line)):
+        asset, test = (unquote(own[part], errors="surrogatepass") for part in ("asset", "test"))
+        return asset, test, Entry(None, own["reason"] or "")
     match = _ENTRY.fullmatch(line)
     if not match:
         raise ValueError("expected 'file::rule[prim]', then perhaps '  # a reason', not")
@@ -126,5 +140,6 @@ def _parse(line: str) -> tuple[str, str, Entry]:
     selection = match["inside"].split("+") if match["inside"] else []
     has_subject = selection and ":" not in selection[0]  # every choice has a colon
     subject = selection.pop(0) if has_subject else ""
-    entry = Entry(CheckId(rule, subject, tuple(selection)), match["reason"] or "")
-    return unquote(match["asset"], errors="surrogatepass"), entry.id.name, entry
+    check_id = CheckId(rule, subject, tuple(selection))
+    asset = unquote(match["asset"], errors="surrogatepass")
+    return asset, check_id.name, Entry(check_id, match["reason"] or "")

@@ -25,6 +25,10 @@ class Arguments:
         """Tell whether all of a file's tests are asked for, and not just `file::test`."""
         return not self._whole.isdisjoint(map(str, (path, *path.parents)))
 
+    def runs_folder_of(self, path: str) -> bool:
+        paths = [path, *map(str, Path(path).parents)]
+        return self.takes_in(Path(path)) and not any(map(self.ignores, paths))
+
     def folders(self) -> list[str]:
         return list(filter(os.path.isdir, self.paths))
 

@@ -15,7 +15,7 @@ import pytest
 from .. import UsdPhysicsWarning
 from ..checking.failures_only import drop_passes
 from ..checking.known import apply_known, is_listable
-from ..checking.known_file import escape
+from ..checking.known_file import key_of
 from ..checking.selections import checks_to_test, judge_scan
 from ..files import outer_file, relative
 from ..model.checks import Check, Judgement, PlannedTest
@@ -193,7 +193,10 @@ class UsdItem(pytest.Item):
             if record := self.parent.take_record():
                 note["record"] = encode(record)
             if self._run.options.update_known and is_listable(self.check):
-                note["entry"] = escape(self.asset), self.check.id.name, self.check.verdict == "fail"
+                note["entry"] = (
+                    *key_of(self.asset, self.check.id.name),
+                    self.check.verdict == "fail",
+                )
         return note
 
 

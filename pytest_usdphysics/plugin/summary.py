@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from ..files import absolute
 from ..text import count, printable
 from .arguments import Arguments
 from .results import Results
@@ -117,7 +118,13 @@ class Summary:
 
         entries = (note["entry"] for note in self._results.notes.values() if "entry" in note)
         failing = {(asset, name): fails for asset, name, fails in entries}
-        added, removed = known_file.update(path, failing)
+        arguments, root = Arguments(self._run.config), self._run.root
+
+        def is_gone(file: str) -> bool:
+            path = absolute(file, root)
+            return not os.path.lexists(path) and arguments.runs_folder_of(path)
+
+        added, removed = known_file.update(path, failing, is_gone)
         self.closing_lines.append(
             f"{printable(path.name)}: {count(added, 'known failure')} added, {removed:,} removed"
         )

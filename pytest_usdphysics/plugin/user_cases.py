@@ -12,7 +12,7 @@ import pytest
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
-from ..model.facts import Stage
+from ..model.facts import Choice, Scan, Stage
 from ..model.request import USD_FILES
 from ..rules.load import check_load
 from ..scanning.layout import Layout
@@ -27,28 +27,57 @@ class Case(NamedTuple):
     name: str
     path: str = ""  # of the asset
     prim: Located | None = None
+    choices: Sequence[Choice] = ()
     failure: Check | None = None  # stands in for a test that can't run
 
 
-def cases_for(run: Run, markers: Sequence[pytest.Mark], fixtures: Sequence[str]) -> Iterator[Case]:
+class Cases(NamedTuple):
+    cases: Sequence[Case]
+    # The files whose every case is here, so that a known failure with none has gone stale.
+    complete: Sequence[str] = ()
+
+
+def cases_for(run: Run, markers: Sequence[pytest.Mark], fixtures: Sequence[str]) -> Cases:
     """Nothing passes by being empty: where there is no case to give, a failing one stands in."""
     kinds = [kind for kind in ("body", "joint") if f"usd_{kind}" in fixtures]
     if misuse := _misuse(markers, fixtures, kinds):
-        yield _refusal("misused", misuse)
-        return
+        return Cases([_refusal("misused", misuse)])
     kind = kinds[0] if kinds else "stage"
     matches = {glob: _match(run, glob) for marker in markers for glob in marker.args}
-    for glob in (glob for glob, paths in matches.items() if not paths):
-        message = f"usd_assets({glob!r}) matches no USD file under {run.root}"
-        yield _refusal(f"no-match:{label_of(glob)}", message)
+    refusals = [
+        _refusal(
+            f"no-match:{label_of(glob)}",
+            f"usd_assets({glob!r}) matches no USD file under {run.root}",
+        )
+        for glob, paths in matches.items()
+        if not paths
+    ]
     files = {path for paths in matches.values() for path in paths}
-    cases = [case for path in _assets(run, files) for case in _cases_of(run, path, kind)]
-    yield from cases
+    with_variants = {
+        path
+        for marker in markers
+        if marker.kwargs.get("variants")
+        for glob in marker.args
+        for path in matches[glob]
+    }
+    cases: list[Case] = []
+    complete = []
+    for path in _assets(run, files):
+        policy, scan = run.policies.without_joint_types(path), run.scans.scan(path)
+        stages = [scan.authored, *(scan.variants if path in with_variants else ())]
+        own = [case for stage in stages for case in _cases_of(run, path, scan, stage, kind)]
+        cases += own
+        lacks_variants = path in with_variants and (
+            scan.skipped_choices or policy.variants == "none"
+        )
+        if not lacks_variants and not any(case.failure for case in own):
+            complete.append(path)
     if files and not cases:
         if elsewhere := [path for path in files if not run.shard.has(path)]:
-            yield Case("other-shard", min(elsewhere))  # which may have some; the shard drops this
+            cases = [Case("other-shard", min(elsewhere))]  # it may have some; the shard drops this
         else:
-            yield _refusal("nothing", f"The files {', '.join(matches)} have no {kind}")
+            cases = [_refusal("nothing", f"The files {', '.join(matches)} have no {kind}")]
+    return Cases([*refusals, *cases], complete)
 
 
 def _misuse(markers: Sequence[pytest.Mark], fixtures: Sequence[str], kinds: Sequence[str]) -> str:
@@ -56,8 +85,8 @@ def _misuse(markers: Sequence[pytest.Mark], fixtures: Sequence[str], kinds: Sequ
         needed = "usd_stage, or usd_body or usd_joint but not both"
         return f"A test that is marked usd_assets must take {needed}"
     for marker in markers:
-        if marker.kwargs or {*map(type, marker.args)} != {str}:
-            return 'usd_assets takes globs, as in usd_assets("robots/*.usda")'
+        if set(marker.kwargs) - {"variants"} or {*map(type, marker.args)} != {str}:
+            return 'usd_assets takes globs, as in usd_assets("robots/*.usda", variants=True)'
     return ""
 
 
@@ -72,16 +101,21 @@ def _assets(run: Run, files: set[str]) -> list[str]:
     return [path for path in paths if not owners.owner_of(path)]
 
 
-def _cases_of(run: Run, path: str, kind: str) -> Iterator[Case]:
-    stage, asset = run.scans.scan(path).authored, relative(path, run.root)
-    label = label_of(asset)
-    load = check_load(stage, asset, run.policies.without_joint_types(path).allow_missing)
+def _cases_of(run: Run, path: str, scan: Scan, stage: Stage, kind: str) -> Iterator[Case]:
+    asset, waivers = relative(path, run.root), run.policies.without_joint_types(path).allow_missing
+    label, tag = label_of(asset), "".join(f"+{choice}" for choice in stage.selection)
+    load = check_load(scan.authored, asset, waivers)
+    if stage.choices and load.verdict == "fail":
+        return  # the authored selection's case says so
+    if stage.choices:
+        load = check_load(stage, asset, waivers, [scan.authored])
     if load.verdict == "fail":
-        yield Case(label, path, failure=load._replace(warnings=()))
+        yield Case(label + tag, path, failure=load._replace(warnings=()))
     elif kind == "stage":
-        yield Case(label, path)
+        yield Case(label + tag, path, choices=stage.choices)
     else:
-        yield from (Case(f"{label}:{prim.path}", path, prim) for prim in _prims(stage, kind))
+        for prim in _prims(stage, kind):
+            yield Case(f"{label}:{prim.path}{tag}", path, prim, stage.choices)
 
 
 def _prims(stage: Stage, kind: str) -> Sequence[Located]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -27,6 +27,7 @@ class UserTests:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._sandbox: Sandbox | None = None
+        self._complete: dict[str, Sequence[str]] = {}  # see Cases; by the test function's id
 
     @pytest.fixture
     def usd_stage(self, _usd_case: Case) -> Iterator[Usd.Stage]:
@@ -36,6 +37,7 @@ class UserTests:
         if not self._sandbox or self._sandbox.path != _usd_case.path:
             self._close()
             self._sandbox = Sandbox(_usd_case.path, self._run.options.scan)
+        self._sandbox.select(_usd_case.choices)
         yield self._sandbox.stage
         self._sandbox.reset()
 
@@ -73,16 +75,44 @@ class UserTests:
 
         markers = [marker for node, marker in marked if node is nearest]
         try:
-            cases = list(cases_for(self._run, markers, metafunc.fixturenames))
+            cases, complete = cases_for(self._run, markers, metafunc.fixturenames)
         except BadSetting as error:
             self._run.refusal.note(str(error))
             return
+        self._complete[metafunc.definition.nodeid] = complete
         metafunc.parametrize(_CASE, cases, indirect=True, ids=[case.name for case in cases])
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
+    def pytest_pycollect_makeitem(
+        self, collector: pytest.Collector, name: str
+    ) -> Generator[None, Any, Any]:
         made = yield
-        return list(map(self._finish, made)) if isinstance(made, list) else made
+        complete = self._complete.pop(f"{collector.nodeid}::{name}", None)
+        if complete is None or not isinstance(made, list):
+            return made
+        from .user_known import vanished_tests
+
+        ids = {item.nodeid for item in made}
+        return [
+            *map(self._finish, made),
+            *vanished_tests(self._run, collector, name, complete, ids),
+        ]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.when == "call" and (case := _case_of(item)):
+            from .user_known import apply_entry
+
+            note = item.stash[NOTE_MAKER]()
+            if report.failed and case.prim and hasattr(report.longrepr, "addsection"):
+                place = f"{case.prim.path}  {self._run.scans.locator.where(case.prim.source)}"
+                report.longrepr.addsection("the prim under test", place)  # type: ignore[union-attr]
+                note["details"] = [place]
+            apply_entry(self._run, relative(case.path, self._run.root), report, note)
+        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
@@ -109,7 +139,10 @@ class UserTests:
         else:
             item.user_properties.append(("asset", printable(asset)))
             item.add_marker(pytest.mark.usdphysics)
-            item.stash[NOTE_MAKER] = lambda: Note(asset=label_of(asset), test=item.name)
+            if case.choices:
+                item.user_properties.append(("variant", "+".join(c.label for c in case.choices)))
+            note = Note(asset=label_of(asset), test=item.name)
+            item.stash[NOTE_MAKER] = lambda: note
         if case.path:
             item.stash[SHARD_FILE] = case.path
         return item

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from pxr import Sdf, Tf, Usd
+from pxr import Ar, Sdf, Tf, Usd
 
 from ..files import path_text
+from ..model.facts import Choice
 from ..model.request import ScanOptions
+from .loading import variants
 from .loading.opening import caught_diagnostics, in_folder_of, resolver_context
 
 
@@ -18,6 +21,7 @@ class Sandbox:
             self.stage = Usd.Stage.Open(
                 path_text(path), resolver_context(path_text(path), options), Usd.Stage.LoadAll
             )
+            self.stage.Reload()  # an earlier run in this process may still hold its layers
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
         # A variant or a reference that a test adds brings in further layers.
@@ -25,6 +29,12 @@ class Sandbox:
             Usd.Notice.StageContentsChanged, self._protect, self.stage
         )
         self.reset()
+
+    def select(self, choices: Sequence[Choice]) -> None:
+        """Choose variants, until the next reset."""
+        if choices:
+            with in_folder_of(self.path), caught_diagnostics():
+                variants.select(self.stage, (), choices)
 
     def reset(self) -> None:
         """Undo whatever a test did to the stage."""
@@ -54,5 +64,7 @@ class Sandbox:
         for layer in self.stage.GetUsedLayers():
             if not layer.anonymous and layer not in self._could_save:
                 # Opened again to own it: a handle expires when the stage drops its layer.
-                self._could_save[Sdf.Layer.FindOrOpen(layer.identifier)] = layer.permissionToSave
+                with Ar.ResolverContextBinder(self.stage.GetPathResolverContext()):
+                    owned = Sdf.Layer.FindOrOpen(layer.identifier)
+                self._could_save[owned] = layer.permissionToSave
                 layer.SetPermissionToSave(False)

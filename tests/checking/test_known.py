@@ -12,6 +12,7 @@ from stages import (
     SOUND,
     body,
     joint,
+    layer,
     referring,
     robot,
     selecting,
@@ -102,7 +103,7 @@ def test_any_file_name_survives(repo, known, xdist):
     ("text", "complaint"),
     [
         (f"robot.usda::{PAIR}\n", ":1: the first line must be"),
-        (HEADER.replace("1", "2"), ":1: this release reads format 1"),
+        (HEADER.replace("1", "3"), ":1: this release reads up to format 2"),
         (f"{LISTED}<<<<<<< HEAD\n", ":3: expected 'file::rule[prim]'"),
         (f"{HEADER}robot.usda::load\n", ":2: a load failure can't be listed"),
         (f"{HEADER}robot.usda::nested-bdy[/A]\n", ":2: unknown rule (did you mean 'nested-body'"),
@@ -117,3 +118,58 @@ def test_a_malformed_file_is_a_usage_error_and_is_kept(repo, known, text, compla
     assert result.code == pytest.ExitCode.USAGE_ERROR
     assert f"known.txt{complaint}" in result.errors
     assert known.read_bytes() == data
+
+
+HOUSE_RULE = """
+import pytest
+@pytest.mark.usd_assets("*.usda")
+@pytest.mark.parametrize("unit", ["#1 kg"])
+def test_mass(usd_body, unit):
+    assert usd_body.GetAttribute("physics:mass").Get(), "no mass"
+"""
+MASS = "float physics:mass = 1"
+FORMAT_2 = f"""\
+# pytest-usdphysics known failures, format 2
+robot.usda::{PAIR}
+robot.usda::test_own.py::test_mass[robot.usda:{HAND}-%231 kg]  # not weighed yet
+"""
+
+
+def test_own_tests_are_listed_in_format_2_and_only_they_need_it(repo, known, xdist):
+    repo.write("test_own.py", HOUSE_RULE)
+    assert repo.check(robot(arm=[MASS]), UPDATE, *xdist).code == 0
+    assert known.read_text() == FORMAT_2.replace("  # not weighed yet", "")
+    known.write_text(FORMAT_2)
+    result = repo.run(*xdist)
+    assert (result.code, list(result.outcomes.values()).count("xfailed")) == (0, 2)
+    assert repo.run(UPDATE, "robot.usda").code == 0
+    assert known.read_text() == FORMAT_2
+    assert len(repo.check(LOOSE).failed) == 1
+    repo.check(robot(arm=[MASS], hand=[MASS]), UPDATE, *xdist)
+    assert known.read_text() == LISTED
+
+
+@pytest.mark.parametrize(
+    ("text", "what"),
+    [
+        (robot(arm=[MASS], hand=[MASS]), "now passes"),
+        (layer(body("Robot", MASS)), "no longer exists"),
+    ],
+)
+def test_the_entry_of_an_own_test_goes_stale_too(repo, known, text, what):
+    repo.write("test_own.py", HOUSE_RULE)
+    known.write_text(FORMAT_2)
+    result = repo.check(text, "test_own.py")
+    assert [result.messages[name].splitlines()[0].endswith(what) for name in result.failed] == [
+        True
+    ]
+    assert repo.run(UPDATE, "test_own.py").code == 0
+    assert known.read_text() == LISTED
+
+
+def test_an_update_drops_the_entries_of_assets_that_are_gone_where_it_ran(repo, known):
+    entries = [f"{name}.usda::{PAIR}\n" for name in ("a/old/gone", "a/skipped/gone", "b/gone")]
+    known.write_text(HEADER + "".join(entries))
+    repo.write("a/r.usda", SOUND)
+    assert "1 removed" in repo.run(UPDATE, "a", "--ignore=a/skipped").text
+    assert known.read_text() == HEADER + "".join(entries[1:])

@@ -1,5 +1,6 @@
 """xdist on one machine and over sockets, and shards."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -27,6 +28,7 @@ def test_xdist_workers_read_each_file_once(library, reads):
     assert spread.messages == library.run().messages
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="execnet's socket server hangs up there")
 def test_xdist_workers_over_sockets(library):
     servers, options = [], []
     try:

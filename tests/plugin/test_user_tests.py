@@ -4,7 +4,19 @@ import os
 
 import pytest
 
-from stages import ARM, HAND, LOOSE, SOUND, joint, layer, prim, referring, selecting, variant_set
+from stages import (
+    ARM,
+    HAND,
+    LOOSE,
+    SOUND,
+    body,
+    joint,
+    layer,
+    prim,
+    referring,
+    selecting,
+    variant_set,
+)
 
 
 def run_own(repo, code, *options, glob="robots/**/*.usda"):
@@ -131,3 +143,27 @@ def test_part_layers_are_left_to_their_owners(repo, options):
     repo.write("robots/a.usda", layer(owner))
     result = run_own(repo, "def test_it(usd_stage): pass", *options)
     assert list(result.outcomes) == ["it[robots/a.usda]"]
+
+
+def test_variants_and_the_place_of_the_prim(repo):
+    tools = variant_set(
+        "tool", none="", cup=body("Cup"), lost=prim("X", meta="payload = @./x.usd@")
+    )
+    repo.write(
+        "robots/a.usda", layer(prim("Robot", body("Arm"), tools, meta=selecting(tool="none")))
+    )
+    code = """
+@pytest.mark.usd_assets("robots/*.usda", variants=True)
+def test_it(usd_body): assert usd_body.GetName() == "Arm"
+def test_authored(usd_stage): assert not usd_stage.GetPrimAtPath("/Robot/Cup")
+"""
+    result = run_own(repo, code)
+    assert result.outcomes == {
+        "it[robots/a.usda:/Robot/Arm]": "passed",
+        "it[robots/a.usda:/Robot/Arm+tool:cup]": "passed",
+        "it[robots/a.usda:/Robot/Cup+tool:cup]": "failed",
+        "it[robots/a.usda+tool:lost]": "failed",
+        "authored[robots/a.usda]": "passed",
+    }
+    place = f"/Robot/Cup  robots/a.usda:{repo.line_of('robots/a.usda', 'Cup')}"
+    assert place in result.messages["it[robots/a.usda:/Robot/Cup+tool:cup]"]

@@ -15,7 +15,7 @@ from ...text import closest, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
 from .inputs import URL, is_bare
-from .layers import Layers, without_arguments
+from .layers import Layers, path_of, without_arguments
 from .usd_errors import brief, usd_says
 
 _UNOPENED = re.compile(
@@ -122,7 +122,7 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
     else:
         if not os.path.isabs(path):
             resolved = str(Ar.GetResolver().Resolve(path))
-            path = resolved or os.path.join(os.path.dirname(outer_file(user)), path)
+            path = resolved or os.path.join(os.path.dirname(outer_file(path_of(user))), path)
         problem = damage.diagnose(path, layers.root, error["reason"] or "", waiver=authored)
         if problem.cause.startswith(damage.MISSING) and re.match(r"/|[A-Za-z]:/", authored):
             problem = problem._replace(file=authored)

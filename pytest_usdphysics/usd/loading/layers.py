@@ -67,7 +67,7 @@ class Layers:
     def line_of(self, identifier: str, *snippets: str) -> int:
         """Return the line of a text layer that has the first snippet found, or 0."""
         if identifier not in self._texts:
-            self._texts[identifier] = layer_text(without_arguments(identifier))
+            self._texts[identifier] = layer_text(path_of(identifier))
         text = self._texts[identifier]
         starts = (start for start in map(text.find, snippets) if start >= 0)
         return next((text.count("\n", 0, start) + 1 for start in starts), 0)
@@ -120,6 +120,12 @@ class Layers:
 def without_arguments(identifier: str) -> str:
     """Return the path in an identifier, which may go on with arguments for its file format."""
     return identifier.partition(":SDF_FORMAT_ARGS:")[0]
+
+
+def path_of(identifier: str) -> str:
+    """The identifier of a layer that USD had to search for is still the bare path."""
+    layer = Sdf.Layer.Find(identifier)
+    return file_of(layer) if layer else without_arguments(identifier)
 
 
 def file_of(layer: Sdf.Layer) -> str:
