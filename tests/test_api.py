@@ -76,6 +76,12 @@ def test_unsaved_edits_count_and_get_no_line_of_the_file(repo):
     assert "(robot.usda </Robot/Joints/Wrist>) comes close: it is inactive" in pair.message
 
 
+def test_a_path_means_the_file_though_a_stage_has_it_open(repo):
+    stage = Usd.Stage.Open(str(repo.write("robot.usda", SOUND)))
+    repo.write("robot.usda", LOOSE)
+    assert (outcomes(check("robot.usda"))[PAIR], outcomes(check(stage))[PAIR]) == ("fail", "pass")
+
+
 def test_the_stage_and_its_layers_stay_as_they_were(repo):
     repo.write("arm.usda", GRIPPERS)
     stage = Usd.Stage.Open(str(repo.write("robot.usda", referring("./arm.usda", "./gone.usda"))))

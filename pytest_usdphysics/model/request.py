@@ -20,6 +20,7 @@ class ScanOptions(NamedTuple):
     max_variants: int = 256
     max_objects: int = 1_000_000
     timeout: float = 120.0
+    sees_unsaved_edits: bool = False  # to an asset that this process has open, or else its file
 
 
 class Request(NamedTuple):

@@ -62,7 +62,8 @@ class Fixes:
         rules = [name for name in (*policy.rules, "joint-ends") if name != "snapshot"]
         policy = policy._replace(rules=list(dict.fromkeys(rules)), counted_rules=())
         job = Job(absolute(file, run.root), request_for(policy))
-        scan, _ = read_file(job, run.options.scan, run.layout, from_its_folder=True)
+        options = run.options.scan._replace(sees_unsaved_edits=True)
+        scan, _ = read_file(job, options, run.layout, from_its_folder=True)
         return checks_to_test(judge_scan(scan, file, policy, run.scans.locator))
 
     def _affected_by(self, layer: str) -> Iterator[str]:

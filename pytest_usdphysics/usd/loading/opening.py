@@ -72,7 +72,9 @@ def open_stage(path: str, options: ScanOptions, survey: Survey) -> tuple[Usd.Sta
         raise Refused(damage.diagnose(path, root)) from None
     if not survey.has_cr_line_ends:
         try:
-            if layer := Sdf.Layer.FindOrOpen(path):
+            # With an argument of our own, USD reads the file again instead of sharing its layer.
+            is_open = not options.sees_unsaved_edits and Sdf.Layer.Find(path)
+            if layer := Sdf.Layer.FindOrOpen(path, {"usdphysics": "fresh"} if is_open else {}):
                 return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), []
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             reason = usd_says(error)
