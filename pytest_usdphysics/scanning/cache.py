@@ -1,124 +1,152 @@
 """Scans kept between runs, valid while the content of all that they depend on is the same.
 
-An asset has one entry of three lines: a checksum of the rest, a JSON header that lists the
-inputs, and the encoded scan. Times are never trusted to show that a file is unchanged.
+An asset has one entry of three lines: a checksum of the rest, a header that lists the inputs,
+and the encoded scan.
 """
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
-import importlib.util
 import itertools
-import json
 import os
-import sys
 import time
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from ..files import (
     absolute,
+    digest_of,
     ignores_case,
     open_layer,
     os_path,
     other_spelling,
-    path_text,
     relative,
+    version_of,
     write_atomically,
 )
-from ..model.request import Inputs, Request, ScanOptions
+from ..model.codec import decode, encode
+from ..model.request import Inputs, Request
 from .layout import Layout
 
 _CLOCK_SLACK_NS = 10_000_000  # file times come from a coarser clock than time_ns()
 _MOST_PRUNED = 500  # entries looked at in a run; later runs get to the others
 _ABANDONED_SECONDS = 3600
+_WORTH_A_REWRITE = 1_000_000  # bytes that would otherwise be hashed again in every run
+
+
+class _FileState(NamedTuple):
+    digest: str
+    remarks: str  # all else that a message could say of it, or of its absence
+    version: Sequence[int] = ()  # while the file has this one, it needn't be hashed
+
+
+class _Header(NamedTuple):
+    key: str
+    asset: str
+    request: Request
+    root: str  # "" if the scan holds in any checkout
+    owners: Mapping[str, str]  # the owner's folder, by part layer
+    files: Mapping[str, _FileState]
 
 
 class Cache:
     def __init__(self, folder: str, key: str, layout: Layout) -> None:
-        self.folder, self.key = os_path(folder), key
-        self._layout, self._root = layout, path_text(layout.root)
-        self._digests: dict[tuple[object, ...], str] = {}
+        self._folder, self._key = os_path(folder), key
+        self._layout, self._root = layout, layout.root
         self._asked: set[str] = set()
+        self._absences: dict[str, str] = {}
 
-    def load(self, asset: str, request: Request) -> bytes | None:
-        name = self._name(asset)
-        self._asked.add(name)
+    def load(self, path: str, request: Request) -> bytes | None:
+        asset = relative(path, self._root)
+        self._asked.add(_entry_name(asset))
         try:
-            with open(os.path.join(self.folder, name), "rb") as file:
-                checksum, header, scan = file.readline(), file.readline(), file.read()
-            if checksum != _checksum(header, scan):
-                return None
-            entry = json.loads(header)
-            fresh = (
-                entry["key"] == self.key
-                and entry["asset"] == relative(asset, self._root)
-                and Request(**entry["request"]).serves(request)
-                and entry["root"] in ("", self._root)
-                and entry["owners"] == self._owners(map(self._absolute, entry["owners"]))
-                and all(self._state(self._absolute(f)) == was for f, was in entry["files"].items())
-            )
+            header, scan = _read_entry(os.path.join(self._folder, _entry_name(asset)))
         except (OSError, ValueError, LookupError, TypeError):
             return None
-        return scan if fresh else None
+        is_ours = (header.key, header.asset) == (self._key, asset) and header.root in (
+            "",
+            self._root,
+        )
+        if not (is_ours and header.request.serves(request)):
+            return None
+        if header.owners != self._owners(absolute(part, self._root) for part in header.owners):
+            return None
+        states = {}
+        for file, was in header.files.items():
+            now = states[file] = self._state(absolute(file, self._root), was)
+            if (now.digest, now.remarks) != (was.digest, was.remarks):
+                return None
+        touched = (
+            file for file, now in states.items() if now.version and now != header.files[file]
+        )
+        if sum(_size(absolute(file, self._root)) for file in touched) > _WORTH_A_REWRITE:
+            self._write(header._replace(files=states), scan)  # as after a fresh checkout
+        return scan
 
     def store(
-        self, asset: str, request: Request, scan: bytes, inputs: Inputs, started_ns: int
+        self, path: str, request: Request, scan: bytes, inputs: Inputs, started_ns: int
     ) -> None:
-        states = {relative(path, self._root): self._state(path) for path in inputs.files}
+        states = {relative(file, self._root): self._state(file) for file in inputs.files}
         # Hashed after the scan, so a file that changed meanwhile would vouch for the wrong one.
-        if any(_changed(path, was_read, started_ns) for path, was_read in inputs.files.items()):
+        if any(_changed(file, was_read, started_ns) for file, was_read in inputs.files.items()):
             return
-        entry = {
-            "asset": relative(asset, self._root),
-            "key": self.key,
-            "request": request._asdict(),
-            "root": "" if inputs.relocatable else self._root,
-            "owners": self._owners(inputs.ownership),
-            "files": states,
-        }
-        header = json.dumps(entry).encode() + b"\n"
-        with contextlib.suppress(OSError):
-            path = os.path.join(self.folder, self._name(asset))
-            write_atomically(path, _checksum(header, scan) + header + scan)
+        header = _Header(
+            key=self._key,
+            asset=relative(path, self._root),
+            request=request,
+            root="" if inputs.relocatable else self._root,
+            owners=self._owners(inputs.ownership),
+            files=states,
+        )
+        self._write(header, scan)
 
     def prune(self) -> None:
         """Delete the entries of assets that are gone, and what a killed writer left."""
         with contextlib.suppress(OSError):
-            others = set(os.listdir(self.folder)) - self._asked
+            others = set(os.listdir(self._folder)) - self._asked
             for name in itertools.islice(others, _MOST_PRUNED):
                 with contextlib.suppress(OSError):
-                    if self._is_abandoned(os.path.join(self.folder, name)):
-                        os.unlink(os.path.join(self.folder, name))
+                    if self._is_abandoned(os.path.join(self._folder, name)):
+                        os.unlink(os.path.join(self._folder, name))
+
+    def _write(self, header: _Header, scan: bytes) -> None:
+        rest = encode(header) + b"\n" + scan
+        with contextlib.suppress(OSError):
+            path = os.path.join(self._folder, _entry_name(header.asset))
+            write_atomically(path, _checksum(rest) + rest)
 
     def _is_abandoned(self, entry: str) -> bool:
         if entry.endswith(".tmp"):
             return time.time() - os.path.getmtime(entry) > _ABANDONED_SECONDS
         try:
             with open(entry, "rb") as file:
-                _, header = file.readline(), file.readline()
-            return not os.path.lexists(self._absolute(json.loads(header)["asset"]))
+                _, header = file.readline(), decode(_Header, file.readline())
         except (ValueError, LookupError, TypeError):
             return True
+        return not os.path.lexists(absolute(header.asset, self._root))
 
-    def _state(self, path: str) -> str:
-        """Return a file's digest, or all that a message would say about its absence."""
-        try:
-            with open_layer(path) as file:
-                now = os.fstat(file.fileno())
-                version = (path, now.st_ino, now.st_size, now.st_mtime_ns, now.st_ctime_ns)
-                if version not in self._digests:
-                    digest = hashlib.sha256()
-                    while block := file.read(1 << 18):
-                        digest.update(block)
-                    self._digests[version] = digest.hexdigest()
-                # Where letter case is ignored, a file may be renamed and yet be found.
-                twin = other_spelling(path) if ignores_case(path) else ""
-                return self._digests[version] + relative(twin, self._root)
-        except OSError as error:
+    def _state(self, path: str, was: _FileState | None = None) -> _FileState:
+        version = list(version_of(path) or ())  # before the content, which may change meanwhile
+        digest = was.digest if was and version and version == was.version else digest_of(path)
+        if not digest:
+            return _FileState("", self._absence(path))
+        # Where letter case is ignored, a file may be renamed and yet be found.
+        twin = other_spelling(path) if ignores_case(path) else ""
+        return _FileState(digest, twin and relative(twin, self._root), version)
+
+    def _absence(self, path: str) -> str:
+        """Many assets may look for the same missing file."""
+        if path not in self._absences:
+            try:
+                with open_layer(path):
+                    number = None
+            except OSError as error:
+                number = error.errno
             link = os.readlink(path) if os.path.islink(path) else ""
-            return f"errno {error.errno} {link} {relative(other_spelling(path), self._root)}"
+            twin = relative(other_spelling(path), self._root)
+            self._absences[path] = f"errno {number} {link} {twin}"
+        return self._absences[path]
 
     def _owners(self, parts: Iterable[str]) -> dict[str, str]:
         return {
@@ -126,46 +154,26 @@ class Cache:
             for part in parts
         }
 
-    def _absolute(self, file: str) -> str:
-        return absolute(file, self._root)
 
-    def _name(self, asset: str) -> str:
-        return hashlib.sha256(ascii(relative(asset, self._root)).encode()).hexdigest()[:32]
+def _entry_name(asset: str) -> str:
+    return hashlib.sha256(ascii(asset).encode()).hexdigest()[:32]
 
 
-def cache_key(options: ScanOptions) -> str:
-    """Digest all that is common to a run's scans: options, our code, and the USD in use."""
-    from importlib import metadata
-
-    environment = sorted(pair for pair in os.environ.items() if pair[0][:4] in ("PXR_", "USD_"))
-    try:
-        usd_version = metadata.version("usd-core")
-    except metadata.PackageNotFoundError:
-        usd_version = ""
-    plugins = os.environ.get("PXR_PLUGINPATH_NAME", "").split(os.pathsep)
-    anywhere = options._replace(root="")  # an entry says itself whether it may be moved
-    digest = hashlib.sha256(ascii((anywhere, environment, usd_version, sys.platform)).encode())
-    for file in _code_files(filter(None, plugins)):
-        with contextlib.suppress(OSError):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+def _read_entry(path: str) -> tuple[_Header, bytes]:
+    with open(path, "rb") as file:
+        checksum, rest = file.readline(), file.read()
+    if checksum != _checksum(rest):
+        raise ValueError("the entry is damaged")
+    header, _, scan = rest.partition(b"\n")
+    return decode(_Header, header), scan
 
 
-def _code_files(plugins: Iterable[str]) -> Iterator[Path]:
-    yield from sorted(Path(__file__).parents[1].rglob("*.py"))
-    pxr = importlib.util.find_spec("pxr")  # finds it without importing it
-    for folder in (pxr and pxr.submodule_search_locations) or ():
-        yield from sorted(Path(folder).glob("Tf/_tf*"))  # tells builds that pip doesn't know
-    for plugin in map(Path, plugins):
-        yield plugin
-        for name in ("plugInfo.json", "generatedSchema.usda"):
-            yield from sorted((plugin.parent if plugin.is_file() else plugin).rglob(name))
+def _checksum(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode() + b"\n"
 
 
-def _checksum(header: bytes, scan: bytes) -> bytes:
-    digest = hashlib.sha256(header)
-    digest.update(scan)
-    return digest.hexdigest().encode() + b"\n"
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def _changed(path: str, was_read: bool, since_ns: int) -> bool:

@@ -11,7 +11,8 @@ from ..files import path_text
 from ..model.codec import decode
 from ..model.facts import Scan
 from ..model.request import Request, ScanOptions
-from .cache import Cache, cache_key
+from .cache import Cache
+from .cache_key import cache_key
 from .layout import Layout
 from .reader import Job, Setup
 

@@ -7,13 +7,29 @@ import time
 
 import pytest
 
+from pytest_usdphysics import check
+from pytest_usdphysics.files import digest_of
 from pytest_usdphysics.model.request import Request, ScanOptions
+from pytest_usdphysics.scanning import cache
 from pytest_usdphysics.scanning.cache import Cache
 from pytest_usdphysics.scanning.layout import Layout
 from pytest_usdphysics.scanning.reader import Job, Reader, Setup
 from pytest_usdphysics.usd import scan
 
-from stages import LOOSE, PAIR, SOUND, joint, layer, prim, referring, robot, selecting, variant_set
+from stages import (
+    ARM,
+    HAND,
+    LOOSE,
+    PAIR,
+    SOUND,
+    joint,
+    layer,
+    prim,
+    referring,
+    robot,
+    selecting,
+    variant_set,
+)
 
 USED_PAIR = "nested-body[/Robot/Use0/Arm/Hand]"
 
@@ -180,6 +196,51 @@ def test_cached_and_uncached_runs_agree_after_random_edits(repo, seed):
         if rng.random() < 0.75:
             os.utime(repo.write(name, content(name)), (0, 0))
     assert entries(repo)
+
+
+def test_an_edit_that_keeps_a_files_size_inode_and_modification_time_is_seen(repo):
+    path = repo.write("robot.usda", robot(joint(ARM, HAND, "bool physics:jointEnabled = 1")))
+    settle()
+    assert repo.run().code == repo.run().code == 0
+    before = path.stat()
+    with path.open("r+b") as file:
+        text = file.read().replace(b"Enabled = 1", b"Enabled = 0")
+        file.seek(0)
+        file.write(text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    settle()
+    assert repo.run().code == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of the last change")
+def test_a_file_is_hashed_again_only_after_it_was_touched(repo, monkeypatch):
+    path = repo.write("robot.usda", SOUND + "#" * 2_000_000)
+    settle()
+    repo.run()
+    hashed = []
+    monkeypatch.setattr(cache, "digest_of", lambda file: hashed.append(file) or digest_of(file))
+    for is_touched in (False, True, False):
+        if is_touched:
+            path.touch()
+            settle()
+        hashed.clear()
+        assert repo.run().code == 0
+        assert bool(hashed) == is_touched
+
+
+def test_what_is_remembered_of_a_package_or_a_folder_ends_with_a_change(repo):
+    package = repo.write("lib/arm.usdz", SOUND)
+    asset = repo.write("robot.usda", referring("./lib/arm.usdz", "./lib/hand.usda"))
+    settle()
+    assert "letter case" not in str(check(asset))
+    repo.write("lib/Hand.usda", SOUND)
+    data = bytearray(package.read_bytes())
+    data[data.index(b"Robot") + 1] ^= 1
+    package.write_bytes(data)
+    settle()
+    said = str(check(asset))
+    assert "Hand.usda" in said
+    assert "damaged" in said
 
 
 def test_a_scan_with_more_facts_serves_a_run_that_needs_fewer(warm):

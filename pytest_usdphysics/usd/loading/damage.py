@@ -7,7 +7,7 @@ import re
 
 from pxr import Ar, Sdf, Tf, Usd
 
-from ...files import as_text, open_layer, other_spelling, outer_file, relative
+from ...files import as_text, by_version, open_layer, other_spelling, outer_file, relative
 from ...model.facts import Problem
 from ...text import printable
 from .crate import MAGIC as CRATE_MAGIC
@@ -107,20 +107,27 @@ def _wrong_content(data: bytes, suffix: str) -> tuple[str, str] | None:
 
 
 def package_problem(path: str, root: str) -> Problem | None:
+    damage = _package_damage(path)
+    return Problem(relative(path, root), *damage) if damage else None
+
+
+@by_version
+def _package_damage(path: str) -> tuple[str, str] | None:
     """Test a .usdz. USD itself skips the checksums, and reads damaged bytes as they are."""
     import zipfile
 
-    file = relative(path, root)
     try:
         with open_layer(path) as stream, zipfile.ZipFile(stream) as package:
             if any(entry.compress_type != zipfile.ZIP_STORED for entry in package.infolist()):
-                cause = "is a compressed zip archive, and a .usdz must be uncompressed"
-                return Problem(file, cause, f"{_REPACK}.")
+                return (
+                    "is a compressed zip archive, and a .usdz must be uncompressed",
+                    f"{_REPACK}.",
+                )
             if broken := package.testzip():
-                return Problem(file, f"is damaged: {printable(broken)} fails its checksum", RESTORE)
+                return f"is damaged: {printable(broken)} fails its checksum", RESTORE
     except Exception:  # zipfile has many ways to say that an archive makes no sense
         if os.path.isfile(path) and os.access(path, os.R_OK):
-            return Problem(file, "is damaged or cut short: it is not a whole zip archive", RESTORE)
+            return "is damaged or cut short: it is not a whole zip archive", RESTORE
     return None
 
 

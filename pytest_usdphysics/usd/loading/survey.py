@@ -10,7 +10,7 @@ import functools
 import re
 from typing import IO, NamedTuple
 
-from ...files import open_layer
+from ...files import by_version, open_layer
 from ...model.facts import BODY_API
 from ...text import closest
 from . import crate
@@ -24,6 +24,7 @@ class Survey(NamedTuple):
     has_cr_line_ends: bool = False
 
 
+@by_version
 def survey(layer: str) -> Survey:
     try:
         with open_layer(layer) as file:
@@ -51,7 +52,8 @@ def _has_misspelling(words: set[bytes]) -> bool:
 
 
 def _survey_text(data: bytes) -> Survey:
-    schema_lists = b" ".join(set(re.findall(rb"apiSchemas[^\[]*\[([^\]]*)", data)))
+    # A list that never comes, as in `apiSchemas = None`, must not be searched for again and again.
+    schema_lists = b" ".join(set(re.findall(rb"apiSchemas[^\[]*(?:\[([^\]]*))?", data)))
     return Survey(
         has_variants=b"variantSet" in data,
         has_dependencies=b"@" in data,

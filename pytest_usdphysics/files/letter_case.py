@@ -1,0 +1,44 @@
+"""Paths that differ only in letter case, which matters on Linux and not elsewhere."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from .paths import os_path
+from .versions import by_version
+
+
+def ignores_case(file: str) -> bool:
+    """Tell whether the file system of an existing file finds names in any letter case."""
+    folder, name = os.path.split(os_path(file))
+    return os.path.exists(os.path.join(folder, name.swapcase()))
+
+
+def other_spelling(path: str) -> str:
+    """Return an existing path that differs from this one only in letter case, or ""."""
+    path = os.path.normpath(os_path(path))
+    spelling = _spelling_on_disk(path)
+    return "" if spelling == path else spelling
+
+
+def _spelling_on_disk(path: str) -> str:
+    folder, name = os.path.split(path)
+    if not name or not folder:
+        return path
+    if not (folder := _spelling_on_disk(folder)):
+        return ""
+    twins = _names_by_lower_case(folder).get(name.lower())
+    if twins and name not in twins:
+        return os.path.join(folder, min(twins))
+    # A folder may be entered though it can't be listed, or go by a short name on Windows.
+    return os.path.join(folder, name) if os.path.lexists(os.path.join(folder, name)) else ""
+
+
+@by_version
+def _names_by_lower_case(folder: str) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    with contextlib.suppress(OSError, ValueError):
+        for name in os.listdir(folder):
+            names.setdefault(name.lower(), []).append(name)
+    return names
