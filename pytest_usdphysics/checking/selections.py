@@ -16,7 +16,7 @@ def judge_scan(scan: Scan, asset: str, policy: Policy, locator: Locator) -> list
     """Return one judgement for each selection, the authored one first."""
     authored = _judge(scan.authored, asset, policy, locator, [])
     judged = {frozenset[str](): authored}
-    for stage in sorted(scan.variants, key=lambda stage: len(stage.choices)):
+    for stage in sorted(scan.variant_stages(), key=lambda stage: len(stage.choices)):
         choices = frozenset(stage.selection)
         smaller = [authored]
         if policy.variants == "all":
@@ -35,6 +35,8 @@ def _judge(
     """A check is news unless one of the `earlier` selections has it, with the same outcome."""
     context = Context(stage, policy, locator)
     load = check_load(stage, asset, policy.allow_missing, [other.stage for other in earlier])
+    if stage.is_look:
+        return earlier[0]._replace(stage=stage, load=load, news=[])
     checks, unnamed = run_rules(context) if stage.readable else ([], [])
     judgement = Judgement(
         stage=stage,

@@ -97,7 +97,7 @@ class AssetSnapshot:
     def _now(self) -> Snapshot:
         authored, *variants = self._stages
         snapshot = Snapshot(self._describe(authored), {})
-        for stage in variants:
+        for stage in (stage for stage in variants if not stage.is_look):
             mechanics = self._describe(stage)
             changes = {
                 subject: mechanics.get(subject)

@@ -140,6 +140,7 @@ class Stage(NamedTuple):
 
     choices: Sequence[Choice] = ()  # where it differs from the authored selection
     is_combination: bool = False  # only `variants = all` tries it
+    is_look: bool = False  # its choices change no fact, so a Scan doesn't repeat them
     readable: bool = True
     problems: Sequence[Problem] = ()
     warnings: Sequence[str] = ()
@@ -186,6 +187,15 @@ class Scan(NamedTuple):
     layers: Sequence[str] = ()  # all that any selection composes
     unsaved_layers: Sequence[str] = ()  # those that differ in this process from their files
     parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
+
+    def variant_stages(self) -> list[Stage]:
+        """Return the variants, each with all its facts."""
+        return [
+            self.authored._replace(choices=s.choices, is_combination=s.is_combination, is_look=True)
+            if s.is_look
+            else s
+            for s in self.variants
+        ]
 
 
 def unreadable(*problems: Problem) -> Scan:

@@ -64,7 +64,7 @@ def cases_for(run: Run, markers: Sequence[pytest.Mark], fixtures: Sequence[str])
     complete = []
     for path in _assets(run, files):
         policy, scan = run.policies.without_joint_types(path), run.scans.scan(path)
-        stages = [scan.authored, *(scan.variants if path in with_variants else ())]
+        stages = [scan.authored, *(scan.variant_stages() if path in with_variants else ())]
         own = [case for stage in stages for case in _cases_of(run, path, scan, stage, kind)]
         cases += own
         lacks_variants = path in with_variants and (

@@ -17,6 +17,7 @@ from .loading import variants
 from .loading.composition import composition_problems, left_out
 from .loading.damage import RESTORE
 from .loading.layers import Layers, file_of
+from .loading.looks import Looks
 from .loading.misspellings import misspelt_bodies
 from .loading.opening import Refused, caught_diagnostics, open_stage
 from .loading.parts import PartRules, Parts
@@ -86,7 +87,7 @@ class _StageReader:
         problems += authored.problems
         trials = Trials(self._request, self._options.max_variants)
         try:
-            tried = self._try_variants(trials, sets)
+            tried = self._try_variants(trials, authored, sets)
         except TooManySelections:
             cause = f"has more than {self._options.max_variants:,} variant selections to try"
             cure = (
@@ -103,9 +104,14 @@ class _StageReader:
             parts=sorted(self._parts.composed) if self._parts else (),
         )
 
-    def _try_variants(self, trials: Trials, sets: list[variants.VariantSet]) -> list[Stage]:
+    def _try_variants(
+        self, trials: Trials, authored: Stage, sets: list[variants.VariantSet]
+    ) -> list[Stage]:
         current, tried = Trial(), []
         trials.follow_up(current, sets)
+        looks = Looks(self._stage, {end.target for joint in authored.joints for end in joint.ends})
+        for trial in trials.take(looks.is_only_a_look, sets):
+            tried.append(Stage(trial.choices, is_combination=trial.is_combination, is_look=True))
         while trials.waiting:
             previous, current = current, trials.waiting.popleft()
             variants.select(self._stage, previous.choices, current.choices)

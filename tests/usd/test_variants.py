@@ -5,6 +5,11 @@ import zipfile
 
 import pytest
 
+from pytest_usdphysics.model.request import Request, ScanOptions
+from pytest_usdphysics.scanning.layout import Layout
+from pytest_usdphysics.usd.facts import READERS
+from pytest_usdphysics.usd.scan import scan_file
+
 from stages import (
     ARM,
     DISABLED_BODY,
@@ -16,6 +21,7 @@ from stages import (
     doubling,
     joint,
     layer,
+    pose,
     prim,
     referring,
     robot,
@@ -167,6 +173,72 @@ def test_a_variants_verdicts_are_those_of_a_file_that_selects_it(repo):
     tagged_tests = {test for test in tried if "+" in test}
     assert len(tagged_tests) > 15
     assert tagged_tests <= accounted
+
+
+MATERIAL = prim(
+    "Paint", prim("Surface", "float inputs:roughness = 1", kind="Shader"), kind="Material"
+)
+BINDS = {"apis": ["MaterialBindingAPI"], "specifier": "over", "kind": ""}
+LOOKS = [
+    "",
+    "custom int shade = 1",
+    MATERIAL,
+    over("Arm", over("Shape", "color3f[] primvars:displayColor = [(1, 0, 0)]")),
+    MATERIAL + "\n" + prim("Arm", "rel material:binding = </Robot/Paint>", **BINDS),
+]
+LOOKALIKES = [
+    over("Arm", over("Shape", "double size = 0")),
+    over("Arm", "bool physics:rigidBodyEnabled = 0"),
+    over("Arm", meta="active = false"),
+    over("Arm", meta="apiSchemas = None"),
+    over("Arm", over("Hand", pose(translate=(1, 0, 0)))),
+    prim("Arm", kind="Scope"),
+    prim("Spare", kind="Scope"),
+    prim("Arm", "rel material:binding = </Robot/Lead>", **BINDS),
+    prim("Ground", kind="Material"),
+    body("Extra"),
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_variant_that_is_taken_for_a_look_has_the_facts_of_a_file_that_selects_it(repo, seed):
+    rng = random.Random(seed)
+    lead = prim("Lead", "float physics:density = -1", kind="Material", apis=["PhysicsMaterialAPI"])
+    rest = [joint(), joint("/Robot/Ground", ARM, name="Pin"), body("Spare", specifier="over")]
+    rest += [lead] * (seed % 3 == 0)
+    contents = {name: rng.choice(LOOKS * 2 + LOOKALIKES) for name in "abcde"}
+    contents["a"] = rng.choice(LOOKS * 8 + LOOKALIKES)
+
+    def scan(choice):
+        text = robot(*rest, variant_set("v", **contents), meta=selecting(v=choice))
+        return scan_of(repo, text)
+
+    for stage in scan("a").variant_stages():
+        twin = scan(stage.choices[0].variant).authored
+        assert stage._replace(choices=(), is_look=False) == twin
+
+
+def scan_of(repo, text):
+    options = ScanOptions(str(repo.path))
+    path = str(repo.write("robot.usda", text))
+    return scan_file(path, options, Request(facts=list(READERS)), Layout(options))[0]
+
+
+def test_looks_are_not_read_but_keep_their_tests(repo):
+    looks = variant_set("v", **{f"v{n}": text for n, text in enumerate(LOOKS)})
+    text = robot(looks, meta=selecting(v="v2"))
+    assert [stage.is_look for stage in scan_of(repo, text).variants] == [True] * 4
+    result = repo.check(text)
+    assert result.failed == [PAIR]
+    assert len(result.outcomes) == 6
+
+
+def test_a_look_is_read_if_another_prim_gets_its_selection(repo):
+    sign = prim("Sign", variant_set("v", a="", b="custom int shade = 1"), meta=selecting(v="a"))
+    meta = 'inherits = </Robot/Sign>\nprepend variantSets = "v"'
+    heir = body("Heir", variant_set("v", a="", b=body("Loose")), meta=meta)
+    failed = repo.check(layer(prim("Robot", sign, heir))).failed
+    assert "nested-body[/Robot/Heir/Loose+/Robot/Sign:v:b]" in failed
 
 
 def test_a_variant_that_changes_a_pairs_parent_gets_a_test(repo):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...model.facts import Choice
@@ -48,6 +48,20 @@ class Trials:
                     self._queue(Trial([*trial.choices, choice], seen, is_combination))
         # A waiting combination may turn out to be none: one of its choices may hide another's set.
         self._refuse_over(self._tried + (0 if self._combines else len(self.waiting)))
+
+    def take(
+        self, changes_nothing: Callable[[Choice], bool], sets: Sequence[VariantSet]
+    ) -> Iterator[Trial]:
+        """Take out the waiting trials that leave the stage, and so its `sets`, as they are."""
+        others = []
+        while self.waiting:
+            trial = self.waiting.popleft()
+            if all(map(changes_nothing, trial.choices)):
+                yield trial
+                self.follow_up(trial, sets)
+            else:
+                others.append(trial)
+        self.waiting.extend(others)
 
     def _wanted(self, variant_set: VariantSet) -> list[Choice]:
         choices = variant_set.other_choices
