@@ -13,7 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
+STRICT = "--usdphysics-rules=strict"
 PEER_RULE = ["--no-init-rules", "-r", "NoNestedRigidBodyWithoutJointChecker", "--no-variants"]
+PHYSICS = ["Physics", "BaseArticulation", "PhysicsDrivenJoints", "PhysicsRigidBodies"]
+PEER_PHYSICS = [word for category in (*PHYSICS, "PhysicsJoints") for word in ("-c", category)]
 FLOOR = """
 import pathlib
 from pxr import Usd
@@ -49,7 +52,7 @@ def peer_command():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
         usd = f"usd-core=={version('usd-core')}"
         subprocess.run([home / "bin/pip", "install", "-q", *packages, usd], check=True)
-    return [str(home / "bin/nvidia_usd_validate"), *PEER_RULE]
+    return [str(home / "bin/nvidia_usd_validate")]
 
 
 def measure(command, folder):
@@ -88,7 +91,8 @@ def compare(name, folder, scratch, peer, repeats, *options):
         "rerun": (pytest_command(folder, scratch, *options), folder),
     }
     if peer:
-        commands["peer"] = ([*peer, "--process", "2", str(folder)], folder)
+        rules = PEER_PHYSICS if STRICT in options else PEER_RULE
+        commands["peer"] = ([*peer, *rules, "--process", "2", str(folder)], folder)
     results = in_turn(commands, repeats)
     cells = [f"{results['floor'][0]:.2f} s"]
     for who in ("peer", "cold", "rerun"):
@@ -123,11 +127,13 @@ def main():
     names = ["single", "library", "factory", "swarm"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="folders of real assets")
+    parser.add_argument("--strict", nargs="*", type=Path, default=[], help="folders for `strict`")
     parser.add_argument("--only", nargs="*", choices=names, default=names)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--no-peer", action="store_true")
     arguments = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' Pythons keep their bytecode
     peer = None if arguments.no_peer else peer_command()
     scratch = Path(tempfile.mkdtemp())
     try:
@@ -136,6 +142,9 @@ def main():
         print("|---|---|---|---|---|")
         for folder in arguments.folders:
             compare(folder.name, folder.resolve(), scratch, peer, arguments.repeats)
+        for folder in arguments.strict:
+            title = f"{folder.name}, strict"
+            compare(title, folder.resolve(), scratch, peer, arguments.repeats, STRICT)
         for name in arguments.only:
             generate(name, scratch / name, arguments.scale)
             options = ["--usdphysics-failures-only"] * (name == "swarm")
