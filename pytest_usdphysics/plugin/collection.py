@@ -78,6 +78,14 @@ class Collection:
             report.result += self._irregular_files(collector)
         return report
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if self._nodes:
+            from .plain_passes import PlainPasses, nobody_else_watches
+
+            if nobody_else_watches(session):
+                session.config.pluginmanager.register(PlainPasses(), "usdphysics-plainpasses")
+
     @functools.cached_property
     def _prefetcher(self) -> Prefetcher:
         from .prefetch import Prefetcher
