@@ -1,5 +1,7 @@
 """What the README and the manual show is what the plugin does."""
 
+import doctest
+import os
 import re
 import shlex
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 from pxr import Usd
 
+from pytest_usdphysics.model.edits import FIX_NAMES
 from pytest_usdphysics.rules import NAMES, module_of
 
 from rules_page import up_to_date_page
@@ -17,6 +20,17 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 }
+CELL = """#usda 1.0
+(
+    defaultPrim = "Cell"
+    metersPerUnit = 1
+    upAxis = "Z"
+)
+def Xform "Cell" {
+    def "Table" (prepend references = @TABLE@) {}
+    def "Rover" (prepend references = @../robots/rover.usdc@) {}
+}
+"""
 
 
 def page(name):
@@ -27,14 +41,90 @@ def blocks(language, *texts):
     return re.findall(rf"^```{language}\n(.*?)^```", "".join(texts), re.DOTALL | re.MULTILINE)
 
 
+def follow(repo, text, other_commands=None):
+    """Do what a page shows, from top to bottom. `other_commands` stand in for all but pytest."""
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "console":
+            for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+                command, _, shown = step.partition("\n")
+                if command.startswith("pytest"):
+                    run_as_shown(repo, command, shown)
+                else:
+                    other_commands[command]()
+        elif language == "pycon":
+            examples = doctest.DocTestParser().get_doctest(block, {}, "the page", None, 0)
+            assert doctest.DocTestRunner(verbose=False).run(examples).failed == 0
+        elif file := re.match(r"# (\S+\.(?:py|ini))(, continued)?\n", block):
+            start = (repo.path / file[1]).read_text(encoding="utf-8") if file[2] else ""
+            repo.write(file[1], start + block)
+        elif diff := re.fullmatch(r"--- (.*)\n-(.*\n)\+(.*\n)", block):
+            name, old, new = diff.groups()
+            before = (repo.path / name).read_text(encoding="utf-8")
+            assert before.count(old) == 1
+            repo.write(name, before.replace(old, new))
+
+
+def run_as_shown(repo, command, shown):
+    """A run must be green unless the page shows that it is not."""
+    result = repo.run(*shlex.split(command)[1:])
+    position = 0
+    for piece in re.split(r"\.\.\.\n?", shown):
+        assert piece in result.text[position:], command
+        position = result.text.index(piece, position) + len(piece)
+    assert bool(result.code) == bool(re.search(r"\d failed|FAILED|ERROR", shown)), command
+
+
 @pytest.mark.parametrize(
-    "session", blocks("console", *PAGES.values()), ids=lambda text: text.partition("\n")[0]
+    "path",
+    [path for path, text in PAGES.items() if blocks("console", text) and path.stem != "adopting"],
+    ids=lambda path: path.name,
 )
-def test_sample_runs(example, session):
-    command, _, shown = session.partition("\n")
-    pieces = re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)
-    printed = example.run(*shlex.split(command)[2:]).text
-    assert re.search(".*".join(map(re.escape, pieces)), printed, re.DOTALL)
+def test_sample_runs(example, path):
+    follow(example, PAGES[path])
+
+
+def test_adopting_it(repo, project):
+    examples = project / "example_project"
+    for name, source in {
+        "robots/arm/arm.usda": "assets/arm/arm.usda",
+        "robots/arm/payloads/geometry.usda": "assets/arm/payloads/geometry.usda",
+        "robots/arm/payloads/physics.usda": "assets/arm/payloads/physics.usda",
+        "robots/camera/camera.usda": "assets/camera/camera.usda",
+        "robots/rover.usdc": "broken/no_joint.usdc",
+        "robots/shoulder.usda": "broken/shoulder_frames_miss.usda",
+    }.items():
+        repo.write(name, (examples / source).read_bytes())
+    table = "omniverse://assets.example/Props/table.usd"
+    repo.write("scenes/cell.usda", CELL.replace("TABLE", table))
+    repo.write("robots/gripper.usd", "version https://git-lfs.github.com/spec/v1\n")
+    repo.write("robots/test_drive.py", "import sys\nsys.exit('start me in the simulator')\n")
+    repo.write("sim/conftest.py", "import a_simulator\n")
+    gripper = (examples / "assets/camera/camera.usda").read_bytes()
+    git = {
+        "git lfs pull": lambda: repo.write("robots/gripper.usd", gripper),
+        "git rm robots/rover.usdc": (repo.path / "robots/rover.usdc").unlink,
+    }
+    follow(repo, page("docs/adopting.md"), git)
+
+
+def test_the_sample_known_failures_are_read(example):
+    follow(example, page("docs/own-tests.md"))
+    tests = "broken/no_joint.usda", "tests/test_joints.py"
+    for sample, test in zip(blocks("text", page("docs/adopting.md")), tests, strict=True):
+        example.write("known.txt", sample)
+        result = example.run(test, "--usdphysics-known=known.txt")
+        assert (result.code, "xfailed" in result.outcomes.values()) == (0, True)
+
+
+def test_the_sample_snapshot_is_the_one_that_every_release_must_read():
+    kept = (PROJECT / "tests/checking/format_1.snap").read_text(encoding="utf-8")
+    assert blocks("text", page("docs/fixes-and-snapshots.md")) == [kept]
+
+
+def test_every_fix_is_listed_in_its_order():
+    table = page("docs/fixes-and-snapshots.md").split("| Fix |")[1].partition("\n\n")[0]
+    names = "".join(row.split("|")[1] for row in table.splitlines()[1:])
+    assert tuple(re.findall("`(.*?)`", names)) == FIX_NAMES
 
 
 @pytest.mark.parametrize("rule", NAMES)
@@ -56,12 +146,11 @@ def test_the_rules_page_is_up_to_date():
 
 
 def test_the_sample_ini_files_are_accepted(example):
-    samples = blocks("ini", *PAGES.values())
-    example.write("known-failures.txt", blocks("text", page("docs/known-failures.md"))[0])
+    """Those that name their file are followed with their page."""
+    samples = [text for text in blocks("ini", *PAGES.values()) if text.startswith("[pytest]")]
     for sample in samples:
         example.write("pytest.ini", sample)
-        result = example.run("broken/no_joint.usda", "--strict-config")
-        assert result.code == ("usdphysics_known" not in sample)
+        assert example.run("assets/arm", "--strict-config").code == 0
     assert samples
 
 
@@ -75,6 +164,8 @@ def test_the_settings_page_has_every_option(repo, monkeypatch):
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
-            linked = PAGES[path.parent / target if target else path]
+            linked = PAGES[Path(os.path.normpath(path.parent / target)) if target else path]
             headings = re.findall(r"^#+ (.*)", linked.lower(), re.MULTILINE)
-            assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
+            ]

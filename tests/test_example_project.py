@@ -5,6 +5,7 @@ BROKEN = [
     "broken/missing_payload.usda::load",
     "broken/mistyped_target.usda::nested-body[/Rover/Chassis/Lidar]",
     "broken/no_joint.usda::nested-body[/Rover/Chassis/Lidar]",
+    "broken/no_joint.usdc::nested-body[/Rover/Chassis/Lidar]",
     "broken/safe_hinge_breaks.usda::joint-limits[/Safe/Hinge]",
     "broken/shoulder_cone_ignored.usda::joint-limits[/Shoulder/Ball]",
     "broken/shoulder_frames_miss.usda::joint-frames[/Shoulder/Ball]",
