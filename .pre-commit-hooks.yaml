@@ -7,3 +7,6 @@
   # The scan cache keeps that quick.
   pass_filenames: false
   always_run: true
+  # Otherwise it would run for every hook type that is installed, such as commit-msg.
+  stages: [pre-commit]
+  minimum_pre_commit_version: "3.2.0"

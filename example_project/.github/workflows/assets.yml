@@ -15,12 +15,17 @@ jobs:
       - run: pip install "git+$PLUGIN" pytest-github-actions-annotate-failures
         env:
           PLUGIN: ${{ vars.USDPHYSICS_GIT_URL }}
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v4
         with:
           path: .pytest_cache/d/usdphysics
           key: usdphysics-${{ github.sha }}
           restore-keys: usdphysics-
       - run: pytest --junitxml=junit.xml --usdphysics-summary="$GITHUB_STEP_SUMMARY"
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: .pytest_cache/d/usdphysics
+          key: usdphysics-${{ github.sha }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
