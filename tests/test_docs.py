@@ -68,7 +68,7 @@ def run_as_shown(repo, command, shown):
     """A run must be green unless the page shows that it is not."""
     result = repo.run(*shlex.split(command)[1:])
     position = 0
-    for piece in re.split(r"\.\.\.\n?", shown):
+    for piece in re.split(r" ?\.\.\.\n?", shown):
         assert piece in result.text[position:], command
         position = result.text.index(piece, position) + len(piece)
     assert bool(result.code) == bool(re.search(r"\d failed|FAILED|ERROR", shown)), command
