@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import functools
 from collections.abc import Iterator, Sequence
 
 import pytest
@@ -10,11 +10,12 @@ import pytest
 from ..checking.fixing import Fixer, Repository, chosen_fixes
 from ..checking.selections import checks_to_test, judge_scan
 from ..checking.settings import request_for
-from ..files import absolute, digest_of
+from ..files import absolute, digest_of, relative
 from ..model.checks import Check
 from ..reporting.fixes import describe_fixes
 from ..reporting.lines import LineFinder
 from ..scanning.reader import Job, read_file
+from .arguments import walk_files
 from .nodes import UsdFile, UsdItem
 from .run import Run
 
@@ -67,7 +68,19 @@ class Fixes:
         return checks_to_test(judge_scan(scan, file, policy, run.scans.locator))
 
     def _affected_by(self, layer: str) -> Iterator[str]:
-        yield from (asset for asset, layers in self._layers_of.items() if layer in layers)
-        path = os.path.normpath(absolute(layer, self._run.root))
-        if self._run.layout.is_usd(path) and not self._run.layout.looks_like_part(path):
-            yield layer  # an asset itself, if perhaps not of this run
+        assets = {**self._assets_outside_the_run, **self._layers_of}
+        return (asset for asset, layers in assets.items() if layer in layers or layer == asset)
+
+    @functools.cached_property
+    def _assets_outside_the_run(self) -> dict[str, Sequence[str]]:
+        """A fix for one test may change a layer that any asset below the rootdir uses."""
+        run = self._run
+        assets = [
+            path
+            for path in walk_files(run.config, run.root, lambda _: True)
+            if run.layout.is_usd(path)
+            and not run.layout.looks_like_part(path)
+            and relative(path, run.root) not in self._layers_of
+        ]
+        names = (relative(path, run.root) for path in assets)
+        return dict(zip(names, run.scans.layers_of(assets), strict=True))

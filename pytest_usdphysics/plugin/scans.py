@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ..model.request import Request
 from ..scanning.layout import Layout
 from . import xdist
 from .options import Options
@@ -43,6 +45,14 @@ class Scans:
 
     def scan(self, path: str) -> Scan:
         return self._running().scan(path, self._policies.request(path))
+
+    def layers_of(self, paths: Sequence[str]) -> list[Sequence[str]]:
+        """Return the layers that each file composes, without loading the conftests beside it."""
+        for path in paths:
+            self._running().start(path, Request())
+        layers = [self._running().scan(path, Request()).layers for path in paths]
+        self._stop()
+        return layers
 
     @functools.cached_property
     def locator(self) -> LineFinder:

@@ -135,14 +135,17 @@ def retarget(context: Context, joint: Joint) -> list[Fix]:
     for side, (end, other) in enumerate(both_ways(joint)):
         if end.fault not in BROKEN_ENDS:
             continue
-        lands_on_a_new_body = end.likely_bodies and end.likely_bodies[0] != other.body
-        if (
-            not (end.correction and end.correction.in_layer and lands_on_a_new_body)
-            or end.more_targets
-        ):
+        if end.more_targets or not (end.correction and end.correction.in_layer):
+            return []
+        if not end.likely_bodies or _is_taken(context, end.likely_bodies[0], other.body):
             return []
         edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
     return [Fix("retarget", "point it at the one clear candidate", edits)] if edits else []
+
+
+def _is_taken(context: Context, candidate: str, other: str) -> bool:
+    """If a joint joins the two already, the target was rather a sibling that is gone."""
+    return candidate == other or other in context.mechanism.neighbours.get(candidate, ())
 
 
 def _type_fault(joint: Joint) -> str:

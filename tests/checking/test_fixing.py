@@ -282,3 +282,34 @@ def test_an_accident_leaves_the_old_file_whole(repo, posix, accident):
     assert path.read_bytes() == before
     (repo.path / "conftest.py").unlink()
     assert list(repo.run().outcomes) == ["load", PAIR]
+
+
+def test_a_fix_does_not_break_an_asset_outside_the_run(repo):
+    shared = repo.write("joints.usdc", layer(prim("Robot", joint(), specifier="over", kind="")))
+    for name, length in (("long", 1), ("short", 0)):
+        links = prim("Robot", body("Arm", body("Hand", pose((length, 0, 0)))))
+        repo.write(f"{name}.usda", layer(links, meta="subLayers = [@./joints.usdc@]"))
+    before = shared.read_bytes()
+    result = repo.run(
+        "long.usda", "--usdphysics-rules=joint-frames", "--usdphysics-fix=move-frame0"
+    )
+    assert "short.usda::joint-frames[/Robot/Wrist]" in result.text
+    assert shared.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("gone", "there", "is_jointed"),
+    [
+        ("leftfinger", "rightfinger", False),
+        ("wheel_fl", "wheel_fr", False),
+        ("thumb", "thumbs", True),
+    ],
+)
+def test_a_joint_is_not_retargeted_to_the_sibling_of_a_link_that_is_gone(
+    repo, gone, there, is_jointed
+):
+    own = [joint(ARM, f"/Robot/{there}", name="Own")] * is_jointed
+    text = layer(prim("Robot", body("Arm"), body(there), joint(ARM, f"/Robot/{gone}"), *own))
+    (message,) = repo.check(text, "--usdphysics-rules=joint-ends", "-k", "Wrist").messages.values()
+    assert f"Did you mean </Robot/{there}>?" in message
+    assert "retarget" not in message

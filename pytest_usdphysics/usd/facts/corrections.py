@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Sequence
 
 from pxr import Sdf, Usd
@@ -16,6 +17,9 @@ _MOST_GUESSES = 200  # a guess compares names, which is slow among thousands of 
 _LEAST_LIKENESS = 0.6
 # A name is the one clear candidate if it is this like the wrong one, and this far ahead.
 _CLEAR_LIKENESS, _CLEAR_LEAD = 0.7, 0.1
+_PLACE = re.compile(
+    r"\d|left|right|front|rear|back|upper|lower|inner|outer|(?<![a-z])[lrfhbxyz]{1,2}(?![a-z])"
+)
 
 
 class Corrector:
@@ -46,7 +50,7 @@ class Corrector:
                 likeness, name = best[0]
                 runner_up = best[1][0] if len(best) > 1 else 0
                 is_clear &= likeness >= max(_CLEAR_LIKENESS, runner_up + _CLEAR_LEAD)
-                is_clear &= not _differ_in_digits(step.name, name)
+                is_clear &= not _are_siblings(step.name, name)
                 child = prim.GetChild(name)
             prim = child
         path = str(prim.GetPath())
@@ -72,6 +76,6 @@ def locate_target(
     return correction._replace(in_layer=path_in_layer(owner.prim, specs[0].owner, correction.path))
 
 
-def _differ_in_digits(one: str, other: str) -> bool:
-    """link7 is most like link6, but is more likely a link that is gone than a slip."""
-    return list(filter(str.isdigit, one)) != list(filter(str.isdigit, other))
+def _are_siblings(one: str, other: str) -> bool:
+    """link7 is most like link6, and wheel_fl like wheel_fr, but such a link is rather gone."""
+    return _PLACE.findall(one.lower()) != _PLACE.findall(other.lower())
