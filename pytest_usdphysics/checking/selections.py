@@ -58,5 +58,7 @@ def _judge(
     return judgement._replace(load=load._replace(warnings=warnings), news=news)
 
 
-def _outcome(check: Check) -> tuple[str, str, str, str | None]:
-    return check.id.rule, check.id.subject, check.verdict, check.properties.get("parent")
+def _outcome(check: Check) -> tuple[object, ...]:
+    """A pair with another parent, or a robot with another loose piece, is another matter."""
+    name = check.id.rule, check.id.subject
+    return *name, check.verdict, check.properties.get("parent"), *check.loose_bodies

@@ -74,7 +74,7 @@ class Check(NamedTuple):
     properties: Mapping[str, str] = {}  # for JUnit
     warnings: Sequence[str] = ()
     waived: Sequence[str] = ()  # what `load` found missing, and let pass
-    loose_bodies: Sequence[str] = ()  # for the pictures
+    loose_bodies: Sequence[str] = ()  # for the pictures, and to tell two failures apart
 
 
 class Judgement(NamedTuple):

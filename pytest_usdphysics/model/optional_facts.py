@@ -119,6 +119,7 @@ class Collider(NamedTuple):
     is_mirrored: bool = False
     is_flat: bool = False
     mass: Mass = Mass()
+    centre_of_mass: Sequence[float] = ()  # that of `mass`, measured as the box is
     material: Material | None = None  # with a density, if nothing else gives the collider a mass
     # The rest is for meshes.
     approximation: str = ""  # as authored; it counts only with PhysicsMeshCollisionAPI
@@ -150,6 +151,7 @@ class PlacedFile(NamedTuple):
     up_axis: str
     scales: Sequence[float]  # in the world: of that prim, and of one of the bodies
     is_tilted: bool  # that prim is turned away from the stage's up axis
+    is_upside_down: bool = False  # the file's up axis points down the stage's
     source: Source | None = None
 
 

@@ -15,7 +15,8 @@ instances count, and disabled ones don't.
 
 | Engine | Fails on |
 |---|---|
-| Any | An empty mesh; a zero scale; an unknown `approximation`; a jointed body that is mirrored |
+| Any | An empty mesh; a zero scale or size; an unknown `approximation`; a mirrored link |
+| PhysX | `PhysicsCollisionAPI` on a prim with no geometry in or below it |
 | PhysX | A triangle mesh (`none`, unset or `meshSimplification`) without the SDF API |
 | Newton | `PhysicsCollisionAPI` on a prim that is no Gprim |
 | Newton | A mirrored or flat mesh or shape; an index past the points |
@@ -29,7 +30,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.facts import COLLISION_API, MESH_COLLISION_API, Body
-from ..model.optional_facts import Collider
+from ..model.optional_facts import Box, Collider
 from ..text import closest, shown
 from .context import Context
 from .rule import STRICT, Rule
@@ -92,11 +93,24 @@ def _faults(context: Context, collider: Collider) -> Iterator[Cause]:
         yield Cause(
             f"{name} is an empty mesh", [f"{effect} Give it points and faces, or remove it."]
         )
+    elif collider.is_gprim and collider.box and not _has_size(collider.box):
+        advice = "No engine can build a shape of it. Correct its points, radius or size."
+        yield Cause(f"{name} has a size that is zero, negative or not a number", [advice])
     else:
-        if collider.type_name == "Mesh":
+        if not (collider.is_gprim or collider.box):
+            advice = (
+                "PhysX builds no shape, so the body falls through things. Add one, or remove it."
+            )
+            headline = f"{name} has no geometry below it"
+            yield Cause(headline, [advice], engine="physx", rests_on="subtrees")
+        if collider.type_name == "Mesh" or collider.approximation not in ("", *_KNOWN):
             yield from _approximation(context, collider, name)
         for fault, advice in _newton_faults(collider):
             yield Cause(f"{name} {fault}", [advice], engine="newton")
+
+
+def _has_size(box: Box) -> bool:
+    return all(0 <= side < math.inf for side in box.size) and any(box.size)
 
 
 def _approximation(context: Context, mesh: Collider, name: str) -> Iterator[Cause]:

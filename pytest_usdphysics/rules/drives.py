@@ -14,7 +14,7 @@
 | Any | No drive whose name suits the joint's type, such as only `linear` on a revolute joint |
 | Any | A gain or `maxForce` that is negative or NaN; a value of the wrong type |
 | Any | A target position other than 0 that is outside the limits |
-| Any | Such a target with no gains, no force, or no `PhysicsDriveAPI` (unless the joint mimics) |
+| Any | Such a target without stiffness, force, or `PhysicsDriveAPI` (unless the joint mimics) |
 | Newton | Gains with a `maxForce` of 0 |
 
 A drive that is all zeros is torque control, and passes.
@@ -71,6 +71,8 @@ def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
             yield from invalid or _powerless(context, joint, name, drives[name])
             yield from _out_of_reach(context, joint, name, drives[name])
     meant_to_act = [name for name, d in drives.items() if d.has_gains or d.target_position]
+    # Values without their API are leftovers, where another drive has it.
+    meant_to_act = [name for name in meant_to_act if drives[name].is_applied] or meant_to_act
     # A fixed joint has nothing to drive, so no robot goes limp for its leftovers.
     if meant_to_act and suitable and not any(name in suitable for name in meant_to_act):
         name = meant_to_act[0]
@@ -86,14 +88,20 @@ def _invalid(context: Context, joint: Joint, name: str, drive: Drive) -> Iterato
     values = {"stiffness": drive.stiffness, "damping": drive.damping, "maxForce": drive.max_force}
     bad = {key: value for key, value in values.items() if not value >= 0}
     targets = {"targetPosition": drive.target_position, "targetVelocity": drive.target_velocity}
-    bad |= {key: value for key, value in targets.items() if math.isnan(value)}
+    bad |= {key: value for key, value in targets.items() if not math.isfinite(value)}
     for key, value in bad.items() if drive.is_applied else ():
-        effect = "gives NaN poses" if math.isnan(value) else "pushes the joint away from its target"
+        if not math.isfinite(value):
+            effect = "In both engines that gives NaN poses."
+        elif key == "maxForce":
+            effect = "No motor has such a force."
+        else:
+            effect = "In both engines that pushes the joint away from its target."
+        cure = "Give it a finite number." if key in targets else "Give it a number of 0 or more."
         yield context.bad_value(
             joint,
             f"drive:{name}:physics:{key}",
             f"The {name} drive of {shown(joint.path)} has a {key} of {value:g}",
-            f"In both engines that {effect}. Give it a number of 0 or more.",
+            f"{effect} {cure}",
             rests_on="a value",
         )
 
@@ -111,6 +119,12 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
         cure = f"Give it a {prefix}stiffness. For torque control, set the target to 0."
         headline = f"{aims} stiffness or damping"
         yield context.bad_value(joint, f"{prefix}stiffness", headline, f"{_LIMP} {cure}")
+    elif drive.target_position and not (drive.stiffness or drive.target_velocity):
+        advice = (
+            "Damping only brakes, so nothing moves the joint to that position. Give it a "
+            f"{prefix}stiffness. For velocity control, set the target position to 0."
+        )
+        yield context.bad_value(joint, f"{prefix}stiffness", f"{aims} stiffness", advice)
     elif drive.has_gains and drive.max_force == 0:
         yield context.bad_value(
             joint,
@@ -124,7 +138,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
 
 def _out_of_reach(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
     target = drive.target_position
-    if not (drive.is_applied and drive.has_gains and target) or math.isnan(target):
+    if not (drive.is_applied and drive.has_gains and target) or not math.isfinite(target):
         return
     for axis, limit in context.stage.motions[joint.path].limits.items():
         if instance_for(joint, axis) != name or not limit.low <= limit.high:

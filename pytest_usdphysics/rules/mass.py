@@ -25,11 +25,11 @@ of 0 beside a collider means "compute it".
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, Located
 from ..model.facts import MASS_API, Body
-from ..model.optional_facts import Box, Mass, bounds_of
+from ..model.optional_facts import Box, Collider, Mass, bounds_of
 from ..text import shown, vector
 from .context import Context
 from .rule import STRICT, Rule
@@ -142,31 +142,46 @@ def _bad_inertia(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]
 
 
 def _out_of_proportion(context: Context, body: Body, mass: Mass, box: Box) -> Iterator[Cause]:
-    diagonal, name = math.hypot(*box.size), shown(body.path)
+    diagonal = math.hypot(*box.size)
     if not diagonal > 0:
         return
     cure = f"Its colliders are {diagonal:.3g} across. Check the value's units, or remove it."
-    if mass.centre:
-        scale = context.stage.poses[body.path].scale
-        centre = [value * factor for value, factor in zip(mass.centre, scale, strict=True)]
-        if (distance := math.dist(centre, box.centre)) > _FARTHEST_CENTRE * diagonal:
+    colliders, scale = context.stage.colliders[body.path], context.stage.poses[body.path].scale
+    on_body = [value * factor for value, factor in zip(mass.centre, scale, strict=False)]
+    holders: list[tuple[Located, Mass, Sequence[float]]] = [(body, mass, on_body)]
+    holders += [(c, c.mass, c.centre_of_mass) for c in colliders if c.mass.is_applied]
+    heaviest = mass.mass or _most_mass(mass, colliders)
+    for prim, values, centre in holders:
+        name, distance = shown(prim.path), math.dist(centre, box.centre) if centre else 0
+        if distance > _FARTHEST_CENTRE * diagonal:
             yield context.bad_value(
-                body,
+                prim,
                 _CENTRE,
-                f"The centre of mass of {name}, {vector(mass.centre)}, lies "
+                f"The centre of mass of {name}, {vector(values.centre)}, lies "
                 f"{distance / diagonal:,.0f} times its size away",
                 f"Both engines swing it about that point, and its drives barely move it. {cure}",
                 rests_on="subtrees",
             )
-    radius = math.sqrt(max(mass.inertia) / mass.mass) if mass.mass else 0
-    if radius > _WIDEST_GYRATION * diagonal:
-        yield context.bad_value(
-            body,
-            _INERTIA,
-            f"The inertia of {name} is that of a body {radius / diagonal:,.0f} times its size",
-            f"Its radius of gyration is {radius:.3g}, so in both engines it barely turns. {cure}",
-            rests_on="subtrees",
-        )
+        radius = math.sqrt(max(values.inertia) / heaviest) if heaviest else 0
+        if radius > _WIDEST_GYRATION * diagonal:
+            yield context.bad_value(
+                prim,
+                _INERTIA,
+                f"The inertia of {name} is that of a body {radius / diagonal:,.0f} times its size",
+                f"Its radius of gyration is {radius:.3g}, so in both engines it barely turns. "
+                + cure,
+                rests_on="subtrees",
+            )
+
+
+def _most_mass(of_body: Mass, colliders: Sequence[Collider]) -> float:
+    """Weigh the colliders as if they filled their boxes. Return 0 if one has no mass given."""
+    masses = []
+    for each in colliders:
+        density = each.mass.density or of_body.density or (each.material and each.material.density)
+        volume = math.prod(each.box.size) if each.box else 0
+        masses.append(each.mass.mass or (density or 0) * volume)
+    return sum(masses) if all(mass > 0 for mass in masses) else 0
 
 
 def _massless(context: Context, body: Body) -> Cause:

@@ -19,7 +19,7 @@ the engine drops the tie, and a gripper's fingers don't move together.
 
 | Engine | Fails on |
 |---|---|
-| Any | A leader that is absent, missing, no working joint, itself, or in another articulation |
+| Any | A leader that is absent, missing, no moving joint, itself, or not in its articulation |
 | Any | A PhysX instance other than `rotX`, `rotY` and `rotZ` |
 | PhysX | A revolute follower without finite limits |
 | Newton | A leader that is a follower |
@@ -102,6 +102,12 @@ def _leader_fault(context: Context, joint: Joint, mimic: Mimic) -> str:
         return "itself"
     if leader.state != "enabled":
         return f"{target}, which is {'disabled' if leader.on_stage else 'not part of the stage'}"
+    if leader.kind == "fixed":
+        return f"{target}, a fixed joint, which has no motion to follow"
+    if leader.excluded:
+        return f"{target}, which is excluded from the articulation"
+    if any(each.leader == joint.path for each in context.stage.mimics.get(leader.path, ())):
+        return f"{target}, which mimics it in turn"
     ours, theirs = (
         {mechanism.tree_of(end.body).base for end in each.ends if end.body}
         for each in (joint, leader)

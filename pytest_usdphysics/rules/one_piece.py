@@ -13,7 +13,7 @@ jointed to the articulation, by excluded joints too.
 ```
 
 The robot's prim is the root itself. For a root on a body or a joint, it is the lowest prim above
-all its links and that joint. These need no joint to the robot:
+all its links, the joints between them, and that joint. These need no joint to the robot:
 
 - a piece with a root of its own;
 - a lone body that is tied to the world, or that lies beside a static collider (that prim is then a
@@ -27,7 +27,7 @@ from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check
 from ..model.facts import Joint, Root
-from ..model.mechanism import Group
+from ..model.mechanism import Group, Mechanism
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
 from ..text import count, shown, some
 from .context import Context
@@ -81,7 +81,7 @@ class _Robot:
         mechanism = self._mechanism = context.mechanism
         pieces = list({p.base: p for p in (mechanism.piece_of(t.base) for t in trees)}.values())
         self._is_on_ancestor = not mechanism.is_named_by(root)
-        self.prim = root.path if self._is_on_ancestor else _prim_above(root, pieces[0])
+        self.prim = root.path if self._is_on_ancestor else _prim_above(root, pieces[0], mechanism)
         self._is_scene = bool(paths_below(context.stage.static_colliders, self.prim))
         self._main = min(pieces, key=self._rank)
 
@@ -106,6 +106,8 @@ class _Robot:
             f"part of the robot, move it out of {shown(self.prim or '/')} or give it a root of its "
             "own.",
         ]
+        if context.stage.choices:
+            advice.append("If this variant is not for simulation, see usdphysics_skip_variants.")
         # A layer can hold a joint only between bodies that lie below where it comes in.
         shared = _common_prim([piece.base, self._main.base])
         return Cause(
@@ -135,10 +137,17 @@ class _Robot:
         return is_lone and self._is_scene and not self._near_misses.touching([piece.base])
 
 
-def _prim_above(root: Root, piece: Group) -> str:
-    """Return the lowest prim above a root and all its links, or "" for the whole stage."""
+def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:
+    """Return the lowest prim above a root, its links and their joints; "" for the whole stage."""
     paths = [root.path, *piece.parents]
-    above = _common_prim([*map(parent_of, paths)])
+    joints = [
+        mechanism.neighbours[link][parent][0].path
+        for link, parent in piece.parents.items()
+        if parent
+    ]
+    above = _common_prim([*map(parent_of, paths + joints)]) or _common_prim(
+        [*map(parent_of, paths)]
+    )
     # A robot that is one root prim, with its other links nested, is not the whole stage.
     return above or (_common_prim(paths) if len(piece.parents) > 1 else "")
 

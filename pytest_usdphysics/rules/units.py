@@ -45,6 +45,7 @@ RULE = Rule(
 _FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
 _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28 are that far off
+_MOST_RESIZING = 8  # a prop may be resized as well, but ten times is another unit
 _SAME = 1e-4  # relative; a float's 0.01 is not a double's
 
 
@@ -85,8 +86,9 @@ def _misfits(context: Context, placed: PlacedFile) -> Iterator[Cause]:
         return Cause(headline, [advice], at=placed.source, involves=[placed.path])
 
     ratio = placed.meters_per_unit / meters
-    if ratio > 0 and _differ(ratio, 1) and not any(_is_nearer(s, ratio) for s in placed.scales):
-        size = f"{1 / ratio:g} times too large" if ratio < 1 else f"{ratio:g} times too small"
+    if ratio > 0 and _differ(ratio, 1) and not any(_converts(s, ratio) for s in placed.scales):
+        excess = (placed.scales[0] or 1) / ratio
+        size = f"{excess:g} times too large" if excess > 1 else f"{1 / excess:g} times too small"
         yield cause(
             f"a metersPerUnit of {placed.meters_per_unit:g}",
             f"{meters:g}",
@@ -99,12 +101,15 @@ def _misfits(context: Context, placed: PlacedFile) -> Iterator[Cause]:
             f"{units.kilograms_per_unit:g}",
             "Both engines read its masses in the stage's unit. Export it in that unit.",
         )
-    if placed.up_axis and placed.up_axis != units.up_axis and not placed.is_tilted:
+    is_upright = placed.is_tilted and not placed.is_upside_down
+    if placed.up_axis and placed.up_axis != units.up_axis and not is_upright:
+        posture = "stands on its head" if placed.is_upside_down else "lies on its side"
+        angle = 90 if placed.up_axis == "Y" else -90
         yield cause(
             f"the upAxis {printable(placed.up_axis)}",
             printable(units.up_axis),
-            "In both engines it lies on its side. Turn that prim by 90 degrees about X, or export "
-            "the file with the stage's up axis.",
+            f"In both engines it {posture}. Give that prim a rotation of {angle} degrees about X, "
+            "or export the file with the stage's up axis.",
         )
 
 
@@ -112,9 +117,10 @@ def _differ(one: float, other: float) -> bool:
     return not math.isclose(one, other, rel_tol=_SAME)
 
 
-def _is_nearer(scale: float, ratio: float) -> bool:
-    """Tell whether a scale is more like the one that converts the units than like none."""
-    return scale > 0 and abs(math.log(scale / ratio)) < abs(math.log(scale))
+def _converts(scale: float, ratio: float) -> bool:
+    """Tell whether a scale is like the one that converts the units, and more so than like none."""
+    most = math.log(_MOST_RESIZING)
+    return scale > 0 and abs(math.log(scale / ratio)) < min(abs(math.log(scale)), most)
 
 
 def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -136,7 +142,8 @@ def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
         "physics:lowerLimit",
         f"The limits of {shown(joint.path)}, {limit.low:g} and {limit.high:g}, look like radians",
         f"USD's angles are in degrees, so in both engines it can turn by only "
-        f"{limit.high - limit.low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}.",
+        f"{limit.high - limit.low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}. "
+        "Check its drive's target and gains too.",
         fixes=[Fix("degrees", "convert the limits", edits)],
         rests_on="a value",
     )

@@ -19,6 +19,8 @@ from stages import (
     layer,
     link,
     prim,
+    selecting,
+    variant_set,
 )
 
 PAIR_OF_PROPS = body("D"), body("E"), link("DE")
@@ -57,6 +59,24 @@ def test_a_loose_piece_is_named_with_the_joint_that_comes_close(text, piece, hin
     (message,) = failures(text, "one-piece").values()
     assert message.startswith(f"</Robot/{piece}>")
     assert hint in message
+
+
+def test_the_robots_prim_takes_in_its_joints():
+    arm = prim("Arm", body("A", apis=[ROOT_API]), body("B"))
+    elbow = joint("/Robot/Arm/A", "/Robot/Arm/B")
+    text = layer(prim("Robot", arm, prim("Hand", body("Palm")), elbow))
+    (message,) = failures(text, "one-piece").values()
+    assert message.startswith("</Robot/Hand/Palm>")
+
+
+def test_a_loose_piece_does_not_hide_another_in_a_variant(repo):
+    tools = variant_set("tool", none="", grip=body("Grip"), same="custom int physics:x = 1")
+    text = layer(
+        prim("Robot", body("A"), body("B"), tools, apis=[ROOT_API], meta=selecting(tool="none"))
+    )
+    result = repo.check(text, "--usdphysics-rules=one-piece")
+    assert result.failed == ["one-piece[/Robot+tool:grip]", "one-piece[/Robot]"]
+    assert "usdphysics_skip_variants" in result.messages[result.failed[0]]
 
 
 def random_robot(rng):

@@ -83,7 +83,33 @@ LOCKED = "\n".join(
 SCENES = prim("S1", kind="PhysicsScene"), prim("S2", kind="PhysicsScene")
 FRAME = body("D", solid=False)
 # Rule, engine, words of the message, and the stage.
+HUGE_INERTIA = "float3 diagonalInertia = (1e6, 1e6, 1e6)"
+AIMED = "float targetPosition = 45; float stiffness = 1"
+
+
+def weighted(values):
+    return prim("Lump", physics(values), kind="Cube", apis=["PhysicsCollisionAPI", MASS])
+
+
+def ball(radius):
+    return prim("Ball", f"double radius = {radius}", kind="Sphere", apis=["PhysicsCollisionAPI"])
+
+
 FAULTS = [
+    ("mass", "", "times its size", weighing(f"float density = 0.1; {HUGE_INERTIA}")),
+    ("mass", "", "times its size", weighing(HUGE_INERTIA, weighted("float mass = 1"), solid=False)),
+    ("mass", "", "of </Robot/Lump>, (", shaped(weighted("point3f centerOfMass = (500, 0, 0)"))),
+    ("drives", "", "only brakes", driven("float targetPosition = 45; float damping = 1")),
+    ("drives", "", "a finite number", driven("float targetPosition = inf; float stiffness = 1")),
+    (
+        "drives",
+        "",
+        "named linear",
+        driven(AIMED, "linear", more="float drive:angular:physics:damping = 1"),
+    ),
+    *(("colliders", "", "size that is zero", shaped(ball(size))) for size in ("0", "-1", "nan")),
+    ("mimic", "", "a fixed joint", following("AB", link("AB"))),
+    ("mimic", "", "excluded", following("AC", link("AB"), link("AC", EXCLUDED, kind=HINGE))),
     (
         "joint-ends",
         "",
@@ -159,7 +185,12 @@ FAULTS = [
     ("colliders", "physx", "triangle mesh (approximation: not set)", shaped(mesh("", apis=()))),
     ("colliders", "physx", "triangle mesh", shaped(mesh("meshSimplification"))),
     ("colliders", "physx", f"without {MESH_API}", shaped(mesh(apis=()))),
-    ("colliders", "newton", "is Xform, not a shape", shaped(collider(kind="Xform"))),
+    (
+        "colliders",
+        "newton",
+        "is Xform, not a shape",
+        shaped(prim("Group", prim("Box", kind="Cube"), apis=["PhysicsCollisionAPI"])),
+    ),
     ("colliders", "newton", "is mirrored", shaped(mesh("convexHull", pose(scale=(-1, 1, 1))))),
     (
         "colliders",
@@ -192,7 +223,12 @@ FAULTS = [
     ("mimic", "", "Did you mean </Robot/AB>?", following("ABx", api="NewtonMimicAPI")),
     ("mimic", "", "which is no joint", following("A")),
     ("mimic", "", "mimics itself", following("BC")),
-    ("mimic", "", "another articulation", following("DE", body("D"), body("E"), link("DE"))),
+    (
+        "mimic",
+        "",
+        "another articulation",
+        following("DE", body("D"), body("E"), link("DE", kind=HINGE)),
+    ),
     ("mimic", "", "which PhysX ignores", following("AB", api="PhysxMimicJointAPI:transX")),
     ("mimic", "physx", "no finite limits", following("AB", limits="")),
     (
@@ -201,8 +237,14 @@ FAULTS = [
         "a follower itself",
         following(
             "AB",
-            link("_A"),
-            link("AB", "rel newton:mimicJoint = </Robot/_A>", apis=["NewtonMimicAPI"]),
+            link("_A", kind=HINGE),
+            link(
+                "AB",
+                "rel newton:mimicJoint = </Robot/_A>",
+                LIMITS,
+                kind=HINGE,
+                apis=["NewtonMimicAPI"],
+            ),
         ),
     ),
     ("units", "", "has no metersPerUnit", flat().replace("metersPerUnit = 1", "")),
@@ -357,6 +399,9 @@ def test_colliders_in_instances_count_for_each_body(repo):
         ("metersPerUnit = 0.01", pose(scale=(0.01,) * 3), ""),
         ('upAxis = "Y"', pose(rotate=(0, 0, 90)), "lies on its side"),
         ('upAxis = "Y"', pose(rotate=(90, 0, 0)), ""),
+        ("metersPerUnit = 0.001", pose(scale=(0.01,) * 3), "10 times too large"),
+        ('upAxis = "Y"', pose(rotate=(0, 2, 0)), "lies on its side"),
+        ('upAxis = "Y"', pose(rotate=(-90, 0, 0)), "stands on its head"),
         ("kilogramsPerUnit = 0.001", "", "kilogramsPerUnit of 0.001"),
         ("", "", ""),
     ],
@@ -369,6 +414,26 @@ def test_a_referenced_files_units(repo, metadata, placement, complaint):
     assert result.outcome == ("fail" if complaint else "pass")
     assert complaint in result.message
     assert result.message.count("placed at </Robot/Tool>") == bool(complaint)
+
+
+def test_a_payload_that_gives_no_units_has_those_of_the_file_that_has_it(repo):
+    repo.write("links.usda", flat(*CHAIN).replace("metersPerUnit = 1", ""))
+    part = layer(prim("Robot", meta="payload = @./links.usda@"))
+    repo.write("part.usda", part.replace("metersPerUnit = 1", "metersPerUnit = 0.01"))
+    repo.write("robot.usda", layer(prim("Robot", meta="references = @./part.usda@")))
+    assert "100 times too large" in check("robot.usda", rules="units")[1].message
+    assert check("part.usda", rules="units")[1].outcome == "pass"
+
+
+def test_a_collider_with_nothing_in_it_fails_for_physx():
+    (message,) = failures(shaped(collider(kind="Xform")), "colliders", engine="physx").values()
+    assert "has no geometry below it" in message
+
+
+def test_two_joints_cannot_follow_each_other():
+    back = link("AB", "rel newton:mimicJoint = </Robot/BC>", kind=HINGE, apis=["NewtonMimicAPI"])
+    messages = failures(following("AB", back), "mimic").values()
+    assert ["mimics it in turn" in message for message in messages] == [True, True]
 
 
 def test_the_summary_leads_to_strict_and_to_the_engines(repo, xdist):

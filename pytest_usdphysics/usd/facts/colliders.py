@@ -85,9 +85,9 @@ def _collider(reading: Reading, path: str, body: str) -> Collider:
     values = reading.values(path, COLLISION_API)
     prim, mass = values.prim, Mass() if path == body else mass_of(values)
     shape, matrix = reading.shapes.of(prim), reading.transforms.matrix(prim)
+    into_body = matrix * reading.transforms.placement(body).without_scale().GetInverse()
     box = None
     if shape.bounds is not None:
-        into_body = matrix * reading.transforms.placement(body).without_scale().GetInverse()
         bounds = Gf.BBox3d(shape.bounds, into_body).ComputeAlignedRange()
         box = Box(numbers(bounds.min), numbers(bounds.max))
     masses = (mass, mass_of(reading.values(body)))
@@ -103,6 +103,7 @@ def _collider(reading: Reading, path: str, body: str) -> Collider:
         is_mirrored=matrix.GetDeterminant3() < 0,
         is_flat=shape.is_flat,
         mass=mass,
+        centre_of_mass=numbers(into_body.Transform(Gf.Vec3d(*mass.centre))) if mass.centre else (),
         material=None if has_mass else _dense_material(reading, prim),
         approximation=values.get("physics:approximation", "token", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,

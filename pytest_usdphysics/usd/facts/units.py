@@ -16,7 +16,7 @@ from .reading import Reading
 from .transforms import axes_of
 from .values import defining_spec, stage_number
 
-_LEAST_TILT = math.cos(math.radians(1))
+_LEAST_TILT = math.cos(math.radians(10))
 
 
 def read_units(reading: Reading, stage: Stage) -> Units:
@@ -47,7 +47,9 @@ def _placed_files(reading: Reading, stage: Stage, units: Units) -> Iterator[Plac
     for body in stage.bodies if foreign else ():
         prim = reading.prim(body.path)
         node = node_of(prim, defining_spec(prim.GetPrimStack(), BODY_API))
-        layer = node.layerStack.identifier.rootLayer if node else None
+        while node and node.parent and not any(_authored_units(_root_layer(node))):
+            node = node.parent  # a payload that says nothing has the units of the file that has it
+        layer = _root_layer(node) if node else None
         if layer not in foreign or layer == reading.stage.GetRootLayer():
             continue
         path = [body.path, *ancestors(body.path)][_depth_below_reference(node)]
@@ -56,6 +58,7 @@ def _placed_files(reading: Reading, stage: Stage, units: Units) -> Iterator[Plac
         seen.add((path, layer))
         placed, up = reading.transforms.placement(path), Gf.Vec3d(*_unit_vector(units.up_axis))
         meters, kilograms, up_axis = foreign[layer]
+        their_up = Gf.Vec3d(*_unit_vector(up_axis))
         yield PlacedFile(
             path=path,
             file=reading.layers.name(layer),
@@ -64,8 +67,13 @@ def _placed_files(reading: Reading, stage: Stage, units: Units) -> Iterator[Plac
             up_axis=up_axis,
             scales=[_size(reading.transforms.placement(each).matrix) for each in (path, body.path)],
             is_tilted=Gf.Dot(placed.rotation.Transform(up), up) < _LEAST_TILT,
+            is_upside_down=Gf.Dot(placed.rotation.Transform(their_up), up) < -_LEAST_TILT,
             source=reading.layers.source(reading.prim(path).GetPrimStack()[0]),
         )
+
+
+def _root_layer(node: Any) -> Sdf.Layer:
+    return node.layerStack.identifier.rootLayer
 
 
 def _authored_units(layer: Sdf.Layer) -> tuple[float, float, str]:
