@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..files import open_layer, write_atomically
 from ..model.checks import Cause, Check, CheckId, Judgement
-from ..model.facts import Stage
+from ..model.facts import Problem, Stage
 from ..model.policy import Policy
 from ..model.snapshot import Fields, Mechanics, Snapshot, Subject, Writer
 from ..rules.snapshot import RULE, describe
@@ -40,10 +40,13 @@ class AssetSnapshot:
         self._writer = Writer(judgements[0].stage.meters_per_unit)
         self._stored: Snapshot | None = None
         self._error: BadSnapshot | None = None
+        self._is_ours = False
         self._paths: dict[Subject, str] = {}
         try:
             with open_layer(self._path) as file:
-                self._stored = snapshot_file.parse(file.read())
+                data = file.read()
+            self._is_ours = snapshot_file.is_ours(data)
+            self._stored = snapshot_file.parse(data)
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
@@ -55,12 +58,10 @@ class AssetSnapshot:
         """Return None if there is nothing to test. While `updating`, a pass asks for update()."""
         if not (self._has_bodies or self._stored or self._error):
             return None
-        if self._error and (self._error.is_newer or not updating):
-            cure = (
-                "Upgrade pytest-usdphysics."
-                if self._error.is_newer
-                else f"To replace it, {_UPDATE}"
-            )
+        is_foreign = not (self._is_ours or self._has_bodies)  # and no snapshot would replace it
+        if self._error and (self._error.is_newer or is_foreign or not updating):
+            cure = "Move or delete that file." if is_foreign else f"To replace it, {_UPDATE}"
+            cure = "Upgrade pytest-usdphysics." if self._error.is_newer else cure
             headline = f"{place(self._name, self._error.line)} {self._error.cause}"
             return self._failure([Cause(headline, [cure])], self._error.line)
         if self._failed_loads:
@@ -74,10 +75,12 @@ class AssetSnapshot:
         if not (causes := list(self._changes(self._stored, self._now()))):
             return Check(_ID, "pass")
         failure = self._failure(causes)._replace(closing=f"If this is meant, {_UPDATE}")
-        return self._missing_since(self._stored).excuse(failure)
+        return MissingLayers(self._missing_since(self._stored)).excuse(failure)
 
     def update(self) -> bool:
         """Write or remove the file, and tell whether that changed it. It may raise an OSError."""
+        if not self._has_bodies and self._bodies_may_be_out_of_sight():
+            return False
         if not self._has_bodies:
             remove_snapshot(self._path)
             return True
@@ -89,6 +92,13 @@ class AssetSnapshot:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         write_atomically(os.path.realpath(self._path), snapshot_file.render(now), durably=True)
         return True
+
+    def _bodies_may_be_out_of_sight(self) -> bool:
+        """They may be in a variant that was not tried, or in a layer that has gone missing."""
+        stored = self._stored
+        if not stored:
+            return False
+        return not all(map(self._was_tried, stored.variants)) or bool(self._missing_since(stored))
 
     def _failure(self, causes: Sequence[Cause], line: int = 0) -> Check:
         location = (self._name, line) if self._stored or self._error else None
@@ -164,11 +174,11 @@ class AssetSnapshot:
                 involves=[self._paths.get(subject) or subject.name.partition("/...")[0]],
             )
 
-    def _missing_since(self, stored: Snapshot) -> MissingLayers:
+    def _missing_since(self, stored: Snapshot) -> list[Problem]:
         """A layer that was missing when the snapshot was made explains no change."""
         known = {*stored.authored, *(s for changes in stored.variants.values() for s in changes)}
         problems = (problem for stage in self._stages for problem in stage.problems)
-        return MissingLayers(p for p in problems if Subject("missing", p.waiver) not in known)
+        return [p for p in problems if p.prims and Subject("missing", p.waiver) not in known]
 
     def _keeping_what_is_the_same(self, stored: Snapshot, now: Snapshot) -> Snapshot:
         """Keep lines that differ only by rounding, and the variants that were not tried."""

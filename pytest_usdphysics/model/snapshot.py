@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-_LENGTHS = ("pos", "pos0", "pos1", "com", "size", "centre")
+_LENGTHS = ("pos", "pos0", "pos1", "com", "size", "centre", "mean", "colliderCom")
 _ROTATIONS = ("rot", "rot0", "rot1", "axes")
 _FINEST_LENGTH = 1e-4  # in metres
 _DIGITS = 5
@@ -36,8 +36,9 @@ class Writer:
         self._decimals = round(-math.log10(_FINEST_LENGTH / meters_per_unit)) if is_valid else 4
 
     def numbers(self, *values: float) -> str:
-        """What is a billionth of the largest, or next to nothing, is rounding noise."""
+        """What is next to nothing, or tiny and a billionth of the largest, is rounding noise."""
         noise = max([1e-12, *(abs(value) * 1e-9 for value in values if math.isfinite(value))])
+        noise = min(noise, 1e-6)
         return ",".join("0" if abs(value) < noise else f"{value:.{_DIGITS}g}" for value in values)
 
     def unless_zero(self, *values: float) -> str:
@@ -68,7 +69,7 @@ class Writer:
     def _is_same(self, key: str, old: str | None, new: str | None) -> bool:
         if old == new:
             return True
-        is_spatial = key in _ROTATIONS or (key in _LENGTHS and key != "com")
+        is_spatial = key in _ROTATIONS or (key in _LENGTHS and key not in ("com", "colliderCom"))
         default = "0,0,0" if is_spatial else "1,1,1" if key == "scale" else "absent"
         try:
             before, after = ([*map(float, (text or default).split(","))] for text in (old, new))

@@ -88,6 +88,7 @@ class _Describer:
         write, box = self._write, bounds_of(colliders)
         kinds = Counter(map(_kind_of, colliders))
         masses = [collider.mass for collider in colliders if collider.mass.is_applied]
+        centres = [collider.box.centre for collider in colliders if collider.box]
         densities = {mass.density for mass in masses} | {
             collider.material.density for collider in colliders if collider.material
         }
@@ -95,6 +96,9 @@ class _Describer:
             "colliders": "+".join(f"{n}*{k}" if n > 1 else k for k, n in sorted(kinds.items())),
             "size": write.lengths(box.size) if box else "",
             "centre": write.offset(box.centre) if box else "",
+            "mean": write.offset(_mean(centres)) if len(centres) > 1 else "",
+            "colliderCom": write.lengths(_mean([c.centre_of_mass for c in colliders])),
+            "colliderInertia": write.unless_zero(*_mean([mass.inertia for mass in masses])),
             "colliderMass": write.unless_zero(sum(mass.mass for mass in masses)),
             "colliderDensity": write.unless_zero(*sorted(densities - {0})),
         }
@@ -160,6 +164,10 @@ def _title(path: str, short_name: str) -> str:
     top = path.split("/")[1]
     shortened = f"/{top}/.../{short_name}"
     return shortened if len(path) > max(_LONGEST_PATH, len(shortened)) else path
+
+
+def _mean(vectors: Sequence[Sequence[float]]) -> list[float]:
+    return [sum(axis) / len(axis) for axis in zip(*filter(None, vectors), strict=True)]
 
 
 def _kind_of(collider: Collider) -> str:

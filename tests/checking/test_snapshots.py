@@ -220,3 +220,52 @@ def test_check_compares_a_file_too(repo, snap):
     assert [r.outcome for r in check("robot.usda", rules="snapshot") if r.rule == "snapshot"] == [
         "pass"
     ]
+
+
+def test_an_update_keeps_a_snapshot_whose_bodies_are_only_out_of_sight(repo):
+    repo.ini(rules="snapshot", allow_missing="*links.usda")
+    sets = variant_set("physics", off="", on=body("Arm"))
+    repo.write("chosen.usda", layer(prim("Robot", sets, meta=selecting(physics="off"))))
+    repo.write("waived.usda", layer(prim("Robot", meta="references = @./.lib/links.usda@")))
+    links = repo.write(".lib/links.usda", SOUND)
+    repo.run(UPDATE)
+    before = {path: path.read_bytes() for path in repo.path.glob("__snapshots__/*")}
+    links.unlink()
+    repo.run(UPDATE, "--usdphysics-variants=none")
+    assert len(before) == 2
+    assert {path: path.read_bytes() for path in repo.path.glob("__snapshots__/*")} == before
+
+
+def test_an_update_does_not_delete_another_tools_file(repo):
+    repo.ini(rules="snapshot")
+    repo.write("look.usda", layer(prim("Robot")))
+    other = repo.write("__snapshots__/look.usda.snap", "something else")
+    assert "Move or delete" in repo.run(UPDATE).messages["look.usda::snapshot"]
+    assert other.exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "field"),
+    [
+        ("(0.01, 0.01, 0.01)", "(50, 50, 50)", "colliderInertia"),
+        ("(0.5, 0, 0)", "(9, 0, 0)", "colliderCom"),
+        ("(0.1, 0, 0)", "(0.5, 0, 0)", "mean"),
+        ("-30", "-170", "limits"),
+    ],
+)
+def test_a_change_in_one_collider_or_beside_a_huge_limit_shows(repo, old, new, field):
+    values = (
+        "float3 physics:diagonalInertia = (0.01, 0.01, 0.01)\n"
+        "point3f physics:centerOfMass = (0.5, 0, 0)"
+    )
+    lump = prim("Lump", values, kind="Cube", apis=["PhysicsCollisionAPI", "PhysicsMassAPI"])
+    inner = prim(
+        "Pin", pose((0.1, 0, 0), scale=(0.2,) * 3), kind="Cube", apis=["PhysicsCollisionAPI"]
+    )
+    limits = "float physics:lowerLimit = -30\nfloat physics:upperLimit = 1e12"
+    text = layer(
+        prim("Robot", body("Arm", lump, inner), joint(None, "/Robot/Arm", limits, kind=HINGE))
+    )
+    repo.ini(rules="snapshot")
+    repo.check(text, UPDATE)
+    assert f"has changed: {field} " in repo.check(text.replace(old, new)).messages["snapshot"]
