@@ -17,11 +17,16 @@ from .loading.opening import caught_diagnostics, in_folder_of, resolver_context
 class Sandbox:
     def __init__(self, path: str, options: ScanOptions) -> None:
         self.path = path
+        held = set(Sdf.Layer.GetLoadedLayers())  # by an earlier run in this process, for one
         with in_folder_of(path), caught_diagnostics():
             self.stage = Usd.Stage.Open(
                 path_text(path), resolver_context(path_text(path), options), Usd.Stage.LoadAll
             )
-            self.stage.Reload()  # an earlier run in this process may still hold its layers
+            for layer in held.intersection(self.stage.GetUsedLayers()):
+                if layer and not layer.anonymous:
+                    layer.Reload(
+                        True
+                    )  # USD's own test for a change counts whole seconds on Windows
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
         # A variant or a reference that a test adds brings in further layers.

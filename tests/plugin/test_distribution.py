@@ -25,7 +25,8 @@ def library(repo):
 def test_xdist_workers_read_each_file_once(library, reads):
     spread = library.run("-n3", "--usdphysics-no-cache", workers="auto")
     assert reads() == {f"asset{number}": 1 for number in range(8)}
-    assert spread.messages == library.run().messages
+    messages = {test: said.replace(" -n0", "") for test, said in spread.messages.items()}
+    assert messages == library.run().messages
 
 
 @pytest.mark.skipif("WINEPREFIX" in os.environ, reason="execnet's socket server hangs up there")
