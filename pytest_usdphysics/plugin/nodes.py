@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +58,8 @@ class UsdFile(pytest.File):
 
     def collect(self) -> list[UsdItem]:
         try:
-            tests = self._plan() if self._collection.claim(str(self.path)) else []
+            with _without_garbage_collection():
+                tests = self._plan() if self._collection.claim(str(self.path)) else []
         except BadSetting as error:
             self._run.refusal.note(str(error))
             return []
@@ -198,6 +201,18 @@ class UsdItem(pytest.Item):
                     self.check.verdict == "fail",
                 )
         return note
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large stage has many facts and no garbage. Looking for some took a tenth of its rerun."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_worth_a_diagram(judgement: Judgement, known: Container[str]) -> bool:
