@@ -258,7 +258,7 @@ def test_the_mode_and_a_symbolic_link_are_kept(repo, posix):
 def test_an_old_crate_version_is_kept(repo):
     repo.write("text.txt", LOOSE)
     script = (
-        "from pxr import Sdf; layer = Sdf.Layer.CreateNew('robot.usd'); "
+        "from pxr import Sdf, Usd; layer = Sdf.Layer.CreateNew('robot.usd'); "
         "layer.ImportFromString(open('text.txt').read()); layer.Save()"
     )
     old = {**os.environ, "USD_WRITE_NEW_USDC_FILES_AS_VERSION": "0.7.0"}
