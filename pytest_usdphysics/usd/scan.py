@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from pxr import Ar, Tf, Usd
@@ -52,6 +53,17 @@ def _late_problem(error: Exception, file: str, options: ScanOptions) -> Problem:
     if isinstance(error, UnicodeDecodeError) or "crate" in ascii(error.args).lower():
         return Problem(file, f"or a file that it uses is damaged {said}", RESTORE)
     return Problem(file, f"has something that USD can't read {said}", "Correct what USD names.")
+
+
+def _with_true_causes(damage: Iterable[Problem], errors: Iterable[Problem]) -> list[Problem]:
+    """USD may read a damaged layer as empty, and then complain only of what it lacks."""
+    damaged, others = {problem.file: problem for problem in damage}, []
+    for error in errors:
+        if cause := damaged.get(error.file):
+            damaged[error.file] = cause._replace(prims=[*cause.prims, *error.prims])
+        else:
+            others.append(error)
+    return [*damaged.values(), *others]
 
 
 def scan_stage(stage: Usd.Stage, options: ScanOptions, request: Request) -> tuple[str, Scan]:
@@ -127,9 +139,9 @@ class _StageReader:
     def _read(self) -> tuple[Stage, list[variants.VariantSet]]:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
-        problems = layers.follow(stage, is_ours=bool(self._parts))
+        damage = layers.follow(stage, is_ours=bool(self._parts))
         with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
-            problems += composition_problems(stage, layers)
+            problems = _with_true_causes(damage, composition_problems(stage, layers))
             problems += unportable_paths(stage, layers) if self._parts else ()
         try:
             reading = Reading(
