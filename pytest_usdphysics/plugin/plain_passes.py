@@ -19,12 +19,17 @@ _OURS_OR_PYTESTS = ("pytest_usdphysics.", "_pytest.")
 
 
 class PlainPasses:
+    def __init__(self) -> None:
+        self._still_set_up: object = None  # the innermost file or folder, after a long way
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> bool | None:
-        # A file's last test goes the long way, on which pytest tears down what it has set up.
-        if not (nextitem and nextitem.parent is item.parent and _is_plain_pass(item)):
+        # Only on the long way does pytest tear down what the next test doesn't share.
+        ahead = nextitem.listchain() if nextitem else []
+        if not (_is_plain_pass(item) and self._still_set_up in (None, *ahead)):
+            self._still_set_up = next((n for n in item.iter_parents() if n in ahead), None)
             return None
         hook, now = item.config.hook, time.time()
         keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
@@ -67,4 +72,5 @@ def _is_plain_pass(item: pytest.Item) -> bool:
         and not item.check.warnings
         and item.check.id.rule != "snapshot"  # which may have a file to write
         and all(marker.name == "usdphysics" for marker in item.iter_markers())
+        and not item.getparent(pytest.Package)  # whose setup runs its __init__.py
     )

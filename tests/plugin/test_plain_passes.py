@@ -24,7 +24,7 @@ def run(repo, pytester):
         """Return the terminal and the JUnit XML without times, and the number of short passes."""
         repo.write("conftest.py", COUNTER + conftest)
         result = pytester.runpytest_subprocess(*ALONE, "--junitxml=out.xml", *options)
-        said = result.stdout.str() + (repo.path / "out.xml").read_text(encoding="utf-8")
+        said = result.stdout.str() + "\n" + (repo.path / "out.xml").read_text(encoding="utf-8")
         said = re.sub(r'time(stamp)?="[^"]*"|=+ (.*) in [\d.]+s.* =+', r"\2", said)
         return said, int((repo.path / "short").read_text())
 
@@ -46,9 +46,10 @@ def test_a_python_test_in_the_run_turns_it_off(run, repo):
 
 def test_a_marker_from_a_conftest_is_obeyed(run):
     conftest = """
+import pytest
 def pytest_collection_modifyitems(items):
-    items[0].add_marker("skip")
+    items[0].add_marker(pytest.mark.skip(reason="not today"))
 """
     said, short_passes = run(conftest=conftest)
-    assert "1 skipped" in said
+    assert 'message="not today"' in said
     assert short_passes > 10
