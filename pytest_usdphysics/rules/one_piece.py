@@ -48,15 +48,17 @@ _MOST_JOINTS_NAMED = 2
 
 def check(context: Context) -> Iterator[Check]:
     near_misses = NearMisses([*context.stage.joints, *context.stage.hidden_joints])
-    rootless_in: dict[str, list[Group]] = {}  # many robots may lie side by side in one prim
+    # Many robots may lie side by side in one prim, among many props.
+    needing_joints: dict[tuple[str, bool], list[Group]] = {}
     for root, trees in context.mechanism.articulations.items():
         if not trees:
             yield RULE.skipped(root.path, "it governs no body: see the rule articulation", {})
             continue
         robot = _Robot(context, root, trees, near_misses)
-        if robot.prim not in rootless_in:
-            rootless_in[robot.prim] = _pieces_without_own_root(context, robot.prim)
-        loose = robot.loose_among(rootless_in[robot.prim])
+        if (key := (robot.prim, robot.has_root_on_ancestor)) not in needing_joints:
+            pieces = _pieces_without_own_root(context, robot.prim)
+            needing_joints[key] = [piece for piece in pieces if not robot.may_stand_apart(piece)]
+        loose = robot.loose_among(needing_joints[key])
         check = RULE.judge(root.path, map(robot.explain, loose), {"root": root}, {})
         yield check._replace(loose_bodies=[piece.base for piece in loose])
 
@@ -80,13 +82,15 @@ class _Robot:
         self._context, self._root, self._near_misses = context, root, near_misses
         mechanism = self._mechanism = context.mechanism
         pieces = list({p.base: p for p in (mechanism.piece_of(t.base) for t in trees)}.values())
-        self._is_on_ancestor = not mechanism.is_named_by(root)
-        self.prim = root.path if self._is_on_ancestor else _prim_above(root, pieces[0], mechanism)
+        self.has_root_on_ancestor = not mechanism.is_named_by(root)
+        self.prim = (
+            root.path if self.has_root_on_ancestor else _prim_above(root, pieces[0], mechanism)
+        )
         self._is_scene = bool(paths_below(context.stage.static_colliders, self.prim))
         self._main = min(pieces, key=self._rank)
 
     def loose_among(self, pieces: Sequence[Group]) -> list[Group]:
-        return [p for p in pieces if p.base != self._main.base and not self._may_stand_apart(p)]
+        return [p for p in pieces if p.base != self._main.base]
 
     def explain(self, piece: Group) -> Cause:
         context, links = self._context, list(piece.parents)
@@ -128,12 +132,12 @@ class _Robot:
     def _is_anchored(self, piece: Group) -> bool:
         return any(body in self._mechanism.anchors for body in piece.parents)
 
-    def _may_stand_apart(self, piece: Group) -> bool:
-        if not self._is_on_ancestor and self._mechanism.roots_over(piece):
+    def may_stand_apart(self, piece: Group) -> bool:
+        if not self.has_root_on_ancestor and self._mechanism.roots_over(piece):
             return True  # a root above both robots has a test of its own
         is_lone = len(piece.parents) == 1
         if self._is_anchored(piece):
-            return is_lone or not self._is_on_ancestor
+            return is_lone or not self.has_root_on_ancestor
         return is_lone and self._is_scene and not self._near_misses.touching([piece.base])
 
 
