@@ -13,6 +13,7 @@ def test_an_ascii_locale(repo, monkeypatch, posix, workers):
     repo.write("Größe/fest.usda", layer(body("Robot", body("腕"), joint("/Robot", "/Robot/腕"))))
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)  # tox sets it
     for _ in ("cold", "warm"):
         result = repo.pytester.runpytest_subprocess(f"--usdphysics-workers={workers}")
         result.assert_outcomes(passed=3, failed=1)
