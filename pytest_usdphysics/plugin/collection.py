@@ -94,7 +94,9 @@ class Collection:
 
     def _irregular_files(self, folder: pytest.Directory) -> Iterator[UsdFile]:
         """pytest passes over dangling links and pipes; a simulator would fail on them."""
-        with os.scandir(folder.path) as entries:
+        odd = []
+        # A folder may be gone by now, such as one in which another xdist worker made the cache.
+        with contextlib.suppress(FileNotFoundError), os.scandir(folder.path) as entries:
             odd = [e.path for e in entries if not e.is_file(follow_symlinks=False)]
         for path in map(Path, sorted(filter(self.run.layout.is_usd, odd))):
             if os.path.isfile(path) or os.path.isdir(path):

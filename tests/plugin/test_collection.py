@@ -58,3 +58,19 @@ def pytest_collectreport(report):
     repo.write("conftest.py", waiter)
     assert repo.run("--ignore=c", workers=1).code == 0
     assert reads() == {"asset0": 1, "asset1": 1}
+
+
+def test_a_folder_that_vanishes_during_collection_costs_no_verdict(repo):
+    (repo.path / "passing").mkdir()
+    conftest = """
+import pytest
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    if collector.name == "passing":
+        collector.path.rmdir()
+    return report
+"""
+    repo.write("conftest.py", conftest)
+    assert repo.check(SOUND).code == 0
