@@ -77,7 +77,7 @@ class Fixes:
         run = self._run
         assets = [
             path
-            for path in walk_files(run.config, run.root, lambda _: True)
+            for path in walk_files(run.config, run.root)
             if run.layout.is_usd(path)
             and not run.layout.looks_like_part(path)
             and relative(path, run.root) not in self._layers_of
