@@ -6,18 +6,18 @@ import dataclasses
 import os
 from typing import TYPE_CHECKING
 
+from .checking.line_finder import LineFinder
 from .checking.selections import checks_to_test, judge_scan
 from .checking.settings import Given, make_policy, request_for
-from .checking.snapshots import AssetSnapshot, with_snapshot
 from .files import absolute, relative
 from .model import joint_types as joint_type_names
 from .model.checks import Check, Verdict
 from .model.joint_types import JointTypes
 from .model.request import ScanOptions
-from .reporting.lines import LineFinder
-from .reporting.messages import failure_message
+from .reports.messages import failure_message
 from .scanning.layout import Layout
 from .scanning.reader import Job, read_file
+from .snapshots.comparison import AssetSnapshot, with_snapshot
 
 if TYPE_CHECKING:
     from pxr import Usd

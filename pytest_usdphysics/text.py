@@ -24,6 +24,10 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
+def indented(text: str) -> str:
+    return "  " + text.replace("\n", "\n  ")
+
+
 def place(file: str, line: int) -> str:
     return printable(f"{file}:{line}" if line else file)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_usdphysics import rules
+from pytest_usdphysics.checking import rule_loader as rules
 
 PAGE = Path(__file__).parents[1] / "docs/rules.md"
 MARKER = "<!-- From here on, tests/rules_page.py writes this page from the rules' modules. -->\n"
@@ -17,7 +17,7 @@ def up_to_date_page():
     for rule in (module.RULE for module in modules):
         smallest = f"`{rule.sets[0]}`" if rule.sets else "none"
         if rule.strict_for_engine:
-            smallest = f"`strict` with `{rule.strict_for_engine}`"
+            smallest = f"`strict` with `{rule.strict_for_engine.name}`"
         link = f"[`{rule.name}`](#{rule.name})"
         lines.append(f"| {link} | {rule.one_test_per} | {smallest} | {rule.simready} |")
     for module in modules:

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from pxr import Usd
 
-from pytest_usdphysics.model.edits import FIX_NAMES
-from pytest_usdphysics.rules import NAMES, module_of
+from pytest_usdphysics.checking.rule_loader import NAMES, module_of
 
 from rules_page import up_to_date_page
 from stages import layer, prim
@@ -20,6 +19,7 @@ PAGES = {
     path: path.read_text(encoding="utf-8")
     for path in [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 }
+TESTED_APART = ("adopting", "simulate")  # below, and in tests/engines
 CELL = """#usda 1.0
 (
     defaultPrim = "Cell"
@@ -76,7 +76,11 @@ def run_as_shown(repo, command, shown):
 
 @pytest.mark.parametrize(
     "path",
-    [path for path, text in PAGES.items() if blocks("console", text) and path.stem != "adopting"],
+    [
+        path
+        for path, text in PAGES.items()
+        if blocks("console", text) and path.stem not in TESTED_APART
+    ],
     ids=lambda path: path.name,
 )
 def test_sample_runs(example, path):
@@ -114,17 +118,6 @@ def test_the_sample_known_failures_are_read(example):
         example.write("known.txt", sample)
         result = example.run(test, "--usdphysics-known=known.txt")
         assert (result.code, "xfailed" in result.outcomes.values()) == (0, True)
-
-
-def test_the_sample_snapshot_is_the_one_that_every_release_must_read():
-    kept = (PROJECT / "tests/checking/format_1.snap").read_text(encoding="utf-8")
-    assert blocks("text", page("docs/fixes-and-snapshots.md")) == [kept]
-
-
-def test_every_fix_is_listed_in_its_order():
-    table = page("docs/fixes-and-snapshots.md").split("| Fix |")[1].partition("\n\n")[0]
-    names = "".join(row.split("|")[1] for row in table.splitlines()[1:])
-    assert tuple(re.findall("`(.*?)`", names)) == FIX_NAMES
 
 
 @pytest.mark.parametrize("rule", NAMES)

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from ..model.checks import Cause, Check, CheckId, PlannedTest
-from ..model.policy import Policy
+from ..model.checks import Cause, Check, CheckId
+from ..model.settings import Settings
 from .known_file import UNLISTABLE, Entry
 from .settings import request_for
 
 
+class PlannedTest(NamedTuple):
+    check: Check
+    known_reason: str | None = None  # given if it is expected to fail
+
+
 def apply_known(
-    checks: Sequence[Check], known: Mapping[str, Entry], policy: Policy, *, updating: bool
+    checks: Sequence[Check], known: Mapping[str, Entry], policy: Settings, *, updating: bool
 ) -> list[PlannedTest]:
     """While `updating`, every failure counts as known, and no entry fails for being stale."""
     if not known and not updating:
@@ -54,7 +60,7 @@ def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:
 
 
 def _vanished(
-    checks: Sequence[Check], known: Mapping[str, Entry], policy: Policy
+    checks: Sequence[Check], known: Mapping[str, Entry], policy: Settings
 ) -> Iterator[CheckId]:
     """Yield the entries whose test would have been made in this run, did it still exist."""
     existing = {check.id for check in checks}

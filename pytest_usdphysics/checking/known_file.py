@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from .. import rules
+from ..checking import rule_loader as rules
 from ..files import write_atomically
 from ..model.checks import CheckId
 from ..text import closest, printable

@@ -4,31 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import rules
+from ..checking import rule_loader as rules
 from ..model.checks import Check, CheckId
-from ..rules.context import Context
-from .incomplete import MissingLayers
+from ..model.engines import Engine
+from ..rules.shared.context import Context
+from ..rules.shared.missing_layers import MissingLayers
 
 
-def run_rules(context: Context) -> tuple[list[Check], list[tuple[str, CheckId]]]:
+def run_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
     """Return the checks, and the faults that harm only an engine that the policy doesn't name."""
-    policy, missing = context.policy, MissingLayers(context.stage.problems)
+    policy, missing = context.settings, MissingLayers(context.stage.problems)
     checks: list[Check] = []
-    unnamed: list[tuple[str, CheckId]] = []
+    unnamed: list[tuple[Engine, CheckId]] = []
     for name in policy.rules:
         for check in _checks_of(name, context):
             if check.verdict == "fail":
-                for engine in sorted({c.engine for c in check.causes} - {"", *policy.engine}):
+                for engine in sorted({e for c in check.causes for e in c.harms} - {*policy.engine}):
                     if missing.excuse(_only(check, engine)).verdict == "fail":
                         unnamed.append((engine, check.id))
-                check = _only(check, "", *policy.engine)
+                check = _only(check, *policy.engine)
                 if rules.module_of(name).RULE.skips_if_incomplete:
                     check = missing.excuse(check)
             checks.append(check)
     for name in policy.counted_rules:
-        engine = rules.module_of(name).RULE.strict_for_engine
+        only = rules.module_of(name).RULE.strict_for_engine
         judged = map(missing.excuse, _checks_of(name, context))
-        unnamed += [(engine, check.id) for check in judged if check.verdict == "fail"]
+        unnamed += [(only, check.id) for check in judged if only and check.verdict == "fail"]
     return checks, unnamed
 
 
@@ -38,6 +39,6 @@ def _checks_of(name: str, context: Context) -> Iterator[Check]:
         yield from module.check(context)
 
 
-def _only(failure: Check, *engines: str) -> Check:
-    causes = [cause for cause in failure.causes if cause.engine in engines]
+def _only(failure: Check, *engines: Engine) -> Check:
+    causes = [cause for cause in failure.causes if not cause.harms or {*cause.harms} & {*engines}]
     return failure._replace(causes=causes, verdict="fail" if causes else "pass")

@@ -7,10 +7,11 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .. import rules
+from ..checking import rule_loader as rules
+from ..model.engines import ENGINES, Engine
 from ..model.joint_types import JointTypes
-from ..model.policy import ENGINES, Policy
 from ..model.request import Request
+from ..model.settings import Settings
 from ..text import as_list, closest
 
 
@@ -21,7 +22,7 @@ class Given(NamedTuple):
     origin: str  # for messages: a flag, an ini key or a conftest
 
 
-def make_policy(settings: Mapping[str, Given], joint_types: JointTypes) -> Policy:
+def make_policy(settings: Mapping[str, Given], joint_types: JointTypes) -> Settings:
     """A ValueError names the setting at fault."""
     values = {}
     for key, given in settings.items():
@@ -41,18 +42,22 @@ def make_policy(settings: Mapping[str, Given], joint_types: JointTypes) -> Polic
             values["rules"], values.get("engine", ())
         )
     origins = {key: given.origin for key, given in settings.items()}
-    return Policy(**values, joint_types=joint_types, origins=origins)
+    return Settings(**values, joint_types=joint_types, origins=origins)
 
 
-def request_for(policy: Policy) -> Request:
+def request_for(policy: Settings) -> Request:
     names = (*policy.rules, *policy.counted_rules)
     facts = {fact for name in names for fact in rules.module_of(name).RULE.needs}
     return Request(sorted(facts), policy.variants, policy.skip_variants)
 
 
-def _for_engines(chosen: Mapping[str, str], engines: Sequence[str]) -> tuple[list[str], list[str]]:
+def _for_engines(
+    chosen: Mapping[str, str], engines: Sequence[Engine]
+) -> tuple[list[str], list[str]]:
     """Return the rules that make tests, and those whose faults are only counted."""
-    tested = [name for name, engine in chosen.items() if not engine or engine in engines]
+    tested = [
+        name for name, engine in chosen.items() if not engine or engine in [e.name for e in engines]
+    ]
     return tested, [name for name in chosen if name not in tested]
 
 
@@ -70,7 +75,7 @@ def _rules(value: object) -> dict[str, str]:
     if "strict" in added:
         for name in rules.NAMES:
             if engine := rules.module_of(name).RULE.strict_for_engine:
-                chosen.setdefault(name, engine)
+                chosen.setdefault(name, engine.name)
     unwanted = {name for word in removed for name in _rules_in(word)}
     return {name: chosen[name] for name in rules.NAMES if name in chosen and name not in unwanted}
 
@@ -87,15 +92,15 @@ def _rules_in(word: str) -> list[str]:
     return [word]
 
 
-def _engines(value: object) -> tuple[str, ...]:
+def _engines(value: object) -> tuple[Engine, ...]:
     words = _words(value)
     for word in words:
-        if word not in (*ENGINES, "both", "none"):
+        if word not in (*(e.name for e in ENGINES), "both", "none"):
             raise ValueError(
-                f"unknown engine {word!r}. Did you mean {closest(word, ENGINES)!r}? "
+                f"unknown engine {word!r}. Did you mean {closest(word, dict(ENGINES))!r}? "
                 "Choose physx, newton, both or none."
             )
-    return tuple(engine for engine in ENGINES if engine in words or "both" in words)
+    return tuple(engine for engine in ENGINES if engine.name in words or "both" in words)
 
 
 def _variants(value: object) -> str:

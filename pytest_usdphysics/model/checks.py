@@ -1,4 +1,4 @@
-"""The outcomes of rules, as data. `reporting.messages` words them."""
+"""The outcomes of rules, as data. `reports.messages` words them."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from .edits import Fix
-from .facts import Stage
-from .mechanism import Mechanism
+from .engines import Engine
 from .paths import Source
 
 Verdict = Literal["pass", "fail", "skip"]
@@ -23,7 +22,7 @@ class Located(Protocol):
 
 
 class Locator(Protocol):
-    """Finds lines in text layers. That reads the layer, so ask only for a message."""
+    """Finds lines in text layers. That reads the file, so call it only to word a failure."""
 
     def line(self, source: Source, attribute: str = "") -> int: ...
     def where(self, source: Source | None, attribute: str = "") -> str: ...
@@ -31,7 +30,7 @@ class Locator(Protocol):
 
 class CheckId(NamedTuple):
     rule: str
-    subject: str = ""
+    subject: str = ""  # most often a prim's path
     selection: tuple[str, ...] = ()  # the labels of the variants chosen
 
     @property
@@ -40,6 +39,7 @@ class CheckId(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The test's name, as in `mass[/Robot/Cup+gripper:suction]`."""
         inside = "+".join((self.subject, *self.selection) if self.subject else self.selection)
         return f"{self.rule}[{inside}]" if inside else self.rule
 
@@ -51,12 +51,20 @@ class Cause(NamedTuple):
     advice: Sequence[str] = ()  # paragraphs: what will happen, and the cure
     at: Source | None = None  # where the value at fault is authored
     attribute: str = ""
-    fixes: Sequence[Fix] = ()  # alternatives
-    engine: str = ""  # the only one that it harms, if not both
-    # For a stage that is incomplete: what a missing layer would have to supply to mend this.
-    # Nothing mends a bad value; otherwise it is the prims involved, or also what lies below them.
+    fixes: Sequence[Fix] = ()  # alternatives, of which one is enough
+    harms: Sequence[Engine] = ()  # it counts only where one of these is named; if none, always
+    # When a layer is missing, these two tell whether that layer could have mended the fault.
+    # No layer mends "a value" that is wrong. It may supply the "prims" that are involved, or
+    # something in their "subtrees".
     rests_on: Literal["a value", "prims", "subtrees"] = "prims"
-    involves: Sequence[str] = ()  # if not the check's places
+    involves: Sequence[str] = ()  # those prims; by default, the check's places
+
+
+class FileChange(NamedTuple):
+    """A file beside the asset that the user has asked to bring up to date, such as a snapshot."""
+
+    path: str  # absolute
+    content: bytes | None  # None removes the file, and its folder if that is then empty
 
 
 class Check(NamedTuple):
@@ -66,7 +74,9 @@ class Check(NamedTuple):
     verdict: Verdict
     causes: Sequence[Cause] = ()  # of a failure
     reason: str = ""  # for a skip
-    undecided: bool = False  # it is skipped only because a layer is missing
+    # This run can't tell whether the check holds, as when a layer is missing. So the check's
+    # entry among the known failures is neither stale nor removed by an update.
+    undecided: bool = False
     places: Mapping[str, Located] = {}  # the prims concerned, by their role
     settings: Mapping[str, str] = {}  # those to show beside the places
     closing: str = ""  # advice for all the causes together
@@ -75,19 +85,15 @@ class Check(NamedTuple):
     warnings: Sequence[str] = ()
     waived: Sequence[str] = ()  # what `load` found missing, and let pass
     loose_bodies: Sequence[str] = ()  # for the pictures, and to tell two failures apart
+    # Where an engine left the bodies, by path: x, y, z in the world and in stage units, and then
+    # the rotation as a quaternion w, x, y, z.
+    end_poses: Mapping[str, Sequence[float]] = {}
+    change: FileChange | None = None  # made when the check's test runs
 
 
-class Judgement(NamedTuple):
-    """All the checks of one variant selection."""
+class Remark(NamedTuple):
+    """Something for the closing summary to count. Remarks with the same words are added up."""
 
-    stage: Stage
-    mechanism: Mechanism
-    load: Check
-    checks: Sequence[Check]
-    news: Sequence[Check]  # those that get a test: the authored selection doesn't show them
-    unnamed_engine_faults: Sequence[tuple[str, CheckId]] = ()  # with the engine that they harm
-
-
-class PlannedTest(NamedTuple):
-    check: Check
-    known_reason: str | None = None  # given if it is expected to fail
+    one: str  # follows the number 1, as in "asset has joints, but no source"
+    many: str  # follows any other number
+    number: int = 1

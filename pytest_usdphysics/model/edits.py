@@ -47,7 +47,8 @@ class Edit(NamedTuple):
 class Fix(NamedTuple):
     name: str
     purpose: str  # what it does, or when it is the right one
-    edits: Sequence[Edit]
+    edits: Sequence[Edit] = ()
+    prims: Sequence[str] = ()  # those of the stage that it is about
 
 
 class FixOutcome(NamedTuple):

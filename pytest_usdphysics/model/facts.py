@@ -9,8 +9,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .codec import UNREAD
+from .description import Description
+from .odd_values import OddValues
 from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Pose, Units
+from .outlines import Outlines
 from .paths import Correction, Source
+from .robot_facts import RobotFacts
 
 BODY_API = "PhysicsRigidBodyAPI"
 ROOT_API = "PhysicsArticulationRootAPI"
@@ -172,6 +176,10 @@ class Stage(NamedTuple):
     resetting_bodies: Sequence[str] = UNREAD  # nested bodies that reset the transform stack
     hidden_joints: Sequence[Joint] = UNREAD  # below inactive prims; also read with `unjoined`
     findings: Mapping[str, Sequence[Finding]] = UNREAD  # by validator; empty if USD has none
+    description: Description = UNREAD
+    robot_facts: RobotFacts = UNREAD
+    outlines: Outlines = UNREAD
+    odd_values: OddValues = UNREAD
 
     @property
     def selection(self) -> tuple[str, ...]:

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 
 import pytest
 
-from ..checking.fixing import Fixer, Repository, chosen_fixes
+from ..checking.line_finder import LineFinder
 from ..checking.selections import checks_to_test, judge_scan
 from ..checking.settings import request_for
 from ..files import absolute, digest_of, relative
+from ..fixes.fixer import Fixer, Repository, chosen_fixes
 from ..model.checks import Check
-from ..reporting.fixes import describe_fixes
-from ..reporting.lines import LineFinder
+from ..reports.fixes import describe_fixes
 from ..scanning.reader import Job, read_file
 from .arguments import walk_files
 from .nodes import UsdFile, UsdItem

@@ -16,17 +16,18 @@ import pytest
 
 from .. import UsdPhysicsWarning
 from ..checking.failures_only import drop_passes
-from ..checking.known import apply_known, is_listable
+from ..checking.known import PlannedTest, apply_known, is_listable
 from ..checking.known_file import key_of
+from ..checking.rule_loader import module_of
 from ..checking.selections import checks_to_test, judge_scan
 from ..files import outer_file, relative
-from ..model.checks import Check, Judgement, PlannedTest
+from ..model.checks import Check
 from ..model.codec import encode
-from ..model.policy import Policy
-from ..reporting.coverage import FileRecord, record_of
-from ..reporting.messages import failure_message, location_of
-from ..reporting.tree import Row, rows_of
-from ..rules import module_of
+from ..model.report import SelectionReport
+from ..model.settings import Settings
+from ..reports.coverage import FileRecord, record_of
+from ..reports.messages import failure_message, location_of
+from ..reports.tree import Row, rows_of
 from ..text import printable
 from .fix_commands import fix_commands
 from .policies import BadSetting
@@ -34,7 +35,7 @@ from .results import NOTE_MAKER, Note
 from .run import Run
 
 if TYPE_CHECKING:
-    from ..checking.snapshots import AssetSnapshot
+    from ..snapshots.comparison import AssetSnapshot
     from .collection import Collection
 
 
@@ -94,18 +95,22 @@ class UsdFile(pytest.File):
         )
         return tests
 
-    def _with_snapshot(self, judgements: list[Judgement], policy: Policy) -> list[Judgement]:
-        from ..checking.snapshots import AssetSnapshot, with_snapshot
+    def _with_snapshot(
+        self, judgements: list[SelectionReport], policy: Settings
+    ) -> list[SelectionReport]:
+        from ..snapshots.comparison import AssetSnapshot, with_snapshot
 
         updating = self._run.options.update_snapshots
         snapshot = AssetSnapshot(str(self.path), self._asset, judgements, policy)
         self.snapshot_to_update = snapshot if updating else None
         return with_snapshot(judgements, snapshot.check(updating=updating))
 
-    def _trees(self, judgements: Sequence[Judgement], policy: Policy) -> dict[str, list[Row]]:
+    def _trees(
+        self, judgements: Sequence[SelectionReport], policy: Settings
+    ) -> dict[str, list[Row]]:
         options, trees = self._run.options, {}
         for judgement in judgements if options.tree or options.summary else ():
-            fails = any(check.verdict == "fail" for check in judgement.news)
+            fails = any(check.verdict == "fail" for check in judgement.checks_to_test)
             is_authored = not judgement.stage.choices
             if judgement.stage.bodies and (fails or (options.tree and is_authored)):
                 trees[judgement.load.id.tag] = rows_of(judgement, policy.joint_types)
@@ -215,8 +220,8 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _is_worth_a_diagram(judgement: Judgement, known: Container[str]) -> bool:
-    failures = (check.id for check in judgement.news if check.verdict == "fail")
+def _is_worth_a_diagram(judgement: SelectionReport, known: Container[str]) -> bool:
+    failures = (check.id for check in judgement.checks_to_test if check.verdict == "fail")
     return any(module_of(f.rule).RULE.is_structural and f.name not in known for f in failures)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from .. import rules
+from ..checking import rule_loader as rules
 from ..checking.settings import KEYS, Given, make_policy
 from ..model import joint_types
 from ..model.edits import FIX_NAMES

@@ -14,8 +14,8 @@ from ..checking.settings import Given, make_policy, request_for
 from ..files import relative
 from ..model import joint_types
 from ..model.joint_types import JointTypes
-from ..model.policy import Policy
 from ..model.request import Request
+from ..model.settings import Settings
 from ..text import printable
 from .options import Options
 
@@ -37,13 +37,13 @@ class Policies:
         self._answers: dict[tuple[pluggy.HookImpl, str], Any] = {}
         self._default = make_policy({**options.ini_settings, **options.flag_settings}, JointTypes())
 
-    def of(self, path: str) -> Policy:
+    def of(self, path: str) -> Settings:
         return self.without_joint_types(path)._replace(joint_types=self._joint_types(path))
 
     def request(self, path: str) -> Request:
         return request_for(self.without_joint_types(path))
 
-    def without_joint_types(self, path: str) -> Policy:
+    def without_joint_types(self, path: str) -> Settings:
         """Enough to read an asset, and to judge its load."""
         from_hooks: dict[str, Given] = {}
         for answer, origin in self._ask(self._config.hook.pytest_usdphysics_settings, path):

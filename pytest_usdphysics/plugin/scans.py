@@ -17,8 +17,8 @@ from .options import Options
 from .policies import Policies
 
 if TYPE_CHECKING:
+    from ..checking.line_finder import LineFinder
     from ..model.facts import Scan
-    from ..reporting.lines import LineFinder
     from ..scanning.scanner import Scanner
     from ..scanning.shared_scans import SharedScans
 
@@ -56,7 +56,7 @@ class Scans:
 
     @functools.cached_property
     def locator(self) -> LineFinder:
-        from ..reporting.lines import LineFinder
+        from ..checking.line_finder import LineFinder
 
         return LineFinder(self._options.scan.root)
 

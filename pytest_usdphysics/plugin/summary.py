@@ -20,7 +20,7 @@ from .results import Results
 from .run import Run
 
 if TYPE_CHECKING:
-    from ..reporting.coverage import FileRecord
+    from ..reports.coverage import FileRecord
 
 _MANY_FAILURES = 20
 
@@ -89,21 +89,21 @@ class Summary:
         if not encoded:
             return {}
         from ..model.codec import decode
-        from ..reporting.coverage import FileRecord
+        from ..reports.coverage import FileRecord
 
         return {asset: decode(FileRecord, record) for asset, record in sorted(encoded.items())}
 
     def _coverage(self) -> list[str]:
         if not self._records:
             return []
-        from ..reporting.coverage import describe
+        from ..reports.coverage import describe
 
         notes = self._results.notes.items()
         tests_run = sum(test.startswith(f"{note['asset']}::") for test, note in notes)
         return list(describe(list(self._records.values()), tests_run))
 
     def _draw_trees(self, terminal: pytest.TerminalReporter) -> None:
-        from ..reporting.tree import draw
+        from ..reports.tree import draw
 
         ascii_only = "utf" not in (sys.stdout.encoding or "").lower()
         terminal.write_sep("-", "usdphysics: bodies and joints")
@@ -131,7 +131,7 @@ class Summary:
 
     def _finish_snapshots(self, session: pytest.Session) -> None:
         """The tests have written theirs. Those of deleted assets have no test to remove them."""
-        from ..checking.snapshots import remove_if_orphaned
+        from ..snapshots.comparison import remove_if_orphaned
 
         config, notes = session.config, self._results.notes.values()
         if not any(record.has_snapshot_rule for record in self._records.values()):
@@ -148,7 +148,7 @@ class Summary:
         )
 
     def _append_markdown(self, path: Path, exit_code: int) -> None:
-        from ..reporting import markdown
+        from ..reports import markdown
 
         results, records = self._results, self._records
 

@@ -6,10 +6,10 @@ from collections.abc import Container, Iterable, Iterator
 
 import pytest
 
-from ..checking.known import gone, stale
+from ..checking.known import PlannedTest, gone, stale
 from ..checking.known_file import key_of
 from ..files import relative
-from ..model.checks import CheckId, PlannedTest
+from ..model.checks import CheckId
 from ..text import printable
 from .nodes import UsdItem, label_of
 from .results import NOTE_MAKER, Note

@@ -128,7 +128,7 @@ class UserTests:
         case = _case_of(item)
         if not case:
             return item
-        from ..model.checks import PlannedTest
+        from ..checking.known import PlannedTest
         from .nodes import UsdItem, label_of
 
         asset = relative(case.path or item.path, self._run.root)

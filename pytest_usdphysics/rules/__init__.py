@@ -1,20 +1,10 @@
-"""Facts and settings in, checks out. Rules import neither pytest nor pxr, and read no file.
+"""The rules about one stage: facts and settings in, checks out.
 
-A rule is a module with a `RULE` and a function `check(context)`. Its docstring is its section of
-the manual.
+They import neither pytest nor pxr, and read no file. `shared/rule.py` says what a rule is.
 """
 
-from __future__ import annotations
-
-import functools
-import importlib
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from .rule import RuleModule
-
-# In the order of their tests. Each is imported when it is first used.
-NAMES = (
+# The order of their tests. A rule that is not named here comes after these.
+ORDER = (
     "nested-body",
     "joint-frames",
     "joint-limits",
@@ -27,6 +17,7 @@ NAMES = (
     "colliders",
     "drives",
     "mimic",
+    "values",
     "units",
     "default-prim",
     "complete-body",
@@ -35,11 +26,4 @@ NAMES = (
     "joint-direction",
     "xform-reset",
     "simready",
-    "snapshot",
 )
-SETS = ("recommended", "strict", "all")
-
-
-@functools.cache
-def module_of(name: str) -> RuleModule:
-    return importlib.import_module(f".{name.replace('-', '_')}", __name__)

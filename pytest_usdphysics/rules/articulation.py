@@ -22,8 +22,8 @@ from ..model.checks import Cause, Check
 from ..model.facts import ROOT_API, Joint, Root
 from ..model.mechanism import Group, joins_two_bodies
 from ..text import count, shown, some
-from .context import Context, prims_of
-from .rule import RECOMMENDED, Rule
+from .shared.context import Context, prims_of
+from .shared.rule import RECOMMENDED, Rule
 
 RULE = Rule(
     name="articulation",

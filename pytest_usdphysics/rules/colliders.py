@@ -29,11 +29,12 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
+from ..model.engines import NEWTON, PHYSX
 from ..model.facts import COLLISION_API, MESH_COLLISION_API, Body
 from ..model.optional_facts import Box, Collider
 from ..text import closest, shown
-from .context import Context
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="colliders",
@@ -102,11 +103,11 @@ def _faults(context: Context, collider: Collider) -> Iterator[Cause]:
                 "PhysX builds no shape, so the body falls through things. Add one, or remove it."
             )
             headline = f"{name} has no geometry below it"
-            yield Cause(headline, [advice], engine="physx", rests_on="subtrees")
+            yield Cause(headline, [advice], harms=(PHYSX,), rests_on="subtrees")
         if collider.type_name == "Mesh" or collider.approximation not in ("", *_KNOWN):
             yield from _approximation(context, collider, name)
         for fault, advice in _newton_faults(collider):
-            yield Cause(f"{name} {fault}", [advice], engine="newton")
+            yield Cause(f"{name} {fault}", [advice], harms=(NEWTON,))
 
 
 def _has_size(box: Box) -> bool:
@@ -128,7 +129,7 @@ def _approximation(context: Context, mesh: Collider, name: str) -> Iterator[Caus
         headline = f"{name} has the approximation {authored} without {MESH_COLLISION_API}"
         effect = "So USD's parser takes it for a triangle mesh, which PhysX can't move."
         cause = context.missing_api(mesh, _APPROXIMATION, [MESH_COLLISION_API], headline, effect)
-        yield cause._replace(engine="physx")
+        yield cause._replace(harms=(PHYSX,))
     elif authored in ("", *_TRIANGLES) and not mesh.has_sdf_api:
         edits = context.setting(mesh, _APPROXIMATION, "token", "convexHull")
         if not mesh.has_mesh_api:
@@ -140,7 +141,7 @@ def _approximation(context: Context, mesh: Collider, name: str) -> Iterator[Caus
             "PhysX can't move one, and collides with its convex hull instead. Choose convexHull, "
             "or for a hollow shape convexDecomposition or sdf.",
             fixes=[Fix("convex-hull", "say what PhysX does anyway", edits)],
-            engine="physx",
+            harms=(PHYSX,),
         )
 
 

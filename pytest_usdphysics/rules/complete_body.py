@@ -20,8 +20,8 @@ from ..model.checks import Cause, Check
 from ..model.facts import COLLISION_API, MASS_API
 from ..model.optional_facts import Mass
 from ..text import shown, some
-from .context import Context
-from .rule import OPTIONAL, Rule
+from .shared.context import Context
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="complete-body",

@@ -16,8 +16,8 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..text import printable
-from .context import Context
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="default-prim",

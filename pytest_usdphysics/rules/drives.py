@@ -27,11 +27,12 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.constraints import instance_for
+from ..model.engines import NEWTON
 from ..model.facts import Joint
 from ..model.optional_facts import GENERIC_AXES, ROTATIONS, Drive
 from ..text import shown
-from .context import Context, why_unjudged
-from .rule import STRICT, Rule
+from .shared.context import Context, why_unjudged
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="drives",
@@ -132,7 +133,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
             f"{subject} has gains, but a maxForce of 0",
             "In PhysX the joint hangs limp, and Newton refuses the robot. Give it the motor's "
             "force, or remove maxForce for no limit.",
-            engine="" if drive.target_position else "newton",
+            harms=() if drive.target_position else (NEWTON,),
         )
 
 

@@ -18,16 +18,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
+from ..model.engines import NEWTON
 from ..model.mechanism import Pair
 from ..text import shown
-from .context import Context, pair_places, pair_properties
-from .rule import OPTIONAL, Rule
+from .shared.context import Context, pair_places, pair_properties
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="joint-direction",
     one_test_per="joint of a pair or of an articulation's tree",
     sets=OPTIONAL,
-    strict_for_engine="newton",
+    strict_for_engine=NEWTON,
 )
 _CURE = (
     "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "

@@ -24,13 +24,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
+from ..model.engines import PHYSX
 from ..model.facts import Joint
 from ..model.mechanism import both_ways, joins_two_bodies
 from ..text import shown
-from .context import Context, prims_of, why_unjudged
-from .frame_gaps import frame_causes
-from .near_misses import BROKEN_ENDS, end_fault, retarget
-from .rule import STRICT, Rule
+from .shared.context import Context, prims_of, why_unjudged
+from .shared.frame_gaps import frame_causes
+from .shared.near_misses import BROKEN_ENDS, end_fault, retarget
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="joint-ends",
@@ -102,7 +103,7 @@ def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
                 f"physics:localRot{side}",
                 f"{name} has a physics:localRot{side} of (0, 0, 0, 0), which is no rotation",
                 "PhysX rejects the frame. For no rotation, write (1, 0, 0, 0).",
-                engine="physx",
+                harms=(PHYSX,),
                 rests_on="a value",
             )
     if joins_two_bodies(joint):
@@ -111,8 +112,8 @@ def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
             yield Cause(
                 f"{name} joins bodies of different physics scenes, <{first}> and <{second}>",
                 ["PhysX tears the robot apart there. Give both the same physics:simulationOwner."],
-                engine="physx",
+                harms=(PHYSX,),
             )
     elif frames and any(end.body for end in joint.ends) and not context.mechanism.fixes_base(joint):
         for cause in frame_causes(context, joint, "PhysX will pull the body to the world's frame"):
-            yield cause._replace(engine="physx")
+            yield cause._replace(harms=(PHYSX,))

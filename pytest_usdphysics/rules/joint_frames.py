@@ -32,9 +32,9 @@ from collections.abc import Iterator
 
 from ..model.checks import Check
 from ..model.mechanism import joins_two_bodies
-from .context import Context
-from .frame_gaps import frame_causes, why_unmeasured
-from .rule import RECOMMENDED, Rule
+from .shared.context import Context
+from .shared.frame_gaps import frame_causes, why_unmeasured
+from .shared.rule import RECOMMENDED, Rule
 
 RULE = Rule(
     name="joint-frames",

@@ -32,8 +32,8 @@ from ..model.constraints import why_it_wont_hold
 from ..model.facts import Joint
 from ..model.optional_facts import GENERIC_AXES, TRANSLATIONS, Limit
 from ..text import shown
-from .context import Context, why_unjudged
-from .rule import RECOMMENDED, Rule
+from .shared.context import Context, why_unjudged
+from .shared.rule import RECOMMENDED, Rule
 
 RULE = Rule(name="joint-limits", one_test_per="joint", sets=RECOMMENDED, needs=("motions",))
 _VALUES = (

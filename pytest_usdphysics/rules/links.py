@@ -27,11 +27,12 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.constraints import locked_axes
+from ..model.engines import NEWTON, PHYSX
 from ..model.facts import ROOT_API, Joint
 from ..model.mechanism import Group, joins_two_bodies
 from ..text import count, shown, some
-from .context import Context
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="links",
@@ -68,7 +69,7 @@ def _causes(context: Context, piece: Group, joints: list[Joint]) -> Iterator[Cau
             yield Cause(
                 f"No articulation root governs the {links} at {shown(piece.base)}",
                 [f"Newton refuses such joints. {cure}"],
-                engine="newton",
+                harms=(NEWTON,),
             )
         return
     for tree in {tree.base: tree for tree in map(mechanism.tree_of, piece.parents)}.values():
@@ -85,7 +86,7 @@ def _causes(context: Context, piece: Group, joints: list[Joint]) -> Iterator[Cau
             headline = f"{shown(root.path)} has {some(names, 3)} without PhysxArticulationAPI"
             apis, effect = ["PhysxArticulationAPI"], "PhysX ignores that, and uses its defaults."
             cause = context.missing_api(root, names[0], apis, headline, effect)
-            yield cause._replace(engine="physx", involves=[root.path])
+            yield cause._replace(harms=(PHYSX,), involves=[root.path])
 
 
 def _kinematic_links(context: Context, tree: Group) -> Iterator[Cause]:
@@ -102,7 +103,7 @@ def _kinematic_links(context: Context, tree: Group) -> Iterator[Cause]:
             if is_base
             else "PhysX ignores the flag and cuts the articulation there, and Newton refuses the "
             "robot. Make it dynamic, and move it with its joint's drive.",
-            engine="physx" if is_base else "",
+            harms=(PHYSX,) if is_base else (),
             involves=[body.path],
         )
 
@@ -116,7 +117,7 @@ def _several_anchors(context: Context, tree: Group) -> Iterator[Cause]:
                 f"By {some([*map(context.named, joints)])}.",
                 f"Newton refuses that as a loop. Keep one, and remove each other or {_EXCLUDE}.",
             ],
-            engine="newton",
+            harms=(NEWTON,),
             involves=[end.target for joint in joints for end in joint.ends if end.target],
         )
 
@@ -144,7 +145,7 @@ def _unsupported_joint(context: Context, joint: Joint) -> Iterator[Cause]:
                 f"The generic joint {name} may slide along {', '.join(free)}, in an articulation",
                 [f"PhysX locks every translation there. Use prismatic joints, or {_EXCLUDE}."],
                 at=joint.source,
-                engine="physx",
+                harms=(PHYSX,),
                 involves=[joint.path],
             )
 
@@ -161,6 +162,6 @@ def _split(context: Context, joint: Joint) -> Iterator[Cause]:
             f"{shown(joint.path)} is excluded from the articulation, but closes no loop",
             "Newton refuses a tree in two pieces. Remove physics:excludeFromArticulation, or give "
             "each piece a root of its own.",
-            engine="newton",
+            harms=(NEWTON,),
             involves=[joint.path],
         )

@@ -8,7 +8,7 @@ from ..model.checks import Cause, Check, CheckId
 from ..model.facts import Problem, Stage
 from ..model.joint_types import misspelt
 from ..text import count, place, printable, shown, some
-from .load_waivers import is_waived, suggested_waivers
+from .shared.load_waivers import is_waived, suggested_waivers
 
 NAME = "load"
 _MOST_FILES = 8

@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.paths import parent_of
 from ..text import shown
-from .context import Context, prims_of
-from .near_misses import NearMisses, retarget, why_it_joins_nothing
-from .rule import OPTIONAL, Rule
+from .shared.context import Context, prims_of
+from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="loose-body",

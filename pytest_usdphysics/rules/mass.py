@@ -28,11 +28,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, Located
+from ..model.engines import PHYSX
 from ..model.facts import MASS_API, Body
 from ..model.optional_facts import Box, Collider, Mass, bounds_of
 from ..text import shown, vector
-from .context import Context
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="mass",
@@ -101,7 +102,7 @@ def _bad_values(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
             _AXES,
             f"The principalAxes of {shown(prim.path)} have a length of {length:.4g}, not 1",
             "PhysX rejects them, and the centre of mass with them. Normalise the quaternion.",
-            engine="physx",
+            harms=(PHYSX,),
             rests_on="a value",
         )
 
@@ -196,4 +197,4 @@ def _massless(context: Context, body: Body) -> Cause:
         advice = [f"It moves on {context.named(moving[0])}. {effect} {cure}"]
         return Cause(headline, advice, rests_on="subtrees")
     advice = [f"PhysX gives it 1 kg. {cure} If it is only a frame, make it a plain Xform."]
-    return Cause(headline, advice, engine="physx", rests_on="subtrees")
+    return Cause(headline, advice, harms=(PHYSX,), rests_on="subtrees")

@@ -32,11 +32,12 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
+from ..model.engines import NEWTON, PHYSX
 from ..model.facts import Joint
 from ..model.optional_facts import ROTATIONS, Mimic
 from ..text import shown
-from .context import Context, prims_of, why_unjudged
-from .rule import STRICT, Rule
+from .shared.context import Context, prims_of, why_unjudged
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="mimic",
@@ -83,7 +84,7 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
             mimic.relationship,
             f"{name} mimics {shown(mimic.leader)}, which is a follower itself",
             "Newton can't chain them. Mimic the first leader, with the gearings multiplied.",
-            engine="newton",
+            harms=(NEWTON,),
             involves=involves,
         )
 
@@ -125,5 +126,5 @@ def _unlimited(context: Context, joint: Joint) -> Iterator[Cause]:
         yield Cause(
             f"{shown(joint.path)} mimics another joint, but has no finite limits",
             ["PhysX drops the tie then. Give it a physics:lowerLimit and a physics:upperLimit."],
-            engine="physx",
+            harms=(PHYSX,),
         )

@@ -37,9 +37,9 @@ from ..model.facts import Joint
 from ..model.mechanism import Pair
 from ..model.paths import is_within
 from ..text import shown
-from .context import Context, pair_places, pair_properties, why_no_pair
-from .nested_body_advice import Advisor
-from .rule import RECOMMENDED, Rule
+from .shared.context import Context, pair_places, pair_properties, why_no_pair
+from .shared.nested_body_advice import Advisor
+from .shared.rule import RECOMMENDED, Rule
 
 RULE = Rule(
     name="nested-body",
@@ -53,7 +53,7 @@ _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they n
 
 
 def check(context: Context) -> Iterator[Check]:
-    advisor, types = Advisor(context), context.policy.joint_types
+    advisor, types = Advisor(context), context.settings.joint_types
     for pair in context.mechanism.pairs:
         child = pair.child.path
         if joints := context.mechanism.holding(pair, types):

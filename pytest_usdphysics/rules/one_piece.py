@@ -30,9 +30,9 @@ from ..model.facts import Joint, Root
 from ..model.mechanism import Group, Mechanism
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
 from ..text import count, shown, some
-from .context import Context
-from .near_misses import NearMisses, retarget, why_it_joins_nothing
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="one-piece",

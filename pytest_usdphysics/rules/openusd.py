@@ -21,8 +21,8 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.optional_facts import Finding
 from ..text import vector
-from .context import Context, prims_of
-from .rule import RECOMMENDED, Rule
+from .shared.context import Context, prims_of
+from .shared.rule import RECOMMENDED, Rule
 
 RULE = Rule(
     name="openusd",

@@ -31,9 +31,9 @@ from ..model.facts import End, Joint
 from ..model.mechanism import Pair, nested_pairs
 from ..model.paths import is_within, parent_of
 from ..text import shown
-from .context import Context, pair_places, pair_properties, why_no_pair
-from .nested_body_advice import Advisor
-from .rule import OPTIONAL, Rule
+from .shared.context import Context, pair_places, pair_properties, why_no_pair
+from .shared.nested_body_advice import Advisor
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="simready",
@@ -86,13 +86,13 @@ def _as_written(end: End) -> str:
 
 
 def _why_lenient(context: Context, theirs: Pair, ours: Pair, joint: Joint) -> Iterator[str]:
-    if not ours.needs_joint or context.mechanism.holding(ours, context.policy.joint_types):
+    if not ours.needs_joint or context.mechanism.holding(ours, context.settings.joint_types):
         return
     if joint.state == "disabled":
         why = "it ignores physics:jointEnabled"
     elif ours.parent.path != theirs.parent.path:
         why = "it ignores physics:rigidBodyEnabled"
-    elif not context.policy.joint_types.counts(joint):
+    elif not context.settings.joint_types.counts(joint):
         why = f"it counts a {joint.type_name}"
     else:
         why = "it takes a collision mesh for its parent, even one that is a body itself"
@@ -107,7 +107,7 @@ def _failure(context: Context, advisor: Advisor, theirs: Pair, ours: Pair) -> Ca
         f"NVIDIA's checker finds no joint between body0 {shown(theirs.parent.path)} and "
         f"body1 {shown(theirs.child.path)}"
     )
-    if joints := context.mechanism.holding(ours, context.policy.joint_types):
+    if joints := context.mechanism.holding(ours, context.settings.joint_types):
         why = _why_overlooked(context, theirs, ours, joints[0])
         passes = f"nested-body passes this pair, by {context.named(joints[0])}."
         return Cause(headline, [f"{passes}\nNVIDIA's checker {why}."])

@@ -1,6 +1,6 @@
 """The mechanism is the one in the asset's committed snapshot. Other rules pass a robot that has
 lost a joint's limits, or gained 5,000 kg; this one shows every such change in a pull request. It is
-in no set. See [Snapshots](fixes-and-snapshots.md#snapshots).
+in no set. See [Snapshots](snapshots.md).
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
@@ -18,8 +18,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.facts import Body, End, Joint, Stage
 from ..model.optional_facts import Collider, Drive, Motion, bounds_of
-from ..model.snapshot import Fields, Mechanics, Subject, Writer, short_names
-from .rule import Rule
+from ..snapshots.fields import Fields, Mechanics, Subject, Writer, short_names
+from .shared.rule import Rule
 
 RULE = Rule(
     name="snapshot",

@@ -30,10 +30,10 @@ from ..model.facts import Joint
 from ..model.mechanism import joins_two_bodies
 from ..model.optional_facts import ROTATIONS, TRANSLATIONS, Frames, Limit, Motion
 from ..text import shown
-from .context import Context
-from .frame_gaps import invalid_units, why_unmeasured
 from .joint_limits import rejected_limits
-from .rule import OPTIONAL, Rule
+from .shared.context import Context
+from .shared.frame_gaps import invalid_units, why_unmeasured
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="start-pose",
@@ -113,7 +113,7 @@ def _outside_cone(
     reach = min(math.hypot(swing[0] / a, swing[1] / b) for a, b in (cone, reversed(cone)))
     angle = math.hypot(*swing)
     excess = angle - angle / reach if reach else 0.0
-    if not excess <= context.policy.tolerance_degrees:
+    if not excess <= context.settings.tolerance_degrees:
         yield Cause(
             f"{shown(joint.path)} starts {excess:.1f} degrees outside its limits",
             [

@@ -27,12 +27,13 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
+from ..model.engines import NEWTON
 from ..model.facts import Joint
 from ..model.optional_facts import PlacedFile
 from ..text import printable, shown
-from .context import Context
-from .frame_gaps import invalid_units
-from .rule import STRICT, Rule
+from .shared.context import Context
+from .shared.frame_gaps import invalid_units
+from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="units",
@@ -158,6 +159,6 @@ def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
             f"{shown(joint.path)} has {newton:g} for both newton:damping and mjc:damping",
             "The first is per degree and the second per radian, so Newton damps the joint 57 times "
             f"too hard. Set newton:damping to {math.radians(mujoco):.6g}.",
-            engine="newton",
+            harms=(NEWTON,),
             rests_on="a value",
         )

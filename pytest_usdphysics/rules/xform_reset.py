@@ -16,8 +16,8 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..text import shown
-from .context import Context, pair_places, pair_properties, why_no_pair
-from .rule import OPTIONAL, Rule
+from .shared.context import Context, pair_places, pair_properties, why_no_pair
+from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(
     name="xform-reset",

@@ -11,9 +11,9 @@ from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from .facts import read_stage
-from .facts.reading import Reading
 from .facts.search import TooMany
 from .facts.shapes import Shapes
+from .facts.view import StageView
 from .loading import variants
 from .loading.composition import composition_problems, left_out
 from .loading.damage import RESTORE
@@ -139,15 +139,15 @@ class _StageReader:
     def _read(self) -> tuple[Stage, list[variants.VariantSet]]:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
-        damage = layers.follow(stage, is_ours=bool(self._parts))
+        damage = layers.follow(stage, may_edit=bool(self._parts))
         with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
             problems = _with_true_causes(damage, composition_problems(stage, layers))
             problems += unportable_paths(stage, layers) if self._parts else ()
         try:
-            reading = Reading(
-                stage, layers, self._shapes, self._diagnostics, limit, is_ours=bool(self._parts)
+            view = StageView(
+                stage, layers, self._shapes, self._diagnostics, limit, may_edit=bool(self._parts)
             )
-            facts = read_stage(reading, self._request.facts)
+            facts = read_stage(view, self._request.facts)
         except TooMany as error:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"
             problems.append(Problem(self._file, cause, "Raise usdphysics_max_objects."))

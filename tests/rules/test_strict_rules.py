@@ -3,7 +3,8 @@
 import pytest
 from pxr import Sdf, Usd, UsdPhysics
 
-from pytest_usdphysics import check, rules
+from pytest_usdphysics import check
+from pytest_usdphysics.checking import rule_loader as rules
 
 from stages import (
     CHAIN,

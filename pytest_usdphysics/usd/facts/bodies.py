@@ -7,13 +7,13 @@ from pxr import Usd, UsdGeom
 from ...model.facts import ROOT_API, Body, Root, Stage
 from ...model.mechanism import nested_pairs
 from ...model.optional_facts import BodyPose
-from .reading import Reading
 from .transforms import numbers, quaternion
 from .values import defining_spec
+from .view import StageView
 
 
-def read_body(reading: Reading, path: str) -> Body:
-    values = reading.values(path)
+def read_body(view: StageView, path: str) -> Body:
+    values = view.values(path)
     return Body(
         path=path,
         enabled=values.get("physics:rigidBodyEnabled", "bool", True),
@@ -22,25 +22,25 @@ def read_body(reading: Reading, path: str) -> Body:
     )
 
 
-def read_root(reading: Reading, path: str) -> Root:
-    spec = defining_spec(reading.prim(path).GetPrimStack(), ROOT_API)
-    return Root(path=path, source=reading.layers.source(spec))
+def read_root(view: StageView, path: str) -> Root:
+    spec = defining_spec(view.prim(path).GetPrimStack(), ROOT_API)
+    return Root(path=path, source=view.layers.source(spec))
 
 
-def read_unapplied_root_values(reading: Reading, stage: Stage) -> dict[str, list[str]]:
+def read_unapplied_root_values(view: StageView, stage: Stage) -> dict[str, list[str]]:
     return {
         root.path: [name for name in values.names if name.startswith("physxArticulation:")]
         for root in stage.roots
-        if "PhysxArticulationAPI" not in (values := reading.values(root.path)).schemas
+        if "PhysxArticulationAPI" not in (values := view.values(root.path)).schemas
     }
 
 
-def read_poses(reading: Reading, stage: Stage) -> dict[str, BodyPose]:
+def read_poses(view: StageView, stage: Stage) -> dict[str, BodyPose]:
     above = {child.path: parent.path for parent, child in nested_pairs(stage.bodies)}
     poses = {}
     for body in stage.bodies:
-        own = reading.transforms.placement(body.path)
-        parent = reading.transforms.placement(above.get(body.path, ""))
+        own = view.transforms.placement(body.path)
+        parent = view.transforms.placement(above.get(body.path, ""))
         into_parent = parent.rotation.GetInverse()
         poses[body.path] = BodyPose(
             position=numbers(into_parent.Transform(own.position - parent.position)),
@@ -50,12 +50,12 @@ def read_poses(reading: Reading, stage: Stage) -> dict[str, BodyPose]:
     return poses
 
 
-def read_resetting_bodies(reading: Reading, stage: Stage) -> list[str]:
+def read_resetting_bodies(view: StageView, stage: Stage) -> list[str]:
     """Find the bodies that reset the transform stack, on themselves or below their parent."""
     return [
         child.path
         for parent, child in nested_pairs(stage.bodies)
-        if _resets_below(reading.prim(child.path), reading.prim(parent.path))
+        if _resets_below(view.prim(child.path), view.prim(parent.path))
     ]
 
 

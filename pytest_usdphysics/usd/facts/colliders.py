@@ -12,9 +12,9 @@ from ...model.paths import ancestors, paths_below
 from ..walking import walk
 from .masses import mass_of
 from .prims import is_collider
-from .reading import Reading
 from .search import TooMany
 from .transforms import axes_of, numbers
+from .view import StageView
 
 _ZERO_SCALE = 1e-12
 
@@ -22,8 +22,8 @@ _ZERO_SCALE = 1e-12
 class _Ownership:
     """A collider belongs to the nearest enabled body at or above it."""
 
-    def __init__(self, reading: Reading, stage: Stage) -> None:
-        self._reading = reading
+    def __init__(self, view: StageView, stage: Stage) -> None:
+        self._view = view
         self._sorted_bodies = [body.path for body in stage.bodies if body.enabled]
         self._bodies = set(self._sorted_bodies)
 
@@ -32,7 +32,7 @@ class _Ownership:
 
     def colliders(self) -> Iterator[tuple[str, str]]:
         """Yield each collider with its body. An instance without bodies stands for all in it."""
-        search, limit = self._reading.collider_search, self._reading.limit
+        search, limit = self._view.collider_search, self._view.limit
         prims = list(filter(is_collider, search.candidates))
         with_bodies = []
         for instance in search.instances:
@@ -48,21 +48,21 @@ class _Ownership:
             yield path, self.body_of(path)
 
 
-def read_colliders(reading: Reading, stage: Stage) -> dict[str, list[Collider]]:
+def read_colliders(view: StageView, stage: Stage) -> dict[str, list[Collider]]:
     colliders: dict[str, list[Collider]] = {body.path: [] for body in stage.bodies}
-    for path, body in _Ownership(reading, stage).colliders() if colliders else ():
+    for path, body in _Ownership(view, stage).colliders() if colliders else ():
         if body:
-            colliders[body].append(_collider(reading, path, body))
+            colliders[body].append(_collider(view, path, body))
     return colliders
 
 
-def read_static_colliders(reading: Reading, stage: Stage) -> list[str]:
-    colliders = _Ownership(reading, stage).colliders() if stage.bodies else ()
+def read_static_colliders(view: StageView, stage: Stage) -> list[str]:
+    colliders = _Ownership(view, stage).colliders() if stage.bodies else ()
     return sorted(path for path, body in colliders if not body)
 
 
-def read_ghost_bodies(reading: Reading, stage: Stage) -> list[str]:
-    ownership = _Ownership(reading, stage)
+def read_ghost_bodies(view: StageView, stage: Stage) -> list[str]:
+    ownership = _Ownership(view, stage)
     solid = {body for _, body in ownership.colliders()}
 
     def shows_geometry(body: str) -> bool:
@@ -74,23 +74,23 @@ def read_ghost_bodies(reading: Reading, stage: Stage) -> list[str]:
             )
             return bool(is_hidden) or ownership.body_of(str(prim.GetPath())) != body
 
-        prims = walk(reading.prim(body), is_hidden_or_anothers)
+        prims = walk(view.prim(body), is_hidden_or_anothers)
         return any(prim.IsA(UsdGeom.Gprim) for prim in prims)
 
     bare = (body.path for body in stage.bodies if body.enabled and body.path not in solid)
     return list(filter(shows_geometry, bare))
 
 
-def _collider(reading: Reading, path: str, body: str) -> Collider:
-    values = reading.values(path, COLLISION_API)
+def _collider(view: StageView, path: str, body: str) -> Collider:
+    values = view.values(path, COLLISION_API)
     prim, mass = values.prim, Mass() if path == body else mass_of(values)
-    shape, matrix = reading.shapes.of(prim), reading.transforms.matrix(prim)
-    into_body = matrix * reading.transforms.placement(body).without_scale().GetInverse()
+    shape, matrix = view.shapes.of(prim), view.transforms.matrix(prim)
+    into_body = matrix * view.transforms.placement(body).without_scale().GetInverse()
     box = None
     if shape.bounds is not None:
         bounds = Gf.BBox3d(shape.bounds, into_body).ComputeAlignedRange()
         box = Box(numbers(bounds.min), numbers(bounds.max))
-    masses = (mass, mass_of(reading.values(body)))
+    masses = (mass, mass_of(view.values(body)))
     has_mass = any(each.is_applied and (each.mass or each.density) for each in masses)
     return Collider(
         path=path,
@@ -104,7 +104,7 @@ def _collider(reading: Reading, path: str, body: str) -> Collider:
         is_flat=shape.is_flat,
         mass=mass,
         centre_of_mass=numbers(into_body.Transform(Gf.Vec3d(*mass.centre))) if mass.centre else (),
-        material=None if has_mass else _dense_material(reading, prim),
+        material=None if has_mass else _dense_material(view, prim),
         approximation=values.get("physics:approximation", "token", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
         has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
@@ -113,11 +113,11 @@ def _collider(reading: Reading, path: str, body: str) -> Collider:
     )
 
 
-def _dense_material(reading: Reading, collider: Usd.Prim) -> Material | None:
+def _dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
     material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
     if not (material and material.GetPrim().HasAPI(UsdPhysics.MaterialAPI)):
         return None
     path = str(material.GetPath())
-    values = reading.values(path, "PhysicsMaterialAPI")
+    values = view.values(path, "PhysicsMaterialAPI")
     density = values.get("physics:density", "float", 0.0)
     return Material(path=path, density=density, source=values.source) if density else None

@@ -13,21 +13,21 @@ from pxr import Tf, Usd, UsdGeom, UsdPhysics
 from ...model.facts import Body, End, EndFault
 from ...model.paths import Correction, ancestors
 from .corrections import Corrector, locate_target
-from .reading import Reading
 from .values import Values
+from .view import StageView
 
 _DROPPED = re.compile(r"target <([^>]*)> from .* outside the scope", re.DOTALL)
 
 
 class Ends:
-    def __init__(self, reading: Reading, bodies: Sequence[Body]) -> None:
-        self._reading = reading
+    def __init__(self, view: StageView, bodies: Sequence[Body]) -> None:
+        self._view = view
         # Every prim with the body API, and what is wrong with an end that lands on it.
         self._faults: dict[str, EndFault] = {
-            entry.path: "dormant" for entry in reading.physics if entry.is_body
+            entry.path: "dormant" for entry in view.physics if entry.is_body
         }
         self._faults.update((body.path, "" if body.enabled else "disabled") for body in bodies)
-        self._corrector = Corrector(reading.stage, [body.path for body in bodies])
+        self._corrector = Corrector(view.stage, [body.path for body in bodies])
         self._by_target: dict[str, End] = {}
 
     def read(self, joint: Values, name: str) -> End:
@@ -63,7 +63,7 @@ class Ends:
         if "." in target:
             owner = target.partition(".")[0]
             return self._broken(target, "property", Correction(owner, owner))
-        prim = self._reading.prim(target)
+        prim = self._view.prim(target)
         if not prim:
             return self._broken(target, "missing", self._corrector.guess(target))
         is_mesh = prim.IsA(UsdGeom.Mesh) and prim.HasAPI(UsdPhysics.CollisionAPI)
@@ -82,11 +82,11 @@ class Ends:
 
     def _with_mass_api(self, target: str) -> str:
         paths = (target, *ancestors(target))
-        return next((p for p in paths if self._reading.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
+        return next((p for p in paths if self._view.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
 
     def _no_target(self, relationship: Usd.Relationship) -> End:
         """Tell an empty end from one whose target USD dropped, with no more than a warning."""
-        diagnostics = self._reading.diagnostics
+        diagnostics = self._view.diagnostics
         diagnostics.TakeUncoalescedDiagnostics()
         relationship.GetTargets()
         for warning in diagnostics.TakeUncoalescedDiagnostics():

@@ -10,8 +10,8 @@ from pxr import Gf
 
 from ...model.facts import End, Joint, Stage
 from ...model.optional_facts import Frames, Pose, Turn
-from .reading import Reading
 from .transforms import numbers, quaternion
+from .view import StageView
 
 
 class _Frame(NamedTuple):
@@ -30,25 +30,25 @@ class _Frame(NamedTuple):
         )
 
 
-def read_frames(reading: Reading, stage: Stage) -> dict[str, Frames]:
+def read_frames(view: StageView, stage: Stage) -> dict[str, Frames]:
     """Leave out the joints on sheared bodies, on whose frames the engines disagree."""
     return {
-        joint.path: _measure(reading, joint)
+        joint.path: _measure(view, joint)
         for joint in stage.joints
         if joint.on_stage and joint.kind != "unknown"
         if all(end.body or end.is_world for end in joint.ends)
-        if not any(reading.transforms.placement(end.body).is_sheared for end in joint.ends)
+        if not any(view.transforms.placement(end.body).is_sheared for end in joint.ends)
     }
 
 
-def read_frames_on_bodies(reading: Reading, stage: Stage) -> dict[str, list[Pose]]:
+def read_frames_on_bodies(view: StageView, stage: Stage) -> dict[str, list[Pose]]:
     """Give each frame as its body sees it, whichever prim in the body the joint targets."""
 
     def on_body(joint: Joint, side: int) -> Pose:
-        end, authored = joint.ends[side], _authored_pose(reading, joint, side)
+        end, authored = joint.ends[side], _authored_pose(view, joint, side)
         if not (end.body or end.is_world):
             return authored
-        frame, body = _frame(reading, end, authored), reading.transforms.placement(end.body)
+        frame, body = _frame(view, end, authored), view.transforms.placement(end.body)
         into_body = body.rotation.GetInverse()
         return Pose(
             position=numbers(into_body.Transform(frame.position - body.position)),
@@ -58,17 +58,17 @@ def read_frames_on_bodies(reading: Reading, stage: Stage) -> dict[str, list[Pose
     return {j.path: [on_body(j, 0), on_body(j, 1)] for j in stage.joints if j.on_stage}
 
 
-def _authored_pose(reading: Reading, joint: Joint, side: int) -> Pose:
-    values = reading.values(joint.path)
+def _authored_pose(view: StageView, joint: Joint, side: int) -> Pose:
+    values = view.values(joint.path)
     return Pose(
         position=values.get(f"physics:localPos{side}", "point3f", (0.0, 0.0, 0.0)),
         rotation=values.get(f"physics:localRot{side}", "quatf", (1.0, 0.0, 0.0, 0.0)),
     )
 
 
-def _measure(reading: Reading, joint: Joint) -> Frames:
-    first = _frame(reading, joint.end0, _authored_pose(reading, joint, 0))
-    second = _frame(reading, joint.end1, _authored_pose(reading, joint, 1))
+def _measure(view: StageView, joint: Joint) -> Frames:
+    first = _frame(view, joint.end0, _authored_pose(view, joint, 0))
+    second = _frame(view, joint.end1, _authored_pose(view, joint, 1))
     into_first = first.rotation.GetInverse()
     w, *vector = turn = quaternion(into_first * second.rotation)
     return Frames(
@@ -80,11 +80,11 @@ def _measure(reading: Reading, joint: Joint) -> Frames:
     )
 
 
-def _frame(reading: Reading, end: End, authored: Pose) -> _Frame:
-    target = reading.transforms.placement(end.target)
+def _frame(view: StageView, end: End, authored: Pose) -> _Frame:
+    target = view.transforms.placement(end.target)
     turn = target.rotation
     if end.body and end.body != end.target:
-        body = reading.transforms.placement(end.body)
+        body = view.transforms.placement(end.body)
         inside = (target.matrix * body.matrix.GetInverse()).RemoveScaleShear()
         turn = (body.rotation * inside.ExtractRotationQuat()).GetNormalized()
     return _Frame(

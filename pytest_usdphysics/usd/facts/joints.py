@@ -11,11 +11,11 @@ from ...model.facts import Joint, Kind, Stage
 from .ends import Ends
 from .motions import lets_drift
 from .prims import PhysicsPrim
-from .reading import Reading
+from .view import StageView
 
 
-def read_joint(reading: Reading, entry: PhysicsPrim, kind: Kind, ends: Ends) -> Joint:
-    values = reading.values(entry.path)
+def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> Joint:
+    values = view.values(entry.path)
     state = entry.state
     if state == "enabled" and not values.get("physics:jointEnabled", "bool", True):
         state = "disabled"
@@ -37,22 +37,22 @@ def read_joint(reading: Reading, entry: PhysicsPrim, kind: Kind, ends: Ends) -> 
     )
 
 
-def read_hidden_joints(reading: Reading, stage: Stage) -> list[Joint]:
+def read_hidden_joints(view: StageView, stage: Stage) -> list[Joint]:
     """Find the joints below inactive prims. They are not composed, so read their specs."""
-    if not (stage.bodies and reading.layers.in_use.has_inactive):
+    if not (stage.bodies and view.layers.in_use.has_inactive):
         return []
-    ends = Ends(reading, stage.bodies)
+    ends = Ends(view, stage.bodies)
     return [
         joint
-        for prim in reading.stage.TraverseAll()
+        for prim in view.stage.TraverseAll()
         if not prim.IsActive()
         for top in prim.GetPrimStack()
-        for joint in _joints_below(reading, prim, top, ends)
+        for joint in _joints_below(view, prim, top, ends)
     ]
 
 
 def _joints_below(
-    reading: Reading, prim: Usd.Prim, top: Sdf.PrimSpec, ends: Ends
+    view: StageView, prim: Usd.Prim, top: Sdf.PrimSpec, ends: Ends
 ) -> Iterator[Joint]:
     # A reference renames the start of a path; what the two paths end in is the same.
     in_layer, on_stage = top.path.StripAllVariantSelections(), prim.GetPath()
@@ -78,5 +78,5 @@ def _joints_below(
                 state="inactive",
                 end0=ends.resolve(targets(spec, "physics:body0")),
                 end1=ends.resolve(targets(spec, "physics:body1")),
-                source=reading.layers.source(spec),
+                source=view.layers.source(spec),
             )

@@ -6,15 +6,15 @@ import math
 
 from ...model.facts import MASS_API, Stage
 from ...model.optional_facts import Mass
-from .reading import Reading
 from .values import Values
+from .view import StageView
 
 _DEFAULT = Mass()
 _NO_CENTRE = (-math.inf,) * 3
 
 
-def read_masses(reading: Reading, stage: Stage) -> dict[str, Mass]:
-    return {body.path: mass_of(reading.values(body.path)) for body in stage.bodies}
+def read_masses(view: StageView, stage: Stage) -> dict[str, Mass]:
+    return {body.path: mass_of(view.values(body.path)) for body in stage.bodies}
 
 
 def mass_of(values: Values) -> Mass:

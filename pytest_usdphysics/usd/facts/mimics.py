@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from ...model.facts import Stage
 from ...model.optional_facts import Mimic
 from .corrections import Corrector, locate_target
-from .reading import Reading
 from .values import Values
+from .view import StageView
 
 
-def read_mimics(reading: Reading, stage: Stage) -> dict[str, list[Mimic]]:
+def read_mimics(view: StageView, stage: Stage) -> dict[str, list[Mimic]]:
     joints = [joint.path for joint in stage.joints if joint.on_stage]
-    corrector = Corrector(reading.stage, joints)
-    mimics = {path: list(_mimics(reading.values(path), corrector)) for path in joints}
+    corrector = Corrector(view.stage, joints)
+    mimics = {path: list(_mimics(view.values(path), corrector)) for path in joints}
     return {path: some for path, some in mimics.items() if some}
 
 

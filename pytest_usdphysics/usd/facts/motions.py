@@ -6,15 +6,15 @@ import math
 
 from ...model.facts import Kind, Stage
 from ...model.optional_facts import TRANSLATIONS, Drive, Limit, Motion
-from .reading import Reading
 from .values import Values
+from .view import StageView
 
 _NO_LIMIT = 0.5e38  # USD's parser takes a limit from here on for none
 
 
-def read_motions(reading: Reading, stage: Stage) -> dict[str, Motion]:
+def read_motions(view: StageView, stage: Stage) -> dict[str, Motion]:
     return {
-        joint.path: _motion(reading.values(joint.path), joint.kind)
+        joint.path: _motion(view.values(joint.path), joint.kind)
         for joint in stage.joints
         if joint.on_stage
     }

@@ -40,9 +40,9 @@ class PhysicsPrim(NamedTuple):
         return self.is_body + bool(self.joint_kind) if self.state == "enabled" else 0
 
 
-def find_physics(stage: Usd.Stage, limit: int, is_ours: bool) -> list[PhysicsPrim]:
+def find_physics(stage: Usd.Stage, limit: int, may_edit: bool) -> list[PhysicsPrim]:
     """Return what bears on the physics, sorted by path, in every instance that has any."""
-    search = Search(stage, _EXPRESSION if is_ours else "", _weigh)
+    search = Search(stage, _EXPRESSION if may_edit else "", _weigh)
     physics = list(filter(None, map(_classify, search.candidates)))
     total = sum(entry.objects for entry in physics) + sum(map(search.weight_in, search.instances))
     if total > limit:

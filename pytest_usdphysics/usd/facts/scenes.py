@@ -5,22 +5,22 @@ from __future__ import annotations
 from pxr import Usd
 
 from ...model.facts import Stage
-from .reading import Reading
+from .view import StageView
 
 
-def read_scenes(reading: Reading, stage: Stage) -> list[str]:
+def read_scenes(view: StageView, stage: Stage) -> list[str]:
     """Return them in the order of the stage. The first is the default one."""
-    scenes = [e for e in reading.physics if e.type_name == "PhysicsScene" and e.state == "enabled"]
+    scenes = [e for e in view.physics if e.type_name == "PhysicsScene" and e.state == "enabled"]
     return [entry.path for entry in sorted(scenes, key=lambda entry: _position(entry.prim))]
 
 
-def read_simulation_owners(reading: Reading, stage: Stage) -> dict[str, str]:
-    scenes = read_scenes(reading, stage)
+def read_simulation_owners(view: StageView, stage: Stage) -> dict[str, str]:
+    scenes = read_scenes(view, stage)
     if len(scenes) < 2:
         return {}
     owners = {}
     for body in stage.bodies:
-        targets = reading.values(body.path).targets("physics:simulationOwner")
+        targets = view.values(body.path).targets("physics:simulationOwner")
         owners[body.path] = ", ".join(sorted(targets)) or scenes[0]
     return owners
 

@@ -12,63 +12,61 @@ from ...model.facts import BODY_API, Stage
 from ...model.optional_facts import PlacedFile, Units
 from ...model.paths import ancestors
 from ..walking import node_of
-from .reading import Reading
 from .transforms import axes_of
 from .values import defining_spec, stage_number
+from .view import StageView
 
 _LEAST_TILT = math.cos(math.radians(10))
 
 
-def read_units(reading: Reading, stage: Stage) -> Units:
+def read_units(view: StageView, stage: Stage) -> Units:
     units = Units(
-        file=reading.layers.name(reading.stage.GetRootLayer()),
-        has_meters_per_unit=reading.stage.HasAuthoredMetadata("metersPerUnit"),
-        kilograms_per_unit=stage_number(reading.stage, "kilogramsPerUnit", 1.0),
-        up_axis=str(reading.stage.GetMetadata("upAxis")),
+        file=view.layers.name(view.stage.GetRootLayer()),
+        has_meters_per_unit=view.stage.HasAuthoredMetadata("metersPerUnit"),
+        kilograms_per_unit=stage_number(view.stage, "kilogramsPerUnit", 1.0),
+        up_axis=str(view.stage.GetMetadata("upAxis")),
     )
     dampings = {
         joint.path: [values.number("newton:damping", 0.0), values.number("mjc:damping", 0.0)]
         for joint in stage.joints
-        if joint.on_stage and "mjc:damping" in (values := reading.values(joint.path)).names
+        if joint.on_stage and "mjc:damping" in (values := view.values(joint.path)).names
     }
-    return units._replace(
-        placed_files=list(_placed_files(reading, stage, units)), dampings=dampings
-    )
+    return units._replace(placed_files=list(_placed_files(view, stage, units)), dampings=dampings)
 
 
-def _placed_files(reading: Reading, stage: Stage, units: Units) -> Iterator[PlacedFile]:
+def _placed_files(view: StageView, stage: Stage, units: Units) -> Iterator[PlacedFile]:
     own = (stage.meters_per_unit, units.kilograms_per_unit, units.up_axis)
     foreign = {}
-    for layer in reading.stage.GetUsedLayers():
+    for layer in view.stage.GetUsedLayers():
         authored = _authored_units(layer)
         if any(theirs and theirs != ours for theirs, ours in zip(authored, own, strict=True)):
             foreign[layer] = authored
     seen = set()
     for body in stage.bodies if foreign else ():
-        prim = reading.prim(body.path)
+        prim = view.prim(body.path)
         node = node_of(prim, defining_spec(prim.GetPrimStack(), BODY_API))
         while node and node.parent and not any(_authored_units(_root_layer(node))):
             node = node.parent  # a payload that says nothing has the units of the file that has it
         layer = _root_layer(node) if node else None
-        if layer not in foreign or layer == reading.stage.GetRootLayer():
+        if layer not in foreign or layer == view.stage.GetRootLayer():
             continue
         path = [body.path, *ancestors(body.path)][_depth_below_reference(node)]
         if (path, layer) in seen:
             continue
         seen.add((path, layer))
-        placed, up = reading.transforms.placement(path), Gf.Vec3d(*_unit_vector(units.up_axis))
+        placed, up = view.transforms.placement(path), Gf.Vec3d(*_unit_vector(units.up_axis))
         meters, kilograms, up_axis = foreign[layer]
         their_up = Gf.Vec3d(*_unit_vector(up_axis))
         yield PlacedFile(
             path=path,
-            file=reading.layers.name(layer),
+            file=view.layers.name(layer),
             meters_per_unit=meters,
             kilograms_per_unit=kilograms,
             up_axis=up_axis,
-            scales=[_size(reading.transforms.placement(each).matrix) for each in (path, body.path)],
+            scales=[_size(view.transforms.placement(each).matrix) for each in (path, body.path)],
             is_tilted=Gf.Dot(placed.rotation.Transform(up), up) < _LEAST_TILT,
             is_upside_down=Gf.Dot(placed.rotation.Transform(their_up), up) < -_LEAST_TILT,
-            source=reading.layers.source(reading.prim(path).GetPrimStack()[0]),
+            source=view.layers.source(view.prim(path).GetPrimStack()[0]),
         )
 
 

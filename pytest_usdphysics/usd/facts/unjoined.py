@@ -14,8 +14,8 @@ from ...model.facts import Body, Joint, UnjoinedPair
 from ...model.mechanism import Pair, nested_pairs
 from ...model.paths import Source, ancestors, is_within, name_of, parent_of
 from ..walking import instances_above, walk
-from .reading import Reading
 from .transforms import numbers, quaternion
+from .view import StageView
 
 
 class _Home(NamedTuple):
@@ -27,14 +27,14 @@ class _Home(NamedTuple):
 
 
 def read_unjoined(
-    reading: Reading, bodies: Sequence[Body], joints: Sequence[Joint]
+    view: StageView, bodies: Sequence[Body], joints: Sequence[Joint]
 ) -> dict[str, UnjoinedPair]:
     joined = {
         (joint.end0.body, joint.end1.body)
         for joint in joints
         if joint.state == "enabled" and joint.kind not in ("unknown", "vendor")
     }
-    describer = _Describer(reading, bodies)
+    describer = _Describer(view, bodies)
     return {
         child.path: describer.describe(Pair(parent, child))
         for parent, child in nested_pairs(bodies)
@@ -43,15 +43,15 @@ def read_unjoined(
 
 
 class _Describer:
-    def __init__(self, reading: Reading, bodies: Sequence[Body]) -> None:
-        self._reading, self._bodies = reading, bodies
+    def __init__(self, view: StageView, bodies: Sequence[Body]) -> None:
+        self._view, self._bodies = view, bodies
         self._collides: dict[str, bool] = {}
         self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
 
     def describe(self, pair: Pair) -> UnjoinedPair:
         parent, child = pair.parent.path, pair.child.path
-        prims = {path: self._reading.prim(path) for path in (parent, child)}
-        home = _home(self._reading, pair)
+        prims = {path: self._view.prim(path) for path in (parent, child)}
+        home = _home(self._view, pair)
         position, rotation = self._frame_at_child(parent, child)
         instances = instances_above(prims[child])
         skeletons = self._skeleton_below
@@ -69,7 +69,7 @@ class _Describer:
 
     def _frame_at_child(self, parent: str, child: str) -> tuple[Sequence[float], Sequence[float]]:
         """Return the localPos0 and localRot0 of a joint at the child's origin, if unsheared."""
-        above, below = map(self._reading.transforms.placement, (parent, child))
+        above, below = map(self._view.transforms.placement, (parent, child))
         if above.is_sheared or below.is_sheared:
             return (), ()
         position = above.matrix.GetInverse().Transform(below.matrix.ExtractTranslation())
@@ -78,7 +78,7 @@ class _Describer:
     def _free_name(self, holder: str, stem: str) -> str:
         """Joints that are added side by side need different names."""
         names = (f"{stem}{number or ''}" for number in self._numbers[holder, stem])
-        return next(name for name in names if not self._reading.prim(holder).GetChild(name))
+        return next(name for name in names if not self._view.prim(holder).GetChild(name))
 
     def _has_own_collider(self, body: str) -> bool:
         def is_other_body(prim: Usd.Prim) -> bool:
@@ -86,7 +86,7 @@ class _Describer:
             return path != body and path in self._enabled_bodies
 
         if body not in self._collides:
-            prims = walk(self._reading.prim(body), is_other_body)
+            prims = walk(self._view.prim(body), is_other_body)
             self._collides[body] = any(prim.HasAPI(UsdPhysics.CollisionAPI) for prim in prims)
         return self._collides[body]
 
@@ -98,16 +98,16 @@ class _Describer:
     def _skeleton_below(self) -> dict[str, str]:
         return {
             above: entry.path
-            for entry in reversed(self._reading.physics)
+            for entry in reversed(self._view.physics)
             if entry.type_name == "Skeleton" and entry.state == "enabled"
             for above in ancestors(entry.path)
         }
 
 
-def _home(reading: Reading, pair: Pair) -> _Home:
+def _home(view: StageView, pair: Pair) -> _Home:
     """Choose a spec that comes and goes with the two bodies, or else one that references keep."""
     parent, child = pair
-    root_file = reading.layers.name(reading.stage.GetRootLayer())
+    root_file = view.layers.name(view.stage.GetRootLayer())
     if parent.source and child.source and parent.source.file == child.source.file:
         targets = [_without_variants(parent.source), _without_variants(child.source)]
         if targets[1] == targets[0] + child.path.removeprefix(parent.path):  # nested there too
@@ -116,13 +116,13 @@ def _home(reading: Reading, pair: Pair) -> _Home:
             if child.source != Source(root_file, child.path):
                 return _Home(child.source, child.path, targets)
     targets = [parent.path, child.path]
-    own_layers = reading.stage.GetLayerStack(includeSessionLayers=False)
+    own_layers = view.stage.GetLayerStack(includeSessionLayers=False)
     for path in (child.path, parent.path):
-        for spec in reading.prim(path).GetPrimStack():
+        for spec in view.prim(path).GetPrimStack():
             is_in_variant = spec.path.ContainsPrimVariantSelection() and spec.layer in own_layers
             if is_in_variant and spec.path.StripAllVariantSelections() == Sdf.Path(path):
-                return _Home(reading.layers.source(spec), path, targets)
-    default_prim = reading.stage.GetDefaultPrim()
+                return _Home(view.layers.source(spec), path, targets)
+    default_prim = view.stage.GetDefaultPrim()
     holder = str(default_prim.GetPath()) if default_prim else ""
     if not (holder and is_within(parent.path, holder)):
         holder = [*ancestors(child.path)][-1]

@@ -46,7 +46,7 @@ class Layers:
             self._surveys[layer] = survey(layer)
         return self._surveys[layer]
 
-    def follow(self, stage: Usd.Stage, *, is_ours: bool) -> list[Problem]:
+    def follow(self, stage: Usd.Stage, *, may_edit: bool) -> list[Problem]:
         """Note the layers in use, and return the damage in them that USD passes over."""
         used = sorted(stage.GetUsedLayers(), key=file_of)
         saved = [layer for layer in used if not layer.anonymous]
@@ -54,7 +54,7 @@ class Layers:
             if layer.identifier not in self._silent_problems:
                 self._add(layer)
         surveys = [self.survey(file_of(layer)) for layer in saved]
-        if len(used) - len(saved) > (1 if is_ours else 0):  # our session layer adds nothing
+        if len(used) - len(saved) > (1 if may_edit else 0):  # our session layer adds nothing
             surveys.append(Survey())
         self.in_use = Survey(*map(any, zip(*surveys, strict=True)))
         problems = dict.fromkeys(self._silent_problems[layer.identifier] for layer in saved)

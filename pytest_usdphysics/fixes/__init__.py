@@ -1,0 +1,1 @@
+"""Trying the fixes that failures offer, and writing those that do no harm."""

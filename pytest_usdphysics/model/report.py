@@ -1,0 +1,40 @@
+"""All that the pipeline says of one asset. Every front end and report starts from this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .checks import Check, CheckId, Locator, Remark
+from .engines import Engine
+from .facts import Scan, Stage
+from .mechanism import Mechanism
+from .settings import Settings
+
+
+class SelectionReport(NamedTuple):
+    """The checks of an asset with one selection of variants."""
+
+    stage: Stage
+    mechanism: Mechanism
+    load: Check
+    checks: Sequence[Check]  # all but `load`
+    # A variant gets a test only for those checks that differ from the authored selection's.
+    checks_to_test: Sequence[Check]
+    # The checks that would fail if the settings named another engine, each with that engine.
+    other_engines_faults: Sequence[tuple[Engine, CheckId]] = ()
+
+
+class AssetReport(NamedTuple):
+    asset: str  # its path from the root, with forward slashes
+    settings: Settings
+    scan: Scan
+    locator: Locator
+    # The authored selection comes first. Checks about the whole asset are among its checks.
+    selections: Sequence[SelectionReport]
+    remarks: Sequence[Remark] = ()
+
+    @property
+    def checks(self) -> list[Check]:
+        """The checks that get a test, in their order."""
+        return [check for each in self.selections for check in (each.load, *each.checks_to_test)]

@@ -1,0 +1,1 @@
+"""What rules are made of, and the helpers that they share."""

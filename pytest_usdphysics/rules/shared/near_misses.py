@@ -1,0 +1,188 @@
+"""Joints that come close to holding a body, and what is wrong with each.
+
+Every rule about a loose body or a broken end takes its words from here, so that they agree.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...model.edits import Fix
+from ...model.facts import End, Joint
+from ...model.joint_types import BUILT_IN, JointTypes, is_mechanical, only_couples
+from ...model.mechanism import Pair, both_ways, joins_two_bodies
+from ...model.paths import parent_of
+from ...text import closest, shown
+from .context import Context
+
+# The faults of an end that was meant for a body, as opposed to the world.
+BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
+_STATES = {
+    "disabled": "it is disabled. Set physics:jointEnabled to true.",
+    "inactive": "it is inactive, or lies under an inactive prim. Remove `active = false`.",
+    "over": "it, or a prim above it, is only an `over`. Make that a `def`.",
+    "class": "it lies in a `class`, which is not simulated. Move it out.",
+}
+_MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousands of children
+
+
+class NearMisses:
+    def __init__(self, joints: Iterable[Joint]) -> None:
+        self._about: dict[str, list[Joint]] = defaultdict(list)
+        for joint in joints:
+            end0, end1 = joint.ends
+            is_sound = joint.state == "enabled" and is_mechanical(joint) and joins_two_bodies(joint)
+            if not is_sound or end0.likely_bodies or end1.likely_bodies:
+                for body in {*_candidates(end0), *_candidates(end1)}:
+                    self._about[body].append(joint)
+
+    def touching(self, bodies: Iterable[str]) -> list[Joint]:
+        """Return the joints that are on these bodies or meant for them, but join no two."""
+        joints = (joint for body in bodies for joint in self._about.get(body, [])[:_MOST_LOOKED_AT])
+        return list({joint.path: joint for joint in joints}.values())
+
+    def astray(self, bodies: Iterable[str]) -> list[Joint]:
+        """Return those of the joints on these bodies whose other end is broken."""
+        return [
+            joint
+            for joint in self.touching(bodies)
+            if any(end.fault in BROKEN_ENDS or end.former_body for end in joint.ends)
+            or joint.end0.body == joint.end1.body
+        ]
+
+    def of(self, pair: Pair) -> list[Joint]:
+        """Return the joints that are likeliest to have been meant for the pair."""
+        joints = self.touching([pair.child.path, pair.parent.path])
+        scores = [_closeness(joint, pair) for joint in joints]
+        best = max(scores, default=0)
+        return [joint for joint, score in zip(joints, scores, strict=True) if score == best > 0]
+
+
+def joins(joint: Joint, pair: Pair) -> bool:
+    return {joint.end0.body, joint.end1.body} == {pair.parent.path, pair.child.path}
+
+
+def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str]:
+    """Say each thing that keeps the joint from counting for the pair."""
+    if joint.state != "enabled":
+        yield _STATES[joint.state]
+    if not types.counts(joint) and joint.state != "inactive":
+        yield _type_fault(joint)
+    wanted = [pair.parent.path, pair.child.path]
+    if wanted[1] in _candidates(joint.end0) or wanted[0] in _candidates(joint.end1):
+        wanted.reverse()
+    if (body := joint.end0.body) and body == joint.end1.body:
+        other = next(path for path in wanted if path != body)
+        if other not in (*joint.end0.likely_bodies, *joint.end1.likely_bodies):
+            yield f"both its ends are on the same body, {shown(body)}. Point one at {shown(other)}."
+            return
+    for side, (end, other_end) in enumerate(both_ways(joint)):
+        if end.body != wanted[side]:
+            yield f"its body{side} {end_fault(end, other_end, wanted[side])}"
+
+
+def why_it_joins_nothing(joint: Joint) -> str:
+    """Say the first thing that keeps a joint from holding two bodies together."""
+    if joint.state != "enabled":
+        return _STATES[joint.state]
+    if not is_mechanical(joint):
+        return _type_fault(joint)
+    faulty = [(side, end, other) for side, (end, other) in enumerate(both_ways(joint)) if end.fault]
+    # An empty end is often meant, so blame the other one first.
+    for side, end, other in sorted(faulty, key=lambda entry: entry[1].fault == "empty"):
+        return f"its body{side} {end_fault(end, other)}"
+    if joint.end0.body == joint.end1.body:
+        return f"both its ends are on the same body, {shown(joint.end0.body)}."
+    return "only the first target of each of its ends is used."
+
+
+def end_fault(end: End, other: End, wanted: str = "") -> str:
+    """Continue a sentence that starts with "its body0". `wanted` is the body that it should be."""
+    target, idle = shown(end.target), shown(end.idle_body)
+    point = f" Point it at {shown(wanted)}." if wanted else ""
+    to_world = f", which ties {shown(other.body)} to the world" if other.body else ""
+    if end.is_collision_mesh and end.body and wanted == parent_of(end.body):
+        return f"{target} is a mesh with a PhysicsRigidBodyAPI of its own, so it stands for itself."
+    if wanted in end.likely_bodies and not end.correction:
+        return (
+            f"lists {shown(wanted)}, but only the first target, {target}, is used. Keep one target."
+        )
+    if end.former_body:
+        return (
+            f"{target} is no rigid body{to_world}. {shown(end.former_body)} has PhysicsMassAPI, so "
+            "it has most likely lost its PhysicsRigidBodyAPI. Apply that again."
+        )
+    guess = f" Did you mean {shown(end.correction.path)}?" if end.correction else point
+    return {
+        "": f"is on {shown(end.body)}.{point}",
+        "empty": f"is empty{to_world}.{point}",
+        "static": f"{target} is not a rigid body nor inside one{to_world}.{point}",
+        "missing": f"{target} does not exist.{guess}",
+        "property": f"{target} is a property, not a prim.{point}",
+        "outside": f"{target} lies outside the reference that brings the joint in, so USD "
+        "drops it. Reference a prim that holds both, or set the target in the referring file.",
+        "attribute": f"is authored as an attribute. Write it as a `rel`.{point}",
+        "disabled": f"is on the disabled body {idle} (physics:rigidBodyEnabled is false), "
+        f"so it joins nothing.{point}",
+        "dormant": f"is on {idle}, a body that is inactive or not defined.{point}",
+    }[end.fault]
+
+
+def retarget(context: Context, joint: Joint) -> list[Fix]:
+    """Return the fix for a joint, if each of its broken ends has one clear candidate."""
+    edits = []
+    for side, (end, other) in enumerate(both_ways(joint)):
+        if end.fault not in BROKEN_ENDS:
+            continue
+        if end.more_targets or not (end.correction and end.correction.in_layer):
+            return []
+        if not end.likely_bodies or _is_taken(context, end.likely_bodies[0], other.body):
+            return []
+        edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
+    return [Fix("retarget", "point it at the one clear candidate", edits)] if edits else []
+
+
+def _is_taken(context: Context, candidate: str, other: str) -> bool:
+    """If a joint joins the two already, the target was rather a sibling that is gone."""
+    return candidate == other or other in context.mechanism.neighbours.get(candidate, ())
+
+
+def _type_fault(joint: Joint) -> str:
+    if only_couples(joint):
+        return f"a {joint.type_name} only couples other joints' motion, and holds nothing."
+    if not joint.type_name:
+        return "it has no type. Give it one, such as PhysicsFixedJoint."
+    if joint.kind != "unknown":
+        return (
+            f"its type, {joint.type_name}, is not among those that count. "
+            "Change the type, or the setting."
+        )
+    near = closest(joint.type_name, BUILT_IN.values(), 0.75)
+    cure = f"Did you mean {near}? " if near else ""
+    return (
+        f"USD doesn't know its type, {joint.type_name}. {cure}"
+        "A vendor's type counts once the joint types name it."
+    )
+
+
+def _candidates(end: End) -> list[str]:
+    return [end.body, *end.likely_bodies] if end.body else list(end.likely_bodies)
+
+
+def _closeness(joint: Joint, pair: Pair) -> int:
+    """Score 3 if both ends point or may point at the pair, 2 for the child, 1 for the parent."""
+    parent, child = pair.parent.path, pair.child.path
+    score = 0
+    for end, other in both_ways(joint):
+        here, there = _candidates(end), _candidates(other)
+        if child in here and parent in there:
+            return 3
+        is_on_one_body = bool(end.body) and end.body == other.body
+        if child in here and (is_on_one_body or not other.body):
+            score = 2
+        # The parent's own anchor to the world says nothing about this child.
+        is_astray = other.fault in BROKEN_ENDS and set(there) <= {parent}
+        if parent in here and (is_on_one_body or is_astray):
+            score = max(score, 1)
+    return score

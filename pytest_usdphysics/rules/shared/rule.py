@@ -1,0 +1,72 @@
+"""What a rule declares about itself, and how it makes its checks.
+
+A rule is one module with a `RULE`. Its docstring is its section of the manual.
+
+- `rules/my_name.py` judges one stage, and is run on each variant selection. It has
+  `check(context: Context) -> Iterator[Check]`.
+- `<feature>/my_name_rule.py` judges an asset as a whole, after the others. It has
+  `check(asset: Asset) -> Iterator[Check | Remark]`.
+
+A module may also have any of these:
+
+- `validate(settings)` raises a ValueError, which is a usage error, if the rule can't run so.
+- `is_tried(subject, settings)` tells whether these settings would test a subject at all. If not,
+  a known failure of that subject is not stale.
+- `remove_orphans(files)` deletes those of the files that the rule stored for assets that are gone,
+  and returns their number. It marks a rule that compares assets with stored files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from ...model.checks import Cause, Check, CheckId, Located
+from ...model.engines import Engine
+from .context import Context
+
+RECOMMENDED = ("recommended", "strict", "all")  # closed: an upgrade must not turn a gate red
+STRICT = ("strict", "all")
+OPTIONAL = ("all",)
+
+
+class Rule(NamedTuple):
+    name: str
+    one_test_per: str
+    sets: Sequence[str]
+    needs: Sequence[str] = ()  # optional facts, by their names in Stage
+    strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too
+    spans_selections: bool = False  # it has no check(); `checking` judges the whole asset for it
+    needs_bodies: bool = False  # it makes no test on a stage without any
+    is_structural: bool = False  # its faults show in a diagram of bodies and joints
+    skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
+    needs_file: bool = False  # it can't judge a stage that is only in memory
+    instead_of_listing: str = ""  # if its failures can't be known failures, what to use instead
+    simready: str = ""  # the SimReady requirements that it covers
+
+    def judge(
+        self,
+        subject: str,
+        causes: Iterable[Cause],
+        places: Mapping[str, Located],
+        properties: Mapping[str, str],
+    ) -> Check:
+        """Make a check that fails for these causes, or passes if there are none."""
+        if causes := list(causes):
+            check_id = CheckId(self.name, subject)
+            return Check(check_id, "fail", causes=causes, places=places, properties=properties)
+        return self.passed(subject, properties)
+
+    def passed(
+        self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()
+    ) -> Check:
+        return Check(CheckId(self.name, subject), "pass", properties=properties, warnings=warnings)
+
+    def skipped(self, subject: str, reason: str, properties: Mapping[str, str]) -> Check:
+        return Check(CheckId(self.name, subject), "skip", reason=reason, properties=properties)
+
+
+class RuleModule(Protocol):
+    RULE: Rule
+
+    def check(self, context: Context) -> Iterator[Check]: ...

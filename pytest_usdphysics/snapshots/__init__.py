@@ -1,0 +1,1 @@
+"""The rule `snapshot`: an asset against a committed description of it."""

@@ -1,0 +1,1 @@
+"""Changing layers, for fixes."""
