@@ -9,6 +9,7 @@ from typing import Any
 from pxr import Gf, Sdf, Usd
 
 from ...model.facts import Mistyped
+from ...model.included_schemas import with_included
 from ...model.paths import Source
 from ..loading.layers import Layers
 
@@ -40,7 +41,7 @@ class Values:
     @functools.cached_property
     def schemas(self) -> list[str]:
         """The applied schemas, those that are not installed too."""
-        return list(self.prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+        return applied_schemas(self.prim)
 
     def instances_of(self, api: str) -> list[str]:
         """Return the names under which a multiple-apply schema is applied."""
@@ -105,6 +106,11 @@ class Values:
             self._notes.origins.setdefault(self._path, {})[name] = origin
 
 
+def applied_schemas(prim: Usd.Prim) -> list[str]:
+    """Return a prim's API schemas and those that they include, whether installed or not."""
+    return with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
 def stage_number(stage: Usd.Stage, name: str, fallback: float) -> float:
     """Read a stage's metadata. USD's own getters raise on the floats that Blender 2.9 wrote."""
     value = stage.GetMetadata(name)
@@ -116,7 +122,8 @@ def defining_spec(specs: Sequence[Sdf.PrimSpec], api: str = "") -> Sdf.PrimSpec:
     if len(specs) == 1:
         return specs[0]
     for spec in specs:
-        if api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems() if api else spec.typeName:
+        listed = spec.GetInfo("apiSchemas").GetAddedOrExplicitItems()
+        if api in with_included(listed) if api else spec.typeName:
             return spec
     return next((spec for spec in specs if not spec.layer.anonymous), specs[0])
 
