@@ -1,7 +1,7 @@
-"""Facts as JSON, for the way from a reader process and to the cache.
+"""Facts as JSON, to send them from a child process and to keep them in the cache.
 
-JSON writes a named tuple as a list. The way back follows from the annotations, so a new field
-needs no code here. Python's JSON is used because it carries NaN and lone surrogates too.
+JSON writes a named tuple as a list. Its annotations say how to rebuild it, so a new field needs
+no code here. Python's JSON is used because it also carries NaN and lone surrogates.
 """
 
 from __future__ import annotations
@@ -9,12 +9,18 @@ from __future__ import annotations
 import functools
 import json
 import typing
-from collections.abc import Callable, Mapping, Sequence
-from types import UnionType
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence
+from types import NoneType, UnionType
+from typing import Any, Literal, NoReturn, TypeVar
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
+
+# JSON gives these back as they were. `Any` is for such values, and for lists of them.
+_PLAIN = (str, int, float, bool, NoneType, None, Any)
+_LISTS = (list, Sequence, Collection)
+_DICTS = (dict, Mapping)
+_UNIONS = (UnionType, typing.Union)
 
 
 class UnreadFact(Exception):
@@ -40,56 +46,94 @@ UNREAD: Any = Unread()
 
 def encode(value: object) -> bytes:
     """Return one line of ASCII."""
-    return json.dumps(value, separators=(",", ":"), check_circular=False, default=_null).encode()
+    text = json.dumps(value, separators=(",", ":"), check_circular=False, default=_as_json)
+    return text.encode()
 
 
 def decode(kind: type[T], line: bytes) -> T:
-    record: Any = kind
-    value: T = _record_decoder(record)(json.loads(line))
-    return value
+    """Rebuild a value of this type. An annotation that JSON can't carry raises a TypeError."""
+    value: T = json.loads(line)
+    decoder = _decoder(kind)
+    return decoder(value) if decoder else value
 
 
-def _null(value: object) -> None:
-    if value is not UNREAD:
-        raise TypeError(f"{type(value)} is not plain data")
+def _as_json(value: object) -> object:
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    if value is UNREAD:
+        return None
+    raise TypeError(f"the codec can't carry a {type(value).__name__}; use plain data")
 
 
 def _decoder(annotation: Any) -> Decoder | None:
     """Return what turns JSON's value into one of this type, or None if it is one already."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if annotation in _PLAIN or (origin is Literal and all(type(a) in _PLAIN for a in arguments)):
+        return None
     if hasattr(annotation, "_fields"):
         return _record_decoder(annotation)
-    if origin in (UnionType, typing.Union):  # only `X | None` can hold a record
-        present = _decoder(arguments[0])
-        return present and (lambda value: None if value is None else present(value))
-    if origin is Sequence:
+    if origin in _UNIONS:
+        return _union_decoder(annotation)
+    if origin in _LISTS and arguments:
         item = _decoder(arguments[0])
         return item and (lambda values: list(map(item, values)))
-    if origin is Mapping:
+    if (origin in (set, frozenset) and arguments) or (origin is tuple and ... in arguments):
+        item = _decoder(arguments[0])
+        return (lambda values: origin(map(item, values))) if item else origin
+    if origin is tuple and arguments:
+        items = [_decoder(argument) or _unchanged for argument in arguments]
+        return lambda values: tuple(each(value) for each, value in zip(items, values, strict=True))
+    if origin in _DICTS and arguments and _is_text(arguments[0]):  # JSON's keys are strings
         entry = _decoder(arguments[1])
         return entry and (lambda values: {key: entry(value) for key, value in values.items()})
-    return None
+    raise TypeError(f"the codec can't carry {annotation!r}")
+
+
+def _union_decoder(union: Any) -> Decoder | None:
+    """JSON tells only a list, a dict and a plain value apart, so that has to be enough."""
+    decoders: dict[type, Decoder | None] = {}
+    for member in typing.get_args(union):
+        origin, decoder = typing.get_origin(member), _decoder(member)
+        if member not in _PLAIN and origin is not Literal:
+            json_type = dict if origin in _DICTS else list
+            if decoders.setdefault(json_type, decoder) is not decoder:
+                raise TypeError(f"the codec can't tell the members of {union!r} apart")
+    if not any(decoders.values()):
+        return None
+    return lambda value: decoder(value) if (decoder := decoders.get(type(value))) else value
 
 
 @functools.cache
 def _record_decoder(record: Any) -> Decoder:
     steps: list[tuple[int, Decoder]] = []
     for index, (name, annotation) in enumerate(typing.get_type_hints(record).items()):
-        if record._field_defaults.get(name) is UNREAD:
-            steps.append((index, functools.partial(_decode_if_read, annotation)))
-        elif decoder := _decoder(annotation):
-            steps.append((index, decoder))
+        try:
+            if record._field_defaults.get(name) is UNREAD:
+                steps.append((index, _optional_fact_decoder(annotation)))
+            elif decoder := _decoder(annotation):
+                steps.append((index, decoder))
+        except TypeError as error:
+            raise TypeError(f"{error}, in {record.__name__}.{name}") from None
 
     def decode_record(values: list[Any]) -> Any:
         for index, decoder in steps:
             values[index] = decoder(values[index])
-        return record._make(values)
+        return tuple.__new__(record, values)  # what `record._make` does, in half the time
 
     return decode_record
 
 
-def _decode_if_read(annotation: Any, value: Any) -> Any:
-    if value is None:
-        return UNREAD
-    decoder = _decoder(annotation)
-    return decoder(value) if decoder else value
+def _optional_fact_decoder(annotation: Any) -> Decoder:
+    """The fact's own decoder is made only if the fact was read, which few are in most runs."""
+    if typing.get_origin(annotation) in _UNIONS and NoneType in typing.get_args(annotation):
+        raise TypeError("the codec can't tell None from a fact that was not read")
+    return lambda value: UNREAD if value is None else (_decoder(annotation) or _unchanged)(value)
+
+
+def _is_text(annotation: Any) -> bool:
+    is_literal = typing.get_origin(annotation) is Literal
+    return annotation is str or (is_literal and {*map(type, typing.get_args(annotation))} == {str})
+
+
+def _unchanged(value: T) -> T:
+    return value
