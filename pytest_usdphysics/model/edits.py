@@ -13,6 +13,8 @@ FIX_NAMES = (
     "apply-api",
     "retarget",
     "degrees",
+    "flatten-mimic",
+    "move-collider",
     "convex-hull",
     "move-frame0",
     "move-frame1",
@@ -37,11 +39,13 @@ class Edit(NamedTuple):
     # With these, the assignments and the added schemas are those of a new child of `at`.
     new_name: str = ""
     new_type: str = ""
+    prim: str = ""  # the prim of the stage that it changes, or puts the new one in
 
     @property
     def target(self) -> object:
         """What it changes. Two placements of one asset may differ in their values' last digits."""
-        return self._replace(assignments=tuple(a._replace(value=None) for a in self.assignments))
+        names = tuple(each._replace(value=None) for each in self.assignments)
+        return self._replace(assignments=names, prim="")
 
 
 class Fix(NamedTuple):
