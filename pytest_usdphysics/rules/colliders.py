@@ -33,7 +33,7 @@ from ..model.engines import NEWTON, PHYSX
 from ..model.facts import COLLISION_API, MESH_COLLISION_API, Body
 from ..model.optional_facts import Box, Collider
 from ..text import closest, shown
-from .shared.context import Context
+from .shared.context import Context, body_properties
 from .shared.rule import STRICT, Rule
 
 RULE = Rule(
@@ -46,6 +46,7 @@ RULE = Rule(
 )
 _APPROXIMATION = "physics:approximation"
 _TRIANGLES = ("none", "meshSimplification")
+_USE_HULL = "use the mesh's convex hull, as PhysX already does"
 _KNOWN = (
     *_TRIANGLES,
     "convexHull",
@@ -61,7 +62,7 @@ def check(context: Context) -> Iterator[Check]:
     for body in context.stage.bodies:
         if body.is_dynamic:
             yield RULE.judge(
-                body.path, _causes(context, body), {"body": body}, {"child": body.path}
+                body.path, _causes(context, body), {"body": body}, body_properties(body.path)
             )
 
 
@@ -107,7 +108,9 @@ def _faults(context: Context, collider: Collider) -> Iterator[Cause]:
         if collider.type_name == "Mesh" or collider.approximation not in ("", *_KNOWN):
             yield from _approximation(context, collider, name)
         for fault, advice in _newton_faults(collider):
-            yield Cause(f"{name} {fault}", [advice], harms=(NEWTON,))
+            move = Fix("move-collider", "move it to the shapes below", prims=[collider.path])
+            fixes = [move] if collider.box and not collider.is_gprim else []
+            yield Cause(f"{name} {fault}", [advice], fixes=fixes, harms=(NEWTON,))
 
 
 def _has_size(box: Box) -> bool:
@@ -140,7 +143,7 @@ def _approximation(context: Context, mesh: Collider, name: str) -> Iterator[Caus
             f"{name} is a triangle mesh (approximation: {authored or 'not set'}) on a dynamic body",
             "PhysX can't move one, and collides with its convex hull instead. Choose convexHull, "
             "or for a hollow shape convexDecomposition or sdf.",
-            fixes=[Fix("convex-hull", "say what PhysX does anyway", edits)],
+            fixes=[Fix("convex-hull", _USE_HULL, edits, prims=[mesh.path])],
             harms=(PHYSX,),
         )
 

@@ -32,7 +32,7 @@ from ..model.engines import PHYSX
 from ..model.facts import MASS_API, Body
 from ..model.optional_facts import Box, Collider, Mass, bounds_of
 from ..text import shown, vector
-from .shared.context import Context
+from .shared.context import Context, body_properties
 from .shared.rule import STRICT, Rule
 
 RULE = Rule(
@@ -59,7 +59,7 @@ def check(context: Context) -> Iterator[Check]:
     for body in context.stage.bodies:
         if body.is_dynamic:
             yield RULE.judge(
-                body.path, _causes(context, body), {"body": body}, {"child": body.path}
+                body.path, _causes(context, body), {"body": body}, body_properties(body.path)
             )
 
 
@@ -69,8 +69,8 @@ def _causes(context: Context, body: Body) -> Iterator[Cause]:
     for collider in colliders:
         if collider.path != body.path:
             causes += _bad_values(context, collider, collider.mass)
-    for material in {collider.material for collider in colliders} - {None}:
-        causes += _invalid(context, material, "density", material.density) if material else ()
+    for material in dict.fromkeys(each.material for each in colliders if each.material):
+        causes += _invalid(context, material, "density", material.density)
     if causes:  # what follows from them would only distract
         yield from causes
     elif box := bounds_of(colliders):

@@ -84,6 +84,7 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
             mimic.relationship,
             f"{name} mimics {shown(mimic.leader)}, which is a follower itself",
             "Newton can't chain them. Mimic the first leader, with the gearings multiplied.",
+            fixes=[Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])],
             harms=(NEWTON,),
             involves=involves,
         )

@@ -88,8 +88,10 @@ def _misfits(context: Context, placed: PlacedFile) -> Iterator[Cause]:
 
     ratio = placed.meters_per_unit / meters
     if ratio > 0 and _differ(ratio, 1) and not any(_converts(s, ratio) for s in placed.scales):
-        excess = (placed.scales[0] or 1) / ratio
-        size = f"{excess:g} times too large" if excess > 1 else f"{1 / excess:g} times too small"
+        scale = placed.scales[0] or 1
+        size = f"{scale / ratio:g} times too large"
+        if scale < ratio:
+            size = f"{ratio / scale:g} times too small"
         yield cause(
             f"a metersPerUnit of {placed.meters_per_unit:g}",
             f"{meters:g}",
@@ -121,7 +123,7 @@ def _differ(one: float, other: float) -> bool:
 def _converts(scale: float, ratio: float) -> bool:
     """Tell whether a scale is like the one that converts the units, and more so than like none."""
     most = math.log(_MOST_RESIZING)
-    return scale > 0 and abs(math.log(scale / ratio)) < min(abs(math.log(scale)), most)
+    return scale > 0 and abs(math.log(scale) - math.log(ratio)) < min(abs(math.log(scale)), most)
 
 
 def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -145,7 +147,7 @@ def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
         f"USD's angles are in degrees, so in both engines it can turn by only "
         f"{limit.high - limit.low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}. "
         "Check its drive's target and gains too.",
-        fixes=[Fix("degrees", "convert the limits", edits)],
+        fixes=[Fix("degrees", "convert its angles to degrees", edits, prims=[joint.path])],
         rests_on="a value",
     )
 

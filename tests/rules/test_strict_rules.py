@@ -1,5 +1,7 @@
 """Each condition of the strict rules: what it says, which engine it is for, and its sound twins."""
 
+import re
+
 import pytest
 from pxr import Sdf, Usd, UsdPhysics
 
@@ -448,3 +450,26 @@ def test_the_summary_leads_to_strict_and_to_the_engines(repo, xdist):
     assert result.failed == ["mass[/Robot/D]"]
     assert "only PhysX" not in result.text
     assert "D  [fixed AD]  FAILS mass" in result.text
+
+
+@pytest.mark.parametrize("unit", ["inf", "5e-324", "nan", "1e308"])
+def test_an_absurd_unit_raises_nothing(repo, unit):
+    repo.write("part.usda", flat(*CHAIN).replace("metersPerUnit = 1", f"metersPerUnit = {unit}"))
+    tool = prim("Tool", pose(scale=(0.5,) * 3), meta="references = @./part.usda@")
+    repo.write("robot.usda", layer(prim("Robot", tool)))
+    for name in ("part.usda", "robot.usda"):
+        assert "Traceback" not in "".join(result.message for result in check(name, rules="all"))
+
+
+@pytest.mark.parametrize("rule", ["mass", "colliders", "complete-body", "loose-body"])
+def test_a_check_about_one_body_names_it_for_junit(repo, rule):
+    report = repo.check(flat(*CHAIN), f"--usdphysics-rules={rule}").reports[f"{rule}[/Robot/B]"]
+    assert {("body", "/Robot/B"), ("child", "/Robot/B")} < set(report.user_properties)
+
+
+def test_faulty_materials_are_told_in_the_order_of_their_colliders():
+    names = "ABCDE"
+    materials = (STEEL.replace("Steel", f"M{name}").replace("7800", "-1") for name in names)
+    shapes = (BOUND.replace("Steel", f"M{name}").replace("Shape", name) for name in names)
+    (message,) = failures(shaped(*materials, *shapes), "mass").values()
+    assert re.findall(r"</Robot/M(.)> has a density", message) == list(names)
