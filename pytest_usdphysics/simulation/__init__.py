@@ -1,0 +1,1 @@
+"""Running assets in physics engines, and judging how they move."""

@@ -1,0 +1,105 @@
+"""Newton with its MuJoCo solver, on the CPU."""
+
+from __future__ import annotations
+
+import collections
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import newton
+import newton_usd_schemas  # noqa: F401 - USD must know these before it opens its first stage
+import warp
+
+from ...model.rig import Array
+from ...usd.simulated.overlay import Overlay
+from .interface import BuiltBody, Overlap
+
+
+class Simulator:
+    rate_attributes: Sequence[str] = ("newton:timeStepsPerSecond", "physxScene:timeStepsPerSecond")
+    has_explicit_drives = True
+
+    def __init__(self) -> None:
+        warp.config.log_level = warp.LOG_WARNING
+        warp.set_device("cpu")
+        mujoco.set_mju_user_warning(lambda text: print("Warning:", text))  # or it writes a file
+        self._model: Any = None
+        self._solver: Any = None
+        self.bodies: Sequence[str] = ()
+        self._compile()
+
+    def _compile(self) -> None:
+        """Newton compiles its code when it first needs it. No asset's time limit should pay."""
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            sample = Overlay(str(Path(__file__).with_name("warm_up.usda")), folder)
+            sample.add_floor()
+            self.load(sample)
+            self.step(1 / 240)
+            self.unload()
+
+    def load(self, overlay: Overlay, *, finds_overlaps: bool = False) -> Array:
+        builder = newton.ModelBuilder()
+        newton.solvers.SolverMuJoCo.register_custom_attributes(builder)
+        resolvers = [
+            newton.usd.SchemaResolverNewton(),
+            newton.usd.SchemaResolverMjc(),
+            newton.usd.SchemaResolverPhysx(),
+        ]
+        builder.add_usd(overlay.stage, schema_resolvers=resolvers, apply_up_axis_from_stage=True)
+        model = self._model = builder.finalize()
+        if not overlay.has_gravity:
+            model.set_gravity((0.0, 0.0, 0.0))
+        self._solver = newton.solvers.SolverMuJoCo(model, use_mujoco_cpu=True)
+        # Left to itself, MuJoCo hides a blow-up by starting again from the first pose.
+        self._solver.mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
+        self._now, self._next, self._control = model.state(), model.state(), model.control()
+        # Newton starts from the positions of the joints, and not from the bodies' transforms.
+        newton.eval_fk(model, model.joint_q, model.joint_qd, self._now)
+        self.bodies = list(model.body_label)
+        return self._poses()
+
+    def step(self, seconds: float) -> Array:
+        self._solver.step(self._now, self._next, self._control, None, seconds)
+        self._now, self._next = self._next, self._now
+        return self._poses()
+
+    def built_bodies(self) -> dict[str, BuiltBody]:
+        model = self._model
+        collides = model.shape_flags.numpy() & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
+        shapes = collections.Counter(model.shape_body.numpy()[collides].tolist())
+        masses, centres, inertias = (
+            values.numpy().astype(float)
+            for values in (model.body_mass, model.body_com, model.body_inertia)
+        )
+        return {
+            path: BuiltBody(float(masses[row]), centres[row], inertias[row], shapes[row])
+            for row, path in enumerate(self.bodies)
+        }
+
+    def joint_order(self) -> list[str]:
+        model, kinds = self._model, newton.JointType
+        is_in_tree = model.joint_articulation.numpy() >= 0
+        return [
+            path
+            for row, (path, kind) in enumerate(
+                zip(model.joint_label, model.joint_type.numpy(), strict=True)
+            )
+            if is_in_tree[row] and kind not in (kinds.FIXED, kinds.FREE)
+        ]
+
+    def overlaps(self) -> list[Overlap]:
+        shapes, paths = self._solver.mjc_geom_to_newton_shape.numpy()[0], self._model.shape_label
+        return [
+            Overlap(-float(contact.dist), *(paths[shapes[geom]] for geom in contact.geom))
+            for contact in self._solver.mj_data.contact
+        ]
+
+    def unload(self) -> None:
+        self._model, self._solver, self.bodies = None, None, ()
+
+    def _poses(self) -> Array:
+        poses: Array = self._now.body_q.numpy().astype(float)
+        return poses

@@ -1,0 +1,92 @@
+"""Runs stages in an engine, inside that engine's process, and records what happens."""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..model.rig import Array
+from ..usd.simulated.overlay import Overlay
+from ..usd.simulated.poses import poses_from_rows
+from .engines.interface import BuiltBody, Overlap, Simulator
+from .log import Log
+from .recording import Recording
+
+
+class Recorder:
+    def __init__(self, engine_name: str, log: Log) -> None:
+        module = importlib.import_module(f".engines.{engine_name}", __package__)
+        self.simulator: Simulator = module.Simulator()
+        self._log = log
+
+    def record(
+        self, overlay: Overlay, rate: float, steps: int, *, in_detail: bool = False
+    ) -> Recording:
+        """Run a stage. `in_detail` adds its overlaps and the order of its joints."""
+        self._log.new_lines()  # they are about an earlier run
+        with warnings.catch_warnings():  # or Python shows each warning for the first asset only
+            warnings.showwarning = _print_warning
+            try:
+                recording = self._run(overlay, rate, steps, in_detail)
+            except Exception as error:
+                refusal = f"{type(error).__name__}: {error}"
+                recording = Recording(rate, refusal=refusal, loading_log=self._log.new_lines())
+            self.simulator.unload()
+        return recording
+
+    def _run(self, overlay: Overlay, rate: float, steps: int, in_detail: bool) -> Recording:
+        simulator = self.simulator
+        start = simulator.load(overlay, finds_overlaps=in_detail)
+        rows = [simulator.step(1 / rate)]
+        recording = Recording(rate, knows_start=start is not None, bodies=self._built(overlay))
+        if in_detail:
+            recording = recording._replace(
+                joint_order=simulator.joint_order(), overlaps=self._overlaps(overlay)
+            )
+        loading_log = self._log.new_lines()
+        while len(rows) < steps and rows[-1].size and np.isfinite(rows[-1]).all():
+            rows.append(simulator.step(1 / rate))
+        is_finite = np.isfinite(rows[-1]).all(axis=1)
+        not_finite = [body for row, body in enumerate(simulator.bodies) if not is_finite[row]]
+        rows = [rows[0] if start is None else start, *(rows[:-1] if not_finite else rows)]
+        return recording._replace(
+            poses=self._by_body(overlay, np.array(rows), recording.knows_start),
+            not_finite=not_finite,
+            loading_log=loading_log,
+            running_log=self._log.new_lines(),
+        )
+
+    def _by_body(self, overlay: Overlay, rows: Array, knows_start: bool) -> dict[str, Array]:
+        poses, authored = poses_from_rows(rows, overlay.metres), overlay.rig.poses
+        by_body = {
+            body: poses[:, row]
+            for row, body in enumerate(self.simulator.bodies)
+            if body in authored
+        }
+        if not knows_start:
+            for body, track in by_body.items():
+                track[0] = authored[body]
+        return by_body
+
+    def _built(self, overlay: Overlay) -> dict[str, BuiltBody]:
+        metres, kilograms = overlay.metres, overlay.kilograms
+        return {
+            path: BuiltBody(mass * kilograms, centre * metres, inertia * kilograms * metres**2, n)
+            for path, (mass, centre, inertia, n) in self.simulator.built_bodies().items()
+        }
+
+    def _overlaps(self, overlay: Overlay) -> list[Overlap]:
+        """Return each pair of colliders once, at its deepest."""
+        by_pair = {}
+        for depth, *pair in sorted(self.simulator.overlaps()):
+            if depth > 0:
+                first, second = sorted(pair)
+                by_pair[first, second] = Overlap(depth * overlay.metres, first, second)
+        return sorted(by_pair.values(), reverse=True)
+
+
+def _print_warning(message: object, *_where: Any, **_more: Any) -> None:
+    print("Warning:", " ".join(str(message).split()))

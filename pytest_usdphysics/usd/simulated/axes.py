@@ -1,0 +1,123 @@
+"""Reading the ways in which a joint can move, and what drives and resists each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from pxr import Usd, UsdGeom, UsdPhysics
+
+from ...model.rig import Axis, Drive, Leader
+
+_COUPLINGS = {
+    "PhysxPhysicsGearJoint": ("physics:hinge0", "physics:hinge1"),
+    "PhysxPhysicsRackAndPinionJoint": ("physics:hinge", "physics:prismatic"),
+}
+
+
+def number(prim: Usd.Prim, attribute: str, default: float = 0.0) -> float:
+    value = prim.GetAttribute(attribute).Get()
+    return float(value) if isinstance(value, int | float) and not math.isnan(value) else default
+
+
+def targets(prim: Usd.Prim, relationship: str) -> list[str]:
+    found = prim.GetRelationship(relationship)
+    return [str(path) for path in found.GetTargets()] if found else []
+
+
+def applied_schemas(prim: Usd.Prim) -> list[str]:
+    """Unlike GetAppliedSchemas, this includes those that aren't installed."""
+    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
+def coupled_joints(prims: Iterable[Usd.Prim]) -> set[str]:
+    """Return the joints that a gear or a rack ties to others."""
+    return {
+        joint
+        for prim in prims
+        for relationship in _COUPLINGS.get(prim.GetTypeName(), ())
+        for joint in targets(prim, relationship)
+    }
+
+
+class AxisReader:
+    def __init__(self, stage: Usd.Stage, coupled: set[str]) -> None:
+        self._metres = UsdGeom.GetStageMetersPerUnit(stage)
+        self._kilograms = UsdPhysics.GetStageKilogramsPerUnit(stage)
+        self._coupled = coupled
+
+    def read(self, joint: Usd.Prim) -> list[Axis]:
+        is_hinge = joint.IsA(UsdPhysics.RevoluteJoint)
+        if is_hinge or joint.IsA(UsdPhysics.PrismaticJoint):
+            direction = {"Y": 1, "Z": 2}.get(joint.GetAttribute("physics:axis").Get(), 0)
+            name, limits = "angular" if is_hinge else "linear", "physics:{}Limit"
+            axis = self._axis(
+                joint, name, direction, limits.format("lower"), limits.format("upper")
+            )
+            return [axis._replace(leader=_leader(joint))]
+        if joint.IsA(UsdPhysics.FixedJoint) or joint.IsA(UsdPhysics.DistanceJoint):
+            return []
+        axes = []
+        for kind in ["rot"] if joint.IsA(UsdPhysics.SphericalJoint) else ["rot", "trans"]:
+            for direction, letter in enumerate("XYZ"):
+                limit = f"limit:{kind}{letter}:physics"
+                axis = self._axis(joint, kind + letter, direction, f"{limit}:low", f"{limit}:high")
+                if axis.low < axis.high:  # anything else locks it
+                    axes.append(axis)
+        return axes
+
+    def _axis(self, joint: Usd.Prim, name: str, direction: int, low: str, high: str) -> Axis:
+        axis, schemas = Axis(str(joint.GetPath()), name, direction), applied_schemas(joint)
+        # What one of the stage's units is in ours: of position, of inertia, and of force.
+        position = math.radians(1) if axis.turns else self._metres
+        inertia = self._kilograms * (self._metres**2 if axis.turns else 1)
+        force = inertia * (1 if axis.turns else self._metres)
+
+        def most(*attributes: str) -> float:
+            return max(number(joint, attribute) for attribute in attributes)
+
+        drive = None
+        if joint.HasAPI(UsdPhysics.DriveAPI, name):
+            prefix = f"drive:{name}:physics"
+            is_acceleration = joint.GetAttribute(f"{prefix}:type").Get() == "acceleration"
+            gain = force / position / (inertia if is_acceleration else 1)
+            drive = Drive(
+                stiffness=number(joint, f"{prefix}:stiffness") * gain,
+                damping=number(joint, f"{prefix}:damping") * gain,
+                max_force=number(joint, f"{prefix}:maxForce", math.inf) * force,
+                is_acceleration=is_acceleration,
+            )
+        physx = f"physxJointAxis:{name}"
+        state = number(joint, f"state:{name}:physics:position") * position
+        drag = most("newton:damping", f"{physx}:viscousFrictionCoefficient") / position
+        frictions = ("newton:friction", "mjc:frictionloss", f"{physx}:staticFrictionEffort")
+        armatures = (f"{space}:armature" for space in ("newton", "mjc", "physxJoint", physx))
+        speeds = ("newton:velocityLimit", f"{physx}:maxJointVelocity")
+        return axis._replace(
+            low=number(joint, low, -math.inf) * position,
+            high=number(joint, high, math.inf) * position,
+            drive=drive,
+            state=state if f"PhysicsJointStateAPI:{name}" in schemas else None,
+            is_coupled=axis.joint in self._coupled
+            or any(schema.startswith("PhysxTendonAxis") for schema in schemas),
+            armature=most(*armatures) * inertia,
+            friction=most(*frictions) * force,
+            drag=max(drag * force, most("mjc:damping") * inertia),
+            speed_limit=min(number(joint, speed, math.inf) for speed in speeds) * position,
+        )
+
+
+def _leader(joint: Usd.Prim) -> Leader | None:
+    for schema in applied_schemas(joint):
+        kind, _, instance = schema.partition(":")
+        if kind == "NewtonMimicAPI" and number(joint, "newton:mimicEnabled", 1):
+            leaders = targets(joint, "newton:mimicJoint")
+            ratio = number(joint, "newton:mimicCoef1", 1.0)
+        elif kind == "PhysxMimicJointAPI":
+            leaders = targets(joint, f"physxMimicJoint:{instance}:referenceJoint")
+            ratio = -number(joint, f"physxMimicJoint:{instance}:gearing", 1.0)
+        else:
+            continue
+        if leaders:
+            return Leader(leaders[0], ratio)
+    return None
