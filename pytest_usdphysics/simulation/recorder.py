@@ -11,9 +11,9 @@ import numpy as np
 from ..model.rig import Array
 from ..usd.simulated.overlay import Overlay
 from ..usd.simulated.poses import poses_from_rows
-from .engines.interface import BuiltBody, Overlap, Simulator
 from .log import Log
 from .recording import Recording
+from .simulator import BuiltBody, Overlap, Simulator
 
 
 class Recorder:

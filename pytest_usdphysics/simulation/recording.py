@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..model.rig import Array
-from .engines.interface import BuiltBody, Overlap
 from .log import is_error
+from .simulator import BuiltBody, Overlap
 
 
 class Recording(NamedTuple):

@@ -15,7 +15,7 @@ import warp
 
 from ...model.rig import Array
 from ...usd.simulated.overlay import Overlay
-from .interface import BuiltBody, Overlap
+from ..simulator import BuiltBody, Overlap
 
 
 class Simulator:

@@ -15,7 +15,7 @@ from ovphysx.types import SimObjectType, TensorType
 
 from ...model.rig import Array
 from ...usd.simulated.overlay import Overlay
-from .interface import BuiltBody, Overlap
+from ..simulator import BuiltBody, Overlap
 
 _BODIES = (SimObjectType.RIGID_BODY, SimObjectType.ARTICULATION_LINK)
 

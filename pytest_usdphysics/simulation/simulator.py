@@ -1,4 +1,4 @@
-"""What the module of each engine provides, as its class `Simulator`.
+"""What each module in engines/ provides, as its class `Simulator`. It is named as its engine is.
 
 Figures are in the stage's own units. A pose is a row: x, y, z, and then a quaternion x, y, z, w.
 """
@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ...model.rig import Array
+from ..model.rig import Array
 
 if TYPE_CHECKING:
-    from ...usd.simulated.overlay import Overlay
+    from ..usd.simulated.overlay import Overlay
 
 
 class BuiltBody(NamedTuple):

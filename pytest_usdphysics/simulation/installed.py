@@ -1,10 +1,10 @@
-"""One module for each engine, named as the engine is. Only an engine's process imports it."""
+"""Which engines are installed, found out without importing them."""
 
 from __future__ import annotations
 
 from importlib import metadata
 
-from ...model.engines import NEWTON, PHYSX, Engine
+from ..model.engines import NEWTON, PHYSX, Engine
 
 # What the extra of each engine's name installs. The engine itself comes first.
 _PACKAGES = {
