@@ -195,6 +195,8 @@ class Scan(NamedTuple):
     layers: Sequence[str] = ()  # all that any selection composes
     unsaved_layers: Sequence[str] = ()  # those that differ in this process from their files
     parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
+    input_files: Sequence[str] = ()  # every file whose content or absence decided this scan
+    fingerprint: str = ""  # a hash of those files; "" if nothing about them may be cached
 
     def variant_stages(self) -> list[Stage]:
         """Return the variants, each with all its facts."""

@@ -72,7 +72,9 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
         fixes, correction = [], mimic.correction
         if correction and correction.in_layer and correction.path in context.mechanism.joints:
             edits = context.setting(joint, mimic.relationship, "rel", correction.in_layer)
-            fixes.append(Fix("retarget", "point it at the one clear candidate", edits))
+            fixes.append(
+                Fix("retarget", "point it at the one clear candidate", edits, [correction.path])
+            )
         cure = f"{_DROPPED} Point {mimic.relationship} at another joint of the same articulation."
         headline = f"{name} mimics {fault}"
         yield context.bad_value(

@@ -46,14 +46,15 @@ class Context:
             value = rounded(value)
         elif isinstance(value, float):
             (value,) = rounded([value])
-        return [Edit(at, assignments=(Assignment(attribute, type_name, value),))] if at else []
+        assignment = Assignment(attribute, type_name, value)
+        return [Edit(at, assignments=(assignment,), prim=fact.path)] if at else []
 
     def missing_api(
         self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
     ) -> Cause:
         """Make a cause for values that are ignored for want of their schemas."""
         at = self.origin(fact, attribute)
-        edits = [Edit(at, add_apis=tuple(apis))] if at else []
+        edits = [Edit(at, add_apis=tuple(apis), prim=fact.path)] if at else []
         names = ", ".join(f'"{api}"' for api in apis)
         cure = " ".join([*effect, f"Add {names} to its apiSchemas, or remove the values."])
         fix = Fix("apply-api", "make the values count", edits)

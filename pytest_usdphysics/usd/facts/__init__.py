@@ -2,57 +2,41 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...model.facts import Stage
-from .bodies import (
-    read_body,
-    read_poses,
-    read_resetting_bodies,
-    read_root,
-    read_unapplied_root_values,
-)
-from .colliders import read_colliders, read_ghost_bodies, read_static_colliders
-from .description import read_description
+from .bodies import read_body, read_root
 from .ends import Ends
-from .frames import read_frames, read_frames_on_bodies
-from .joints import read_hidden_joints, read_joint
-from .masses import read_masses
-from .mimics import read_mimics
-from .motions import read_motions
-from .odd_values import read_odd_values
-from .outlines import read_outlines
-from .robots import read_robot_facts
-from .scenes import read_scenes, read_simulation_owners
-from .units import read_units
+from .joints import read_joint
 from .unjoined import read_unjoined
-from .validators import read_findings
 from .values import stage_number
 from .view import StageView
 
-# The optional facts, by their names in Stage. A reader is given the facts that are always read.
-READERS: dict[str, Callable[[StageView, Stage], object]] = {
-    "motions": read_motions,
-    "frames": read_frames,
-    "frames_on_bodies": read_frames_on_bodies,
-    "mimics": read_mimics,
-    "poses": read_poses,
-    "masses": read_masses,
-    "colliders": read_colliders,
-    "simulation_owners": read_simulation_owners,
-    "static_colliders": read_static_colliders,
-    "ghost_bodies": read_ghost_bodies,
-    "unapplied_root_values": read_unapplied_root_values,
-    "scenes": read_scenes,
-    "units": read_units,
-    "resetting_bodies": read_resetting_bodies,
-    "hidden_joints": read_hidden_joints,
-    "findings": read_findings,
-    "description": read_description,
-    "robot_facts": read_robot_facts,
-    "outlines": read_outlines,
-    "odd_values": read_odd_values,
+# The optional facts, by their names in Stage, and the functions that read them. A reader is given
+# the view and the facts that are always read. It is imported only when a rule needs it.
+READERS = {
+    "motions": "motions.read_motions",
+    "frames": "frames.read_frames",
+    "frames_on_bodies": "frames.read_frames_on_bodies",
+    "mimics": "mimics.read_mimics",
+    "poses": "bodies.read_poses",
+    "masses": "masses.read_masses",
+    "colliders": "colliders.read_colliders",
+    "simulation_owners": "scenes.read_simulation_owners",
+    "static_colliders": "colliders.read_static_colliders",
+    "ghost_bodies": "colliders.read_ghost_bodies",
+    "unapplied_root_values": "bodies.read_unapplied_root_values",
+    "scenes": "scenes.read_scenes",
+    "units": "units.read_units",
+    "resetting_bodies": "bodies.read_resetting_bodies",
+    "hidden_joints": "joints.read_hidden_joints",
+    "findings": "validators.read_findings",
+    "description": "description.read_description",
+    "robot_facts": "robots.read_robot_facts",
+    "outlines": "outlines.read_outlines",
+    "odd_values": "odd_values.read_odd_values",
 }
 
 
@@ -78,5 +62,12 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
     )
     if stage.unjoined:  # one of these may be the joint that a pair lacks
         optional_facts = sorted({*optional_facts, "hidden_joints"})
-    facts: dict[str, Any] = {name: READERS[name](view, stage) for name in optional_facts}
+    facts: dict[str, Any] = {name: _reader(name)(view, stage) for name in optional_facts}
     return stage._replace(**facts)
+
+
+def _reader(fact: str) -> Callable[[StageView, Stage], object]:
+    module, _, function = READERS[fact].partition(".")
+    reader: Callable[[StageView, Stage], object]
+    reader = getattr(importlib.import_module(f".{module}", __name__), function)
+    return reader

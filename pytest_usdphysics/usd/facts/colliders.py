@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Usd, UsdGeom, UsdShade
 
 from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
 from ...model.optional_facts import Box, Collider, Mass, Material
@@ -14,6 +14,7 @@ from .masses import mass_of
 from .prims import is_collider
 from .search import TooMany
 from .transforms import axes_of, numbers
+from .values import applied_schemas
 from .view import StageView
 
 _ZERO_SCALE = 1e-12
@@ -115,7 +116,7 @@ def _collider(view: StageView, path: str, body: str) -> Collider:
 
 def _dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
     material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
-    if not (material and material.GetPrim().HasAPI(UsdPhysics.MaterialAPI)):
+    if not (material and "PhysicsMaterialAPI" in applied_schemas(material.GetPrim())):
         return None
     path = str(material.GetPath())
     values = view.values(path, "PhysicsMaterialAPI")
