@@ -12,16 +12,16 @@ from ..model.codec import encode
 from ..model.facts import Problem, Scan, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from ..text import printable
-from .cache import Cache
+from .cache import ScanCache
 from .layout import Layout
 
 OUT_OF_MEMORY = (
-    "It, or a file that it uses, may be damaged or may repeat references without instancing. "
+    "This file, or one that it uses, may be damaged, or may repeat references without instancing. "
     "If it is sound, give the run more memory or fewer --usdphysics-workers."
 )
 
 
-class Setup(NamedTuple):
+class ReaderSetup(NamedTuple):
     """What a reader needs to know for a whole run."""
 
     options: ScanOptions
@@ -34,23 +34,30 @@ class Job(NamedTuple):
     request: Request
 
 
-class Reader:
-    def __init__(self, setup: Setup, usd_is_stock: Callable[[], bool] = lambda: True) -> None:
-        """What a USD that is not stock reads is not cached."""
+class JobForChild(NamedTuple):
+    job: Job
+    cores_are_free: bool  # no other reader needs them, so USD may use threads
+
+
+class LocalReader:
+    def __init__(self, setup: ReaderSetup, usd_is_stock: Callable[[], bool] = lambda: True) -> None:
+        """`usd_is_stock` is false if other code may have configured USD in this process.
+
+        USD may then read differently than in another run, so its scans are not cached.
+        """
         self._usd_is_stock = usd_is_stock
         self._options, self._layout = setup.options, Layout(setup.options)
         self._cache = None
         if setup.cache_folder:
-            self._cache = Cache(setup.cache_folder, setup.cache_key, self._layout)
+            self._cache = ScanCache(setup.cache_folder, setup.cache_key, self._layout)
 
     def read(self, job: Job) -> bytes:
         """Return the encoded scan, and keep it in the cache."""
         started = time.time_ns()
         scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
-        line = encode(scan)
         if self._cache and inputs and self._usd_is_stock():
-            self._cache.store(job.path, job.request, line, inputs, started)
-        return line
+            return self._cache.store(job.path, job.request, scan, inputs, started)
+        return encode(scan)
 
 
 def read_file(
@@ -62,14 +69,14 @@ def read_file(
         from ..usd.scan import scan_file
 
         with in_folder_of(job.path) if from_its_folder else contextlib.nullcontext():
-            in_text = options._replace(root=path_text(options.root))
-            return scan_file(path_text(job.path), in_text, job.request, layout)
+            options_for_usd = options._replace(root=path_text(options.root))
+            return scan_file(path_text(job.path), options_for_usd, job.request, layout)
     except MemoryError:
         cause, cure = "took more memory than is available", OUT_OF_MEMORY
     except ImportError as error:
-        cause = f"can't be read, because USD doesn't import ({printable(str(error))})"
-        cure = "Install usd-core 25.5 or later."
-    except Exception as error:  # a damaged layer can hand us anything, and the run goes on
+        cause = f"can't be read, because a library doesn't import ({printable(str(error))})"
+        cure = "Install the dependencies of pytest-usdphysics, among them usd-core 25.5 or later."
+    except Exception as error:  # a damaged layer can cause any error, and the run must go on
         cause = f"could not be read ({printable(repr(error)[:300])})"
         cure = "If other USD tools read it well, please report this to pytest-usdphysics."
     return failed_scan(job.path, options, cause, cure), None

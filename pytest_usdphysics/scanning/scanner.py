@@ -1,9 +1,8 @@
-"""The one door from pytest's side to the facts about a file."""
+"""What the rest of the package asks for the facts about a file."""
 
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,20 +10,20 @@ from ..files import path_text
 from ..model.codec import decode
 from ..model.facts import Scan
 from ..model.request import Request, ScanOptions
-from .cache import Cache
+from .cache import ScanCache
 from .cache_key import cache_key
 from .layout import Layout
-from .reader import Job, Setup
+from .reader import Job, ReaderSetup
 
 if TYPE_CHECKING:
-    from .pool import Pool
-    from .shared_scans import SharedScans
+    from .pool import ReaderPool
+    from .shared_results import SharedResults
 
 
-class _Fetch(NamedTuple):
+class _StartedScan(NamedTuple):
     request: Request
-    encoded: bytes | None = None
-    ticket: int = 0  # while a reader has it
+    encoded: bytes | None = None  # once it has arrived
+    ticket: int = 0  # until then
 
 
 class Scanner:
@@ -37,46 +36,45 @@ class Scanner:
         *,
         workers: int | None,
         cache_folder: str,
-        shared: SharedScans | None,
+        shared: SharedResults | None,
         show_progress: Callable[[int, int], None],
         usd_is_stock: Callable[[], bool],
     ) -> None:
-        """`usd_is_stock` tells whether this process's USD still reads as a fresh one would."""
-        self._lacks_python = workers != 0 and not _may_be_python(sys.executable)
-        self._workers = 0 if self._lacks_python else workers
-        self._shared, self._show_progress, self._usd_is_stock = shared, show_progress, usd_is_stock
-        self._environment = dict(os.environ)  # as the cache's key has it, for every reader
+        """`usd_is_stock` is false if other code may have configured USD in this process."""
+        self._workers, self._shared = workers, shared
+        self._show_progress, self._usd_is_stock = show_progress, usd_is_stock
+        # The cache's key holds for these variables, so readers that start later get them too.
+        self._environment = dict(os.environ)
         key = cache_key(options) if cache_folder else ""
-        in_text = options._replace(root=path_text(options.root))
-        self._setup = Setup(in_text, path_text(cache_folder), key)
-        self._cache = Cache(cache_folder, key, layout) if cache_folder else None
-        self._pool: Pool | None = None
-        self._fetches: dict[str, _Fetch] = {}
+        options_for_usd = options._replace(root=path_text(options.root))
+        self._setup = ReaderSetup(options_for_usd, path_text(cache_folder), key)
+        self._cache = ScanCache(cache_folder, key, layout) if cache_folder else None
+        self._pool: ReaderPool | None = None
+        self._started: dict[str, _StartedScan] = {}
 
     @property
     def had_to_read_in_process(self) -> bool:
-        return bool(self._pool and (self._lacks_python or self._pool.found_no_python))
+        return bool(self._pool and self._pool.found_no_python)
 
     def start(self, path: str, request: Request) -> bool:
-        """Start on a file that is going to be asked for. Tell whether its scan is at hand."""
-        fetch = self._fetches.get(path)
-        if not fetch or not fetch.request.serves(request):
-            may_use_cache = self._workers != 0 or self._usd_is_stock()
-            encoded = self._cache.load(path, request) if self._cache and may_use_cache else None
+        """Start on a file that is going to be asked for. Tell whether its scan is ready."""
+        started = self._started.get(path)
+        if not started or not started.request.serves(request):
+            encoded = self._load_cached(path, request)
             ticket = 0 if encoded else self._open_pool().submit(Job(path_text(path), request))
-            fetch = self._fetches[path] = _Fetch(request, encoded, ticket)
-        return bool(fetch.encoded)
+            started = self._started[path] = _StartedScan(request, encoded, ticket)
+        return bool(started.encoded)
 
     def wait_for(self, path: str, request: Request) -> bytes:
         self.start(path, request)
-        fetch = self._fetches[path]
-        if fetch.encoded:
-            return fetch.encoded
+        started = self._started[path]
+        if started.encoded:
+            return started.encoded
         pool = self._open_pool()
         encoded = pool.result(
-            fetch.ticket, lambda: self._show_progress(pool.finished, pool.submitted)
+            started.ticket, lambda: self._show_progress(pool.finished, pool.submitted)
         )
-        self._fetches[path] = _Fetch(fetch.request, encoded)
+        self._started[path] = _StartedScan(started.request, encoded)
         return encoded
 
     def scan(self, path: str, request: Request) -> Scan:
@@ -88,17 +86,17 @@ class Scanner:
         if self._cache:
             self._cache.prune()
 
-    def _open_pool(self) -> Pool:
-        if not self._pool:
-            from .pool import Pool
+    def _load_cached(self, path: str, request: Request) -> bytes | None:
+        reads_here = self._workers == 0 or self.had_to_read_in_process
+        if not self._cache or (reads_here and not self._usd_is_stock()):
+            return None
+        return self._cache.load(path, request)
 
-            self._pool = Pool(
+    def _open_pool(self) -> ReaderPool:
+        if not self._pool:
+            from .pool import ReaderPool  # a fully cached run doesn't need it
+
+            self._pool = ReaderPool(
                 self._setup, self._environment, self._workers, self._shared, self._usd_is_stock
             )
         return self._pool
-
-
-def _may_be_python(program: str | None) -> bool:
-    """Python inside a host, such as Maya, may name the host. Starting that would open a window."""
-    name = os.path.basename(program or "").lower().removesuffix(".exe")
-    return "ython" in name or name.startswith("py") or name.endswith("py")  # hython, mayapy

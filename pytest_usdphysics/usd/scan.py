@@ -43,6 +43,7 @@ def scan_file(
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             return unreadable(_late_problem(error, relative(path, options.root), options)), None
     tracker = layers.inputs
+    scan = scan._replace(input_files=sorted(relative(f, options.root) for f in tracker.files))
     inputs = Inputs(tracker.files, ownership=parts.asked_about, relocatable=tracker.is_relocatable)
     return scan, inputs if tracker.is_complete else None
 

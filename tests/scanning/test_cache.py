@@ -10,10 +10,11 @@ import pytest
 from pytest_usdphysics import check
 from pytest_usdphysics.files import digest_of
 from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.scanning import cache
-from pytest_usdphysics.scanning.cache import Cache
+from pytest_usdphysics.scanning import cache, cache_key
+from pytest_usdphysics.scanning.cache import ScanCache
 from pytest_usdphysics.scanning.layout import Layout
-from pytest_usdphysics.scanning.reader import Job, Reader, Setup
+from pytest_usdphysics.scanning.reader import Job, LocalReader, ReaderSetup
+from pytest_usdphysics.scanning.scanner import Scanner
 from pytest_usdphysics.usd import scan
 
 from stages import (
@@ -45,9 +46,17 @@ def entries(repo):
 
 
 @pytest.fixture(autouse=True)
-def _with_a_reader(repo):
-    """This process has imported USD, so what it read itself would not be cached."""
-    repo.workers = 1
+def _cache_what_this_process_reads(monkeypatch):
+    """Starting a reader for each run would take most of the time.
+
+    The plugin distrusts a USD that was imported before it, but these tests don't configure theirs.
+    """
+    start = Scanner.__init__
+
+    def start_trusting(*arguments, **options):
+        start(*arguments, **{**options, "usd_is_stock": lambda: True})
+
+    monkeypatch.setattr(Scanner, "__init__", start_trusting)
 
 
 @pytest.fixture
@@ -115,13 +124,18 @@ def test_a_new_usd_core_is_a_miss(warm, monkeypatch):
     assert len(entries(warm)) == 3
 
 
-def test_changed_plugin_code_is_a_miss(warm, project):
-    package = shutil.copytree(project / "pytest_usdphysics", warm.path / "pytest_usdphysics")
-    with (package / "usd/facts/ends.py").open("a") as file:
-        file.write("# changed\n")
-    before = entries(warm)
-    warm.pytester.runpytest_subprocess().assert_outcomes(passed=6)
-    assert not entries(warm).items() & before.items()
+def test_a_change_to_the_code_that_reads_is_a_miss(project, tmp_path, monkeypatch):
+    skipped = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(project / "pytest_usdphysics", tmp_path / "copy", ignore=skipped)
+    key = cache_key.cache_key(ScanOptions("here"))
+    monkeypatch.setattr(cache_key, "__file__", str(package / "scanning/cache_key.py"))
+    assert cache_key.cache_key(ScanOptions("elsewhere")) == key
+    reading = ["usd/facts/ends.py", "model/facts.py", "files/paths.py", "scanning/layout.py"]
+    for name in [*reading, "text.py", "rules/mass.py"]:
+        with (package / name).open("a") as file:
+            file.write("# changed\n")
+        before, key = key, cache_key.cache_key(ScanOptions("here"))
+        assert (key == before) == name.startswith("rules/")
 
 
 @pytest.mark.parametrize(
@@ -190,7 +204,7 @@ def test_cached_and_uncached_runs_agree_after_random_edits(repo, seed):
         repo.write(name, content(name))
     for _ in range(12):
         settle()
-        assert repo.run().messages == repo.run("--usdphysics-no-cache", workers=0).messages
+        assert repo.run().messages == repo.run("--usdphysics-no-cache").messages
         name = rng.choice(names)
         (repo.path / name).unlink(missing_ok=True)
         if rng.random() < 0.75:
@@ -262,12 +276,12 @@ def test_a_file_that_is_edited_during_its_scan_is_not_cached(repo, monkeypatch):
 
     monkeypatch.setattr(scan, "scan_file", scan_and_edit)
     options = ScanOptions(str(repo.path))
-    Reader(Setup(options, str(repo.path), "key")).read(Job(str(path), Request()))
-    cache = Cache(str(repo.path), "key", Layout(options))
+    LocalReader(ReaderSetup(options, str(repo.path), "key")).read(Job(str(path), Request()))
+    cache = ScanCache(str(repo.path), "key", Layout(options))
     assert cache.load(str(path), Request()) is None
     monkeypatch.setattr(scan, "scan_file", scan_file)
     settle()
-    Reader(Setup(options, str(repo.path), "key")).read(Job(str(path), Request()))
+    LocalReader(ReaderSetup(options, str(repo.path), "key")).read(Job(str(path), Request()))
     assert cache.load(str(path), Request())
 
 

@@ -9,10 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from pytest_usdphysics.model.request import Request
-from pytest_usdphysics.scanning.reader import Job
-from pytest_usdphysics.scanning.shared_scans import SharedScans
-
 from stages import PAIR, SOUND, body, doubling, layer, prim, referring
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes in /proc")
@@ -157,23 +153,3 @@ def test_without_a_python_to_start_files_are_read_in_this_process(repo, monkeypa
     assert result.text.count("starts no Python") == 1
     starts = repo.path / "started.txt"
     assert not starts.exists() or (program, starts.read_text()) == ("python-stub", "\n")
-
-
-def test_the_claim_of_an_xdist_worker_that_died_is_free_at_once(tmp_path):
-    token, job = os.urandom(8).hex(), Job("robot.usda", Request())
-    script = (
-        "from pytest_usdphysics.scanning.shared_scans import *\n"
-        "from pytest_usdphysics.model.request import Request\n"
-        f"with SharedScans({token!r}, '').claim({job!r}) as ours:\n"
-        "    print(ours, flush=True)\n"
-        "    input()"
-    )
-    shared, pipe = SharedScans(token, ""), subprocess.PIPE
-    with subprocess.Popen([sys.executable, "-c", script], stdin=pipe, stdout=pipe) as worker:
-        assert worker.stdout.readline().strip() == b"True"
-        with shared.claim(job) as ours:
-            assert not ours
-        worker.kill()
-    with shared.claim(job) as ours:
-        assert ours
-    shared.remove()
