@@ -1,0 +1,160 @@
+"""The public model, from USD."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from pxr import Usd
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts
+
+from pytest_usdphysics.model.request import Request, ScanOptions
+from pytest_usdphysics.robots.reading import FACTS, read_source, robot_ids, robots_of
+from pytest_usdphysics.usd.scan import scan_stage
+
+from stages import EXCLUDED, HINGE, KINEMATIC, as_layer, body, flat, layer, link, pose, prim
+
+MASS = ["PhysicsMassAPI"]
+SLIDER = "PhysicsPrismaticJoint"
+DRIVE = "PhysicsDriveAPI:angular"
+
+
+def facts(text):
+    stage = Usd.Stage.Open(as_layer(text))
+    return scan_stage(stage, ScanOptions(root="."), Request(FACTS))[1].authored
+
+
+def robots(text):
+    return robots_of(facts(text))
+
+
+def first_joint(*inside, kind=HINGE, apis=(), beside=""):
+    (robot,) = robots(flat(link("AB", *inside, kind=kind, apis=apis), beside))
+    return (*robot.joints, *robot.fixed_joints)[0]
+
+
+def link_of(*inside, apis=MASS, meta=""):
+    anchored = prim("Robot", body("A", *inside, apis=apis, solid=False), link("_A"))
+    return robots(layer(anchored, meta=meta))[0].links[0]
+
+
+def shape(kind, *inside, apis=()):
+    return prim(kind, *inside, kind=kind, apis=["PhysicsCollisionAPI", *apis])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_robot_is_the_same_in_each_format(tmp_path, seed):
+    parts = random_parts(seed)
+    (tmp_path / "r.urdf").write_text(as_urdf(parts))
+    (tmp_path / "r.xml").write_text(as_mjcf(parts))
+    (usd,) = robots(as_usd(parts, "rescale", "swap"))
+    for (other,) in map(read_source, tmp_path.iterdir()):
+        assert (other.name, other.mass) == ("Robot", pytest.approx(usd.mass))
+        assert other.centre_of_mass == pytest.approx(usd.centre_of_mass, abs=1e-6)
+        for ours, theirs in zip(usd.links, other.links, strict=True):
+            assert ours.name == theirs.name
+            assert np.allclose(ours.inertia, theirs.inertia, atol=1e-6)
+        for ours, theirs in zip(usd.joints, other.joints, strict=True):
+            assert (ours.name, ours.type) == (theirs.name, theirs.type)
+            assert getattr(ours.leader, "name", "") == getattr(theirs.leader, "name", "")
+            for name in ("anchor", "axis", "limits", "effort", "damping", "gravity_torque"):
+                assert getattr(ours, name) == pytest.approx(getattr(theirs, name), abs=1e-4)
+
+
+def test_the_tree_its_loads_and_its_orders():
+    bodies = [
+        body(name, "float physics:mass = 2", pose((x, 0, 0)), apis=MASS)
+        for name, x in zip("ABCD", (0, 1, 3, 0), strict=True)
+    ]
+    joints = [
+        link("AB", 'uniform token physics:axis = "Z"', kind=HINGE),
+        link("AD", 'uniform token physics:axis = "Y"', kind=SLIDER),
+        link("BC", 'uniform token physics:axis = "Z"', kind=HINGE),
+        link("CD", EXCLUDED, kind=HINGE),
+        link("_A"),
+    ]
+    (robot,) = robots(layer(prim("Robot", *bodies, *joints)))
+    assert (robot.name, robot.mass, robot.centre_of_mass) == ("Robot", 8, (1, 0, 0))
+    assert robot.is_anchored
+    assert [(j.name, j.parent) for j in robot.fixed_joints] == [("_A", None)]
+    subtrees = {j.name: "".join(link.name for link in j.subtree) for j in robot.joints}
+    assert list(subtrees.items()) == [("AB", "BC"), ("BC", "C"), ("AD", "D"), ("CD", "")]
+    loads = [joint.gravity_torque / 9.81 for joint in robot.joints]  # Y is up
+    assert loads == pytest.approx([-8, -4, -2, 0])
+    assert robot.joint_order("physx") == ["AB", "AD", "BC"]
+    assert robot.joint_order("newton") == ["AB", "BC", "AD"]
+    with pytest.raises(ValueError, match="physx or newton"):
+        robot.joint_order("bullet")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        robot.joints[0].effort = 1
+
+
+def test_each_group_of_jointed_bodies_is_a_robot():
+    text = flat(link("_A", kind=HINGE), link("BC", kind=HINGE), body("Loose"), roots=())
+    assert robot_ids(facts(text)) == ["/Robot/A", "/Robot/B"]
+    assert [(len(r.links), r.is_anchored) for r in robots(text)] == [(1, True), (2, False)]
+    assert robots(flat(link("AB"), A=KINEMATIC))[0].is_anchored
+
+
+def test_what_is_not_given_is_infinite_or_zero():
+    joint = first_joint("float drive:angular:physics:maxForce = 3")  # without its schema
+    assert (*joint.limits, joint.effort, joint.velocity) == (-math.inf, *[math.inf] * 3)
+    assert (joint.stiffness, joint.damping, joint.armature, joint.leader) == (0, 0, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("value", "api", "attribute", "expected"),
+    [
+        ("float drive:angular:physics:stiffness = 1", DRIVE, "stiffness", 57.296),
+        ("float physxJoint:maxJointVelocity = 180", "PhysxJointAPI", "velocity", math.pi),
+        ("float physxJoint:armature = 0.1", "PhysxJointAPI", "armature", 0.1),
+        ("float newton:damping = 1", "NewtonJointAPI", "damping", 57.296),
+        ("double mjc:damping = 1", "MjcJointAPI", "damping", 1),
+        ("double mjc:actuatorfrcrange:max = 7", "MjcJointAPI", "effort", 7),
+        ("float drive:linear:physics:maxForce = 7", "PhysicsDriveAPI:linear", "effort", math.inf),
+    ],
+)
+def test_each_vendors_values(value, api, attribute, expected):
+    assert getattr(first_joint(value, apis=[api]), attribute) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_motor_is_bounded_by_its_control_and_its_gear():
+    values = ["rel mjc:target = </Robot/AB>", "double[] mjc:gear = [30, 0, 0, 0, 0, 0]"]
+    values += ["double mjc:ctrlRange:min = -2", "double mjc:ctrlRange:max = 2"]
+    assert first_joint(beside=prim("Motor", *values, kind="MjcActuator")).effort == 60
+
+
+def test_a_generic_joint_with_one_free_axis_is_a_hinge():
+    locked = ("transX", "transY", "transZ", "rotX", "rotZ")
+    values = [f"float limit:{a}:physics:low = 1\nfloat limit:{a}:physics:high = -1" for a in locked]
+    apis = [f"PhysicsLimitAPI:{axis}" for axis in locked]
+    joint = first_joint(*values, kind="PhysicsJoint", apis=apis)
+    assert (joint.type, joint.axis) == ("revolute", (0, 1, 0))
+
+
+def test_a_mass_is_estimated_from_the_colliders():
+    link = link_of(shape("Cube", "double size = 1", pose((1, 0, 0), scale=(0.1, 0.2, 0.3))))
+    assert (link.mass, link.is_mass_authored) == (pytest.approx(6), False)
+    assert (link.centre_of_mass, link.colliders) == (pytest.approx((1, 0, 0)), ("/Robot/A/Cube",))
+    assert np.allclose(link.inertia, np.diag([0.065, 0.05, 0.025]))
+
+
+def test_a_mesh_weighs_as_much_as_the_solid_that_it_bounds():
+    corners = [(x, y, z) for x in (0, 1) for y in (0, 2) for z in (0, 3)]
+    faces = [0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3]
+    arrays = [f"point3f[] points = {corners}", f"int[] faceVertexIndices = {faces}"]
+    mesh = shape("Mesh", *arrays, f"int[] faceVertexCounts = {[4] * 6}")
+    link = link_of(mesh, "float physics:density = 2")
+    assert (link.mass, *link.centre_of_mass) == pytest.approx((12, 0.5, 1, 1.5))
+    assert np.allclose(link.inertia, np.diag([13, 10, 5]))
+
+
+def test_an_authored_mass_counts_only_with_its_schema():
+    inside = "float physics:mass = 3", shape("Cube", "double size = 0.1")
+    assert (link_of(*inside).mass, link_of(*inside).is_mass_authored) == (3, True)
+    assert link_of(*inside, apis=()).mass == pytest.approx(1)
+
+
+def test_half_a_robot_is_refused():
+    with pytest.raises(ValueError, match=r"gone\.usda"):
+        robots(flat(link("AB"), prim("Hand", meta="references = @./gone.usda@")))
