@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Result, check
+    from .api import check
+    from .reports.results import Result
 
 __all__ = ["Result", "UsdPhysicsWarning", "check"]
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
+import io
+import os
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 
 LONGEST_PATH = 120
 
@@ -82,3 +86,24 @@ def ranked(word: str, choices: Iterable[str], cutoff: float) -> list[tuple[float
 def vector(numbers: Sequence[float]) -> str:
     """Write numbers as USDA does, without rounding noise such as 1e-17 or -0."""
     return f"({', '.join(f'{round(number, 9) + 0.0:.8g}' for number in numbers)})"
+
+
+def shell_word(word: str) -> str:
+    """Quote a word of a command that the user may paste."""
+    if os.name == "nt":
+        return word if re.fullmatch(r"[\w=:./-]+", word) else f'"{word}"'
+    return shlex.quote(word)
+
+
+@contextlib.contextmanager
+def escaping_what_it_cant_encode(stream: object) -> Iterator[None]:
+    """Let a stream print any character, if only as an escape."""
+    if not isinstance(stream, io.TextIOWrapper):
+        yield
+        return
+    errors = stream.errors
+    stream.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        stream.reconfigure(errors=errors)

@@ -15,7 +15,8 @@ from stages import as_layer
 
 # pytester forgets the modules that a run imports, and pxr's can't be imported twice.
 for module in pkgutil.walk_packages(pytest_usdphysics.__path__, "pytest_usdphysics."):
-    importlib.import_module(module.name)
+    if ".simulation.engines." not in module.name and not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
 
 
 class Result:

@@ -1,1 +1,1 @@
-"""From a scan to its tests: the settings, the rules on each selection, and known failures."""
+"""The one pipeline from an asset to its report, with the settings and the known failures."""

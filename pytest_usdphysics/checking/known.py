@@ -2,80 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..model.checks import Cause, Check, CheckId
-from ..model.settings import Settings
-from .known_file import UNLISTABLE, Entry
+from ..files import absolute
+from ..model.checks import Cause, Check, CheckId, Verdict
+from ..model.report import AssetReport
+from ..text import count, printable
+from . import known_file, rule_loader
+from .known_file import Entry
+from .pipeline import is_no_physics
 from .settings import request_for
+from .targets import Targets
 
 
-class PlannedTest(NamedTuple):
-    check: Check
-    known_reason: str | None = None  # given if it is expected to fail
+class Standing(NamedTuple):
+    """What the list of known failures makes of one test's outcome."""
+
+    known_reason: str | None = None  # given if it fails, and is expected to
+    stale: Cause | None = None  # given if it is listed, but no longer fails
 
 
-def apply_known(
-    checks: Sequence[Check], known: Mapping[str, Entry], policy: Settings, *, updating: bool
-) -> list[PlannedTest]:
+class KnownFailures:
     """While `updating`, every failure counts as known, and no entry fails for being stale."""
-    if not known and not updating:
-        return list(map(PlannedTest, checks))
-    tests = [_expect(check, known.get(check.id.name), updating) for check in checks]
-    vanished = _vanished(checks, known, policy)
-    return [*tests, *(PlannedTest(gone(each, each.name, updating=updating)) for each in vanished)]
+
+    def __init__(self, path: str, *, updating: bool) -> None:
+        """A ValueError names what is wrong with the file."""
+        self._path, self._updating = path, updating
+        self._entries = known_file.read(path, missing_ok=updating).entries
+
+    def of(self, asset: str) -> Mapping[str, Entry]:
+        return self._entries.get(asset, {})
+
+    def can_list(self, check: Check) -> bool:
+        """Tell whether a check's outcome decides its entry."""
+        return not check.undecided and not known_file.instead_of_listing(check.id.rule)
+
+    def standing(self, asset: str, test: str, verdict: Verdict, said: str) -> Standing:
+        """`said` is the headline of a failure, or the reason for a skip."""
+        entry = self.of(asset).get(test)
+        if verdict == "fail" and (entry or self._updating):
+            return Standing(known_reason=(entry and entry.reason) or said)
+        if entry and not self._updating:
+            now = "passes" if verdict == "pass" else f"is skipped ({said})"
+            return Standing(stale=_stale(test, f"now {now}"))
+        return Standing()
+
+    def stand_in(self, check_id: CheckId, test: str) -> Check:
+        """Make the check that stands in for a listed test that no longer exists."""
+        if self._updating:
+            return Check(check_id, "skip", reason="gone, so taken off the known failures")
+        return Check(check_id, "fail", causes=[_stale(test, "no longer exists")])
+
+    def vanished(self, report: AssetReport) -> Iterator[tuple[str, Check]]:
+        """Yield a name and a stand-in for each listed test that this run should have made."""
+        if not (entries := self.of(report.asset)):
+            return
+        alive = {check.id.name for check in report.checks} | set(_still_failing(report))
+        for test, entry in sorted(entries.items()):
+            if entry.rule and test not in alive and _was_tried(entry, report):
+                yield test, self.stand_in(CheckId(entry.rule, selection=entry.choices), test)
+
+    def update(self, failing: Mapping[tuple[str, str], bool], root: str, targets: Targets) -> str:
+        """Write the outcomes of the tests that ran, by asset and test. Say what has changed."""
+
+        def is_gone(file: str) -> bool:
+            path = absolute(file, root)
+            return not os.path.lexists(path) and targets.would_check(path)
+
+        added, removed = known_file.update(self._path, failing, is_gone)
+        name = printable(os.path.basename(self._path))
+        return f"{name}: {count(added, 'known failure')} added, {removed:,} removed"
 
 
-def gone(check_id: CheckId, name: str, *, updating: bool) -> Check:
-    """Make the check that stands in for a listed test that no longer exists."""
-    if updating:
-        return Check(check_id, "skip", reason="gone, so taken off the known failures")
-    return Check(check_id, "fail", causes=[stale(name, "no longer exists")])
-
-
-def stale(name: str, what: str) -> Cause:
+def _stale(test: str, what: str) -> Cause:
     cure = "Delete its line from the known-failures file, or run with --usdphysics-update-known."
-    return Cause(f"Stale known failure: {name} {what}", [cure])
+    return Cause(f"Stale known failure: {test} {what}", [cure])
 
 
-def is_listable(check: Check) -> bool:
-    """Tell whether a check's outcome decides its entry.
-
-    A listed `load` or `snapshot` would also hide the next thing that goes wrong.
-    """
-    return check.id.rule not in UNLISTABLE and not check.undecided
-
-
-def _expect(check: Check, entry: Entry | None, updating: bool) -> PlannedTest:
-    if not is_listable(check) or not (entry or updating):
-        return PlannedTest(check)
-    if check.verdict == "fail":
-        reason = entry.reason if entry else ""
-        return PlannedTest(check, f"known failure: {reason or check.causes[0].headline}")
-    if updating:
-        return PlannedTest(check)
-    now = "passes" if check.verdict == "pass" else f"is skipped ({check.reason})"
-    return PlannedTest(check._replace(verdict="fail", causes=[stale(check.id.name, f"now {now}")]))
+def _still_failing(report: AssetReport) -> Iterator[str]:
+    """Name the variants' checks that fail for another engine, or as the authored selection does."""
+    for each in report.selections[1:]:
+        for check in each.checks:
+            if check.verdict == "fail" or check.undecided:
+                yield check.id._replace(selection=each.stage.selection).name
 
 
-def _vanished(
-    checks: Sequence[Check], known: Mapping[str, Entry], policy: Settings
-) -> Iterator[CheckId]:
-    """Yield the entries whose test would have been made in this run, did it still exist."""
-    existing = {check.id for check in checks}
-    # What a stage with errors lacks may only be out of sight.
-    broken = {c.id.selection for c in checks if c.id.rule == "load" and c.verdict == "fail"}
-    request, tried = request_for(policy), {c.id.selection for c in checks if c.id.rule == "load"}
+def _was_tried(entry: Entry, report: AssetReport) -> bool:
+    settings, choices = report.settings, entry.choices
+    if entry.rule not in settings.rules or any(map(is_no_physics, choices)):
+        return False
+    asked = rule_loader.functions_named("is_tried", [entry.rule])
+    if not all(is_tried(entry.subject, settings) for is_tried in asked):
+        return False
+    for each in report.selections:
+        if each.stage.selection in ((), choices) and any(
+            _may_hide_tests(check, entry.rule) for check in (each.load, *each.checks)
+        ):
+            return False
+    tried = {each.stage.selection for each in report.selections}
+    is_combination = len(choices) > 1 and all((choice,) in tried for choice in choices)
+    if is_combination and settings.variants != "all" and choices not in tried:
+        return False
+    skips = request_for(settings).skips
+    return not choices or (settings.variants != "none" and not any(map(skips, choices)))
 
-    def is_untried(selection: tuple[str, ...]) -> bool:
-        is_combination = len(selection) > 1 and all((choice,) in tried for choice in selection)
-        if is_combination and policy.variants != "all" and selection not in tried:
-            return True
-        return bool(selection) and (policy.variants == "none" or any(map(request.skips, selection)))
 
-    for _, entry in sorted(known.items()):
-        if not entry.id or entry.id in existing or entry.id.rule not in policy.rules:
-            continue
-        if not is_untried(entry.id.selection) and broken.isdisjoint({(), entry.id.selection}):
-            yield entry.id
+def _may_hide_tests(check: Check, rule: str) -> bool:
+    """After a failed `load`, or a rule's failure as a whole, tests may only be out of sight."""
+    is_whole = check.id.rule in ("load", rule) and not check.id.subject
+    return is_whole and (check.verdict == "fail" or check.undecided)

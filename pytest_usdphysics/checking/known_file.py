@@ -9,33 +9,36 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from ..checking import rule_loader as rules
 from ..files import write_atomically
-from ..model.checks import CheckId
 from ..text import closest, printable
+from . import rule_loader
 
 NEWEST_FORMAT = 2  # written only for entries of users' own tests, which format 1 lacks
-# Rules whose failures have a cure of their own.
-UNLISTABLE = {"load": "usdphysics_allow_missing", "snapshot": "--usdphysics-update-snapshots"}
 _HEADER = "# pytest-usdphysics known failures, format "
 _ENTRY = re.compile(
-    r"(?P<asset>.+?)::(?P<rule>[\w-]+)(?:\[(?P<inside>[^\s\[\]]+)\])?(?:\s+#\s*(?P<reason>.*))?"
+    r"(?P<asset>.+?)::(?P<test>(?P<rule>[\w-]+)(?:\[(?P<inside>[^\s\[\]]+)\])?)"
+    r"(?:\s+#\s*(?P<reason>.*))?"
 )
 _OWN_TEST = re.compile(r"(?P<asset>[^:]+)::(?P<test>[^#:]+::[^#]*[^#\s])(?:\s+#\s*(?P<reason>.*))?")
 
 
 class Entry(NamedTuple):
-    id: CheckId | None  # None for one of the user's own tests, whose name is its pytest id
+    """One line. It is matched to a test by its whole name, whatever the brackets hold."""
+
+    rule: str = ""  # "" for one of the user's own tests, whose name is its pytest id
+    # These two only tell whether a test that is missing from a run could have been in it.
+    subject: str = ""
+    choices: tuple[str, ...] = ()
     reason: str = ""
     comments: tuple[str, ...] = ()  # the comment lines above it
 
 
-class KnownFailures(NamedTuple):
+class Contents(NamedTuple):
     entries: dict[str, dict[str, Entry]]  # by asset, then by test name
     last_comments: tuple[str, ...] = ()
 
 
-def read(path: Path, missing_ok: bool) -> KnownFailures:
+def read(path: str, missing_ok: bool) -> Contents:
     """A ValueError names the file and the line at fault."""
     entries: dict[str, dict[str, Entry]] = {}
     comments: list[str] = []
@@ -56,36 +59,43 @@ def read(path: Path, missing_ok: bool) -> KnownFailures:
                 comments = []
         except ValueError as error:
             raise ValueError(f"{path}:{number}: {error}: {printable(line[:200])}") from None
-    return KnownFailures(entries, tuple(comments))
+    return Contents(entries, tuple(comments))
+
+
+def instead_of_listing(rule: str) -> str:
+    """Return what to use for a rule whose entry would hide its next fault too, or else ""."""
+    if rule not in rule_loader.NAMES:
+        return "usdphysics_allow_missing"  # for `load`, be it an asset's test or a user's own
+    return rule_loader.module_of(rule).RULE.instead_of_listing
 
 
 def update(
-    path: Path, failing: Mapping[tuple[str, str], bool], is_gone: Callable[[str], bool]
+    path: str, failing: Mapping[tuple[str, str], bool], is_gone: Callable[[str], bool]
 ) -> tuple[int, int]:
-    """Apply the outcomes of the tests that ran, by `key_of` each. Return the added and removed.
+    """Apply the outcomes of the tests that ran, by asset and test. Return the added and removed.
 
     `is_gone` tells whether a file, given from the rootdir, has been deleted.
     """
     known = read(path, missing_ok=True)
-    old, outcomes = {}, dict(failing)
+    old, outcomes = {}, {_spelt(*test): fails for test, fails in failing.items()}
     for asset, tests in known.entries.items():
         for name, entry in tests.items():
-            old[key := key_of(asset, name)] = entry
-            if is_gone(asset) or (not entry.id and is_gone(name.partition("::")[0])):
+            old[key := _spelt(asset, name)] = entry
+            if is_gone(asset) or (not entry.rule and is_gone(name.partition("::")[0])):
                 outcomes[key] = False
     keys = sorted(key for key in {*old, *outcomes} if outcomes.get(key, True))
     has_own_tests = any("::" in name for _, name in keys)
     lines = [f"{_HEADER}{NEWEST_FORMAT if has_own_tests else 1}"]
     for key in keys:
-        _, reason, comments = old.get(key, Entry(None))
-        lines += [*comments, "::".join(key) + (f"  # {reason}" if reason else "")]
+        entry = old.get(key, Entry())
+        lines += [*entry.comments, "::".join(key) + (entry.reason and f"  # {entry.reason}")]
     text = "".join(f"{line}\n" for line in [*lines, *known.last_comments])
-    path.parent.mkdir(parents=True, exist_ok=True)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(os.path.realpath(path), text.encode(), durably=True)
     return len(set(keys) - set(old)), len(set(old) - set(keys))
 
 
-def key_of(asset: str, name: str) -> tuple[str, str]:
+def _spelt(asset: str, name: str) -> tuple[str, str]:
     """Return an entry's asset and test as the file spells them."""
     asset = re.sub("^[# ]", lambda start: quote(start[0]), _escape(asset, "%:"))
     return asset, _escape(name, "%#") if "::" in name else name
@@ -99,9 +109,9 @@ def _escape(text: str, reserved: str) -> str:
     )
 
 
-def _lines(path: Path, missing_ok: bool) -> list[str]:
+def _lines(path: str, missing_ok: bool) -> list[str]:
     try:
-        data = path.read_bytes()
+        data = Path(path).read_bytes()
         return re.split("\r\n?|\n", data.decode("utf-8-sig"))
     except FileNotFoundError:
         if missing_ok:
@@ -128,18 +138,17 @@ def _parse(line: str, version: int) -> tuple[str, str, Entry]:
     """Return an entry with its asset and its test's name."""
     if version >= 2 and (own := _OWN_TEST.fullmatch(line)):
         asset, test = (unquote(own[part], errors="surrogatepass") for part in ("asset", "test"))
-        return asset, test, Entry(None, own["reason"] or "")
+        return asset, test, Entry(reason=own["reason"] or "")
     match = _ENTRY.fullmatch(line)
     if not match:
         raise ValueError("expected 'file::rule[prim]', then perhaps '  # a reason', not")
     rule = match["rule"]
-    if rule in UNLISTABLE:
-        raise ValueError(f"a {rule} failure can't be listed (see {UNLISTABLE[rule]})")
-    if rule not in rules.NAMES:
-        raise ValueError(f"unknown rule (did you mean {closest(rule, rules.NAMES)!r}?)")
-    selection = match["inside"].split("+") if match["inside"] else []
-    has_subject = selection and ":" not in selection[0]  # every choice has a colon
-    subject = selection.pop(0) if has_subject else ""
-    check_id = CheckId(rule, subject, tuple(selection))
+    if rule not in ("load", *rule_loader.NAMES):
+        raise ValueError(f"unknown rule (did you mean {closest(rule, rule_loader.NAMES)!r}?)")
+    if instead := instead_of_listing(rule):
+        raise ValueError(f"a {rule} failure can't be listed (see {instead})")
+    words = (match["inside"] or "").split("+")
+    choices = tuple(word for word in words if ":" in word)  # no subject has a colon
+    subject = "+".join(word for word in words if word not in choices)
     asset = unquote(match["asset"], errors="surrogatepass")
-    return asset, check_id.name, Entry(check_id, match["reason"] or "")
+    return asset, match["test"], Entry(rule, subject, choices, match["reason"] or "")

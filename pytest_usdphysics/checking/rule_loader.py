@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..rules import ORDER
 
@@ -40,3 +41,10 @@ def module_of(name: str) -> RuleModule:
 
 def judges_whole_asset(name: str) -> bool:
     return name in _ASSET_RULES
+
+
+def functions_named(function: str, rules: Iterable[str]) -> list[Callable[..., Any]]:
+    """Return one of the optional functions of a rule, from those of these rules that have it."""
+    return [
+        getattr(module, function) for module in map(module_of, rules) if function in vars(module)
+    ]

@@ -1,44 +1,91 @@
-"""Running the chosen rules on one stage, and keeping the causes that count."""
+"""Running the chosen rules, and keeping the causes that count for the chosen engines."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
 
-from ..checking import rule_loader as rules
-from ..model.checks import Check, CheckId
+from ..model.checks import Cause, Check, CheckId, Remark
 from ..model.engines import Engine
+from ..rules.shared.asset import Asset
 from ..rules.shared.context import Context
 from ..rules.shared.missing_layers import MissingLayers
+from .rule_loader import judges_whole_asset, module_of
 
 
-def run_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
-    """Return the checks, and the faults that harm only an engine that the policy doesn't name."""
-    policy, missing = context.settings, MissingLayers(context.stage.problems)
+def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
+    """Return the checks, and the faults that harm only an engine that the settings don't name."""
+    settings, missing = context.settings, MissingLayers(context.stage.problems)
     checks: list[Check] = []
-    unnamed: list[tuple[Engine, CheckId]] = []
-    for name in policy.rules:
-        for check in _checks_of(name, context):
+    other_engines_faults: list[tuple[Engine, CheckId]] = []
+    for name in (*settings.rules, *settings.counted_rules):
+        rule = module_of(name).RULE
+        if judges_whole_asset(name) or (rule.needs_bodies and not context.stage.bodies):
+            continue
+        is_tested = name in settings.rules
+        for check in _run_rule(name, context):
             if check.verdict == "fail":
-                for engine in sorted({e for c in check.causes for e in c.harms} - {*policy.engine}):
-                    if missing.excuse(_only(check, engine)).verdict == "fail":
-                        unnamed.append((engine, check.id))
-                check = _only(check, *policy.engine)
-                if rules.module_of(name).RULE.skips_if_incomplete:
-                    check = missing.excuse(check)
-            checks.append(check)
-    for name in policy.counted_rules:
-        only = rules.module_of(name).RULE.strict_for_engine
-        judged = map(missing.excuse, _checks_of(name, context))
-        unnamed += [(only, check.id) for check in judged if only and check.verdict == "fail"]
-    return checks, unnamed
+                if not is_tested and rule.strict_for_engine:
+                    check = _harming(check, rule.strict_for_engine)
+                engines = _other_engines_harmed(check, settings.engine, missing)
+                other_engines_faults += [(engine, check.id) for engine in engines]
+                check = _for_engines(check, settings.engine)
+                check = missing.excuse(check) if rule.skips_if_incomplete else check
+            if is_tested:
+                checks.append(check)
+    return checks, other_engines_faults
 
 
-def _checks_of(name: str, context: Context) -> Iterator[Check]:
-    module = rules.module_of(name)
-    if not module.RULE.spans_selections and (context.stage.bodies or not module.RULE.needs_bodies):
-        yield from module.check(context)
+def run_asset_rules(asset: Asset) -> tuple[list[Check], list[Remark]]:
+    names = filter(judges_whole_asset, asset.settings.rules)
+    said = [each for name in names for each in _run_rule(name, asset)]
+    checks = [each for each in said if isinstance(each, Check)]
+    return checks, [each for each in said if isinstance(each, Remark)]
 
 
-def _only(failure: Check, *engines: Engine) -> Check:
-    causes = [cause for cause in failure.causes if not cause.harms or {*cause.harms} & {*engines}]
-    return failure._replace(causes=causes, verdict="fail" if causes else "pass")
+def _run_rule(name: str, subject: Context | Asset) -> list[Any]:
+    """An exception fails this rule for this asset, and costs no other verdict."""
+    said: list[Any] = []
+    try:
+        said.extend(module_of(name).check(subject))
+    except Exception as error:
+        failure = _our_error(name, error)
+        return [*(each for each in said if getattr(each, "id", None) != failure.id), failure]
+    return said
+
+
+def _our_error(name: str, error: Exception) -> Check:
+    import traceback
+
+    cause = Cause(
+        f"The rule {name} could not finish, because of an error in pytest-usdphysics: {error!r}",
+        [
+            "The asset may be sound, but this rule has not checked all of it. Please report this, "
+            "with the asset if you can.",
+            "".join(traceback.format_tb(error.__traceback__, limit=-3)).rstrip(),
+        ],
+        rests_on="a value",
+    )
+    return Check(CheckId(name), "fail", causes=[cause], undecided=True)
+
+
+def _harming(failure: Check, engine: Engine) -> Check:
+    return failure._replace(causes=[cause._replace(harms=[engine]) for cause in failure.causes])
+
+
+def _for_engines(failure: Check, engines: Sequence[Engine]) -> Check:
+    causes = [c for c in failure.causes if not c.harms or any(e in engines for e in c.harms)]
+    if causes:
+        return failure._replace(causes=causes)
+    # It would fail for another engine, so a known failure that lists it is still right.
+    return failure._replace(verdict="pass", causes=(), undecided=True)
+
+
+def _other_engines_harmed(
+    failure: Check, named: Sequence[Engine], missing: MissingLayers
+) -> list[Engine]:
+    unreported = [c for c in failure.causes if c.harms and not any(e in named for e in c.harms)]
+    if not unreported:
+        return []
+    certain = missing.excuse(failure._replace(causes=unreported)).causes
+    return sorted({engine for cause in certain for engine in cause.harms})

@@ -1,154 +1,154 @@
-"""The settings that may differ from asset to asset, however they are given."""
+"""From what the user gave to an asset's settings, and from those to what has to be read."""
 
 from __future__ import annotations
 
-import math
-import shlex
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from ..checking import rule_loader as rules
-from ..model.engines import ENGINES, Engine
-from ..model.joint_types import JointTypes
-from ..model.request import Request
-from ..model.settings import Settings
-from ..text import as_list, closest
-
-
-class Given(NamedTuple):
-    """A setting's value as the user wrote it."""
-
-    value: object
-    origin: str  # for messages: a flag, an ini key or a conftest
+from ..files import relative
+from ..model import joint_types
+from ..model.edits import FIX_NAMES
+from ..model.request import USD_FILES, Request, ScanOptions
+from ..model.setting_values import Given, chosen_from
+from ..model.settings import ROWS, Settings
+from . import rule_loader
 
 
-def make_policy(settings: Mapping[str, Given], joint_types: JointTypes) -> Settings:
-    """A ValueError names the setting at fault."""
-    values = {}
-    for key, given in settings.items():
-        if key not in _PARSERS:
-            raise ValueError(
-                f"{given.origin}: unknown setting {key!r}. Did you mean "
-                f"{closest(str(key), KEYS)!r}? Choose from {', '.join(KEYS)}."
-            )
+def make_settings(
+    flags: Mapping[str, Given], weaker: Mapping[str, Given] = {}, base: Settings | None = None
+) -> Settings:
+    """`flags` outrank the `weaker` settings, and those the `base`. A ValueError names the fault.
+
+    Keywords count as flags. A flag that is named like a rule, as `source` is, turns that rule on.
+    """
+    base, givens = base or Settings(), {**weaker, **flags}
+    values: dict[str, Any] = {key: _parsed(key, given) for key, given in givens.items()}
+    origins = {**base.origins, **{key: given.origin for key, given in givens.items()}}
+    asked = values.get("rules", base.rules_asked_for)
+    settings = dataclasses.replace(base, **values, rules_asked_for=asked, origins=origins)
+    try:
+        return _with_rules(settings, [*asked, *(key for key in flags if key in rule_loader.NAMES)])
+    except ValueError as error:
+        raise _blaming("rules", origins["rules"], error) from None
+
+
+def with_its_source(settings: Settings, path: str) -> Settings:
+    """Give an asset the source that the ini file has for it, unless it has one already."""
+    if settings.source or path not in settings.sources:
+        return settings
+    return dataclasses.replace(settings, source=settings.sources[path])
+
+
+def refuse_unknown_keys(givens: Mapping[str, Given], keys: Sequence[str]) -> None:
+    for key, given in givens.items():
         try:
-            values[key] = _PARSERS[key](given.value)
+            chosen_from(keys, str(key), "setting")
         except ValueError as error:
-            names_key = key in given.origin.replace("-", "_")
-            origin = given.origin if names_key else f"{key} in {given.origin}"
-            raise ValueError(f"{origin}: {error}") from None
-    if "rules" in values:
-        values["rules"], values["counted_rules"] = _for_engines(
-            values["rules"], values.get("engine", ())
+            raise ValueError(f"{given.origin}: {error}") from None
+
+
+def validate(settings: Settings) -> Settings:
+    """Let each rule refuse an asset's settings, with a ValueError, if it can't run with them."""
+    for refuse in rule_loader.functions_named("validate", settings.rules):
+        refuse(settings)
+    return settings
+
+
+def validate_run(settings: Settings) -> None:
+    """Refuse requests that can't be met together."""
+    for name in settings.fix or [""] * ("fix" in settings.origins):
+        try:
+            chosen_from(FIX_NAMES, name, "fix")
+        except ValueError as error:
+            raise _blaming("fix", settings.origins["fix"], error) from None
+    if settings.update_known and not settings.known:
+        raise ValueError(
+            "--usdphysics-update-known needs a file: give --usdphysics-known=FILE, "
+            "or set usdphysics_known in the ini file"
         )
-    origins = {key: given.origin for key, given in settings.items()}
-    return Settings(**values, joint_types=joint_types, origins=origins)
+    if settings.update_known and settings.fix:
+        raise ValueError(
+            "--usdphysics-fix can't be used with --usdphysics-update-known, which makes every "
+            "failure a known one and so leaves nothing to fix. Fix first, and update afterwards."
+        )
 
 
-def request_for(policy: Settings) -> Request:
-    names = (*policy.rules, *policy.counted_rules)
-    facts = {fact for name in names for fact in rules.module_of(name).RULE.needs}
-    return Request(sorted(facts), policy.variants, policy.skip_variants)
+def flag_arguments(key: str) -> dict[str, Any]:
+    """Return what argparse needs to know about a setting's flag."""
+    row = ROWS[key]
+    text = row.help.format(
+        sets=", ".join(rule_loader.SETS),
+        rules=", ".join(rule_loader.NAMES),
+        joint_types=", ".join(joint_types.BUILT_IN),
+        fixes=", ".join(FIX_NAMES),
+    )
+    if not row.metavar:
+        return {"help": text, "default": None, "action": "store_true"}
+    # A path may hold spaces and backslashes, so each one gets a flag of its own.
+    if row.metavar in ("GLOBS", "FOLDERS") or row.ini_type == "linelist":
+        text = f"{text}. Repeat the flag to give several"
+        return {"help": text, "action": "append", "metavar": row.metavar.removesuffix("S")}
+    return {"help": text, "metavar": row.metavar}
 
 
-def _for_engines(
-    chosen: Mapping[str, str], engines: Sequence[Engine]
-) -> tuple[list[str], list[str]]:
-    """Return the rules that make tests, and those whose faults are only counted."""
-    tested = [
-        name for name, engine in chosen.items() if not engine or engine in [e.name for e in engines]
-    ]
-    return tested, [name for name in chosen if name not in tested]
+def request_for(settings: Settings, more_facts: Iterable[str] = ()) -> Request:
+    names = (*settings.rules, *settings.counted_rules)
+    facts = {fact for name in names for fact in rule_loader.module_of(name).RULE.needs}
+    return Request(sorted({*facts, *more_facts}), settings.variants, settings.skip_variants)
 
 
-def _rules(value: object) -> dict[str, str]:
-    """Return the chosen rules, each with the engine that it is chosen for, or ""."""
-    words = _words(value)
-    added = [word for word in words if not word.startswith("-")]
-    removed = [word.removeprefix("-") for word in words if word.startswith("-")]
+def scan_options(settings: Settings, root: str) -> ScanOptions:
+    return ScanOptions(
+        root=root,
+        files=settings.files or USD_FILES,  # users' own tests still need to tell parts from owners
+        parts=settings.parts,
+        search_path=[relative(folder, root) for folder in settings.search_path],
+        max_variants=settings.max_variants,
+        max_objects=settings.max_objects,
+        timeout=settings.timeout,
+    )
+
+
+def _parsed(key: str, given: Given) -> object:
+    try:
+        return ROWS[key].parse(given)
+    except ValueError as error:
+        raise _blaming(key, given.origin, error) from None
+
+
+def _blaming(key: str, origin: str, error: ValueError) -> ValueError:
+    names_key = key in origin.replace("-", "_")
+    what = str(error).removeprefix(f"{origin}: ")
+    return ValueError(f"{origin if names_key else f'{key} in {origin}'}: {what}")
+
+
+def _with_rules(settings: Settings, chosen: Sequence[str]) -> Settings:
+    """Spell out sets and `-name` as the rules that make tests, and those that are only counted."""
+    added = [word for word in chosen if not word.startswith("-")]
+    removed = [word.removeprefix("-") for word in chosen if word.startswith("-")]
     if "load" in removed:
         raise ValueError("'load' always runs, and can't be taken out")
     if not added:
         example = f"name a set too, as in 'all,-{removed[0]}'" if removed else ""
         raise ValueError(f"the list of rules is empty; {example or 'load runs no other rule'}")
-    chosen = {name: "" for word in added for name in _rules_in(word)}
-    if "strict" in added:
-        for name in rules.NAMES:
-            if engine := rules.module_of(name).RULE.strict_for_engine:
-                chosen.setdefault(name, engine.name)
-    unwanted = {name for word in removed for name in _rules_in(word)}
-    return {name: chosen[name] for name in rules.NAMES if name in chosen and name not in unwanted}
+    tested, counted = _rules_in(added), set[str]()
+    for name in rule_loader.NAMES if "strict" in added else ():
+        if engine := rule_loader.module_of(name).RULE.strict_for_engine:
+            (tested if engine in settings.engine else counted).add(name)
+    unwanted = _rules_in(removed)
+    return dataclasses.replace(
+        settings,
+        rules=[name for name in rule_loader.NAMES if name in tested - unwanted],
+        counted_rules=[name for name in rule_loader.NAMES if name in counted - tested - unwanted],
+    )
 
 
-def _rules_in(word: str) -> list[str]:
-    if word in rules.SETS:
-        return [name for name in rules.NAMES if word in rules.module_of(name).RULE.sets]
-    choices = [*rules.SETS, *rules.NAMES, "load"]
-    if word not in choices:
-        raise ValueError(
-            f"unknown rule {word!r}. Did you mean {closest(word, choices)!r}? "
-            f"Choose from {', '.join(choices)}."
-        )
-    return [word]
-
-
-def _engines(value: object) -> tuple[Engine, ...]:
-    words = _words(value)
-    for word in words:
-        if word not in (*(e.name for e in ENGINES), "both", "none"):
-            raise ValueError(
-                f"unknown engine {word!r}. Did you mean {closest(word, dict(ENGINES))!r}? "
-                "Choose physx, newton, both or none."
-            )
-    return tuple(engine for engine in ENGINES if engine.name in words or "both" in words)
-
-
-def _variants(value: object) -> str:
-    words = _words(value)
-    if words not in (["each"], ["none"], ["all"]):
-        raise ValueError(f"expected each, none or all, got {value!r}")
-    return words[0]
-
-
-def _tolerance(value: object) -> float:
-    try:
-        is_plain = isinstance(value, str | int | float) and not isinstance(value, bool)
-        number = float(value) if is_plain else math.nan  # type: ignore[arg-type]
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
-        raise ValueError(f"expected a number above 0, got {value!r}")
-    return number
-
-
-def _globs(value: object) -> tuple[str, ...]:
-    """A string is split as the ini file's is. The entries of a list are taken whole."""
-    return tuple(shlex.split(value) if isinstance(value, str) else _strings(value))
-
-
-def _choices(value: object) -> tuple[str, ...]:
-    return tuple(glob for entry in _globs(value) for glob in entry.split(",") if glob)
-
-
-def _words(value: object) -> list[str]:
-    return " ".join(_strings(value)).replace(",", " ").lower().split()
-
-
-def _strings(value: object) -> list[str]:
-    entries = as_list(value)
-    strings = [entry for entry in entries if isinstance(entry, str)]
-    if len(strings) < len(entries) or isinstance(value, Mapping):
-        raise ValueError(f"expected a string or a list of strings, got {value!r}")
-    return strings
-
-
-_PARSERS: dict[str, Callable[[object], Any]] = {
-    "rules": _rules,
-    "engine": _engines,
-    "tolerance_mm": _tolerance,
-    "tolerance_degrees": _tolerance,
-    "variants": _variants,
-    "skip_variants": _choices,
-    "allow_missing": _globs,
-}
-KEYS = tuple(_PARSERS)
+def _rules_in(chosen: Iterable[str]) -> set[str]:
+    names: set[str] = set()
+    for word in chosen:
+        if word in rule_loader.SETS:
+            names.update(n for n in rule_loader.NAMES if word in rule_loader.module_of(n).RULE.sets)
+        else:
+            names.add(chosen_from([*rule_loader.SETS, *rule_loader.NAMES, "load"], word, "rule"))
+    return names

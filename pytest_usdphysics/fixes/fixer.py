@@ -151,7 +151,7 @@ class Fixer:
 
 def _still_failing(check_ids: Iterable[CheckId], after: Tests) -> str:
     for check in filter(None, map(after.get, check_ids)):
-        if check.verdict == "fail" or check.undecided:
+        if check.verdict == "fail" or (check.verdict == "skip" and check.undecided):
             why = check.causes[0].headline if check.causes else check.reason
             return f"its test would still not pass: {why}"
     return ""

@@ -84,6 +84,7 @@ class Check(NamedTuple):
     properties: Mapping[str, str] = {}  # for JUnit
     warnings: Sequence[str] = ()
     waived: Sequence[str] = ()  # what `load` found missing, and let pass
+    suggested_waivers: Sequence[str] = ()  # those that would let a failed `load` pass
     loose_bodies: Sequence[str] = ()  # for the pictures, and to tell two failures apart
     # Where an engine left the bodies, by path: x, y, z in the world and in stage units, and then
     # the rotation as a quaternion w, x, y, z.

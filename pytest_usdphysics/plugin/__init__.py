@@ -7,11 +7,10 @@ import pytest
 from .. import hooks
 from .collection import Collection
 from .only import AssetsOnly, ImportHint
-from .options import add_options, read_options
-from .results import Results
-from .run import start_run
+from .options import add_options
+from .own_tests import OwnTests
+from .run import PytestRun
 from .summary import Summary
-from .user_tests import UserTests
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -26,28 +25,25 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "usdphysics: a test of a USD asset")
     config.addinivalue_line(
         "markers",
-        "usd_assets(*globs, variants=False): run the test for each usd_stage, usd_body or "
-        "usd_joint of the files that the globs match, from the rootdir",
+        "usd_assets(*globs, variants=False): run the test for each usd_stage, usd_robot, usd_body "
+        "or usd_joint of the files that the globs match, from the rootdir",
     )
     if config.option.help:
         return
     try:
-        run = start_run(config, read_options(config))
+        run = PytestRun(config)
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
-    results = Results(run)
-    plugins: list[object] = [run.scans, run.shard, run.refusal, UserTests(run), results]
-    if run.options.collects:
+    plugins: list[object] = [run, OwnTests(run), Summary(run)]
+    if run.settings.files:
         plugins.append(Collection(run))
-    if run.options.only:
+    if run.settings.only:
         plugins.append(AssetsOnly(run))
-    if not run.is_xdist_worker:
-        plugins.append(summary := Summary(run, results))
-        if run.options.collects and not run.options.only:
-            plugins.append(ImportHint(run, summary.closing_lines))
-        if run.options.fixes:
-            from .fixes import Fixes
+    elif run.settings.files and not run.is_xdist_worker:
+        plugins.append(ImportHint(run))
+    if run.settings.fix:
+        from .fixes import Fixes
 
-            plugins.append(Fixes(run, summary.closing_lines))
+        plugins.append(Fixes(run))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"usdphysics-{type(plugin).__name__.lower()}")

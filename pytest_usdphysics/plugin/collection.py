@@ -1,66 +1,46 @@
-"""The hooks that find USD files, and decide which of them are assets with tests of their own."""
+"""The hooks that find USD files, and the node that makes an asset's tests."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
+from ..checking.look_ahead import LookAhead
 from ..scanning.owners import Owners
-from .arguments import Arguments
-from .run import Run
+from .run import PytestRun
 
 if TYPE_CHECKING:
-    from .nodes import UsdFile
-    from .prefetch import Prefetcher
+    from .items import UsdFile
 
 
 class Collection:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._arguments = Arguments(run.config)
+    def __init__(self, run: PytestRun) -> None:
+        self._run = run
         self._nodes: set[pytest.Collector] = set()
         self._files: set[str] = set()  # those that the command line takes in
-        self._owners = Owners(run.layout, self._files, lambda path: run.scans.scan(path).parts)
-        self.parts_of: dict[str, set[str]] = {}
-
-    def claim(self, path: str) -> bool:
-        """Tell whether a file gets tests here. If not, note who checks it."""
-        if not self.run.shard.has(path):
-            self.run.shard.note_file_left_to_others()
-            return False
-        owner = not self._arguments.names(path) and self._owners.owner_of(path)
-        if owner:
-            self.parts_of.setdefault(owner, set()).add(path)
-        return not owner
+        self._owners = Owners(run.layout, self._files, lambda path: run.checker.scan(path).parts)
+        self._parts_of: dict[str, set[str]] = {}
+        self._looks_ahead = False
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> UsdFile | None:
-        """Called for the unselected siblings of a named file too, so nothing is read here."""
-        if not self.run.layout.is_usd(str(file_path)):
+        """pytest calls this for the siblings of a named file too, so nothing is read here."""
+        if not self._run.layout.is_usd(path := str(file_path)):
             return None
-        from .nodes import UsdFile
+        from .items import UsdFile
 
-        if self._arguments.takes_in(file_path):
-            self._files.add(str(file_path))
-        node = UsdFile.from_parent(parent, path=file_path, collection=self)
+        if self._run.targets.takes_in(path):
+            self._files.add(path)
+        parts = self._parts_of.setdefault(path, set())
+        node = UsdFile.from_parent(
+            parent, path=file_path, run=self._run, is_asset=self._is_asset, parts=parts
+        )
         self._nodes.add(node)
         return node
-
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        """Wait for the scan here, where output isn't captured and progress can be shown."""
-        if collector not in self._nodes:
-            return
-        path = str(collector.path)
-        # An error here would end the run. It recurs in collect(), where pytest can report it.
-        with contextlib.suppress(Exception):
-            if self.claim(path) and not self.run.scans.start(path):
-                self._prefetcher.start_all()
-                self.run.scans.wait_for(path)
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_collect_despite_lf(self, collector: pytest.Collector) -> pytest.CollectReport | None:
@@ -73,9 +53,13 @@ class Collection:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """pytest passes over dangling links and pipes, on which a simulator would fail."""
         report = yield
         if isinstance(collector, pytest.Directory) and report.passed:
-            report.result += self._irregular_files(collector)
+            ignores = collector.ihook.pytest_ignore_collect
+            for path in map(Path, filter(self._run.layout.is_usd, _odd_files(collector.path))):
+                if not ignores(collection_path=path, config=collector.config):
+                    report.result += filter(None, [self.pytest_collect_file(path, collector)])
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -86,20 +70,26 @@ class Collection:
             if nobody_else_watches(session):
                 session.config.pluginmanager.register(PlainPasses(), "usdphysics-plainpasses")
 
-    @functools.cached_property
-    def _prefetcher(self) -> Prefetcher:
-        from .prefetch import Prefetcher
+    def _is_asset(self, path: str) -> bool:
+        """Tell whether a file gets tests here, rather than in another shard or by its owner."""
+        run = self._run
+        if not run.is_in_shard(path):
+            run.left_files_to_other_shards = True
+            return False
+        if not self._looks_ahead:
+            self._looks_ahead = True
+            run.checker.look_ahead = LookAhead(
+                run.checker, run.targets, run.is_in_shard, run.conftests.are_loaded_in
+            )
+        owner = not run.targets.names(path) and self._owners.owner_of(path)
+        if owner:
+            self._parts_of.setdefault(owner, set()).add(path)
+        return not owner
 
-        return Prefetcher(self.run, self._arguments)
 
-    def _irregular_files(self, folder: pytest.Directory) -> Iterator[UsdFile]:
-        """pytest passes over dangling links and pipes; a simulator would fail on them."""
-        odd = []
-        # A folder may be gone by now, such as one in which another xdist worker made the cache.
-        with contextlib.suppress(FileNotFoundError), os.scandir(folder.path) as entries:
-            odd = [e.path for e in entries if not e.is_file(follow_symlinks=False)]
-        for path in map(Path, sorted(filter(self.run.layout.is_usd, odd))):
-            if os.path.isfile(path) or os.path.isdir(path):
-                continue
-            if not folder.ihook.pytest_ignore_collect(collection_path=path, config=folder.config):
-                yield from filter(None, [self.pytest_collect_file(path, folder)])
+def _odd_files(folder: Path) -> list[str]:
+    # A folder may be gone by now, such as one in which another xdist worker made the cache.
+    with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
+        paths = [entry.path for entry in entries if not entry.is_file(follow_symlinks=False)]
+        return sorted(p for p in paths if not os.path.isfile(p) and not os.path.isdir(p))
+    return []

@@ -8,9 +8,8 @@ from typing import Any
 
 import pytest
 
-from .arguments import Arguments
-from .results import is_ours
-from .run import Run
+from .notes import note_of
+from .run import PytestRun
 
 _HINT = (
     "A Python file could not be imported. To check the assets without importing any, add "
@@ -19,7 +18,7 @@ _HINT = (
 
 
 class AssetsOnly:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: PytestRun) -> None:
         self._run = run
 
     @pytest.hookimpl(tryfirst=True)
@@ -39,15 +38,15 @@ class AssetsOnly:
 class ImportHint:
     """Suggests the flag."""
 
-    def __init__(self, run: Run, closing_lines: list[str]) -> None:
-        self._run, self._closing_lines = run, closing_lines
+    def __init__(self, run: PytestRun) -> None:
+        self._run = run
         self._import_failed = False
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._import_failed |= report.failed and report.nodeid.endswith(".py")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "setup" and report.failed and is_ours(report):
+        if report.when == "setup" and report.failed and note_of(report):
             self._import_failed |= "__init__.py" in str(report.longrepr)
 
     def pytest_internalerror(self, excrepr: Any) -> None:
@@ -62,8 +61,8 @@ class ImportHint:
         if terminal and session.exitstatus == pytest.ExitCode.INTERNAL_ERROR:
             terminal.write_line(f"usdphysics: {_HINT}")  # there will be no summary
         else:
-            self._closing_lines.append(_HINT)
+            self._run.closing_lines.append(_HINT)
 
     def _has_assets(self) -> bool:
-        arguments, is_usd = Arguments(self._run.config), self._run.layout.is_usd
-        return any(map(is_usd, arguments.paths)) or any(map(is_usd, arguments.files_in_folders()))
+        targets, is_usd = self._run.targets, self._run.layout.is_usd
+        return any(map(is_usd, targets.paths)) or any(map(is_usd, targets.files_in_folders()))

@@ -1,4 +1,4 @@
-"""A short way through pytest for tests that are known to pass, and have nothing to do.
+"""Reporting a test as passed without running it, when its check passed and it has nothing to do.
 
 Most of a rerun is otherwise spent on setting up, capturing and tearing down such tests.
 """
@@ -10,8 +10,8 @@ from typing import Literal
 
 import pytest
 
-from .nodes import UsdItem
-from .results import attach_note
+from .items import UsdItem
+from .notes import attach_note
 
 _PHASES = ("setup", "call", "teardown")
 _HOOKS = (*_PHASES, "protocol", "makereport", "logstart", "logreport", "logfinish")
@@ -20,16 +20,16 @@ _OURS_OR_PYTESTS = ("pytest_usdphysics.", "_pytest.")
 
 class PlainPasses:
     def __init__(self) -> None:
-        self._still_set_up: object = None  # the innermost file or folder, after a long way
+        self._open_collector: object = None  # pytest has set it up, and must tear it down
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> bool | None:
-        # Only on the long way does pytest tear down what the next test doesn't share.
+        # pytest tears down what the next test doesn't share only after a test that it ran itself.
         ahead = nextitem.listchain() if nextitem else []
-        if not (_is_plain_pass(item) and self._still_set_up in (None, *ahead)):
-            self._still_set_up = next((n for n in item.iter_parents() if n in ahead), None)
+        if not (_is_plain_pass(item) and self._open_collector in (None, *ahead)):
+            self._open_collector = next((n for n in item.iter_parents() if n in ahead), None)
             return None
         hook, now = item.config.hook, time.time()
         keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
@@ -70,7 +70,7 @@ def _is_plain_pass(item: pytest.Item) -> bool:
         isinstance(item, UsdItem)
         and item.check.verdict == "pass"
         and not item.check.warnings
-        and item.check.id.rule != "snapshot"  # which may have a file to write
+        and not item.check.change
         and all(marker.name == "usdphysics" for marker in item.iter_markers())
         and not item.getparent(pytest.Package)  # whose setup runs its __init__.py
     )

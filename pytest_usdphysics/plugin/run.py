@@ -1,58 +1,167 @@
-"""The services that the hooks and nodes of one pytest run share."""
+"""What the hooks and nodes of one pytest run share, also between xdist's processes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+import contextlib
+import functools
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ..checking.settings import scan_options, validate_run
+from ..checking.targets import Targets
+from ..reports.progress import Progress
 from ..scanning.layout import Layout
-from .options import Options
-from .policies import Policies
-from .refusal import Refusal
-from .scans import Scans
-from .shard import Shard
-from .xdist import is_worker
+from .conftests import Conftests
 
 if TYPE_CHECKING:
-    from ..checking.known_file import Entry
+    from ..checking.checker import Checker
+    from ..checking.known import KnownFailures
+    from ..reports.asset_summary import Summariser
+
+SHARD_FILE = pytest.StashKey[str]()  # the file that decides an item's shard, if not its own
 
 
-class Run(NamedTuple):
-    config: pytest.Config
-    options: Options
-    layout: Layout
-    policies: Policies
-    scans: Scans
-    shard: Shard
-    refusal: Refusal
-    known: Mapping[str, Mapping[str, Entry]]  # by asset, then by test name
+class PytestRun:
+    def __init__(self, config: pytest.Config) -> None:
+        """A ValueError names the setting at fault."""
+        self.config, self.root, self.conftests = config, str(config.rootpath), Conftests(config)
+        self.settings = settings = self.conftests.run_settings
+        validate_run(settings)
+        if settings.fix and config.getoption("dist", "no") != "no":
+            raise ValueError("--usdphysics-fix is refused under xdist. Run it with -n0.")
+        self.layout = Layout(scan_options(settings, self.root))
+        self.known: KnownFailures | None = None
+        if settings.known:
+            from ..checking.known import KnownFailures
+
+            self.known = KnownFailures(settings.known, updating=settings.update_known)
+        self.is_xdist_worker = hasattr(config, "workerinput")
+        self.closing_lines: list[str] = []
+        self.left_files_to_other_shards = False
+        # What collection finds out. Under xdist, the workers hand it to the main process.
+        self.findings: dict[str, Any] = {
+            "usage_error": "",
+            "empty_shard": False,
+            "no_python": False,
+        }
+        self._token = getattr(config, "workerinput", {}).get("usdphysics") or os.urandom(12).hex()
+        self._usd_may_be_customised = False  # by a conftest or a test module, in this process
+
+    @functools.cached_property
+    def targets(self) -> Targets:
+        config, start = self.config, self.config.invocation_params.dir
+        return Targets(
+            [str(start / text) for text in config.args if "::" not in text],
+            in_part=[str(start / text.partition("::")[0]) for text in config.args if "::" in text],
+            passed_over=config.getini("norecursedirs"),
+            ignored=config.option.ignore or (),
+            ignored_globs=config.option.ignore_glob or (),
+        )
+
+    @functools.cached_property
+    def summariser(self) -> Summariser:
+        from ..reports.asset_summary import Summariser
+
+        return Summariser(self.settings)
+
+    @functools.cached_property
+    def checker(self) -> Checker:
+        from ..checking.checker import Checker
+
+        self._usd_may_be_customised |= "pxr" in sys.modules
+        cache_folder = ""
+        if not self.settings.no_cache and hasattr(self.config, "cache"):
+            with contextlib.suppress(OSError):
+                cache_folder = os.path.abspath(self.config.cache.mkdir("usdphysics"))
+        return Checker(
+            self.root,
+            self.settings,
+            self.conftests.settings_of,
+            show_progress=self._progress.show,
+            more_facts=self.summariser.facts if self.settings.html else (),
+            cache_folder=cache_folder,
+            shared_folder=self._shared_folder if self.is_xdist_worker else "",
+            usd_is_stock=lambda: "pxr" not in sys.modules or not self._usd_may_be_customised,
+        )
+
+    def stop_checker(self) -> None:
+        if checker := vars(self).pop("checker", None):
+            checker.close()
+            self._progress.clear()
+            self.findings["no_python"] |= checker.scanner.had_to_read_in_process
+
+    def is_in_shard(self, path: str) -> bool:
+        share = self.settings.shard
+        return not share or self.layout.shard_of(path, share[1]) == share[0]
+
+    def refuse(self, error: Exception) -> None:
+        """Keep a usage error for later. Raised now, it would be one file's collection error."""
+        self.findings["usage_error"] = self.findings["usage_error"] or str(error)
+
+    def pytest_plugin_registered(self, plugin_name: str) -> None:
+        self._usd_may_be_customised |= plugin_name.endswith("conftest.py")
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        self._usd_may_be_customised |= isinstance(collector, pytest.Module)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        self.stop_checker()
+        if self.settings.shard:  # Python tests are shared out too, so that none runs twice
+            own = [i for i in items if self.is_in_shard(i.stash.get(SHARD_FILE, str(i.path)))]
+            # Decided before -k or -m deselects anything, so that a typo there is no success.
+            self.findings["empty_shard"] = not own and (
+                self.left_files_to_other_shards or bool(items)
+            )
+            items[:] = own
+        yield
+        getattr(self.config, "workeroutput", {})["usdphysics"] = self.findings
+        if self.findings["usage_error"]:
+            items.clear()
+            self._raise_usage_error()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        result = yield
+        self._raise_usage_error()
+        return result
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["usdphysics"] = self._token
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        for name, value in getattr(node, "workeroutput", {}).get("usdphysics", {}).items():
+            self.findings[name] = self.findings[name] or value
+
+    def pytest_unconfigure(self) -> None:
+        self.stop_checker()
+        if self.is_xdist_worker:  # tests start only when every worker has collected
+            shutil.rmtree(self._shared_folder, ignore_errors=True)
 
     @property
-    def root(self) -> str:
-        return self.options.scan.root
+    def _shared_folder(self) -> str:
+        return os.path.join(tempfile.gettempdir(), f"usdphysics-{self._token}")
 
-    @property
-    def is_xdist_worker(self) -> bool:
-        return is_worker(self.config)
+    def _raise_usage_error(self) -> None:
+        if self.findings["usage_error"] and not self.is_xdist_worker:
+            raise pytest.UsageError(self.findings["usage_error"])
 
+    @functools.cached_property
+    def _progress(self) -> Progress:
+        capture = self.config.pluginmanager.get_plugin("capturemanager")
+        uncaptured = capture.global_and_fixture_disabled if capture else contextlib.nullcontext
 
-def start_run(config: pytest.Config, options: Options) -> Run:
-    """A ValueError names what is wrong with the known-failures file."""
-    known = {}
-    if options.known:
-        from ..checking import known_file
+        def write(text: str) -> None:
+            with uncaptured():
+                print(text, end="", file=sys.stderr if self.is_xdist_worker else None, flush=True)
 
-        known = known_file.read(options.known, missing_ok=options.update_known).entries
-    layout, policies = Layout(options.scan), Policies(config, options)
-    return Run(
-        config=config,
-        options=options,
-        layout=layout,
-        policies=policies,
-        scans=Scans(config, options, layout, policies),
-        shard=Shard(options.shard, layout),
-        refusal=Refusal(),
-        known=known,
-    )
+        with uncaptured():
+            return Progress(write, is_terminal=sys.stdout.isatty() and not self.is_xdist_worker)

@@ -1,70 +1,84 @@
-"""The end of a run, in the main process: the closing summary, and the files that it writes."""
+"""The end of a run: the closing summary, and the files that the settings ask for."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import io
-import os
 import sys
-from collections.abc import Generator, Iterator, Mapping
-from pathlib import Path
+import warnings
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
-from ..files import absolute
-from ..text import count, printable
-from .arguments import Arguments
-from .results import Results
-from .run import Run
+from .. import UsdPhysicsWarning
+from ..text import escaping_what_it_cant_encode, printable
+from .notes import Note, attach_note, failure_of, label_of, note_of
+from .run import PytestRun
 
 if TYPE_CHECKING:
-    from ..reports.coverage import FileRecord
+    from ..reports.asset_summary import AssetSummary
+    from ..reports.summary import TestRecord
 
 _MANY_FAILURES = 20
 
 
 class Summary:
-    def __init__(self, run: Run, results: Results) -> None:
-        self._run, self._results = run, results
-        self.closing_lines: list[str] = []
+    def __init__(self, run: PytestRun) -> None:
+        self._run = run
+        self._notes: dict[str, Note] = {}  # by test id
+        self._not_passed: dict[str, pytest.TestReport] = {}
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.when == "call" or (call.when == "setup" and not report.passed):
+            attach_note(item, report)
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if note := note_of(report):
+            self._notes[report.nodeid] = note
+        if not report.passed and report.nodeid in self._notes:
+            self._not_passed[report.nodeid] = report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        options = self._run.options
-        if self._run.shard.is_empty and not session.testscollected:
-            self.closing_lines.append("This shard has no tests; the files are in other shards.")
-        if self._run.scans.had_to_read_in_process:
-            self.closing_lines.append(
+        run, option = self._run, session.config.option
+        if run.findings["empty_shard"] and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
+            run.closing_lines.append("This shard has no tests; the files are in other shards.")
+        if run.findings["no_python"]:
+            run.closing_lines.append(
                 f"sys.executable ({sys.executable}) starts no Python, so files were read in this "
                 "process, without a time limit or protection from crashes."
             )
-        if session.config.option.collectonly:
+        is_dry_run = option.collectonly or getattr(option, "setuponly", False)
+        if run.is_xdist_worker or is_dry_run:
             return
+        self._warn_once_of_waivers()
         try:
-            if options.known and options.update_known and not self._run.refusal.message:
-                self._update_known(options.known)
-            if options.update_snapshots and self._results.notes:
-                self._finish_snapshots(session)
-            if options.summary:
-                self._append_markdown(options.summary, session.exitstatus)
+            self._write_files(session)
         except (OSError, ValueError) as error:
-            self.closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
+            run.closing_lines.append(f"ERROR: could not write: {printable(str(error))}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(
-        self, terminalreporter: pytest.TerminalReporter
-    ) -> Generator[None, None, None]:
-        with _escaping_what_stdout_lacks() if self._results.notes else contextlib.nullcontext():
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        # For one character that it can't print, pytest would escape a whole message's line ends.
+        with escaping_what_it_cant_encode(sys.stdout if self._notes else None):
             with self._without_empty_reports(terminalreporter):
                 yield
-            if self._run.options.tree:
-                self._draw_trees(terminalreporter)
-            if lines := [*self._coverage(), *self.closing_lines]:
+            if self._run.settings.tree:
+                from ..reports.tree import draw_trees
+
+                terminalreporter.write_sep("-", "usdphysics: bodies and joints")
+                for line, style in draw_trees(self._assets, sys.stdout.encoding or ""):
+                    terminalreporter.write_line(line, bold=style == "bold", red=style == "red")
+            if lines := [*self._coverage(), *self._waivers_to_paste(), *self._run.closing_lines]:
                 terminalreporter.write_sep("-", "usdphysics")
-                for line in lines:
-                    terminalreporter.write_line(line)
+                terminalreporter.write_line("\n".join(lines))
 
     @contextlib.contextmanager
     def _without_empty_reports(self, terminal: pytest.TerminalReporter) -> Iterator[None]:
@@ -72,130 +86,82 @@ class Summary:
 
         Ours have none, so hide them meanwhile, or thousands of failures take minutes.
         """
-        reports, ours = terminal.stats.get(""), self._results.notes
-        if not reports or self._results.outcomes["failed"] < _MANY_FAILURES:
-            yield
-            return
-        terminal.stats[""] = [r for r in reports if r.sections or r.nodeid not in ours]
+        reports = terminal.stats.get("", [])
+        if len(self._not_passed) >= _MANY_FAILURES:
+            terminal.stats[""] = [r for r in reports if r.sections or r.nodeid not in self._notes]
         try:
             yield
         finally:
             terminal.stats[""] = reports
 
     @functools.cached_property
-    def _records(self) -> dict[str, FileRecord]:
-        notes = self._results.notes.values()
-        encoded = {note["asset"]: note["record"] for note in notes if "record" in note}
-        if not encoded:
+    def _assets(self) -> dict[str, AssetSummary]:
+        if not (notes := [note for note in self._notes.values() if "summary" in note]):
             return {}
         from ..model.codec import decode
-        from ..reports.coverage import FileRecord
+        from ..reports.asset_summary import AssetSummary
 
-        return {asset: decode(FileRecord, record) for asset, record in sorted(encoded.items())}
+        return {printable(n["asset"]): decode(AssetSummary, n["summary"].encode()) for n in notes}
 
     def _coverage(self) -> list[str]:
-        if not self._records:
+        if not self._assets:
             return []
-        from ..reports.coverage import describe
+        from ..reports.coverage import coverage_lines
 
-        notes = self._results.notes.items()
-        tests_run = sum(test.startswith(f"{note['asset']}::") for test, note in notes)
-        return list(describe(list(self._records.values()), tests_run))
+        ran = sum(test.startswith(f"{label_of(n['asset'])}::") for test, n in self._notes.items())
+        return coverage_lines([self._assets[name] for name in sorted(self._assets)], ran)
 
-    def _draw_trees(self, terminal: pytest.TerminalReporter) -> None:
-        from ..reports.tree import draw
+    def _waivers_to_paste(self) -> list[str]:
+        if not self._assets:
+            return []
+        from ..reports.coverage import ini_block, waivers_to_pass
 
-        ascii_only = "utf" not in (sys.stdout.encoding or "").lower()
-        terminal.write_sep("-", "usdphysics: bodies and joints")
-        for asset, record in self._records.items():
-            for tag, rows in record.trees.items():
-                terminal.write_line(_title(asset, tag), bold=True)
-                for line, is_at_fault in draw(rows, ascii_only):
-                    terminal.write_line(line, red=is_at_fault)
+        return ini_block(waivers_to_pass(self._assets, self._run.settings))
 
-    def _update_known(self, path: Path) -> None:
-        from ..checking import known_file
+    def _warn_once_of_waivers(self) -> None:
+        if waived := {path for note in self._notes.values() for path in note.get("waived", ())}:
+            from ..rules.load import waiver_warning
 
-        entries = (note["entry"] for note in self._results.notes.values() if "entry" in note)
-        failing = {(asset, name): fails for asset, name, fails in entries}
-        arguments, root = Arguments(self._run.config), self._run.root
-
-        def is_gone(file: str) -> bool:
-            path = absolute(file, root)
-            return not os.path.lexists(path) and arguments.runs_folder_of(path)
-
-        added, removed = known_file.update(path, failing, is_gone)
-        self.closing_lines.append(
-            f"{printable(path.name)}: {count(added, 'known failure')} added, {removed:,} removed"
-        )
-
-    def _finish_snapshots(self, session: pytest.Session) -> None:
-        """The tests have written theirs. Those of deleted assets have no test to remove them."""
-        from ..snapshots.comparison import remove_if_orphaned
-
-        config, notes = session.config, self._results.notes.values()
-        if not any(record.has_snapshot_rule for record in self._records.values()):
-            self.closing_lines.append(
-                "ERROR: no asset has the rule snapshot, so none was written. Add it to the rules, "
-                "as in --usdphysics-rules=strict,snapshot"
+            warning = UsdPhysicsWarning(waiver_warning(sorted(waived)))
+            message = warnings.WarningMessage(warning, UsdPhysicsWarning, "usdphysics", 0)
+            self._run.config.hook.pytest_warning_recorded.call_historic(
+                kwargs={
+                    "warning_message": message,
+                    "when": "runtest",
+                    "nodeid": "",
+                    "location": None,
+                }
             )
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR
-            return
-        removed = sum(map(remove_if_orphaned, Arguments(config).files_in_folders()))
-        changed = sum(note.get("changed_snapshot", False) for note in notes)
-        self.closing_lines.append(
-            f"{count(changed, 'snapshot')} updated, {removed:,} of deleted assets removed"
-        )
 
-    def _append_markdown(self, path: Path, exit_code: int) -> None:
-        from ..reports import markdown
+    def _write_files(self, session: pytest.Session) -> None:
+        run, settings, notes = self._run, self._run.settings, self._notes.values()
+        if run.known and settings.update_known and not run.findings["usage_error"]:
+            entries = {(n["asset"], n["entry"][0]): n["entry"][1] for n in notes if "entry" in n}
+            run.closing_lines.append(run.known.update(entries, run.root, run.targets))
+        if settings.update_snapshots and notes:
+            from ..checking.stored_files import finish_update
 
-        results, records = self._results, self._records
+            rules = {rule for asset in self._assets.values() for rule in asset.rules}
+            changed = sum("changed_file" in note for note in notes)
+            run.closing_lines.append(finish_update(rules, run.targets, changed))
+        if settings.summary or settings.html:
+            from ..reports.files import write_reports
+            from ..reports.summary import summarise_run
 
-        def entries(headlines: Mapping[str, str]) -> Iterator[markdown.Entry]:
-            for test, headline in sorted(headlines.items()):
-                note = results.notes[test]
-                lines = [printable(headline), *note.get("details", ())]
-                yield markdown.Entry(note["asset"], note["test"], lines)
+            summary = summarise_run(map(self._record, self._notes), self._assets, self._coverage())
+            write_reports(settings, summary, session.exitstatus)
 
-        failures, coverage = list(entries(results.headlines)), self._coverage()
-        if exit_code and not failures:
-            other_reason = f"The run failed for another reason (exit code {exit_code:d})."
-            coverage.insert(0, f"{other_reason} See the log.")
-        failing = {failure.asset for failure in failures}
-        page = markdown.Page(
-            outcomes=dict(sorted(results.outcomes.items())),
-            coverage=coverage,
-            failures=failures,
-            known=list(entries(results.known_reasons)),
-            waived=[markdown.Entry(a, "load", r.waived) for a, r in records.items() if r.waived],
-            trees={
-                _title(asset, tag): record.trees[tag]
-                for asset, record in records.items()
-                for tag in record.broken_structures
-                if asset in failing and tag in record.trees
-            },
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            room = markdown.PAGE_BYTES - os.fstat(file.fileno()).st_size
-            file.write(markdown.render(page, room).encode())
+    def _record(self, test_id: str) -> TestRecord:
+        from ..reports.summary import TestRecord
 
-
-def _title(asset: str, tag: str) -> str:
-    return f"{asset} with {printable(tag)}" if tag else asset
-
-
-@contextlib.contextmanager
-def _escaping_what_stdout_lacks() -> Iterator[None]:
-    """For one character that it can't print, pytest would escape a whole message's line ends."""
-    stream = sys.stdout
-    if not isinstance(stream, io.TextIOWrapper):
-        yield
-        return
-    errors = stream.errors
-    stream.reconfigure(errors="backslashreplace")
-    try:
-        yield
-    finally:
-        stream.reconfigure(errors=errors)
+        note, report = self._notes[test_id], self._not_passed.get(test_id)
+        names = printable(note["asset"]), note["test"]
+        if not report:
+            return TestRecord(*names)
+        if report.failed:
+            headlines, message, fault = note.get("failure") or failure_of(report)
+            return TestRecord(*names, "failed", headlines, message, fault)
+        if hasattr(report, "wasxfail"):
+            reason = printable(report.wasxfail.removeprefix("known failure: "))
+            return TestRecord(*names, "known to fail", [reason])
+        return TestRecord(*names, "skipped")

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..text import count
-from .tree import Row
+from .summary import RunSummary, TestRecord
+from .tree import tree_title
+from .tree_row import TreeRow
 
 PAGE_BYTES = 1024 * 1024  # GitHub drops a step's summary that is larger
 _MOST_ROWS = 200
@@ -20,42 +22,52 @@ _FRAME_BYTES = 300  # for a table's head, and the note on what it leaves out
 
 
 class Entry(NamedTuple):
-    asset: str
-    test: str
+    """A row of a table. Each cell may have several lines."""
+
+    assets: Sequence[str]
+    tests: Sequence[str]
     lines: Sequence[str]
 
 
-class Page(NamedTuple):
-    outcomes: Mapping[str, int]
-    coverage: Sequence[str]
-    failures: Sequence[Entry]
-    known: Sequence[Entry]
-    waived: Sequence[Entry]
-    trees: Mapping[str, Sequence[Row]]  # by title
-
-
-def render(page: Page, room: int) -> str:
+def render(run: RunSummary, room: int) -> str:
     """Return at most `room` bytes, if the totals alone fit in that."""
-    totals = [f"{number:,} {outcome}" for outcome, number in page.outcomes.items() if number]
-    if waived := sum(len(entry.lines) for entry in page.waived):
-        totals.append(f"{count(waived, 'missing path')} waived")
+    totals = [f"{number:,} {outcome}" for outcome, number in run.outcomes.items()]
+    waived = [Entry([name], ["load"], a.waived) for name, a in run.assets.items() if a.waived]
+    if paths := sum(len(entry.lines) for entry in waived):
+        totals.append(f"{count(paths, 'missing path')} waived")
     text = f"\n## USD physics: {', '.join(totals) or 'no tests ran'}\n\n"
-    text += "".join(f"- {_text(line)}\n" for line in page.coverage)
+    text += "".join(f"- {_text(line)}\n" for line in run.coverage)
 
     def left() -> int:
         return room - len(text.encode()) - _FRAME_BYTES
 
-    text += _table(page.failures, "Failure", "failure", left() - _FRAME_BYTES)
+    text += _table(list(map(_entry, run.failures)), "Failure", "failure", left() - _FRAME_BYTES)
     for entries, heading, noun in (
-        (page.known, "Reason", "known failure"),
-        (page.waived, "Missing, and not checked", "waived asset"),
+        ([_entry([test]) for test in run.known], "Reason", "known failure"),
+        (waived, "Missing, and not checked", "waived asset"),
     ):
         if entries and left() > _FRAME_BYTES:
             table = _table(entries, heading, noun, left() - _FRAME_BYTES)
             text += (
                 f"\n<details><summary>{count(len(entries), noun)}</summary>\n{table}\n</details>\n"
             )
-    return text + _diagrams(page.trees, left())
+    return text + _diagrams(_broken_trees(run), left())
+
+
+def _entry(tests: Sequence[TestRecord]) -> Entry:
+    assets, names = (dict.fromkeys(t.asset for t in tests), dict.fromkeys(t.test for t in tests))
+    return Entry(list(assets), list(names), tests[0].headlines)
+
+
+def _broken_trees(run: RunSummary) -> dict[str, Sequence[TreeRow]]:
+    """One diagram is enough for a cause, though it may fail many assets."""
+    telling = {tests[0].asset for tests in run.failures}
+    return {
+        tree_title(name, tag): asset.trees[tag]
+        for name, asset in run.assets.items()
+        for tag in asset.broken_structures
+        if name in telling and tag in asset.trees
+    }
 
 
 def _table(entries: Sequence[Entry], heading: str, noun: str, room: int) -> str:
@@ -67,11 +79,15 @@ def _table(entries: Sequence[Entry], heading: str, noun: str, room: int) -> str:
 
 
 def _row(entry: Entry) -> str:
-    lines = [*entry.lines[:_MOST_LINES], "..."] if entry.lines[_MOST_LINES:] else entry.lines
-    return f"| {_text(entry.asset)} | {_text(entry.test)} | {'<br>'.join(map(_text, lines))} |\n"
+    return f"| {' | '.join(map(_cell, entry))} |\n"
 
 
-def _diagrams(trees: Mapping[str, Sequence[Row]], room: int) -> str:
+def _cell(lines: Sequence[str]) -> str:
+    more = [f"... and {len(lines) - _MOST_LINES:,} more"] if lines[_MOST_LINES:] else []
+    return "<br>".join(map(_text, [*lines[:_MOST_LINES], *more]))
+
+
+def _diagrams(trees: Mapping[str, Sequence[TreeRow]], room: int) -> str:
     sections = [
         f"\n### {_text(title)}\n\n```mermaid\n" + "\n".join(_diagram(tree)) + "\n```\n"
         for title, tree in list(trees.items())[:_MOST_DIAGRAMS]
@@ -90,7 +106,7 @@ def _fitting(pieces: list[str], room: int) -> list[str]:
     return pieces
 
 
-def _diagram(rows: Sequence[Row]) -> Iterator[str]:
+def _diagram(rows: Sequence[TreeRow]) -> Iterator[str]:
     loose = [index for index, row in enumerate(rows) if row.loose or row.failing]
     # The bodies at fault and their parents come first, then as many others as fit.
     wanted = [index for child in loose for index in (rows[child].above, child) if index >= 0]

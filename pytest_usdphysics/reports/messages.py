@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check, Locator
 from ..model.edits import Fix
-from ..text import LONGEST_PATH, indented, printable_lines
+from ..text import LONGEST_PATH, indented, printable, printable_lines
 from .fixes import describe_edits
 
 _MOST_CAUSES = 5  # that are explained
+_MOST_WAIVERS = 20  # the closing summary has them all
 _MOST_HEADLINES = 40  # of further causes
 
 
@@ -26,7 +29,17 @@ def failure_message(check: Check, locator: Locator) -> str:
         paragraphs.append("Also:\n" + indented("\n".join(further)))
     if check.closing:
         paragraphs.append(indented(check.closing))
+    if waivers := check.suggested_waivers[:_MOST_WAIVERS]:
+        paragraphs.append(  # all in one line, since an ini file can have the key only once
+            "  If no body or joint depends on what is missing, you may waive it in the ini file:\n"
+            f"    usdphysics_allow_missing = {printable(' '.join(map(ini_word, waivers)))}"
+        )
     return printable_lines("\n\n".join(paragraphs))
+
+
+def ini_word(word: str) -> str:
+    """pytest splits an ini value as a shell would, but expands no `*`."""
+    return shlex.quote(word) if re.search(r"""[\s'"\\#]""", word) else word
 
 
 def location_of(check: Check, locator: Locator) -> tuple[str, int] | None:

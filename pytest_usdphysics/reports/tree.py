@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ..model.facts import Joint
 from ..model.joint_types import JointTypes
@@ -12,22 +12,18 @@ from ..model.mechanism import Mechanism, Pair
 from ..model.paths import name_of, parent_of
 from ..model.report import SelectionReport
 from ..text import printable, short
+from .tree_row import TreeRow
+
+if TYPE_CHECKING:
+    from .asset_summary import AssetSummary
 
 
-class Row(NamedTuple):
-    above: int  # the index of the row that it hangs under, or -1
-    name: str
-    holder: str
-    loose: bool
-    failing: Sequence[str] = ()  # the rules that fail on the body, or on a joint that it hangs on
-
-
-def rows_of(judgement: SelectionReport, types: JointTypes) -> list[Row]:
-    mechanism = judgement.mechanism
+def rows_of(selection: SelectionReport, types: JointTypes) -> list[TreeRow]:
+    mechanism = selection.mechanism
     pairs = {pair.child.path: pair for pair in mechanism.pairs}
-    loose = {body for check in judgement.checks for body in check.loose_bodies}
-    failing = _failing_rules(judgement)
-    rows: list[Row] = []
+    loose = {body for check in selection.checks for body in check.loose_bodies}
+    failing = _failing_rules(selection)
+    rows: list[TreeRow] = []
     index_of = {"": -1}
     for path, parent in _depth_first(mechanism):
         pair = pairs.get(path)
@@ -35,7 +31,7 @@ def rows_of(judgement: SelectionReport, types: JointTypes) -> list[Row]:
         start = parent if pair else parent_of(parent)
         index_of[path] = len(rows)
         rows.append(
-            Row(
+            TreeRow(
                 above=index_of[parent],
                 name=printable(short(path.removeprefix(f"{start}/") if start else path)),
                 holder=printable(_holder(mechanism, path, parent, pair, types)),
@@ -46,12 +42,12 @@ def rows_of(judgement: SelectionReport, types: JointTypes) -> list[Row]:
     return rows
 
 
-def _failing_rules(judgement: SelectionReport) -> dict[str, list[str]]:
+def _failing_rules(selection: SelectionReport) -> dict[str, list[str]]:
     """Map each body to the rules that fail on it, other than those that call it loose."""
     rules: dict[str, list[str]] = {}
-    for check in judgement.checks:
+    for check in selection.checks:
         if check.verdict == "fail" and not check.loose_bodies:
-            joint = judgement.mechanism.joints.get(check.id.subject)
+            joint = selection.mechanism.joints.get(check.id.subject)
             body = (joint.end1.body or joint.end0.body) if joint else check.id.subject
             if check.id.rule not in rules.setdefault(body, []):
                 rules[body].append(check.id.rule)
@@ -94,7 +90,20 @@ def _holder(
     return "disabled" if not body.enabled else "kinematic" if body.kinematic else "free"
 
 
-def draw(rows: Sequence[Row], ascii_only: bool) -> Iterator[tuple[str, bool]]:
+def tree_title(asset: str, tag: str) -> str:
+    return printable(f"{asset} with {tag}" if tag else asset)
+
+
+def draw_trees(assets: Mapping[str, AssetSummary], encoding: str) -> Iterator[tuple[str, str]]:
+    """Yield each line with its style: "bold" for a title, "red" for a body at fault, or ""."""
+    for asset, summary in sorted(assets.items()):
+        for tag, rows in summary.trees.items():
+            yield tree_title(asset, tag), "bold"
+            for line, is_at_fault in draw(rows, ascii_only="utf" not in encoding.lower()):
+                yield line, "red" if is_at_fault else ""
+
+
+def draw(rows: Sequence[TreeRow], ascii_only: bool) -> Iterator[tuple[str, bool]]:
     """Yield each line, and whether its body is at fault."""
     branch, corner, bar = ("|-- ", "`-- ", "|   ") if ascii_only else ("├── ", "└── ", "│   ")
     last_below = {row.above: index for index, row in enumerate(rows)}

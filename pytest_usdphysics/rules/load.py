@@ -17,7 +17,7 @@ _MOST_FILES = 8
 def check_load(
     stage: Stage, asset: str, allow_missing: Sequence[str], earlier: Sequence[Stage] = ()
 ) -> Check:
-    """What the `earlier` selections of the asset have already shown doesn't count again."""
+    """A problem that one of the asset's `earlier` selections has is not reported again."""
     old_problems = {(old.file, old.cause) for other in earlier for old in other.problems}
     old_warnings = {text for other in earlier for text in _warnings(other)}
     warnings = [text for text in _warnings(stage) if text not in old_warnings]
@@ -33,7 +33,7 @@ def check_load(
         else:
             failing.append(problem)
     if waived:
-        warnings.append(f"Not checked, as usdphysics_allow_missing permits: {some(waived)}")
+        warnings.append(waiver_warning(waived))
     check = Check(
         CheckId(NAME, selection=stage.selection),
         "pass",
@@ -44,14 +44,18 @@ def check_load(
     if not failing:
         return check
     first = failing[0]
-    blame_user = first.used_by and not first.line
-    location = (first.used_by, first.used_at) if blame_user else (first.file, first.line)
+    points_at_user = first.used_by and not first.line
+    location = (first.used_by, first.used_at) if points_at_user else (first.file, first.line)
     return check._replace(
         verdict="fail",
         causes=_causes(failing),
         location=location,
-        closing=_waiver_advice(failing, asset),
+        suggested_waivers=suggested_waivers(asset, [p.waiver for p in failing if p.waiver]),
     )
+
+
+def waiver_warning(waived: Sequence[str]) -> str:
+    return f"Not checked, as usdphysics_allow_missing permits: {some(waived)}"
 
 
 def _warnings(stage: Stage) -> Iterator[str]:
@@ -73,16 +77,6 @@ def _causes(problems: Sequence[Problem]) -> list[Cause]:
     for problem in problems:
         alike.setdefault((problem.cause, problem.cure), []).append(problem)
     return list(map(_cause, alike.values()))
-
-
-def _waiver_advice(problems: Sequence[Problem], asset: str) -> str:
-    """All in one line, since an ini file can have the key only once."""
-    if not (paths := [problem.waiver for problem in problems if problem.waiver]):
-        return ""
-    return (
-        "If no body or joint depends on what is missing, you may waive it in the ini file:\n"
-        f"  usdphysics_allow_missing = {printable(suggested_waivers(asset, paths))}"
-    )
 
 
 def _cause(problems: Sequence[Problem]) -> Cause:

@@ -6,20 +6,20 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..checking.settings import request_for
-from ..files import open_layer, write_atomically
-from ..model.checks import Cause, Check, CheckId
+from ..files import open_layer
+from ..model.checks import Cause, Check, CheckId, FileChange
 from ..model.facts import Problem, Stage
 from ..model.report import SelectionReport
+from ..model.request import Request
 from ..model.settings import Settings
 from ..rules.shared.missing_layers import MissingLayers
-from ..rules.snapshot import RULE, describe
 from ..text import place, printable
 from . import snapshot_file
+from .describing import describe
 from .fields import Fields, Mechanics, Snapshot, Subject, Writer
 from .snapshot_file import BadSnapshot, line_of, snapshot_path
 
-_ID = CheckId(RULE.name)
+_ID = CheckId("snapshot")
 _UPDATE = "run with --usdphysics-update-snapshots, and commit the result."
 
 
@@ -56,7 +56,7 @@ class AssetSnapshot:
             self._error = error
 
     def check(self, *, updating: bool) -> Check | None:
-        """Return None if there is nothing to test. While `updating`, a pass asks for update()."""
+        """Return None if there is nothing to test."""
         if not (self._has_bodies or self._stored or self._error):
             return None
         is_foreign = not (self._is_ours or self._has_bodies)  # and no snapshot would replace it
@@ -69,7 +69,7 @@ class AssetSnapshot:
             why = self._failed_loads[0].causes[0].headline
             return Check(_ID, "skip", reason=f"its load fails: {why}", undecided=True)
         if updating:
-            return Check(_ID, "pass")
+            return Check(_ID, "pass", change=self._update())
         if not self._stored:
             headline = f"There is no snapshot {printable(self._name)}"
             return self._failure([Cause(headline, [f"To write it, {_UPDATE}"])])
@@ -78,21 +78,13 @@ class AssetSnapshot:
         failure = self._failure(causes)._replace(closing=f"If this is meant, {_UPDATE}")
         return MissingLayers(self._missing_since(self._stored)).excuse(failure)
 
-    def update(self) -> bool:
-        """Write or remove the file, and tell whether that changed it. It may raise an OSError."""
-        if not self._has_bodies and self._bodies_may_be_out_of_sight():
-            return False
+    def _update(self) -> FileChange | None:
         if not self._has_bodies:
-            remove_snapshot(self._path)
-            return True
+            return None if self._bodies_may_be_out_of_sight() else FileChange(self._path, None)
         now = self._now()
         if self._stored:
             now = self._keeping_what_is_the_same(self._stored, now)
-        if now == self._stored:
-            return False
-        os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        write_atomically(os.path.realpath(self._path), snapshot_file.render(now), durably=True)
-        return True
+        return None if now == self._stored else FileChange(self._path, snapshot_file.render(now))
 
     def _bodies_may_be_out_of_sight(self) -> bool:
         """They may be in a variant that was not tried, or in a layer that has gone missing."""
@@ -131,7 +123,7 @@ class AssetSnapshot:
         return bool(self._writer.changed_fields(old, new))
 
     def _was_tried(self, tag: str) -> bool:
-        skips = request_for(self._policy).skips
+        skips = Request(skip_variants=self._policy.skip_variants).skips
         return self._policy.variants != "none" and not any(map(skips, tag.split("+")))
 
     def _changes(self, stored: Snapshot, now: Snapshot) -> Iterator[Cause]:
@@ -193,16 +185,6 @@ class AssetSnapshot:
                 if subject in old_changes and not self._differs(old_changes[subject], new):
                     now.variants[tag][subject] = old_changes[subject]
         return now
-
-
-def with_snapshot(
-    judgements: Sequence[SelectionReport], check: Check | None
-) -> list[SelectionReport]:
-    authored, *variants = judgements
-    return [
-        authored._replace(checks_to_test=[*authored.checks_to_test, check]) if check else authored,
-        *variants,
-    ]
 
 
 def remove_if_orphaned(path: str) -> bool:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import fnmatch
 import glob
 import re
-import shlex
 from collections.abc import Callable, Sequence
 
 from ...model.facts import Problem
 
 _MANY = 4  # a glob also waives what goes missing later, so fewer paths are spelt out
 _SHORT_LINE = 160
-_MOST_SUGGESTED = 20
 
 
 def is_waived(problem: Problem, asset: str, waivers: Sequence[str]) -> bool:
@@ -30,16 +28,14 @@ def is_waived(problem: Problem, asset: str, waivers: Sequence[str]) -> bool:
     return False
 
 
-def suggested_waivers(asset: str, paths: Sequence[str]) -> str:
-    """Return the value for an ini file that waives these paths in this asset alone."""
+def suggested_waivers(asset: str, paths: Sequence[str]) -> list[str]:
+    """Return waivers of these paths that hold in this asset alone."""
     scope = glob.escape(asset).replace("::", ":[:]")
-
-    def line(globs: Sequence[str]) -> str:
-        return " ".join(_quoted(f"{scope}::{each}") for each in globs[:_MOST_SUGGESTED])
-
     paths = list(dict.fromkeys(paths))
-    spelt_out = line(list(map(glob.escape, paths)))
-    return spelt_out if len(spelt_out) <= _SHORT_LINE else line(_globs(paths))
+    spelt_out = [f"{scope}::{glob.escape(path)}" for path in paths]
+    if len(" ".join(spelt_out)) <= _SHORT_LINE:
+        return spelt_out
+    return [f"{scope}::{each}" for each in _globs(paths)]
 
 
 def _globs(paths: list[str]) -> list[str]:
@@ -75,8 +71,3 @@ def _shared_start(texts: Sequence[str]) -> str:
     first, last = min(texts), max(texts)
     differences = (at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
     return first[: next(differences, len(first))]
-
-
-def _quoted(word: str) -> str:
-    """pytest splits the value as a shell would, but expands no `*`."""
-    return shlex.quote(word) if re.search(r"""[\s'"\\#]""", word) else word

@@ -19,13 +19,12 @@ A module may also have any of these:
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ...model.checks import Cause, Check, CheckId, Located
 from ...model.engines import Engine
-from .context import Context
 
-RECOMMENDED = ("recommended", "strict", "all")  # closed: an upgrade must not turn a gate red
+RECOMMENDED = ("recommended", "strict", "all")  # gains no rule: an upgrade must not fail a gate
 STRICT = ("strict", "all")
 OPTIONAL = ("all",)
 
@@ -36,7 +35,6 @@ class Rule(NamedTuple):
     sets: Sequence[str]
     needs: Sequence[str] = ()  # optional facts, by their names in Stage
     strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too
-    spans_selections: bool = False  # it has no check(); `checking` judges the whole asset for it
     needs_bodies: bool = False  # it makes no test on a stage without any
     is_structural: bool = False  # its faults show in a diagram of bodies and joints
     skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
@@ -69,4 +67,4 @@ class Rule(NamedTuple):
 class RuleModule(Protocol):
     RULE: Rule
 
-    def check(self, context: Context) -> Iterator[Check]: ...
+    def check(self, subject: Any, /) -> Iterator[Any]: ...

@@ -105,7 +105,7 @@ def test_an_exception_in_the_hook_is_reported_with_its_line(repo):
 def test_own_tests_heed_the_waivers_of_a_folder_that_is_not_collected(repo, can_load, code):
     repo.write("a/conftest.py", conftest({"allow_missing": "./gone.usda"}))
     repo.write("a/r.usda", referring("./gone.usda"))
-    without = "from pytest_usdphysics.plugin import policies\npolicies._LOAD_CONFTESTS = 'gone'\n"
+    without = "from pytest_usdphysics.plugin import conftests\nconftests._LOAD_CONFTESTS = 'gone'\n"
     own = "import pytest\n@pytest.mark.usd_assets('a/*.usda')\ndef test_it(usd_stage): pass"
     repo.write("test_own.py", own if can_load else without + own)
     assert repo.pytester.runpytest_subprocess("test_own.py").ret == code

@@ -1,14 +1,4 @@
-"""The mechanism is the one in the asset's committed snapshot. Other rules pass a robot that has
-lost a joint's limits, or gained 5,000 kg; this one shows every such change in a pull request. It is
-in no set. See [Snapshots](snapshots.md).
-
-```diff
- def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
--    float physics:mass = 5000
-+    float physics:mass = 5
- }
-```
-"""
+"""A stage as the lines of a format 1 snapshot."""
 
 from __future__ import annotations
 
@@ -18,16 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.facts import Body, End, Joint, Stage
 from ..model.optional_facts import Collider, Drive, Motion, bounds_of
-from ..snapshots.fields import Fields, Mechanics, Subject, Writer, short_names
-from .shared.rule import Rule
+from .fields import Fields, Mechanics, Subject, Writer, short_names
 
-RULE = Rule(
-    name="snapshot",
-    one_test_per="asset with bodies",
-    sets=(),
-    needs=("poses", "masses", "colliders", "motions", "frames_on_bodies", "mimics", "units"),
-    spans_selections=True,
-)
 _LONGEST_PATH = 50
 
 

@@ -1,0 +1,95 @@
+"""The one pipeline, from an asset's facts to its report. Every front end calls it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..files import absolute
+from ..model.checks import Check, Remark
+from ..model.facts import Scan, Stage
+from ..model.report import AssetReport, SelectionReport
+from ..model.settings import Settings
+from ..rules.load import check_load
+from ..rules.shared.asset import Asset, Run
+from ..rules.shared.context import Context
+from .running import run_asset_rules, run_stage_rules
+
+_NO_PHYSICS = "this variant has no physics on purpose"
+
+
+def check_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetReport:
+    """`name` is the asset's path from the run's root."""
+    authored, *variants = _check_selections(name, scan, settings, run)
+    path = absolute(name, run.options.root)
+    checks, remarks = run_asset_rules(Asset(path, name, settings, scan, [authored, *variants], run))
+    checks = [*authored.checks, *checks]
+    authored = authored._replace(checks=checks, checks_to_test=checks)
+    if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in variants):
+        what = "no physics on purpose (Physics:None), and only had to load"
+        remarks.append(Remark(f"variant has {what}", f"variants have {what}", bare))
+    return AssetReport(name, settings, scan, run.locator, [authored, *variants], remarks)
+
+
+def is_no_physics(label: str) -> bool:
+    """Tell whether a choice is the one that NVIDIA's exporters add to switch physics off."""
+    return label.lower().split(":")[-2:] == ["physics", "none"]
+
+
+def _check_selections(name: str, scan: Scan, settings: Settings, run: Run) -> list[SelectionReport]:
+    """Return one report for each selection of variants, the authored one first."""
+    authored = _check_selection(name, Context(scan.authored, settings, run.locator), [])
+    reports = {frozenset[str](): authored}
+    for stage in sorted(scan.variant_stages(), key=lambda stage: len(stage.choices)):
+        choices, earlier = frozenset(stage.selection), [authored]
+        if settings.variants == "all":  # a fault that fewer choices show already has its test
+            earlier = [report for fewer, report in reports.items() if fewer < choices]
+        reports[choices] = _check_selection(name, Context(stage, settings, run.locator), earlier)
+    return [authored, *(reports[frozenset(stage.selection)] for stage in scan.variants)]
+
+
+def _check_selection(
+    name: str, context: Context, earlier: Sequence[SelectionReport]
+) -> SelectionReport:
+    stage, waivers = context.stage, context.settings.allow_missing
+    load = check_load(stage, name, waivers, [other.stage for other in earlier])
+    if stage.is_look:
+        return earlier[0]._replace(stage=stage, load=load, checks_to_test=[])
+    checks, other_engines_faults = run_stage_rules(context) if stage.readable else ([], [])
+    report = SelectionReport(stage, context.mechanism, load, checks, checks, other_engines_faults)
+    if earlier:
+        report = _testing_only_what_differs(report, earlier)
+    if any(map(is_no_physics, stage.selection)):
+        skips = list(map(_skipped_without_physics, report.checks_to_test))
+        report = report._replace(
+            load=load, checks=[], checks_to_test=skips, other_engines_faults=[]
+        )
+    return report
+
+
+def _testing_only_what_differs(
+    report: SelectionReport, earlier: Sequence[SelectionReport]
+) -> SelectionReport:
+    """A check gets no second test if an earlier selection has it, with the same outcome."""
+    tested = {_outcome(check): check for other in earlier for check in other.checks}
+    checks_to_test, warnings = [], list(report.load.warnings)
+    for check in report.checks:
+        if twin := tested.get(_outcome(check)):
+            warnings += [text for text in check.warnings if text not in twin.warnings]
+        else:
+            checks_to_test.append(_in_selection(check, report.stage))
+    load = report.load._replace(warnings=warnings)
+    return report._replace(load=load, checks_to_test=checks_to_test)
+
+
+def _in_selection(check: Check, stage: Stage) -> Check:
+    return check._replace(id=check.id._replace(selection=stage.selection))
+
+
+def _outcome(check: Check) -> tuple[object, ...]:
+    """A pair with another parent, or a robot with another loose piece, is another outcome."""
+    name = check.id.rule, check.id.subject
+    return *name, check.verdict, check.properties.get("parent"), *check.loose_bodies
+
+
+def _skipped_without_physics(check: Check) -> Check:
+    return Check(check.id, "skip", reason=_NO_PHYSICS, undecided=True, properties=check.properties)

@@ -1,0 +1,58 @@
+"""Which of an asset's checks become tests, and what is expected of each."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..model.checks import Check
+from ..model.report import AssetReport, SelectionReport
+
+if TYPE_CHECKING:
+    from .known import KnownFailures
+
+
+class PlannedTest(NamedTuple):
+    name: str
+    check: Check
+    known_reason: str | None = None  # given if it is expected to fail
+    # For an update of the known failures: its name there, and whether it is to be listed.
+    entry: tuple[str, bool] | None = None
+
+
+def plan_tests(report: AssetReport, known: KnownFailures | None) -> list[PlannedTest]:
+    checks = report.checks
+    if report.settings.failures_only:
+        listed = known.of(report.asset) if known else ()
+        checks = [check for each in report.selections for check in _without_passes(each, listed)]
+    if not known:
+        return [PlannedTest(check.id.name, check) for check in checks]
+    return [
+        *(_against_the_list(report.asset, check, known) for check in checks),
+        *(PlannedTest(name, gone, entry=(name, False)) for name, gone in known.vanished(report)),
+    ]
+
+
+def _against_the_list(asset: str, check: Check, known: KnownFailures) -> PlannedTest:
+    name, fails = check.id.name, check.verdict == "fail"
+    if not known.can_list(check):
+        return PlannedTest(name, check)
+    said = check.causes[0].headline if fails else check.reason
+    standing = known.standing(asset, name, check.verdict, said)
+    if standing.stale:
+        check = check._replace(verdict="fail", causes=[standing.stale])
+    return PlannedTest(name, check, standing.known_reason, entry=(name, fails))
+
+
+def _without_passes(selection: SelectionReport, listed: Container[str]) -> list[Check]:
+    """`load` takes over the warnings of the checks that get no test, and counts them."""
+    kept: list[Check] = []
+    load, warnings = selection.load, list(selection.load.warnings)
+    for check in selection.checks_to_test:
+        if check.verdict != "pass" or check.change or (listed and check.id.name in listed):
+            kept.append(check)
+        else:
+            warnings += check.warnings
+    passed = str(len(selection.checks_to_test) - len(kept))
+    properties = {**load.properties, "passed_checks": passed}
+    return [load._replace(warnings=warnings, properties=properties), *kept]

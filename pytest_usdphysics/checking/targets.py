@@ -1,0 +1,78 @@
+"""The files and folders that a run was asked to check, and the assets among them."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+# Folders that hold no assets, as pytest's `norecursedirs` has them by default.
+PASSED_OVER = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
+
+
+class Targets:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        *,
+        in_part: Sequence[str] = (),
+        passed_over: Sequence[str] = PASSED_OVER,
+        ignored: Sequence[str] = (),
+        ignored_globs: Sequence[str] = (),
+    ) -> None:
+        """Of the files `in_part`, only some tests are asked for."""
+        self.paths = [os.path.abspath(path) for path in (*paths, *in_part)]
+        self._named, self._whole = set(self.paths), set(self.paths[: len(paths)])
+        self._passed_over = passed_over
+        self._ignored = set(map(os.path.abspath, ignored))
+        self._ignored_globs = list(map(os.path.abspath, ignored_globs))
+
+    def names(self, path: str) -> bool:
+        return path in self._named
+
+    def takes_in(self, path: str) -> bool:
+        """Tell whether all of a file's tests are asked for, by its name or by a folder's."""
+        while path not in self._whole:
+            path, below = os.path.dirname(path), path
+            if path == below:
+                return False
+        return True
+
+    def would_check(self, path: str) -> bool:
+        """Tell whether this run would check a file at this path, if there were one."""
+        paths = [path, *map(str, Path(path).parents)]
+        return self.takes_in(path) and not any(map(self.ignores, paths))
+
+    def ignores(self, path: str) -> bool:
+        return path in self._ignored or any(fnmatch.fnmatch(path, g) for g in self._ignored_globs)
+
+    def passes_over(self, folder: str) -> bool:
+        """Tell whether a folder is left out by default: for its name, or as a virtualenv."""
+        name = os.path.basename(folder)
+        by_name = any(fnmatch.fnmatch(name, pattern) for pattern in self._passed_over)
+        return by_name or os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+
+    def folders(self) -> list[str]:
+        return list(filter(os.path.isdir, self.paths))
+
+    def files_in_folders(self) -> Iterator[str]:
+        for folder in self.folders():
+            yield from self.files_below(folder)
+
+    def files_below(
+        self, folder: str, enters: Callable[[str], bool] = lambda _: True
+    ) -> Iterator[str]:
+        """Yield the files below a folder, about as pytest finds them, but without its hooks."""
+        stack, linked = [folder], set()
+        while stack:
+            here, folders, names = next(os.walk(stack.pop()), ("", list[str](), list[str]()))
+            files = (os.path.join(here, name) for name in sorted(names))
+            yield from (file for file in files if not self.ignores(file))
+            for below in (os.path.join(here, name) for name in sorted(folders, reverse=True)):
+                if os.path.islink(below):  # links can form a loop
+                    if (target := os.path.realpath(below)) in linked:
+                        continue
+                    linked.add(target)
+                if not self.passes_over(below) and not self.ignores(below) and enters(below):
+                    stack.append(below)

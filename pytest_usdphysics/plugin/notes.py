@@ -1,0 +1,58 @@
+"""What a test tells the end of the run. Under xdist, the main process sees nothing but reports."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import TypedDict
+
+import pytest
+
+from ..text import printable, printable_lines
+
+
+class Note(TypedDict, total=False):
+    """Plain values only, which xdist can carry on a report."""
+
+    asset: str
+    test: str
+    failure: tuple[list[str], str, str]  # a TestRecord's headlines, message and fault
+    summary: str  # the encoded AssetSummary, with the first of the asset's tests
+    entry: tuple[str, bool]  # its name among the known failures, and whether it is to be listed
+    changed_file: bool
+    waived: list[str]  # the paths that it would have warned of
+
+
+NOTE_MAKER = pytest.StashKey[Callable[[], Note]]()
+
+
+def attach_note(item: pytest.Item, report: pytest.TestReport) -> None:
+    if NOTE_MAKER in item.stash:
+        vars(report)["usdphysics"] = item.stash[NOTE_MAKER]()
+
+
+def note_of(report: pytest.TestReport) -> Note | None:
+    return getattr(report, "usdphysics", None)
+
+
+def failure_of(report: pytest.TestReport) -> tuple[list[str], str, str]:
+    """Describe a failure that is no check's, such as that of a user's assertion."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    said = crash.message if crash else str(report.longrepr)
+    return [printable(said.partition("\n")[0])], printable_lines(said), ""
+
+
+@functools.lru_cache(maxsize=256)
+def label_of(asset: str) -> str:
+    """Return the path as test ids give it.
+
+    pytest splits an id at "::" and at "[", and pytest-html takes a "<" in one for markup.
+    """
+    return id_text(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b").replace("<", r"\x3c")
+
+
+def id_text(text: str) -> str:
+    """pytest puts each test's id in an environment variable, which the locale has to allow."""
+    encoding = sys.getfilesystemencoding()
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,36 @@
+"""A line that shows that long work is going on."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Callable
+
+from ..text import printable
+
+_SECONDS_BETWEEN_LOG_LINES = 20
+
+
+class Progress:
+    """On a terminal it rewrites one line. A log gets a line now and then, and a short run none."""
+
+    def __init__(self, write: Callable[[str], object], *, is_terminal: bool) -> None:
+        self._write, self._is_terminal = write, is_terminal
+        self._last_logged, self._is_showing = time.monotonic(), False
+
+    def show(self, text: str) -> None:
+        line = f"usdphysics: {printable(text)}"
+        if self._is_terminal:
+            self._rewrite(line)
+        elif time.monotonic() - self._last_logged > _SECONDS_BETWEEN_LOG_LINES:
+            self._last_logged = time.monotonic()
+            self._write(f"{line}\n")
+
+    def clear(self) -> None:
+        if self._is_showing:
+            self._rewrite("")
+
+    def _rewrite(self, line: str) -> None:
+        width = shutil.get_terminal_size().columns - 1
+        self._write(f"\r{line:<{width}.{width}}\r")
+        self._is_showing = bool(line)

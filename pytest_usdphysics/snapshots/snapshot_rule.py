@@ -1,0 +1,42 @@
+"""The mechanism is the one in the asset's committed snapshot. Other rules pass a robot that has
+lost a joint's limits, or gained 5,000 kg; this one shows every such change in a pull request. It is
+in no set. See [Snapshots](snapshots.md).
+
+```diff
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
+-    float physics:mass = 5000
++    float physics:mass = 5
+ }
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ..model.checks import Check
+from ..rules.shared.asset import Asset
+from ..rules.shared.rule import Rule
+
+RULE = Rule(
+    name="snapshot",
+    one_test_per="asset with bodies",
+    sets=(),
+    needs=("poses", "masses", "colliders", "motions", "frames_on_bodies", "mimics", "units"),
+    needs_file=True,
+    instead_of_listing="--usdphysics-update-snapshots",
+)
+
+
+def check(asset: Asset) -> Iterator[Check]:
+    from .comparison import AssetSnapshot
+
+    snapshot = AssetSnapshot(asset.path, asset.name, asset.selections, asset.settings)
+    if result := snapshot.check(updating=asset.run.updates_files):
+        yield result
+
+
+def remove_orphans(files: Iterable[str]) -> int:
+    from .comparison import remove_if_orphaned
+
+    return sum(map(remove_if_orphaned, files))
