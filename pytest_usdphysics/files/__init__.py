@@ -2,7 +2,7 @@
 
 from .letter_case import ignores_case, other_spelling
 from .paths import absolute, os_path, outer_file, path_text, relative
-from .reading import as_text, digest_of, layer_text, open_layer, wide_encoding
+from .reading import as_text, digest_of, encoding_of, layer_text, open_layer
 from .versions import by_version, version_of
 from .writing import write_atomically
 
@@ -11,6 +11,7 @@ __all__ = [
     "as_text",
     "by_version",
     "digest_of",
+    "encoding_of",
     "ignores_case",
     "layer_text",
     "open_layer",
@@ -20,6 +21,5 @@ __all__ = [
     "path_text",
     "relative",
     "version_of",
-    "wide_encoding",
     "write_atomically",
 ]

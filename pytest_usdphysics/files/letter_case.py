@@ -28,10 +28,10 @@ def _spelling_on_disk(path: str) -> str:
         return path
     if not (folder := _spelling_on_disk(folder)):
         return ""
-    twins = _names_by_lower_case(folder).get(name.lower())
-    if twins and name not in twins:
-        return os.path.join(folder, min(twins))
-    # A folder may be entered though it can't be listed, or go by a short name on Windows.
+    spellings = _names_by_lower_case(folder).get(name.lower())
+    if spellings and name not in spellings:
+        return os.path.join(folder, min(spellings))
+    # The listing may lack a name that exists: the folder is unreadable, or it's a DOS short name.
     return os.path.join(folder, name) if os.path.lexists(os.path.join(folder, name)) else ""
 
 

@@ -1,4 +1,4 @@
-"""The names of files: as the system, USD and our messages each want them."""
+"""The names of files, in the forms that the system, USD and our messages need."""
 
 from __future__ import annotations
 
@@ -11,23 +11,23 @@ PACKAGED = re.compile(r"(.*?\.usdz)\[(.*)\]", re.IGNORECASE | re.DOTALL)
 
 
 def path_text(path: str) -> str:
-    """Read a path from the system as UTF-8, as USD does, though the locale may be another."""
+    """Return a path as USD spells it. USD takes file names as UTF-8, whatever the locale."""
     if path.isascii() or sys.getfilesystemencoding() == "utf-8":
         return path
-    with contextlib.suppress(UnicodeEncodeError):  # it is text already
+    with contextlib.suppress(UnicodeEncodeError):  # it has been converted already
         return os.fsencode(path).decode("utf-8", "surrogateescape")
     return path
 
 
 def os_path(text: str) -> str:
-    """Return a path in the form that the system takes under this locale."""
+    """Return a path as Python's file functions need it under this locale; see `path_text`."""
     if text.isascii() or sys.getfilesystemencoding() == "utf-8":
         return text
     return os.fsdecode(path_text(text).encode("utf-8", "surrogateescape"))
 
 
 def absolute(file: str, root: str) -> str:
-    """The way back from `relative`."""
+    """Undo `relative`."""
     return os.path.normpath(os.path.join(os_path(root), os_path(file)))
 
 

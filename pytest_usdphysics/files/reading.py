@@ -4,24 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
+import json
 import os
-import re
 import stat
 from collections.abc import Iterator
 from typing import IO
 
 from .paths import PACKAGED, os_path
 from .versions import by_version
-
-# The first bytes of a text layer, with and without a byte-order mark. UTF-32 looks like UTF-16.
-_WIDE_STARTS = {
-    b"\xff\xfe\0\0": "UTF-32-LE",
-    b"\0\0\xfe\xff": "UTF-32-BE",
-    b"\xff\xfe": "UTF-16-LE",
-    b"\xfe\xff": "UTF-16-BE",
-    b"#\0u\0": "UTF-16-LE",
-    b"\0#\0u": "UTF-16-BE",
-}
 
 
 @contextlib.contextmanager
@@ -60,19 +51,14 @@ def _open_member(package: IO[bytes], name: str) -> Iterator[IO[bytes]]:
         raise OSError(errno.EIO, str(error)) from None
 
 
-def wide_encoding(data: bytes) -> str:
-    return next((name for start, name in _WIDE_STARTS.items() if data.startswith(start)), "")
+def encoding_of(data: bytes) -> str:
+    """Name the Unicode encoding of a text layer. Like JSON, it starts with ASCII or a BOM."""
+    return json.detect_encoding(data)
 
 
 def as_text(data: bytes) -> str:
-    """Decode a text layer however an editor saved it, with line feeds for line ends."""
-    if encoding := wide_encoding(data):
-        text = data.decode(encoding, "replace")
-    else:
-        text = data.decode("utf-8", "surrogateescape")
-        if not text.isascii():  # read the bytes that aren't UTF-8 as Latin-1
-            text = re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """Decode a text layer, with line feeds for line ends. Invalid bytes become U+FFFD."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data), errors="replace").read()
 
 
 def layer_text(layer: str) -> str:

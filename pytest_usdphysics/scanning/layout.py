@@ -1,4 +1,4 @@
-"""What a file's place in the repository says: USD or not, whose part, and in which shard."""
+"""What follows from a file's name and folder: is it USD, whose part is it, and in which shard?"""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class _Listing(NamedTuple):
 
 
 class Layout:
-    """Answers by name and by folder listing alone; it never opens a file."""
+    """It lists folders, but never opens a file."""
 
     def __init__(self, options: ScanOptions) -> None:
         self.root = os_path(options.root)
@@ -49,8 +49,8 @@ class Layout:
     def shard_of(self, path: str, shards: int) -> int:
         """Number a file's shard, from 1, by a hash of its name.
 
-        Telling a part from an asset takes the scans of all its possible owners. So they
-        and it go by their folder's name, and no shard has to read another's files.
+        To tell whether a file is a part, we must scan all its possible owners. So a part and those
+        owners are all hashed by the owners' folder, and no shard has to read another's files.
         """
         if self.looks_like_part(path):
             path = self.owner_folder(path) or path
@@ -61,7 +61,7 @@ class Layout:
 
     def _holds_parts(self, folder: str) -> bool:
         if folder not in self._has_parts:
-            self._has_parts[folder] = False  # ends a loop of symbolic links
+            self._has_parts[folder] = False  # in case symbolic links lead back here
             listing = self._list(folder)
             self._has_parts[folder] = bool(listing.parts) or any(
                 self._holds_parts(below) for below in listing.folders if not self.owners_in(below)

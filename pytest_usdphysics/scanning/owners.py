@@ -12,12 +12,12 @@ class Owners:
     def __init__(
         self, layout: Layout, in_run: Container[str], parts_of: Callable[[str], Sequence[str]]
     ) -> None:
-        """`in_run` holds the files that can own a part. `parts_of` scans one of them."""
+        """Only a file `in_run` can own a part. `parts_of` scans one, and lists its parts."""
         self._layout, self._in_run, self._parts_of = layout, in_run, parts_of
         self._by_folder: dict[str, dict[str, str]] = {}
 
     def may_have_owner(self, path: str) -> bool:
-        """Answer without a scan."""
+        """Tell, without a scan, whether this file could be a part of an asset in the run."""
         return any(owner in self._in_run for owner in self._candidates(path))
 
     def owner_of(self, path: str) -> str:

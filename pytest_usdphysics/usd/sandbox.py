@@ -17,16 +17,16 @@ from .loading.opening import caught_diagnostics, in_folder_of, resolver_context
 class Sandbox:
     def __init__(self, path: str, options: ScanOptions) -> None:
         self.path = path
-        held = set(Sdf.Layer.GetLoadedLayers())  # by an earlier run in this process, for one
+        # These may be out of date, if an earlier run in this process has left them open.
+        already_open = set(Sdf.Layer.GetLoadedLayers())
         with in_folder_of(path), caught_diagnostics():
             self.stage = Usd.Stage.Open(
                 path_text(path), resolver_context(path_text(path), options), Usd.Stage.LoadAll
             )
-            for layer in held.intersection(self.stage.GetUsedLayers()):
+            for layer in already_open.intersection(self.stage.GetUsedLayers()):
                 if layer and not layer.anonymous:
-                    layer.Reload(
-                        True
-                    )  # USD's own test for a change counts whole seconds on Windows
+                    # By force, since on Windows USD misses a change within the same second.
+                    layer.Reload(True)
         self._could_save: dict[Sdf.Layer, bool] = {}
         self._protect()
         # A variant or a reference that a test adds brings in further layers.
@@ -68,7 +68,7 @@ class Sandbox:
     def _protect(self, *_notice: Any) -> None:
         for layer in self.stage.GetUsedLayers():
             if not layer.anonymous and layer not in self._could_save:
-                # Opened again to own it: a handle expires when the stage drops its layer.
+                # Open it again to keep it alive: the stage's handle expires if the stage drops it.
                 with Ar.ResolverContextBinder(self.stage.GetPathResolverContext()):
                     owned = Sdf.Layer.FindOrOpen(layer.identifier)
                 self._could_save[owned] = layer.permissionToSave

@@ -1,4 +1,4 @@
-"""One file to one Scan: the authored selection, then the variants."""
+"""Scanning one file: the facts of its authored variant selection, then those of the others."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from .facts.shapes import Shapes
 from .facts.view import StageView
 from .loading import variants
 from .loading.composition import composition_problems, left_out
+from .loading.cosmetic_variants import CosmeticVariants
 from .loading.damage import RESTORE
 from .loading.layers import Layers, file_of
-from .loading.looks import Looks
 from .loading.misspellings import misspelt_bodies
 from .loading.opening import Refused, caught_diagnostics, open_stage
 from .loading.parts import PartRules, Parts
 from .loading.portability import unportable_paths
-from .loading.trials import TooManySelections, Trial, Trials
+from .loading.selections import Selection, SelectionQueue, TooManySelections
 from .loading.usd_errors import brief, usd_says
 
 
@@ -35,7 +35,7 @@ def scan_file(
     parts = Parts(layers, part_rules)
     with caught_diagnostics() as diagnostics:
         try:
-            stage, problems = open_stage(path, options, layers.survey(path))
+            stage, problems = open_stage(path, options, layers.hints_of(path))
             reader = _StageReader(stage, layers, options, request, diagnostics, parts)
             scan = reader.read_all(problems)
         except Refused as refusal:
@@ -44,7 +44,9 @@ def scan_file(
             return unreadable(_late_problem(error, relative(path, options.root), options)), None
     tracker = layers.inputs
     scan = scan._replace(input_files=sorted(relative(f, options.root) for f in tracker.files))
-    inputs = Inputs(tracker.files, ownership=parts.asked_about, relocatable=tracker.is_relocatable)
+    inputs = Inputs(
+        tracker.files, ownership=parts.owners_consulted, relocatable=tracker.is_relocatable
+    )
     return scan, inputs if tracker.is_complete else None
 
 
@@ -57,7 +59,7 @@ def _late_problem(error: Exception, file: str, options: ScanOptions) -> Problem:
 
 
 def _with_true_causes(damage: Iterable[Problem], errors: Iterable[Problem]) -> list[Problem]:
-    """USD may read a damaged layer as empty, and then complain only of what it lacks."""
+    """Report damage in place of its symptoms: USD may read a damaged layer as an empty one."""
     damaged, others = {problem.file: problem for problem in damage}, []
     for error in errors:
         if cause := damaged.get(error.file):
@@ -68,7 +70,7 @@ def _with_true_causes(damage: Iterable[Problem], errors: Iterable[Problem]) -> l
 
 
 def scan_stage(stage: Usd.Stage, options: ScanOptions, request: Request) -> tuple[str, Scan]:
-    """Read somebody else's stage as it is. Also return the name of its root layer."""
+    """Read a stage of the user's, without editing it. Also return the name of its root layer."""
     if not isinstance(stage, Usd.Stage):
         raise TypeError(f"expected a path or a Usd.Stage, got {stage!r}")
     layers = Layers(file_of(stage.GetRootLayer()), options)
@@ -88,9 +90,10 @@ class _StageReader:
         diagnostics: Any,
         parts: Parts | None,
     ) -> None:
-        """Without `parts`, the stage is somebody else's: it is read as it is, and not edited."""
+        """`parts` is None for a stage of the user's, which is read as it is and never edited."""
         self._stage, self._layers, self._parts = stage, layers, parts
         self._options, self._request, self._diagnostics = options, request, diagnostics
+        self._may_edit = parts is not None
         self._shapes = Shapes()
         self._file = layers.name(stage.GetRootLayer())
 
@@ -98,9 +101,9 @@ class _StageReader:
         authored, sets = self._read()
         problems = [p for p in opening_problems if p not in authored.problems]
         problems += authored.problems
-        trials = Trials(self._request, self._options.max_variants)
+        queue = SelectionQueue(self._request, self._options.max_variants)
         try:
-            tried = self._try_variants(trials, authored, sets)
+            tried = self._read_variants(queue, authored, sets)
         except TooManySelections:
             cause = f"has more than {self._options.max_variants:,} variant selections to try"
             cure = (
@@ -111,59 +114,63 @@ class _StageReader:
         return Scan(
             authored=authored._replace(problems=problems),
             variants=sorted(tried, key=lambda stage: "+".join(stage.selection)),
-            skipped_choices=sorted(trials.skipped),
+            skipped_choices=sorted(queue.skipped),
             layers=sorted(self._layers.composed),
             unsaved_layers=sorted(self._layers.unsaved),
             parts=sorted(self._parts.composed) if self._parts else (),
         )
 
-    def _try_variants(
-        self, trials: Trials, authored: Stage, sets: list[variants.VariantSet]
+    def _read_variants(
+        self, queue: SelectionQueue, authored: Stage, sets: list[variants.VariantSet]
     ) -> list[Stage]:
-        current, tried = Trial(), []
-        trials.follow_up(current, sets)
-        looks = Looks(self._stage, {end.target for joint in authored.joints for end in joint.ends})
-        for trial in trials.take(looks.is_only_a_look, sets):
-            tried.append(Stage(trial.choices, is_combination=trial.is_combination, is_look=True))
-        while trials.waiting:
-            previous, current = current, trials.waiting.popleft()
-            variants.select(self._stage, previous.choices, current.choices)
-            if current.is_combination and not variants.are_in_effect(self._stage, current.choices):
+        previous = Selection()
+        queue.add_successors(previous, sets)
+        if not sets:
+            return []
+        joint_targets = {end.target for joint in authored.joints for end in joint.ends}
+        is_cosmetic = CosmeticVariants(self._stage, joint_targets).is_cosmetic
+        stages = [
+            Stage(selection.choices, is_combination=selection.is_combination, is_look=True)
+            for selection in queue.take_cosmetic(is_cosmetic, sets)
+        ]
+        for selection in queue:
+            choices, is_combination = selection.choices, selection.is_combination
+            variants.select(self._stage, previous.choices, choices)
+            previous = selection
+            if is_combination and not variants.are_in_effect(self._stage, choices):
                 continue
             facts, sets = self._read()
-            tried.append(
-                facts._replace(choices=current.choices, is_combination=current.is_combination)
-            )
-            trials.follow_up(current, sets)
-        return tried
+            stages.append(facts._replace(choices=choices, is_combination=is_combination))
+            queue.add_successors(selection, sets)
+        return stages
 
     def _read(self) -> tuple[Stage, list[variants.VariantSet]]:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
-        damage = layers.follow(stage, may_edit=bool(self._parts))
+        damage = layers.update(stage, may_edit=self._may_edit)
         with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
             problems = _with_true_causes(damage, composition_problems(stage, layers))
-            problems += unportable_paths(stage, layers) if self._parts else ()
+            problems += unportable_paths(stage, layers) if self._may_edit else ()
         try:
             view = StageView(
-                stage, layers, self._shapes, self._diagnostics, limit, may_edit=bool(self._parts)
+                stage, layers, self._shapes, self._diagnostics, limit, may_edit=self._may_edit
             )
             facts = read_stage(view, self._request.facts)
         except TooMany as error:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"
             problems.append(Problem(self._file, cause, "Raise usdphysics_max_objects."))
             return Stage(readable=False, problems=problems), []
-        sets, warnings = self._find_sets() if layers.in_use.has_variants else ([], [])
-        if layers.in_use.has_misspelling:
+        sets, warnings = self._find_sets() if layers.hints.may_have_variants else ([], [])
+        if layers.hints.may_misspell_body_api:
             warnings += misspelt_bodies(stage)
         if self._parts:
-            self._parts.note(stage)
-        self._diagnostics.TakeUncoalescedDiagnostics()  # or they pile up, selection by selection
+            self._parts.update(stage)
+        self._diagnostics.TakeUncoalescedDiagnostics()  # empties the list, which would only grow
         return facts._replace(problems=problems, warnings=warnings), sets
 
     def _find_sets(self) -> tuple[list[variants.VariantSet], list[str]]:
         stack, parts = set(self._stage.GetLayerStack()), self._parts
-        # A selection may show as many sets as the limit allows, and reveal as many more.
+        # Up to the limit, the sets may be known ones. As many new ones again prove it exceeded.
         enough = 0 if self._request.variants == "none" else 2 * self._options.max_variants + 1
         return variants.find_sets(
             self._stage, lambda layer: layer in stack or bool(parts and parts.is_own(layer)), enough

@@ -1,4 +1,4 @@
-"""Visiting prims from Python, without drowning in instances."""
+"""Visiting prims, and the arcs that compose them. Instances are visited sparingly."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def path_in_layer(prim: Usd.Prim, spec: Sdf.PrimSpec, path: str) -> str:
     node = node_of(prim, spec)
     if not node:
         return ""
-    # All instances share the index of one of them, so find the same path in that one.
+    # USD composes only one instance of each prototype, so translate the path into that one.
     relative = Sdf.Path(path).MakeRelativePath(prim.GetPath())
     indexed = relative.MakeAbsolutePath(node.GetRootNode().path)
     return str(node.mapToRoot.MapTargetToSource(indexed).StripAllVariantSelections())

@@ -5,6 +5,7 @@ OpenUSD's physics parser is not used: its handling of disabled bodies differs by
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -22,7 +23,7 @@ _DROPPED = re.compile(r"target <([^>]*)> from .* outside the scope", re.DOTALL)
 class Ends:
     def __init__(self, view: StageView, bodies: Sequence[Body]) -> None:
         self._view = view
-        # Every prim with the body API, and what is wrong with an end that lands on it.
+        # For each prim with the body API, the fault of an end that names it; "" if it is sound.
         self._faults: dict[str, EndFault] = {
             entry.path: "dormant" for entry in view.physics if entry.is_body
         }
@@ -38,7 +39,7 @@ class Ends:
             return End(fault="attribute")
         try:
             targets = relationship.GetTargets()
-        except Tf.ErrorException as error:  # the schema has it as a relationship, the layer not
+        except Tf.ErrorException as error:  # the layer has an attribute by this name
             if "is not a relationship" not in str(error):
                 raise
             return End(fault="attribute")
@@ -66,7 +67,7 @@ class Ends:
         prim = self._view.prim(target)
         if not prim:
             return self._broken(target, "missing", self._corrector.guess(target))
-        is_mesh = prim.IsA(UsdGeom.Mesh) and prim.HasAPI(UsdPhysics.CollisionAPI)
+        is_mesh = _is_mesh(self._view.type_name(target)) and prim.HasAPI(UsdPhysics.CollisionAPI)
         body = self._body_at(target)
         if fault := self._faults[body] if body else "static":
             return End(
@@ -76,7 +77,7 @@ class Ends:
                 is_collision_mesh=is_mesh,
                 former_body="" if body else self._with_mass_api(target),
             )
-        # A mesh that is a body may have been meant as its parent's collider.
+        # If the body is a collision mesh, the author may have meant the mesh's parent.
         likely = [*ancestors(target)][:1] if is_mesh and body == target else []
         return End(target=target, body=body, likely_bodies=likely, is_collision_mesh=is_mesh)
 
@@ -85,7 +86,7 @@ class Ends:
         return next((p for p in paths if self._view.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
 
     def _no_target(self, relationship: Usd.Relationship) -> End:
-        """Tell an empty end from one whose target USD dropped, with no more than a warning."""
+        """USD drops a target outside a reference's scope, and tells of it only in a warning."""
         diagnostics = self._view.diagnostics
         diagnostics.TakeUncoalescedDiagnostics()
         relationship.GetTargets()
@@ -103,3 +104,8 @@ class Ends:
         if path in self._faults:
             return path
         return next((above for above in ancestors(path) if above in self._faults), "")
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_mesh(type_name: str) -> bool:
+    return bool(Usd.SchemaRegistry.GetConcreteTypeFromSchemaTypeName(type_name).IsA(UsdGeom.Mesh))

@@ -38,8 +38,8 @@ def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> J
 
 
 def read_hidden_joints(view: StageView, stage: Stage) -> list[Joint]:
-    """Find the joints below inactive prims. They are not composed, so read their specs."""
-    if not (stage.bodies and view.layers.in_use.has_inactive):
+    """Find the joints below inactive prims. USD doesn't compose them, so read their specs."""
+    if not (stage.bodies and view.layers.hints.may_have_inactive_prims):
         return []
     ends = Ends(view, stage.bodies)
     return [
@@ -54,7 +54,7 @@ def read_hidden_joints(view: StageView, stage: Stage) -> list[Joint]:
 def _joints_below(
     view: StageView, prim: Usd.Prim, top: Sdf.PrimSpec, ends: Ends
 ) -> Iterator[Joint]:
-    # A reference renames the start of a path; what the two paths end in is the same.
+    # A reference renames the start of a path. Drop the common ending to find the two starts.
     in_layer, on_stage = top.path.StripAllVariantSelections(), prim.GetPath()
     while in_layer.name == on_stage.name and in_layer.name:
         in_layer, on_stage = in_layer.GetParentPath(), on_stage.GetParentPath()

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from pxr import Usd, UsdPhysics
 
 from ...model.facts import BODY_API, COLLISION_API, ROOT_API, Kind, State
+from ...model.included_schemas import with_included
 from .search import Search, TooMany, state_of
 
-# Prims of no known type may be vendors' or misspelt joints.
-_EXPRESSION = (
-    f"//{{hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API}"
-    " or not isa:Typed or isa:Skeleton or isa:PhysicsScene}"
+# A prim of no known type may be a vendor's joint, or a misspelt one.
+_PHYSICS = (
+    f"hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API}"
+    " or not isa:Typed or isa:Skeleton or isa:PhysicsScene"
 )
 _KINDS: dict[Kind, type] = {
     "fixed": UsdPhysics.FixedJoint,
@@ -40,49 +41,59 @@ class PhysicsPrim(NamedTuple):
         return self.is_body + bool(self.joint_kind) if self.state == "enabled" else 0
 
 
-def find_physics(stage: Usd.Stage, limit: int, may_edit: bool) -> list[PhysicsPrim]:
+def find_physics(
+    stage: Usd.Stage, limit: int, *, may_edit: bool, may_include_schemas: bool
+) -> list[PhysicsPrim]:
     """Return what bears on the physics, sorted by path, in every instance that has any."""
-    search = Search(stage, _EXPRESSION if may_edit else "", _weigh)
-    physics = list(filter(None, map(_classify, search.candidates)))
+    # `hasAPI` misses a root that comes with a vendor's schema, unless that schema is installed.
+    expression = f"{_PHYSICS} or not isa:Gprim" if may_include_schemas else _PHYSICS
+    classifier = _Classifier()
+    search = Search(stage, f"//{{{expression}}}" if may_edit else "", classifier.weigh)
+    physics = list(filter(None, map(classifier.classify, search.candidates)))
     total = sum(entry.objects for entry in physics) + sum(map(search.weight_in, search.instances))
     if total > limit:
         raise TooMany(total, "bodies and joints")
     for instance in search.instances:
-        physics += filter(None, map(_classify, search.prims_in(instance)))
+        physics += filter(None, map(classifier.classify, search.prims_in(instance)))
     return sorted(physics, key=lambda entry: entry.path)
 
 
 def is_collider(prim: Usd.Prim) -> bool:
-    return COLLISION_API in prim.GetAppliedSchemas() and state_of(prim) == "enabled"
+    return COLLISION_API in _all_schemas(prim) and state_of(prim) == "enabled"
 
 
-def _weigh(prim: Usd.Prim) -> int | None:
-    entry = _classify(prim)
-    return entry.objects if entry else None
+class _Classifier:
+    def __init__(self) -> None:
+        # USD is slow to list a prim's schemas, which follow from its type and those it applies.
+        self._schemas: dict[tuple[str, ...], list[str]] = {}
+
+    def weigh(self, prim: Usd.Prim) -> int | None:
+        entry = self.classify(prim)
+        return entry.objects if entry else None
+
+    def classify(self, prim: Usd.Prim) -> PhysicsPrim | None:
+        type_info = prim.GetPrimTypeInfo()
+        type_name = type_info.GetTypeName()
+        kind = _kind_of_type(type_name)
+        if kind == "unknown" and not (
+            type_name.endswith("Joint")
+            or prim.HasProperty("physics:body0")
+            or prim.HasProperty("physics:body1")
+        ):
+            kind = None
+        key = type_name, *type_info.GetAppliedAPISchemas()
+        if key not in self._schemas:
+            self._schemas[key] = _all_schemas(prim)
+        is_body, is_root = BODY_API in self._schemas[key], ROOT_API in self._schemas[key]
+        if not (kind or is_body or is_root or type_name in ("Skeleton", "PhysicsScene")):
+            return None
+        path = prim.GetPath().pathString
+        return PhysicsPrim(path, prim, state_of(prim), type_name, is_body, kind, is_root)
 
 
-def _classify(prim: Usd.Prim) -> PhysicsPrim | None:
-    type_name = prim.GetTypeName()
-    kind = _kind_of_type(type_name)
-    if kind == "unknown" and not (
-        type_name.endswith("Joint")
-        or prim.HasProperty("physics:body0")
-        or prim.HasProperty("physics:body1")
-    ):
-        kind = None
-    schemas = prim.GetAppliedSchemas()
-    is_body, is_root = BODY_API in schemas, ROOT_API in schemas
-    if not (kind or is_body or is_root or type_name in ("Skeleton", "PhysicsScene")):
-        return None
-    return PhysicsPrim(
-        path=str(prim.GetPath()),
-        prim=prim,
-        state=state_of(prim),
-        type_name=type_name,
-        is_body=is_body,
-        joint_kind=kind,
-        is_root=is_root,
-    )
+def _all_schemas(prim: Usd.Prim) -> list[str]:
+    """Return the schemas that USD finds on a prim, and those that uninstalled ones would bring."""
+    return prim.GetAppliedSchemas() + with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""Finding the few prims that matter in a large stage, in its instances too."""
+"""Finding the few prims that matter in a large stage, also inside instances."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from pxr import Sdf, Usd
 from ...model.facts import State
 
 _QUERY_PRIM = "/__usdphysics_query"
+_is_on_stage = Usd.TraverseInstanceProxies(
+    Usd.PrimIsActive & Usd.PrimIsDefined & ~Usd.PrimIsAbstract
+)
 
 
 class TooMany(Exception):
@@ -20,19 +23,19 @@ class TooMany(Exception):
 
 
 class _Contents(NamedTuple):
-    """What a prototype holds."""
+    """What a prototype holds of the prims that are sought."""
 
     prims: list[Usd.Prim]
-    instances: list[Usd.Prim]  # those that hold more
-    weight: int
+    instances: list[Usd.Prim]  # the nested instances that hold more of them
+    weight: int  # of all these together
 
 
 class Search:
-    """The prims of one kind. Those in a prototype are looked at once, however many its instances.
+    """Finds the prims of one kind. It examines a prototype once, however many its instances.
 
     `weigh` returns what a prim counts towards a limit, or None if it is not of the kind.
-    `expression` is a path expression that lets C++ pass over most other prims. It is run through
-    a prim in the session layer, so give none for a stage that is somebody else's.
+    `expression` is a path expression with which USD rules out most other prims, far faster than
+    Python could. Running it edits the session layer, so pass "" for a stage that we may not edit.
     """
 
     def __init__(
@@ -40,9 +43,9 @@ class Search:
     ) -> None:
         self._stage, self._weigh = stage, weigh
         self._prototypes: dict[Usd.Prim, _Contents] = {}
-        # These lie outside instances, and may include some that are not of the kind.
+        # The prims outside instances that may be of the kind. The caller has to filter them.
         self.candidates = _query(stage, expression) if expression else list(stage.TraverseAll())
-        # These hold prims of the kind.
+        # The instances that hold prims of the kind.
         self.instances = [
             instance
             for prototype in stage.GetPrototypes()
@@ -81,11 +84,11 @@ class Search:
 
 def state_of(prim: Usd.Prim) -> State:
     """Return "enabled" if the prim is part of the stage, or why it is not."""
+    if _is_on_stage(prim):
+        return "enabled"
     if not prim.IsActive():
         return "inactive"
-    if prim.IsAbstract():
-        return "class"
-    return "enabled" if prim.IsDefined() else "over"
+    return "class" if prim.IsAbstract() else "over"
 
 
 def _query(stage: Usd.Stage, expression: str) -> list[Usd.Prim]:

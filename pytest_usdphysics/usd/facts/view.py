@@ -27,10 +27,12 @@ class StageView:
         *,
         may_edit: bool,
     ) -> None:
-        """`diagnostics` catches USD's warnings. A stage that is not ours is never edited."""
+        """`diagnostics` catches USD's warnings. `may_edit` is false for a stage of the user's."""
         self.stage, self.layers, self.diagnostics = stage, layers, diagnostics
         self.shapes, self.limit, self.may_edit = shapes, limit, may_edit
-        self.physics = find_physics(stage, limit, may_edit)
+        self.physics = find_physics(
+            stage, limit, may_edit=may_edit, may_include_schemas=layers.hints.may_include_schemas
+        )
         self.notes = Notes()
         self.transforms = Transforms(stage, layers, self.notes)
         self._by_path = {entry.path: entry for entry in self.physics}
@@ -40,15 +42,21 @@ class StageView:
         entry = self._by_path.get(path)
         return entry.prim if entry else self.stage.GetPrimAtPath(path)
 
+    def type_name(self, path: str) -> str:
+        entry = self._by_path.get(path)
+        return entry.type_name if entry else self.stage.GetPrimAtPath(path).GetTypeName()
+
     @functools.cached_property
     def collider_search(self) -> Search:
         def weigh(prim: Usd.Prim) -> int | None:
             return 1 if is_collider(prim) else None
 
-        return Search(self.stage, f"//{{hasAPI:{COLLISION_API}}}" if self.may_edit else "", weigh)
+        # `hasAPI` misses a collider that comes with a vendor's schema, unless that is installed.
+        can_narrow = self.may_edit and not self.layers.hints.may_include_schemas
+        return Search(self.stage, f"//{{hasAPI:{COLLISION_API}}}" if can_narrow else "", weigh)
 
     def values(self, path: str, api: str = "") -> Values:
-        """`api` is the schema whose place the prim's source should give, unless it is a body."""
+        """Its `source` is the spec that applies `api`, or for a body, the one that makes it so."""
         if path not in self._values:
             entry = self._by_path.get(path)
             api = BODY_API if entry and entry.is_body else api

@@ -52,12 +52,14 @@ def composition_problems(stage: Usd.Stage, layers: Layers) -> list[Problem]:
                 problems[key] = _other(text, layers)
         sites.setdefault(key, []).append(site)
     return [
-        problem._replace(uses=len(sites[key]), prims=_lacking(stage, layers, problem, sites[key]))
+        problem._replace(
+            uses=len(sites[key]), prims=_incomplete_prims(stage, layers, problem, sites[key])
+        )
         for key, problem in problems.items()
     ]
 
 
-def _lacking(
+def _incomplete_prims(
     stage: Usd.Stage, layers: Layers, problem: Problem, sites: list[Sdf.Path]
 ) -> list[str]:
     """Return the prims at which a layer should have come in, or "" for the whole stage."""
@@ -65,7 +67,8 @@ def _lacking(
         return []
     if Sdf.Path.absoluteRootPath not in sites:
         return sorted({path for site in sites for path in _in_every_instance(stage, site)})
-    # A sublayer. USD doesn't say of which reference, so find those that bring in its user.
+    # A sublayer is missing. USD doesn't say which prims lack it, so find those that reference
+    # the layer that names it.
     if not problem.used_by or problem.used_by in map(layers.name, stage.GetLayerStack()):
         return [""]
     users = [
@@ -84,20 +87,20 @@ def _in_every_instance(stage: Usd.Stage, site: Sdf.Path) -> list[str]:
     """USD reports an error inside a prototype for only one of its instances."""
     prim, paths = stage.GetPrimAtPath(site), [site]
     for instance in instances_above(prim) if prim else ():
-        twins = instance.GetPrototype().GetInstances()
+        siblings = instance.GetPrototype().GetInstances()
         old = instance.GetPath()
         copies = (
-            path.ReplacePrefix(old, twin.GetPath())
+            path.ReplacePrefix(old, sibling.GetPath())
             for path in list(paths)
-            for twin in twins
-            if not twin.IsInPrototype()
+            for sibling in siblings
+            if not sibling.IsInPrototype()
         )
         paths += itertools.islice(copies, _MOST_INSTANCES)
     return list(map(str, paths))
 
 
 def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
-    """Warn about what the owner of a stage keeps from composing."""
+    """Warn about what is unloaded, muted or masked in a stage that the user has opened."""
     unloaded = sorted(map(str, set(stage.FindLoadable()) - set(stage.GetLoadSet())))
     cure = "What is left out is not checked."
     if unloaded:
@@ -161,6 +164,6 @@ def _other(text: str, layers: Layers) -> Problem:
     file = relative(named[1] if named else layers.asset, layers.root)
     said = brief(text, layers.root)
     if "cycle" in text.lower():
-        cure = "Remove one of the references, payloads or sublayers that lead back."
+        cure = "Remove one of the references, payloads or sublayers that form the cycle."
         return Problem(file, f"is part of a cycle (USD says: {said})", cure)
     return Problem(file, f"doesn't compose (USD says: {said})", "Correct what USD names.")

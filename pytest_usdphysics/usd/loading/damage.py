@@ -1,4 +1,4 @@
-"""Why USD refuses a file, in words that name the cure. USD's own rarely do."""
+"""Why USD refuses a file, and how to mend it. USD's own messages rarely say either."""
 
 from __future__ import annotations
 
@@ -20,14 +20,20 @@ _REPACK = "Pack it again with `usdzip` or UsdUtils.CreateNewUsdzPackage"
 
 
 def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Problem:
-    """Explain a layer that didn't open. `reason` is USD's, for when we find no better.
+    """Explain a layer that didn't open. `reason` is USD's message, quoted as a last resort.
 
-    `waiver` is given to a problem that may be waived: a file that is absent, or not USD's kind.
+    Only a file that is absent or in another format can be waived, and so gets the `waiver`.
     """
     file, suffix = relative(layer, root), os.path.splitext(layer.rstrip("]"))[1].lower()
     if suffix == ".mtlx":
         cause = "is MaterialX, and didn't load"
-        return Problem(file, cause, "It holds no physics.", waiver=waiver, only_warns=True)
+        return Problem(
+            file,
+            cause,
+            "It holds no physics, so the checks are not affected.",
+            waiver=waiver,
+            only_warns=True,
+        )
     if layer != outer_file(layer) and (problem := package_problem(outer_file(layer), root)):
         return problem
     try:
@@ -81,8 +87,8 @@ def _unopenable(layer: str, root: str, error: OSError) -> tuple[str, str]:
         return "can't be read: permission denied", "Give this user permission to read it."
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         return f"can't be read: {error.strerror}", "Put the asset's file there."
-    if twin := other_spelling(layer):
-        return wrong_case(twin, root)
+    if spelling := other_spelling(layer):
+        return wrong_case(spelling, root)
     return MISSING, "Add the file, or correct the path."
 
 

@@ -18,8 +18,9 @@ class InputTracker:
     def __init__(self, asset: str, options: ScanOptions) -> None:
         self._options = options
         self._asset_folder = os.path.dirname(asset)
-        self.files: dict[str, bool] = {asset: False}  # and whether USD read each
-        self.sought: set[str] = set()  # where USD looks for bare paths from any working directory
+        self.files: dict[str, bool] = {asset: False}  # whether USD read each of them
+        self.search_results: set[str] = set()  # where a bare path may rightly be found
+        # False if the scan depends on something that we can't watch. It is then not cached.
         self.is_complete = isinstance(Ar.GetUnderlyingResolver(), Ar.DefaultResolver)
         self.is_relocatable = True  # nothing is found by an absolute path
 
@@ -32,7 +33,7 @@ class InputTracker:
 
     def add_dependency(self, authored: str, anchored: str, user_folder: str) -> None:
         self.add(anchored)
-        if authored.startswith("`"):  # an expression: where it would look is not known
+        if authored.startswith("`"):  # a variable expression, which may lead anywhere
             self.is_complete = False
         elif os.path.isabs(authored) or authored.startswith("/"):
             self.is_relocatable = False
@@ -42,9 +43,9 @@ class InputTracker:
             self.is_relocatable &= not search_path
             self.is_relocatable &= not any(map(os.path.isabs, self._options.search_path))
             self.is_complete &= all(map(os.path.isabs, search_path))
-            ours = search_folders(self._options)
-            for start in (user_folder, self._asset_folder, *ours, *search_path):
-                self.sought.add(os.path.normpath(os.path.join(start, authored)))
+            configured = search_folders(self._options)
+            for start in (user_folder, self._asset_folder, *configured, *search_path):
+                self.search_results.add(os.path.normpath(os.path.join(start, authored)))
                 self.add(os.path.join(start, authored))
 
 

@@ -12,8 +12,8 @@ from ...model.facts import Problem
 from ...model.paths import Source
 from ...model.request import ScanOptions
 from . import damage
+from .hints import Hints, combined, read_hints
 from .inputs import InputTracker
-from .survey import Survey, survey
 
 
 class Dependency(NamedTuple):
@@ -31,33 +31,34 @@ class Layers:
         self.asset, self.root = asset, options.root
         self.inputs = InputTracker(asset, options)
         self.dependencies: list[Dependency] = []
-        self.composed: set[str] = set()  # from the rootdir, as is the next
-        self.unsaved: set[str] = set()
-        self.in_use = Survey()  # of the layers in use, taken together
-        self._surveys: dict[str, Survey] = {}
+        self.composed: set[str] = set()  # the names of all that any selection has used
+        self.unsaved: set[str] = set()  # the names of those that differ from their files
+        self.hints = Hints()  # about the layers that the present selection uses
+        self._hints: dict[str, Hints] = {}  # by file
         self._spellings: dict[tuple[str, str], str] = {}
-        self._silent_problems: dict[str, Problem | None] = {}  # by identifier
+        self._overlooked_problems: dict[str, Problem | None] = {}  # by identifier
         self._packages: dict[str, Problem | None] = {}
         self._texts: dict[str, str] = {}
         self._names: dict[Sdf.Layer, str] = {}
 
-    def survey(self, layer: str) -> Survey:
-        if layer not in self._surveys:
-            self._surveys[layer] = survey(layer)
-        return self._surveys[layer]
+    def hints_of(self, file: str) -> Hints:
+        if file not in self._hints:
+            self._hints[file] = read_hints(file)
+        return self._hints[file]
 
-    def follow(self, stage: Usd.Stage, *, may_edit: bool) -> list[Problem]:
-        """Note the layers in use, and return the damage in them that USD passes over."""
+    def update(self, stage: Usd.Stage, *, may_edit: bool) -> list[Problem]:
+        """Record the layers that the stage uses now. Return the damage that USD overlooks."""
         used = sorted(stage.GetUsedLayers(), key=file_of)
         saved = [layer for layer in used if not layer.anonymous]
         for layer in saved:
-            if layer.identifier not in self._silent_problems:
+            if layer.identifier not in self._overlooked_problems:
                 self._add(layer)
-        surveys = [self.survey(file_of(layer)) for layer in saved]
-        if len(used) - len(saved) > (1 if may_edit else 0):  # our session layer adds nothing
-            surveys.append(Survey())
-        self.in_use = Survey(*map(any, zip(*surveys, strict=True)))
-        problems = dict.fromkeys(self._silent_problems[layer.identifier] for layer in saved)
+        hints = [self.hints_of(file_of(layer)) for layer in saved]
+        # A layer in memory may hold anything, unless it is the session layer of our own stage.
+        if len(used) - len(saved) > (1 if may_edit else 0):
+            hints.append(Hints())
+        self.hints = combined(hints)
+        problems = dict.fromkeys(self._overlooked_problems[layer.identifier] for layer in saved)
         return list(filter(None, problems))
 
     def authored(self, user: str, anchored: str) -> str:
@@ -65,7 +66,7 @@ class Layers:
         return self._spellings.get((user, anchored), anchored)
 
     def line_of(self, identifier: str, *snippets: str) -> int:
-        """Return the line of a text layer that has the first snippet found, or 0."""
+        """Return the line of a text layer that has one of the snippets, tried in order, or 0."""
         if identifier not in self._texts:
             self._texts[identifier] = layer_text(path_of(identifier))
         text = self._texts[identifier]
@@ -87,18 +88,18 @@ class Layers:
         return self.name(layer) if layer else relative(without_arguments(identifier), self.root)
 
     def source(self, spec: Sdf.PrimSpec) -> Source:
-        return Source(self.name(spec.layer), str(spec.path))
+        return Source(self.name(spec.layer), spec.path.pathString)
 
     def _add(self, layer: Sdf.Layer) -> None:
         path, user = file_of(layer), layer.identifier
         self.inputs.add(path, was_read=True)
         self.composed.add(self.name(layer))
-        if layer.dirty:  # its file tells nothing about it
+        if layer.dirty:  # it was edited in memory, so its file tells nothing about it
             self.unsaved.add(self.name(layer))
-            self._surveys[path], self._texts[user] = Survey(), ""
+            self._hints[path], self._texts[user] = Hints(), ""
             self.inputs.is_complete = False
-        self._silent_problems[user] = self._silent_problem(path)
-        if self.survey(path).has_dependencies:
+        self._overlooked_problems[user] = self._overlooked_problem(path)
+        if self.hints_of(path).may_have_dependencies:
             for authored in filter(None, layer.GetCompositionAssetDependencies()):
                 anchored = layer.ComputeAbsolutePath(authored)
                 self._spellings[user, anchored] = authored
@@ -106,8 +107,8 @@ class Layers:
                 self.dependencies.append(Dependency(user, authored, anchored))
                 self.inputs.add_dependency(authored, anchored, os.path.dirname(outer_file(path)))
 
-    def _silent_problem(self, path: str) -> Problem | None:
-        if self.survey(path).has_cr_line_ends:
+    def _overlooked_problem(self, path: str) -> Problem | None:
+        if self.hints_of(path).has_cr_line_ends:
             return damage.diagnose(path, self.root)
         package = outer_file(path)
         if not package.lower().endswith(".usdz"):
@@ -123,7 +124,7 @@ def without_arguments(identifier: str) -> str:
 
 
 def path_of(identifier: str) -> str:
-    """The identifier of a layer that USD had to search for is still the bare path."""
+    """Return a layer's file. If USD had to search for it, the identifier is only a bare path."""
     layer = Sdf.Layer.Find(identifier)
     return file_of(layer) if layer else without_arguments(identifier)
 

@@ -9,7 +9,7 @@ from pxr import Usd
 from ...model.facts import BODY_API
 from ...text import shown, some
 from ..walking import walk
-from .survey import misspells_body_api
+from .hints import misspells_body_api
 
 
 def misspelt_bodies(stage: Usd.Stage) -> Iterator[str]:

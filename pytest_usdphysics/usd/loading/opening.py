@@ -13,7 +13,7 @@ from ...files import absolute, open_layer, os_path, path_text, relative
 from ...model.facts import Problem
 from ...model.request import ScanOptions
 from . import damage
-from .survey import Survey
+from .hints import Hints
 from .text_damage import clean_text, saving_problem, text_problem
 from .usd_errors import usd_says
 
@@ -26,10 +26,10 @@ class Refused(Exception):
 def in_folder_of(path: str) -> Iterator[None]:
     """Work from an asset's folder.
 
-    A bare `@x.usda@` is also looked up in the working directory. USD searches the asset's
-    folder anyway, so from there the lookup finds nothing more.
+    USD looks for a bare path such as `@x.usda@` in the asset's folder, and also in the working
+    directory. Making them the same keeps the verdict from depending on where the run started.
     """
-    Ar.GetUnderlyingResolver()  # anchors a relative search path before we move
+    Ar.GetUnderlyingResolver()  # makes USD resolve a relative search path before we move
     before = os.getcwd()
     with contextlib.suppress(OSError):
         os.chdir(os_path(os.path.dirname(path)))
@@ -41,7 +41,7 @@ def in_folder_of(path: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def caught_diagnostics() -> Iterator[Any]:
-    """Keep USD's warnings off the terminal, for as long as the object that holds them lives."""
+    """Keep USD's warnings off the terminal. USD sends them to this object for as long as it lives."""
     yield UsdUtils.CoalescingDiagnosticDelegate()
 
 
@@ -57,8 +57,8 @@ def search_folders(options: ScanOptions) -> list[str]:
     return [path_text(absolute(folder, options.root)) for folder in options.search_path]
 
 
-def open_stage(path: str, options: ScanOptions, survey: Survey) -> tuple[Usd.Stage, list[Problem]]:
-    """Open a stage. A file that is only saved wrongly is read from its cleaned text."""
+def open_stage(path: str, options: ScanOptions, hints: Hints) -> tuple[Usd.Stage, list[Problem]]:
+    """Open a stage. If only its encoding or line ends are wrong, report that and read it anyway."""
     root = options.root
     file, reason = relative(path, root), ""
     try:
@@ -70,9 +70,10 @@ def open_stage(path: str, options: ScanOptions, survey: Survey) -> tuple[Usd.Sta
         raise Refused(Problem(file, cause, "Rename it.")) from None
     except OSError:
         raise Refused(damage.diagnose(path, root)) from None
-    if not survey.has_cr_line_ends:
+    if not hints.has_cr_line_ends:
         try:
-            # With an argument of our own, USD reads the file again instead of sharing its layer.
+            # If this process has the layer open, it may have unsaved edits. Given an extra
+            # argument, USD reads the file again instead of sharing that layer.
             is_open = not options.sees_unsaved_edits and Sdf.Layer.Find(path)
             if layer := Sdf.Layer.FindOrOpen(path, {"usdphysics": "fresh"} if is_open else {}):
                 return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), []
@@ -85,7 +86,7 @@ def open_stage(path: str, options: ScanOptions, survey: Survey) -> tuple[Usd.Sta
         raise Refused(problem)
     if further := text_problem(data, file):
         raise Refused(problem, further)
-    if Sdf.Layer.Find(path):  # somebody else has it open, and it must stay as it is
+    if Sdf.Layer.Find(path):  # other code has it open, so we must not replace its content
         raise Refused(problem)
     layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
     layer.ImportFromString(clean_text(data))

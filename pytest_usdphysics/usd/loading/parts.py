@@ -13,7 +13,7 @@ from .layers import Layers, file_of
 
 
 class PartRules(Protocol):
-    """What a file's place in the repository says."""
+    """Tells parts and their owners by where they lie in the repository; see `Layout`."""
 
     def looks_like_part(self, path: str) -> bool: ...
     def owner_folder(self, part: str) -> str: ...
@@ -23,7 +23,7 @@ class Parts:
     def __init__(self, layers: Layers, rules: PartRules) -> None:
         self._layers, self._rules = layers, rules
         self.composed: set[str] = set()  # from the rootdir
-        self.asked_about: set[str] = set()  # the scan depends on who owns these
+        self.owners_consulted: set[str] = set()  # the parts whose owner affects the scan
 
     def is_own(self, layer: Sdf.Layer) -> bool:
         """Tell whether a layer is checked through this asset alone."""
@@ -32,11 +32,11 @@ class Parts:
             return True
         if not self._rules.looks_like_part(path):
             return False
-        self.asked_about.add(path)
+        self.owners_consulted.add(path)
         return self._rules.owner_folder(path) == os_path(os.path.dirname(asset))
 
-    def note(self, stage: Usd.Stage) -> None:
-        """Note the part layers that reach the stage, not just an inactive prim or a class."""
+    def update(self, stage: Usd.Stage) -> None:
+        """Record the part layers that the stage uses, except those of inactive prims or classes."""
         unseen = {
             layer
             for layer in stage.GetUsedLayers()

@@ -15,12 +15,12 @@ from .layers import Dependency, Layers, file_of
 
 
 def unportable_paths(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
-    """Give them the verdict that they would get on Linux, in any working directory."""
-    is_forgiving = bool(layers.dependencies) and ignores_case(layers.asset)
+    """Find the paths that would not load on Linux, or from another working directory."""
+    ignores_letter_case = bool(layers.dependencies) and ignores_case(layers.asset)
     suspects = [
         dependency
         for dependency in layers.dependencies
-        if is_forgiving or not os.path.isabs(dependency.anchored)
+        if ignores_letter_case or not os.path.isabs(dependency.anchored)
     ]
     if not suspects:
         return
@@ -41,10 +41,11 @@ def _problem(dependency: Dependency, path: str, layers: Layers) -> Problem | Non
     authored = dependency.authored
     if "\\" in authored:
         return damage.backslashes(authored)
-    if is_bare(authored) and path == os.path.abspath(authored) and path not in layers.inputs.sought:
+    is_in_working_directory = is_bare(authored) and path == os.path.abspath(authored)
+    if is_in_working_directory and path not in layers.inputs.search_results:
         cause = "is found only through the working directory"
-        return Problem(authored, cause, "Write its path from the layer that uses it.")
-    # Only the names that the layer spells out count, not the folders that it lies in.
+        return Problem(authored, cause, "Write the path relative to the layer that uses it.")
+    # Compare only the names in the authored path. The layer isn't to blame for its own folders.
     names = [name for name in authored.split("/") if name not in ("", ".", "..")]
     true_path = other_spelling(path)
     if true_path and true_path.split(os.sep)[-len(names) :] != path.split(os.sep)[-len(names) :]:

@@ -6,9 +6,10 @@ import re
 
 from pxr import Sdf, Tf
 
-from ...files import as_text, wide_encoding
+from ...files import as_text, encoding_of
 from ...model.facts import Problem
 from ...text import printable
+from .hints import CR_LINE_ENDS
 from .usd_errors import brief, usd_says
 
 UPGRADE = "Upgrade usd-core (and your simulator), or export the file for an older USD."
@@ -21,14 +22,15 @@ def saving_problem(data: bytes, file: str) -> Problem | None:
     if not _HEADER.match(text):
         return None
     resave = "Save it as UTF-8 without a BOM, with LF or CRLF line ends."
-    if encoding := wide_encoding(data):
-        return Problem(file, f"is saved as {encoding[:6]}, which USD refuses", resave)
-    if data.startswith(b"\xef\xbb\xbf"):
+    encoding = encoding_of(data)
+    if not encoding.startswith("utf-8"):
+        return Problem(file, f"is saved as {encoding[:6].upper()}, which USD refuses", resave)
+    if encoding == "utf-8-sig":
         return Problem(file, "starts with a byte-order mark (BOM), which USD refuses", resave, 1)
     if not text.startswith("#usda"):
         cure = "Make `#usda 1.0` the very start of the first line."
         return Problem(file, "has something before its #usda header", cure, 1)
-    if re.match(rb"[^\r\n]*\r+[^\r\n]", data):
+    if CR_LINE_ENDS.match(data):
         return Problem(file, "has CR line ends, which USD refuses or reads as empty", resave, 1)
     try:
         data.decode("utf-8")
@@ -39,7 +41,7 @@ def saving_problem(data: bytes, file: str) -> Problem | None:
 
 
 def clean_text(data: bytes) -> str:
-    """Return a text layer as it should have been saved, with every line where it was."""
+    """Return a text layer as it should have been saved. Each line keeps its number."""
     text = as_text(data)
     header = _HEADER.match(text)
     return f"{header[1]} {text}" if header and not text.startswith("#usda") else text
@@ -77,7 +79,7 @@ def _syntax_problem(text: str, file: str, reason: str) -> Problem:
     complaint = re.split(r" at '| in <", complaint)[0]
     cure = "Correct that line." if "parse error" in complaint else f"{brief(complaint, file)}."
     if "apiSchemas" in line:
-        cure = 'apiSchemas = ["..."] belongs in the parentheses before the braces, not in them.'
+        cure = 'apiSchemas = ["..."] belongs in the parentheses before the braces.'
     elif odd := re.search("[\u2018\u2019\u201c\u201d\xa0\ufeff\u200b\u2212]", line):
         cure = f"Replace the typographic character U+{ord(odd[0]):04X} with a plain one."
     return Problem(file, f"has a syntax error at `{printable(line[:80])}`", cure, number)

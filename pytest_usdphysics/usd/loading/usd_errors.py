@@ -12,10 +12,10 @@ from ...text import printable
 
 
 def usd_says(error: object) -> str:
-    """Return the text of one of USD's errors, without its C++ trimmings."""
+    """Return the text of one of USD's errors, without addresses and C++ namespaces."""
     try:
         if isinstance(error, Tf.ErrorException):
-            # Of the several that one syntax error can raise, only the last has its line.
+            # One syntax error can raise several errors. Prefer the one that gives the line.
             texts = [str(getattr(each, "commentary", each)) for each in error.args]
             error = next((text for text in texts if re.search(r":\d+:\d+: ", text)), texts[0])
         text = str(error)

@@ -26,7 +26,7 @@ class VariantSet(NamedTuple):
     name: str
     other_choices: Sequence[Choice]  # all but the one that is selected
     definitions: frozenset[Definition]
-    is_in_a_variant: bool  # so that another choice may hide it
+    is_in_a_variant: bool  # of another set, so a choice in that set may hide this one
 
 
 def find_sets(
@@ -34,7 +34,8 @@ def find_sets(
 ) -> tuple[list[VariantSet], list[str]]:
     """Return the sets to try, and warnings about selections that select nothing.
 
-    Each instance's sets are its own, so instances are expanded until there are `enough` sets.
+    Each instance of a prototype has sets of its own to try. There may be millions, so no more
+    instances are entered once `enough` sets have been found.
     """
     own: list[VariantSet] = []
     warnings: list[str] = []
@@ -93,7 +94,7 @@ def _own_sets(prim: Usd.Prim, is_own: Callable[[Sdf.Layer], bool]) -> Iterator[V
         variants = sets.GetVariantSet(name)
         choices = [
             Choice(
-                label=f"{label_start}{name}:{variant}".replace("|", ".7c."),  # no pipe for a shell
+                label=f"{label_start}{name}:{variant}".replace("|", ".7c."),  # safe in a shell
                 prim=path,
                 set_name=name,
                 variant=variant,
@@ -119,7 +120,8 @@ def _come_by_variants(prim: Usd.Prim, specs: Sequence[Sdf.PrimSpec]) -> bool:
 def _stays_absent(prim: Usd.Prim) -> bool:
     """Tell whether a prim is sure to be no part of the stage, whatever its own sets select.
 
-    A variant can bring a prim back in many ways, so rule out only what none of them can undo.
+    A variant can activate or define a prim in many ways, so the answer is yes only if the cause
+    of its absence is stronger than any variant.
     """
     if prim.IsActive() and prim.IsDefined() and not prim.IsAbstract():
         return False
@@ -143,6 +145,6 @@ def _selection_warnings(path: str, sets: Usd.VariantSets) -> Iterator[str]:
                     f"{shown(path)} selects {name} = {selected!r}, which is no variant of that "
                     f"set, so USD applies none. It has: {some(variants, 10)}."
                 )
-        # Selecting in an absent set is fine, since a variant may reveal it; a near miss isn't.
+        # A variant may yet reveal the set, so warn only if its name looks like a misspelling.
         elif near := closest(name, set(names) - set(selections), 0.8):
-            yield f"{shown(path)} selects in {name!r}, which is no set. Did you mean {near!r}?"
+            yield f"{shown(path)} selects in {name!r}, but has no such variant set. Did you mean {near!r}?"
