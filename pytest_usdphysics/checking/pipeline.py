@@ -52,7 +52,7 @@ def _check_selection(
 ) -> SelectionReport:
     stage, waivers = context.stage, context.settings.allow_missing
     load = check_load(stage, name, waivers, [other.stage for other in earlier])
-    if stage.is_look:
+    if stage.is_cosmetic:
         return earlier[0]._replace(stage=stage, load=load, checks_to_test=[])
     checks, other_engines_faults = run_stage_rules(context) if stage.readable else ([], [])
     report = SelectionReport(stage, context.mechanism, load, checks, checks, other_engines_faults)

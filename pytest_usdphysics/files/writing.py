@@ -9,17 +9,17 @@ import stat
 
 def write_atomically(path: str, data: bytes, *, durably: bool = False) -> None:
     """Replace a file and keep its mode. `durably` outlasts a power cut too, and is slower."""
-    draft = f"{path}.{os.urandom(6).hex()}.tmp"
+    temporary = f"{path}.{os.urandom(6).hex()}.tmp"
     try:
-        with open(draft, "xb") as file:
+        with open(temporary, "xb") as file:
             file.write(data)
             if durably:
                 file.flush()
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
-            os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(draft, path)
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
-            os.unlink(draft)
+            os.unlink(temporary)
         raise

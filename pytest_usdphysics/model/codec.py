@@ -78,8 +78,8 @@ def _decoder(annotation: Any) -> Decoder | None:
         item = _decoder(arguments[0])
         return item and (lambda values: list(map(item, values)))
     if (origin in (set, frozenset) and arguments) or (origin is tuple and ... in arguments):
-        item = _decoder(arguments[0])
-        return (lambda values: origin(map(item, values))) if item else origin
+        member = _decoder(arguments[0]) or _unchanged
+        return lambda values: origin(map(member, values))
     if origin is tuple and arguments:
         items = [_decoder(argument) or _unchanged for argument in arguments]
         return lambda values: tuple(each(value) for each, value in zip(items, values, strict=True))
@@ -100,7 +100,7 @@ def _union_decoder(union: Any) -> Decoder | None:
                 raise TypeError(f"the codec can't tell the members of {union!r} apart")
     if not any(decoders.values()):
         return None
-    return lambda value: decoder(value) if (decoder := decoders.get(type(value))) else value
+    return lambda value: (decoders.get(type(value)) or _unchanged)(value)
 
 
 @functools.cache

@@ -144,7 +144,7 @@ class Stage(NamedTuple):
 
     choices: Sequence[Choice] = ()  # where it differs from the authored selection
     is_combination: bool = False  # only `variants = all` tries it
-    is_look: bool = False  # its choices change no fact, so a Scan doesn't repeat them
+    is_cosmetic: bool = False  # it changes only appearance, so the authored facts hold for it
     readable: bool = True
     problems: Sequence[Problem] = ()
     warnings: Sequence[str] = ()
@@ -154,8 +154,7 @@ class Stage(NamedTuple):
     joints: Sequence[Joint] = ()
     roots: Sequence[Root] = ()
     unjoined: Mapping[str, UnjoinedPair] = {}  # by the child's path
-    # Notes on the values that were read, by prim. An origin is listed, by property name, only
-    # where it is not the prim's own source.
+    # Where values are authored, by prim and property; listed only if not at the prim's `source`.
     origins: Mapping[str, Mapping[str, Source]] = {}
     mistyped: Mapping[str, Sequence[Mistyped]] = {}
 
@@ -201,8 +200,10 @@ class Scan(NamedTuple):
     def variant_stages(self) -> list[Stage]:
         """Return the variants, each with all its facts."""
         return [
-            self.authored._replace(choices=s.choices, is_combination=s.is_combination, is_look=True)
-            if s.is_look
+            self.authored._replace(
+                choices=s.choices, is_combination=s.is_combination, is_cosmetic=True
+            )
+            if s.is_cosmetic
             else s
             for s in self.variants
         ]

@@ -24,7 +24,7 @@ def cache_key(options: ScanOptions, *more_packages: str) -> str:
     options = options._replace(root="")  # each entry says whether it is valid in another checkout
     usd = _usd_releases(), _usd_library_sizes()
     digest = hashlib.sha256(ascii((options, variables, usd, sys.platform)).encode())
-    for file in (*_our_code(*_READING_CODE, *more_packages), *_usd_plugins()):
+    for file in (*_our_code(*_READING_CODE, *more_packages), *map(str, _usd_plugins())):
         with contextlib.suppress(OSError), open(file, "rb") as stream:
             digest.update(stream.read())
     return digest.hexdigest()

@@ -100,7 +100,7 @@ class AssetSnapshot:
     def _now(self) -> Snapshot:
         authored, *variants = self._stages
         snapshot = Snapshot(self._describe(authored), {})
-        for stage in (stage for stage in variants if not stage.is_look):
+        for stage in (stage for stage in variants if not stage.is_cosmetic):
             mechanics = self._describe(stage)
             changes = {
                 subject: mechanics.get(subject)

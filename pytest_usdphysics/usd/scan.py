@@ -130,7 +130,7 @@ class _StageReader:
         joint_targets = {end.target for joint in authored.joints for end in joint.ends}
         is_cosmetic = CosmeticVariants(self._stage, joint_targets).is_cosmetic
         stages = [
-            Stage(selection.choices, is_combination=selection.is_combination, is_look=True)
+            Stage(selection.choices, is_combination=selection.is_combination, is_cosmetic=True)
             for selection in queue.take_cosmetic(is_cosmetic, sets)
         ]
         for selection in queue:

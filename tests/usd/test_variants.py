@@ -215,7 +215,7 @@ def test_a_variant_that_is_taken_for_a_look_has_the_facts_of_a_file_that_selects
 
     for stage in scan("a").variant_stages():
         twin = scan(stage.choices[0].variant).authored
-        assert stage._replace(choices=(), is_look=False) == twin
+        assert stage._replace(choices=(), is_cosmetic=False) == twin
 
 
 def scan_of(repo, text):
@@ -227,7 +227,7 @@ def scan_of(repo, text):
 def test_looks_are_not_read_but_keep_their_tests(repo):
     looks = variant_set("v", **{f"v{n}": text for n, text in enumerate(LOOKS)})
     text = robot(looks, meta=selecting(v="v2"))
-    assert [stage.is_look for stage in scan_of(repo, text).variants] == [True] * 4
+    assert [stage.is_cosmetic for stage in scan_of(repo, text).variants] == [True] * 4
     result = repo.check(text)
     assert result.failed == [PAIR]
     assert len(result.outcomes) == 6

@@ -57,8 +57,8 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
         joints=joints,
         roots=[read_root(view, entry.path) for entry in present if entry.is_root],
         unjoined=read_unjoined(view, bodies, joints),
-        origins=view.notes.origins,  # the readers below add to these two
-        mistyped=view.notes.mistyped,
+        origins=view.value_log.origins,  # the readers below add to these two
+        mistyped=view.value_log.mistyped,
     )
     if stage.unjoined:  # one of these may be the joint that a pair lacks
         optional_facts = sorted({*optional_facts, "hidden_joints"})
@@ -68,6 +68,6 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
 
 def _reader(fact: str) -> Callable[[StageView, Stage], object]:
     module, _, function = READERS[fact].partition(".")
-    reader: Callable[[StageView, Stage], object]
-    reader = getattr(importlib.import_module(f".{module}", __name__), function)
+    imported = importlib.import_module(f".{module}", __name__)
+    reader: Callable[[StageView, Stage], object] = getattr(imported, function)
     return reader

@@ -93,7 +93,8 @@ class _Classifier:
 
 def _all_schemas(prim: Usd.Prim) -> list[str]:
     """Return the schemas that USD finds on a prim, and those that uninstalled ones would bring."""
-    return prim.GetAppliedSchemas() + with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+    listed = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+    return [*prim.GetAppliedSchemas(), *with_included(listed)]
 
 
 @functools.lru_cache(maxsize=1024)

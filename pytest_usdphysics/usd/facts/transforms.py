@@ -9,7 +9,7 @@ from pxr import Gf, Tf, Usd, UsdGeom
 
 from ...model.facts import Mistyped
 from ..loading.layers import Layers
-from .values import Notes
+from .values import ValueLog
 
 _MOST_SHEAR = 1e-3  # the cosine between two axes; rounding leaves far less
 
@@ -29,8 +29,8 @@ class Placement(NamedTuple):
 
 
 class Transforms:
-    def __init__(self, stage: Usd.Stage, layers: Layers, notes: Notes) -> None:
-        self._stage, self._layers, self._notes = stage, layers, notes
+    def __init__(self, stage: Usd.Stage, layers: Layers, log: ValueLog) -> None:
+        self._stage, self._layers, self._log = stage, layers, log
         self._cache = UsdGeom.XformCache()
         self._placements = {"": _placement(Gf.Matrix4d(1))}
 
@@ -61,8 +61,8 @@ class Transforms:
                 continue
             spec, name = attribute.GetPropertyStack()[0], attribute.GetName()
             mistyped = Mistyped(name, str(spec.typeName), _op_type(name))
-            self._notes.add_mistyped(path, mistyped)
-            self._notes.origins.setdefault(path, {})[name] = self._layers.source(spec.owner)
+            self._log.add_mistyped(path, mistyped)
+            self._log.origins.setdefault(path, {})[name] = self._layers.source(spec.owner)
 
 
 def axes_of(matrix: Gf.Matrix4d) -> list[Gf.Vec3d]:

@@ -14,8 +14,8 @@ from ...model.paths import Source
 from ..loading.layers import Layers
 
 
-class Notes:
-    """What reading the values of one stage brings to light. See the fields of Stage."""
+class ValueLog:
+    """Collects the `origins` and `mistyped` of a Stage, while its values are read."""
 
     def __init__(self) -> None:
         self.origins: dict[str, dict[str, Source]] = {}
@@ -28,11 +28,11 @@ class Notes:
 
 
 class Values:
-    """A value of another type than the schema's counts as not authored, and is noted."""
+    """A value of another type than the schema's counts as not authored, and is logged."""
 
-    def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, notes: Notes) -> None:
+    def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, log: ValueLog) -> None:
         """`api` is the schema that makes the prim what it is; without one, its type does."""
-        self.prim, self._path, self._layers, self._notes = prim, path, layers, notes
+        self.prim, self._path, self._layers, self._log = prim, path, layers, log
         self.names = prim.GetAuthoredPropertyNames()  # asking USD for an absent one is slow
         specs = prim.GetPrimStack()
         self._has_one_spec = len(specs) == 1
@@ -77,7 +77,7 @@ class Values:
                 right_type=type_name,
                 converted=converted,
             )
-            self._notes.add_mistyped(self._path, mistyped)
+            self._log.add_mistyped(self._path, mistyped)
         return read
 
     def number(self, name: str, fallback: float) -> float:
@@ -103,7 +103,7 @@ class Values:
 
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
-            self._notes.origins.setdefault(self._path, {})[name] = origin
+            self._log.origins.setdefault(self._path, {})[name] = origin
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:

@@ -13,7 +13,7 @@ from .prims import find_physics, is_collider
 from .search import Search
 from .shapes import Shapes
 from .transforms import Transforms
-from .values import Notes, Values
+from .values import ValueLog, Values
 
 
 class StageView:
@@ -33,8 +33,8 @@ class StageView:
         self.physics = find_physics(
             stage, limit, may_edit=may_edit, may_include_schemas=layers.hints.may_include_schemas
         )
-        self.notes = Notes()
-        self.transforms = Transforms(stage, layers, self.notes)
+        self.value_log = ValueLog()
+        self.transforms = Transforms(stage, layers, self.value_log)
         self._by_path = {entry.path: entry for entry in self.physics}
         self._values: dict[str, Values] = {}
 
@@ -60,5 +60,5 @@ class StageView:
         if path not in self._values:
             entry = self._by_path.get(path)
             api = BODY_API if entry and entry.is_body else api
-            self._values[path] = Values(self.prim(path), path, api, self.layers, self.notes)
+            self._values[path] = Values(self.prim(path), path, api, self.layers, self.value_log)
         return self._values[path]

@@ -106,7 +106,7 @@ class CosmeticVariants:
 
     @functools.cached_property
     def _has_physics_materials(self) -> bool:
-        """If so, any binding may matter: a collider without one for physics uses the general one."""
+        """If so, any binding may matter: a collider that has none for physics uses any other."""
         prims = walk(self._stage.GetPseudoRoot(), predicate=Usd.PrimAllPrimsPredicate)
         return any(map(_is_or_binds_a_physics_material, prims))
 

@@ -41,7 +41,7 @@ def in_folder_of(path: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def caught_diagnostics() -> Iterator[Any]:
-    """Keep USD's warnings off the terminal. USD sends them to this object for as long as it lives."""
+    """Keep USD's warnings off the terminal. They go to this object for as long as it lives."""
     yield UsdUtils.CoalescingDiagnosticDelegate()
 
 

@@ -147,4 +147,7 @@ def _selection_warnings(path: str, sets: Usd.VariantSets) -> Iterator[str]:
                 )
         # A variant may yet reveal the set, so warn only if its name looks like a misspelling.
         elif near := closest(name, set(names) - set(selections), 0.8):
-            yield f"{shown(path)} selects in {name!r}, but has no such variant set. Did you mean {near!r}?"
+            yield (
+                f"{shown(path)} selects in {name!r}, but has no such variant set. "
+                f"Did you mean {near!r}?"
+            )
