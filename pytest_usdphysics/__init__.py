@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import check
+    from .api import check, read_robots
     from .reports.results import Result
+    from .robots.model import Joint, Link, Robot
 
-__all__ = ["Result", "UsdPhysicsWarning", "check"]
+__all__ = ["Joint", "Link", "Result", "Robot", "UsdPhysicsWarning", "check", "read_robots"]
 
 
 class UsdPhysicsWarning(UserWarning):
@@ -16,9 +18,8 @@ class UsdPhysicsWarning(UserWarning):
 
 
 def __getattr__(name: str) -> Any:
-    """Every pytest run imports this package, and few of them need `check`."""
+    """Every pytest run imports this package, and few of them need these names."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
-
-    return getattr(api, name)
+    module = ".robots.model" if name in ("Robot", "Link", "Joint") else ".api"
+    return getattr(importlib.import_module(module, __name__), name)

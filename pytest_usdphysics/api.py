@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .checking.line_finder import LineFinder
@@ -23,12 +23,16 @@ from .model.request import Request, ScanOptions
 from .model.setting_values import Given
 from .model.settings import Settings, keys_of
 from .reports.results import Result, results_of
+from .rules.load import check_load
 from .rules.shared.asset import Run
 from .scanning.layout import Layout
 from .scanning.reader import Job, read_file
+from .text import printable, some
 
 if TYPE_CHECKING:
     from pxr import Usd
+
+    from .robots.model import Robot
 
 
 def check(
@@ -44,7 +48,7 @@ def check(
     if asset is None:  # `check(source=...)` alone names the asset, and not its URDF
         asset = settings.pop("source", None)
     is_file = isinstance(asset, str | os.PathLike)
-    chosen = validate(_settings(settings, "check()", asset))
+    chosen = validate(_settings(settings, keys_of("asset", "reading"), "check()", asset))
     for rule in (module_of(name).RULE for name in chosen.rules):
         if rule.needs_file and not is_file:
             raise ValueError(f"check(): the rule {rule.name} needs a file's path, not a stage")
@@ -55,9 +59,30 @@ def check(
         return results_of(check_asset(name, scan, chosen, run))
 
 
-def _settings(keywords: Mapping[str, object], function: str, asset: object) -> Settings:
+def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object) -> list[Robot]:
+    """Read the robots of a USD, URDF or MJCF file, or of a stage as it is now.
+
+    :param settings: For USD: ``allow_missing``, ``search_path`` and ``max_objects``.
+    :raises ValueError: with the cause, if the file can't be read whole.
+    """
+    from .robots import reading
+
+    keys = ["allow_missing", "search_path", "max_objects"]
+    chosen = _settings(settings, keys, "read_robots()", asset)
+    if isinstance(asset, str | os.PathLike) and not reading.is_usd(asset):
+        return reading.read_source(asset)
+    options = scan_options(chosen, os.getcwd())
+    name, scan = _scan(asset, options, Request(sorted(reading.FACTS), "none", ()))
+    if (load := check_load(scan.authored, name, chosen.allow_missing)).verdict == "fail":
+        raise ValueError(printable(some([cause.headline for cause in load.causes], most=3)))
+    return reading.robots_of(scan.authored._replace(problems=()))  # any that are left are waived
+
+
+def _settings(
+    keywords: Mapping[str, object], keys: Sequence[str], function: str, asset: object
+) -> Settings:
     givens = {k: Given(v, function, os.getcwd()) for k, v in keywords.items() if v is not None}
-    refuse_unknown_keys(givens, keys_of("asset", "reading"))
+    refuse_unknown_keys(givens, keys)
     source = keywords.get("source")
     if isinstance(asset, str | os.PathLike) and source and not os.path.exists(str(source)):
         # As the hook gives it: from the asset's folder.

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from glob import iglob
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
 from ..model.facts import Choice, Scan, Stage
 from ..model.request import USD_FILES
+from ..robots import reading
 from ..rules.load import check_load
 from ..scanning.layout import Layout
 from ..scanning.owners import Owners
 from .checker import Checker
 from .targets import Targets
+
+if TYPE_CHECKING:
+    from ..robots.model import Robot
 
 
 class Case(NamedTuple):
@@ -25,7 +30,7 @@ class Case(NamedTuple):
     prim: Located | None = None
     choices: Sequence[Choice] = ()
     failure: Check | None = None  # stands in for a test that can't run
-    robot: object = None
+    robot: Callable[[], Robot] | None = None  # builds it, when a test asks
 
 
 class Cases(NamedTuple):
@@ -55,8 +60,9 @@ class CaseFinder(NamedTuple):
         varied = {path for glob in with_variants for path in matches[glob]}
         cases: list[Case] = []
         complete = []
-        for path in self._assets(files, _facts_for(kind)):
-            scan = self.checker.scan(path, _facts_for(kind))
+        facts = reading.FACTS if kind == "robot" else ()
+        for path in self._assets(files, facts):
+            scan = self.checker.scan(path, facts)
             stages = [scan.authored, *(scan.variant_stages() if path in varied else ())]
             own = [case for stage in stages for case in self._cases_of(path, scan, stage, kind)]
             cases += own
@@ -95,6 +101,8 @@ class CaseFinder(NamedTuple):
             yield Case(path, tag, failure=load._replace(warnings=()))
         elif kind == "stage":
             yield Case(path, tag, choices=stage.choices)
+        elif kind == "robot":
+            yield from _robot_cases(path, stage, tag)
         else:
             joints = [joint for joint in stage.joints if joint.on_stage]
             for prim in stage.bodies if kind == "body" else joints:
@@ -122,5 +130,11 @@ def refusal(name: str, message: str) -> Case:
     return Case(name=name, failure=Check(CheckId("usd_assets"), "fail", causes=[Cause(message)]))
 
 
-def _facts_for(kind: str) -> Sequence[str]:
-    return ()
+def _robot_cases(path: str, stage: Stage, tag: str) -> Iterator[Case]:
+    """A robot's test is named after its base."""
+    bodies = {body.path: body for body in stage.bodies}
+    # `load` has passed, so any problem that is left has been waived.
+    robots = functools.cache(lambda: reading.robots_of(stage._replace(problems=())))
+    for index, base in enumerate(reading.robot_ids(stage)):
+        robot = functools.partial(lambda index: robots()[index], index)
+        yield Case(path, f":{base}{tag}", bodies[base], stage.choices, robot=robot)

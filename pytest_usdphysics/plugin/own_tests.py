@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ..checking.own_cases import Case
     from ..model.checks import Locator
+    from ..robots.model import Robot
     from ..usd.sandbox import Sandbox
 
 _CASE = "_usd_case"
@@ -44,6 +45,12 @@ class OwnTests:
         self._sandbox.select(_usd_case.choices)
         yield self._sandbox.stage
         self._sandbox.reset()
+
+    @pytest.fixture
+    def usd_robot(self, _usd_case: Case) -> Robot:
+        """Each robot of the stages that @pytest.mark.usd_assets matches."""
+        robot: Robot = _given(_usd_case.robot)()
+        return robot
 
     @pytest.fixture
     def usd_body(self, usd_stage: Usd.Stage, _usd_case: Case) -> Usd.Prim:
@@ -179,7 +186,7 @@ class OwnTests:
 
 def _misuse(markers: Sequence[pytest.Mark], takes_right_fixtures: bool) -> str:
     if not takes_right_fixtures:
-        needed = "usd_stage or usd_robot, or usd_body or usd_joint but not both"
+        needed = "usd_stage, or one of usd_robot, usd_body and usd_joint"
         return f"A test that is marked usd_assets must take {needed}"
     if any(set(m.kwargs) - {"variants"} or {*map(type, m.args)} != {str} for m in markers):
         return 'usd_assets takes globs, as in usd_assets("robots/*.usda", variants=True)'

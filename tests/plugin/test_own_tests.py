@@ -99,7 +99,7 @@ def test_next(usd_stage): assert state(usd_stage) == seen[0]
         ("damaged", "usd_body", "is not a USD file"),
         (referring("./gone.usda"), "usd_stage", "gone.usda does not exist"),
         (LOOSE, "usd_joint", "have no joint"),
-        (SOUND, "usd_body, usd_joint", "but not both"),
+        (SOUND, "usd_body, usd_joint", "or one of usd_robot"),
     ],
     ids=["no match", "damaged", "incomplete", "no joints", "both"],
 )
