@@ -114,6 +114,9 @@ def path(given: Given) -> str:
 def file_to_write(given: Given) -> str:
     if os.path.isdir(file := path(given)):
         raise ValueError(f"{file} is a folder, not a file")
+    # A flag whose value was forgotten takes the next word, which may be the asset to check.
+    if re.search(r"\.(usd[acz]?|urdf|xml|mjcf)$", file, re.IGNORECASE):
+        raise ValueError(f"{file} is named like an asset, and a report must not overwrite one")
     return file
 
 

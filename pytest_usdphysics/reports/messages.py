@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..model.checks import Cause, Check, Locator
 from ..model.edits import Fix
@@ -16,7 +16,15 @@ _MOST_WAIVERS = 20  # the closing summary has them all
 _MOST_HEADLINES = 40  # of further causes
 
 
-def failure_message(check: Check, locator: Locator) -> str:
+def _in_the_ini_file(waivers: list[str]) -> str:
+    """All go in one line, since an ini file can have the key only once."""
+    line = printable(" ".join(map(ini_word, waivers)))
+    return f"in the ini file:\n    usdphysics_allow_missing = {line}"
+
+
+def failure_message(
+    check: Check, locator: Locator, how_to_waive: Callable[[list[str]], str] = _in_the_ini_file
+) -> str:
     """One line that stands alone, then indented paragraphs. Further causes follow alike."""
     paragraphs: list[str] = []
     for cause in check.causes[:_MOST_CAUSES]:
@@ -29,11 +37,9 @@ def failure_message(check: Check, locator: Locator) -> str:
         paragraphs.append("Also:\n" + indented("\n".join(further)))
     if check.closing:
         paragraphs.append(indented(check.closing))
-    if waivers := check.suggested_waivers[:_MOST_WAIVERS]:
-        paragraphs.append(  # all in one line, since an ini file can have the key only once
-            "  If no body or joint depends on what is missing, you may waive it in the ini file:\n"
-            f"    usdphysics_allow_missing = {printable(' '.join(map(ini_word, waivers)))}"
-        )
+    if waivers := list(check.suggested_waivers[:_MOST_WAIVERS]):
+        advice = "If no body or joint depends on what is missing, you may waive it"
+        paragraphs.append(f"  {advice} {how_to_waive(waivers)}")
     return printable_lines("\n\n".join(paragraphs))
 
 

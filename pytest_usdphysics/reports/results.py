@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from ..model.checks import Check, Locator, Verdict
+from ..model.checks import Check, Verdict
 from ..model.report import AssetReport
 from .messages import failure_message
 
@@ -22,15 +22,18 @@ class Result:
 
 
 def results_of(report: AssetReport) -> list[Result]:
-    return [_result(check, report.locator) for check in report.checks]
+    return [
+        result_of(c, failure_message(c, report.locator) if c.verdict == "fail" else c.reason)
+        for c in report.checks
+    ]
 
 
-def _result(check: Check, locator: Locator) -> Result:
+def result_of(check: Check, message: str) -> Result:
     return Result(
         name=check.id.name,
         rule=check.id.rule,
         prim=check.id.subject if check.id.subject.startswith("/") else "",
         outcome=check.verdict,
-        message=failure_message(check, locator) if check.verdict == "fail" else check.reason,
+        message=message,
         warnings=tuple(check.warnings),
     )
