@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,11 +47,16 @@ class Axis(NamedTuple):
     armature: float = 0.0
     friction: float = 0.0
     drag: float = 0.0  # the joint's own damping, apart from the drive's
+    spring: float = 0.0  # and its own stiffness
     speed_limit: float = math.inf
 
     @property
     def turns(self) -> bool:
         return self.name.startswith(("angular", "rot"))
+
+    @property
+    def has_gains(self) -> bool:
+        return self.drive is not None and max(self.drive.stiffness, self.drive.damping) > 0
 
 
 class Joint(NamedTuple):
@@ -89,6 +94,20 @@ class Rig:
     @functools.cached_property
     def joint_at(self) -> dict[str, Joint]:
         return {joint.path: joint for joint in self.joints}
+
+    @functools.cached_property
+    def holding_joints(self) -> list[Joint]:
+        """The joints whose two frames must stay together, but for their own axes.
+
+        MuJoCo stacks several joints between two bodies, and each allows what the others lock.
+        """
+        between = Counter(frozenset(self.ends(joint)) for joint in self.joints)
+        return [
+            joint
+            for joint in self.joints
+            if joint.type_name != "PhysicsDistanceJoint"
+            and not (joint.axes and between[frozenset(self.ends(joint))] > 1)
+        ]
 
     def ends(self, joint: Joint) -> list[str]:
         """Return the two dynamic bodies that a joint ties, or WORLD in place of either."""

@@ -1,61 +1,60 @@
-"""The main loop of an engine's process. It runs each task that it is sent, and sends the answers.
-
-A task is a generator function that takes the Recorder and a folder for its temporary files.
-Tasks and answers travel as pickles. All that the process prints goes to its log file.
-"""
+"""The main loop of an engine's process. It runs each task that it gets, and sends the answers."""
 
 from __future__ import annotations
 
-import faulthandler
+import json
 import os
-import pickle
-import signal
+import pkgutil
 import sys
 import tempfile
-import threading
-import time
+import traceback
+from typing import NamedTuple
 
+from ..model.engines import ENGINES
+from ..scanning.parent_process import ParentProcess
 from .log import Log
 
-LOG_FILE = "log"  # in the working directory
-DONE = "done"  # follows the engine's start, and the last answer of each task
+LOG_FILE = "log"
+DONE = b"done"  # follows the engine's start, and the last answer of each task
+FAILED = b"failed "  # starts the answer of a task that raised an exception
 
 
-def serve(engine_name: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # pytest gets Ctrl-C too, and ends us
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+class Start(NamedTuple):
+    engine: str
+    folder: str  # to work in, so that nothing that an engine writes lands beside an asset
+
+
+class Task(NamedTuple):
+    # "module:name" of a function that takes the Recorder, a temporary folder and the argument.
+    # It yields its answers, each one line of bytes.
+    function: str
+    argument: str
+    timeout: float
+
+
+def serve(parent: ParentProcess) -> None:
+    start = parent.receive(Start)
+    os.chdir(start.folder)
+    log = os.open(LOG_FILE, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    for descriptor in (1, 2):
+        os.dup2(log, descriptor)
     sys.addaudithook(_refuse_downloads)
-    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
-
-    def send(answer: object) -> None:
-        pickle.dump(answer, answers)
-        answers.flush()
-
-    answers.write(b"\n" + DONE.encode() + b"\n")  # Python's site hooks may have printed before
     from .recorder import Recorder
 
-    recorder = Recorder(engine_name, Log(LOG_FILE))
-    send(DONE)
-    while sys.stdin.buffer.peek(1):
-        task, timeout = pickle.load(sys.stdin.buffer)
-        # If the parent dies while the engine hangs and holds the GIL, only this timer ends us.
-        faulthandler.dump_traceback_later(timeout + 10, exit=True)
-        with tempfile.TemporaryDirectory(dir=os.getcwd(), ignore_cleanup_errors=True) as folder:
-            for answer in task(recorder, folder):
-                send(answer)
-        faulthandler.cancel_dump_traceback_later()
-        send(DONE)
-    os._exit(0)  # the engines' own shutdown is slow
+    recorder = Recorder(next(e for e in ENGINES if e.name == start.engine), Log(LOG_FILE))
+    while True:
+        parent.send(DONE)
+        task = parent.receive(Task)
+        temporary = tempfile.TemporaryDirectory(dir=start.folder, ignore_cleanup_errors=True)
+        with parent.time_limit(task.timeout), temporary as folder:
+            try:
+                for answer in pkgutil.resolve_name(task.function)(recorder, folder, task.argument):
+                    parent.send(answer)
+            except Exception:
+                parent.send(FAILED + json.dumps(traceback.format_exc(limit=-3)).encode())
 
 
 def _refuse_downloads(event: str, _arguments: object) -> None:
     """Newton would download a texture that has a URL. It goes on without, after a warning."""
     if event == "urllib.Request":
         raise OSError("pytest-usdphysics opens no connection")
-
-
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)

@@ -17,19 +17,14 @@ def is_error(line: str) -> bool:
 
 
 class Log:
-    """Reads the file that an engine's process prints to."""
+    """The file that an engine's process prints to. That process must have opened it to append."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._read_to = path, 0
+        self._path = path
 
-    def new_lines(self) -> list[str]:
-        """Return the different lines that were printed since the last call."""
-        with open(self._path, "rb") as file:
-            file.seek(self._read_to)
-            lines = file.read().decode(errors="replace").splitlines()
-            self._read_to = file.tell()
-        return [line for line in dict.fromkeys(map(str.strip, lines)) if _is_news(line)]
-
-
-def _is_news(line: str) -> bool:
-    return bool(line) and not _NOISE.search(line)
+    def take_lines(self) -> list[str]:
+        """Return the different lines that were printed since the last call, and empty the file."""
+        with open(self._path, "r+", encoding="utf-8", errors="replace") as file:
+            lines = dict.fromkeys(map(str.strip, file))
+            file.truncate(0)
+        return [line for line in lines if line and not _NOISE.search(line)]

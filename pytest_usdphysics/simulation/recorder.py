@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..model.engines import Engine
 from ..model.rig import Array
 from ..usd.simulated.overlay import Overlay
 from ..usd.simulated.poses import poses_from_rows
@@ -17,23 +18,25 @@ from .simulator import BuiltBody, Overlap, Simulator
 
 
 class Recorder:
-    def __init__(self, engine_name: str, log: Log) -> None:
-        module = importlib.import_module(f".engines.{engine_name}", __package__)
+    def __init__(self, engine: Engine, log: Log) -> None:
+        module = importlib.import_module(f".engines.{engine.name}", __package__)
         self.simulator: Simulator = module.Simulator()
-        self._log = log
+        self.engine, self._log = engine, log
 
     def record(
         self, overlay: Overlay, rate: float, steps: int, *, in_detail: bool = False
     ) -> Recording:
         """Run a stage. `in_detail` adds its overlaps and the order of its joints."""
-        self._log.new_lines()  # they are about an earlier run
+        self._log.take_lines()  # they are about an earlier run
         with warnings.catch_warnings():  # or Python shows each warning for the first asset only
             warnings.showwarning = _print_warning
             try:
                 recording = self._run(overlay, rate, steps, in_detail)
+            except (OSError, MemoryError):
+                raise  # the machine's trouble, which must not be cached as the asset's
             except Exception as error:
                 refusal = f"{type(error).__name__}: {error}"
-                recording = Recording(rate, refusal=refusal, loading_log=self._log.new_lines())
+                recording = Recording(rate, refusal=refusal, loading_log=self._log.take_lines())
             self.simulator.unload()
         return recording
 
@@ -46,7 +49,7 @@ class Recorder:
             recording = recording._replace(
                 joint_order=simulator.joint_order(), overlaps=self._overlaps(overlay)
             )
-        loading_log = self._log.new_lines()
+        loading_log = self._log.take_lines()
         while len(rows) < steps and rows[-1].size and np.isfinite(rows[-1]).all():
             rows.append(simulator.step(1 / rate))
         is_finite = np.isfinite(rows[-1]).all(axis=1)
@@ -56,7 +59,7 @@ class Recorder:
             poses=self._by_body(overlay, np.array(rows), recording.knows_start),
             not_finite=not_finite,
             loading_log=loading_log,
-            running_log=self._log.new_lines(),
+            running_log=self._log.take_lines(),
         )
 
     def _by_body(self, overlay: Overlay, rows: Array, knows_start: bool) -> dict[str, Array]:

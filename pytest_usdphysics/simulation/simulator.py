@@ -32,7 +32,6 @@ class Overlap(NamedTuple):
 class Simulator(Protocol):
     """Its constructor starts the engine. It then runs one stage at a time."""
 
-    rate_attributes: Sequence[str]  # where a scene gives its steps per second, the best first
     has_explicit_drives: bool  # so a drive can be too stiff for the length of a step
     bodies: Sequence[str]  # the paths that the rows of poses belong to, known after the first step
 

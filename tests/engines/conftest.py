@@ -1,28 +1,33 @@
 """The tests in this folder run the real engines. They need the extras `physx` and `newton`."""
 
-import functools
+import base64
 import itertools
+import json
+import os
+import pickle
 
 import pytest
+from played import Played
 
 from pytest_usdphysics.model.engines import ENGINES
+from pytest_usdphysics.simulation.child import Task
+from pytest_usdphysics.simulation.process import EngineProcess
 
 
 @pytest.fixture(scope="session")
 def in_engine():
     """Run a task in an engine's one long-lived process, and return the list of its answers."""
-    from pytest_usdphysics.simulation.process import Died, EngineProcess, TimedOut
-
     engines, processes = {engine.name: engine for engine in ENGINES}, {}
 
-    def run(engine, task):
+    def run(engine, function, argument):
         name = getattr(engine, "name", engine)
         if name not in processes:
             processes[name] = EngineProcess(engines[name])
         try:
-            return list(processes[name].run(task, timeout=300))
-        except (Died, TimedOut):
-            del processes[name]
+            return list(processes[name].run(Task(function, json.dumps(argument), timeout=300)))
+        except BaseException:
+            print(*processes[name].last_words(), sep="\n")
+            processes.pop(name).close()
             raise
 
     yield run
@@ -37,7 +42,7 @@ def stage_file(tmp_path_factory):
 
     def write(stage):
         if not (isinstance(stage, str) and "\n" in stage.strip()):
-            return str(stage)
+            return os.path.abspath(stage)
         if not stage.lstrip().startswith("#usda"):
             stage = f'#usda 1.0\n(\nmetersPerUnit = 1\nupAxis = "Z"\n)\n{stage}'
         path = folder / f"stage{next(numbers)}.usda"
@@ -53,11 +58,10 @@ def run_stage(in_engine, stage_file):
 
     run_stage("physx", usda_or_path, seconds=0.5, rate=240, gravity=True, floor=False)
     """
-    from played import Played, play
 
     def run(engine, stage, *, seconds=0.5, rate=240, gravity=True, floor=False):
-        task = functools.partial(play, stage_file(stage), seconds, rate, gravity, floor)
-        ((rig, recording),) = in_engine(engine, task)
-        return Played(rig, recording)
+        argument = stage_file(stage), seconds, rate, gravity, floor
+        (answer,) = in_engine(engine, "played:play", argument)
+        return Played(*pickle.loads(base64.b64decode(answer)))
 
     return run

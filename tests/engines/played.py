@@ -1,21 +1,27 @@
 """A stage that was run as authored, and the figures that tests ask of it."""
 
+import base64
+import json
+import pickle
+
 import numpy as np
 
 from pytest_usdphysics.simulation.motion import Motion, angle_between
 
 
-def play(path, seconds, rate, gravity, floor, recorder, folder):
+def play(recorder, folder, argument):
     """This runs in the engine's process."""
     from pytest_usdphysics.usd.simulated.overlay import Overlay
 
+    path, seconds, rate, gravity, floor = json.loads(argument)
     overlay = Overlay(path, folder)
     if not gravity:
         overlay.switch_off_gravity()
     if floor:
         overlay.add_floor()
     steps = max(round(seconds * rate), 1)
-    yield overlay.rig, recorder.record(overlay, rate, steps, in_detail=True)
+    recording = recorder.record(overlay, rate, steps, in_detail=True)
+    yield base64.b64encode(pickle.dumps((overlay.rig, recording)))
 
 
 class Played:

@@ -19,7 +19,6 @@ from ..simulator import BuiltBody, Overlap
 
 
 class Simulator:
-    rate_attributes: Sequence[str] = ("newton:timeStepsPerSecond", "physxScene:timeStepsPerSecond")
     has_explicit_drives = True
 
     def __init__(self) -> None:

@@ -21,7 +21,6 @@ _BODIES = (SimObjectType.RIGID_BODY, SimObjectType.ARTICULATION_LINK)
 
 
 class Simulator:
-    rate_attributes: Sequence[str] = ("physxScene:timeStepsPerSecond", "newton:timeStepsPerSecond")
     has_explicit_drives = False
 
     def __init__(self) -> None:

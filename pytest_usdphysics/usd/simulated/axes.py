@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from ...model.rig import Axis, Drive, Leader
+from ...model.vendors import Quantity, attributes_for
+from ...model.vendors.rows import ARMATURE, EFFORT, GAIN, TRAVEL, Unit
 
 _COUPLINGS = {
     "PhysxPhysicsGearJoint": ("physics:hinge0", "physics:hinge1"),
@@ -68,42 +70,40 @@ class AxisReader:
 
     def _axis(self, joint: Usd.Prim, name: str, direction: int, low: str, high: str) -> Axis:
         axis, schemas = Axis(str(joint.GetPath()), name, direction), applied_schemas(joint)
-        # What one of the stage's units is in ours: of position, of inertia, and of force.
-        position = math.radians(1) if axis.turns else self._metres
-        inertia = self._kilograms * (self._metres**2 if axis.turns else 1)
-        force = inertia * (1 if axis.turns else self._metres)
 
-        def most(*attributes: str) -> float:
-            return max(number(joint, attribute) for attribute in attributes)
+        def in_si(unit: Unit) -> float:
+            return unit.in_si(self._metres, self._kilograms, turns=axis.turns)
+
+        def values(quantity: Quantity, default: float = 0.0) -> list[float]:
+            """Return a quantity as each vendor gives it."""
+            rows = attributes_for(quantity)
+            return [number(joint, row.named(name), default) * in_si(row.unit) for row in rows]
 
         drive = None
         if joint.HasAPI(UsdPhysics.DriveAPI, name):
             prefix = f"drive:{name}:physics"
             is_acceleration = joint.GetAttribute(f"{prefix}:type").Get() == "acceleration"
-            gain = force / position / (inertia if is_acceleration else 1)
+            gain = in_si(GAIN) / (in_si(ARMATURE) if is_acceleration else 1)
             drive = Drive(
                 stiffness=number(joint, f"{prefix}:stiffness") * gain,
                 damping=number(joint, f"{prefix}:damping") * gain,
-                max_force=number(joint, f"{prefix}:maxForce", math.inf) * force,
+                max_force=number(joint, f"{prefix}:maxForce", math.inf) * in_si(EFFORT),
                 is_acceleration=is_acceleration,
             )
-        physx = f"physxJointAxis:{name}"
-        state = number(joint, f"state:{name}:physics:position") * position
-        drag = most("newton:damping", f"{physx}:viscousFrictionCoefficient") / position
-        frictions = ("newton:friction", "mjc:frictionloss", f"{physx}:staticFrictionEffort")
-        armatures = (f"{space}:armature" for space in ("newton", "mjc", "physxJoint", physx))
-        speeds = ("newton:velocityLimit", f"{physx}:maxJointVelocity")
+        state = number(joint, f"state:{name}:physics:position") * in_si(TRAVEL)
+        sticking = number(joint, f"physxJointAxis:{name}:staticFrictionEffort") * in_si(EFFORT)
+        has_tendon = any(schema.startswith("PhysxTendonAxis") for schema in schemas)
         return axis._replace(
-            low=number(joint, low, -math.inf) * position,
-            high=number(joint, high, math.inf) * position,
+            low=number(joint, low, -math.inf) * in_si(TRAVEL),
+            high=number(joint, high, math.inf) * in_si(TRAVEL),
             drive=drive,
             state=state if f"PhysicsJointStateAPI:{name}" in schemas else None,
-            is_coupled=axis.joint in self._coupled
-            or any(schema.startswith("PhysxTendonAxis") for schema in schemas),
-            armature=most(*armatures) * inertia,
-            friction=most(*frictions) * force,
-            drag=max(drag * force, most("mjc:damping") * inertia),
-            speed_limit=min(number(joint, speed, math.inf) for speed in speeds) * position,
+            is_coupled=has_tendon or axis.joint in self._coupled,
+            armature=max(values("armature")),
+            friction=max(sticking, *values("friction")),
+            drag=max(values("damping")),
+            spring=max(values("stiffness")),
+            speed_limit=min(values("velocity limit", math.inf)),
         )
 
 

@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
+from ...model.engines import Engine
 from ...model.rig import Axis
-from .axes import applied_schemas
+from ...model.vendors import attributes_for
+from .axes import applied_schemas, number
 from .reading import all_bounds, read_rig
 
 FLOOR = "/UsdPhysicsFloor"
@@ -43,11 +45,14 @@ class Overlay:
         if not self._scenes:
             self._scenes = [UsdPhysics.Scene.Define(self.stage, _SCENE).GetPrim()]
 
-    def scene_value(self, attribute: str) -> float | None:
-        """Return a number that is written on the scene, and never a schema's default."""
-        found = self._scenes[0].GetAttribute(attribute)
-        value = found.Get() if found.HasAuthoredValue() else None
-        return value if isinstance(value, int | float) else None
+    def scene_rate(self, engine: Engine) -> float | None:
+        """Return the steps per second that are written on the scene, never a schema's default."""
+        rows = [*attributes_for("steps per second"), *attributes_for("time step")]
+        for row in sorted(rows, key=lambda row: engine not in row.read_by):
+            value = number(self._scenes[0], row.name)
+            if 0 < value < math.inf and self._scenes[0].GetAttribute(row.name).HasAuthoredValue():
+                return 1 / value if row.quantity == "time step" else value
+        return None
 
     def add_floor(self) -> float:
         """Put a plane just below the bodies, and return its height in metres."""
