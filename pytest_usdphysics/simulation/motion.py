@@ -92,10 +92,11 @@ class Motion:
         if not axis.turns:
             return position
         # Poses don't tell 270 degrees from -90. The joint's state does, or else its limits.
-        turns = [position, position + math.tau, position - math.tau]
         if axis.state is not None:
             return position + math.tau * round((axis.state - position) / math.tau)
-        return min(turns, key=lambda angle: max(axis.low - angle, angle - axis.high, 0))
+        other_way = position - math.copysign(math.tau, position)
+        fits = [axis.low <= angle <= axis.high for angle in (position, other_way)]
+        return other_way if fits == [False, True] and abs(position) > _SAME_POSITION else position
 
     def positions(self, axis: Axis) -> Array:
         """Return where an axis is after each step."""

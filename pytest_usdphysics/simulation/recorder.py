@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import warnings
+import weakref
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Recorder:
         module = importlib.import_module(f".engines.{engine.name}", __package__)
         self.simulator: Simulator = module.Simulator()
         self.engine, self._log = engine, log
+        self._bodies = weakref.WeakKeyDictionary[Overlay, dict[str, BuiltBody]]()
 
     def record(
         self, overlay: Overlay, rate: float, steps: int, *, in_detail: bool = False
@@ -44,12 +46,18 @@ class Recorder:
         simulator = self.simulator
         start = simulator.load(overlay, finds_overlaps=in_detail)
         rows = [simulator.step(1 / rate)]
-        recording = Recording(rate, knows_start=start is not None, bodies=self._built(overlay))
-        if in_detail:
-            recording = recording._replace(
-                joint_order=simulator.joint_order(), overlaps=self._overlaps(overlay)
-            )
+        if overlay not in self._bodies:  # they are the same in each run, and slow to read
+            self._bodies[overlay] = self._built(overlay)
+        recording = Recording(rate, knows_start=start is not None, bodies=self._bodies[overlay])
         loading_log = self._log.take_lines()
+        if in_detail:
+            overlaps = simulator.overlaps()
+            if steps > 1 and np.isfinite(rows[0]).all():
+                rows.append(simulator.step(1 / rate))
+                overlaps += simulator.overlaps()  # PhysX reports some pairs only a step late
+            recording = recording._replace(
+                joint_order=simulator.joint_order(), overlaps=_deepest(overlaps, overlay.metres)
+            )
         while len(rows) < steps and rows[-1].size and np.isfinite(rows[-1]).all():
             rows.append(simulator.step(1 / rate))
         is_finite = np.isfinite(rows[-1]).all(axis=1)
@@ -81,14 +89,14 @@ class Recorder:
             for path, (mass, centre, inertia, n) in self.simulator.built_bodies().items()
         }
 
-    def _overlaps(self, overlay: Overlay) -> list[Overlap]:
-        """Return each pair of colliders once, at its deepest."""
-        by_pair = {}
-        for depth, *pair in sorted(self.simulator.overlaps()):
-            if depth > 0:
-                first, second = sorted(pair)
-                by_pair[first, second] = Overlap(depth * overlay.metres, first, second)
-        return sorted(by_pair.values(), reverse=True)
+
+def _deepest(overlaps: list[Overlap], metres: float) -> list[Overlap]:
+    """Return each pair of colliders once, the deepest first."""
+    by_pair = {}
+    for depth, *pair in sorted(each for each in overlaps if each.depth > 0):
+        first, second = sorted(pair)
+        by_pair[first, second] = Overlap(depth * metres, first, second)
+    return sorted(by_pair.values(), reverse=True)
 
 
 def _print_warning(message: object, *_where: Any, **_more: Any) -> None:

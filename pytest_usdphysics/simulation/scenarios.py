@@ -138,4 +138,4 @@ class Scenarios:
     @functools.cached_property
     def _overlaps(self) -> Sequence[Overlap]:
         """This takes a run of its own, so only a failure pays for it."""
-        return self._recorder.record(self._overlay, self._rate, 1, in_detail=True).overlaps
+        return self._recorder.record(self._overlay, self._rate, 2, in_detail=True).overlaps

@@ -8,7 +8,16 @@ setting `engine`, and the extra of that name. [Simulating](simulate.md) has the 
 | `simulate[physx-gravity]` | It explodes, a joint opens, a part comes off, or it sinks |
 | `simulate[physx-drives]` | A driven joint doesn't follow a command, or a follower its leader |
 
-The same four exist for `newton`.
+The same four exist for `newton`. Here two bodies start inside each other, and fly apart:
+
+```diff
+ def Sphere "Left" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {}
+ def Sphere "Right" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {
+-    double3 xformOp:translate = (1.5, 0, 0)
++    double3 xformOp:translate = (2.5, 0, 0)
+     uniform token[] xformOpOrder = ["xformOp:translate"]
+ }
+```
 """
 
 from __future__ import annotations

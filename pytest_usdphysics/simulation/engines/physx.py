@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
@@ -56,7 +57,7 @@ class Simulator:
     def step(self, seconds: float) -> Array:
         self._physx.step_sync(seconds)
         if self._poses is None:
-            self.bodies = list(self._read("mass", *_BODIES))
+            self.bodies = list(self._read(_BODIES, "mass")[0])
             if not self.bodies:
                 return np.zeros((0, 7))
             # Tensor bindings are deprecated, but a hundred times faster than a read at each step.
@@ -69,9 +70,8 @@ class Simulator:
         return poses.astype(float)
 
     def built_bodies(self) -> dict[str, BuiltBody]:
-        masses, centres, inertias, shapes = (
-            self._read(name, *_BODIES)
-            for name in ("mass", "centerOfMassPosition", "inertia", "shapeCount")
+        masses, centres, inertias, shapes = self._read(
+            _BODIES, "mass", "centerOfMassPosition", "inertia", "shapeCount"
         )
         return {
             path: BuiltBody(
@@ -84,13 +84,13 @@ class Simulator:
         }
 
     def joint_order(self) -> list[str]:
-        rows = self._read("dofJointPath", SimObjectType.ARTICULATION).values()
+        rows = self._read([SimObjectType.ARTICULATION], "dofJointPath")[0].values()
         return list(dict.fromkeys(path for row in rows for path in self._paths(row) if path))
 
     def overlaps(self) -> list[Overlap]:
-        own, other, counts, separations = (
-            self._read(f"contactEvent{name}", SimObjectType.CONTACT_SENSOR)
-            for name in ("Collider", "OtherCollider", "PointCount", "PointSeparation")
+        names = ("Collider", "OtherCollider", "PointCount", "PointSeparation")
+        own, other, counts, separations = self._read(
+            [SimObjectType.CONTACT_SENSOR], *(f"contactEvent{name}" for name in names)
         )
         found = []
         for body, gaps in separations.items():
@@ -108,18 +108,20 @@ class Simulator:
             self._stage.destroy()
         self._poses, self._stage, self.bodies = None, None, ()
 
-    def _read(self, attribute: str, *kinds: Any) -> dict[str, Any]:
-        """Return an attribute's value for each object of these kinds, by path."""
-        return dict(pair for kind in kinds for pair in self._values(attribute, kind))
-
-    def _values(self, attribute: str, kind: Any) -> Iterator[tuple[str, Any]]:
-        with self._physx.read_sync(kind, [attribute]) as result:
-            for group in result.groups:
-                # Among bodies, an array holds a PointInstancer's copies, which have no paths.
-                if group.tensors and not (group.is_array and kind in _BODIES):
-                    arrays = [tensor.numpy().copy() for tensor in group.tensors]
-                    paths = result.dictionary.get_path_strings(group.prim_list)
-                    yield from zip(paths, arrays if group.is_array else arrays[0], strict=True)
+    def _read(self, kinds: Sequence[Any], *attributes: str) -> list[dict[str, Any]]:
+        """Return, for each attribute, its value for each object of these kinds, by path."""
+        found: dict[str, dict[str, Any]] = {attribute: {} for attribute in attributes}
+        for kind in kinds:
+            with self._physx.read_sync(kind, attributes) as result:
+                paths_of = functools.cache(result.dictionary.get_path_strings)
+                for group in result.groups:
+                    # Among bodies, an array holds a PointInstancer's copies, which have no paths.
+                    if group.tensors and not (group.is_array and kind in _BODIES):
+                        arrays = [tensor.numpy().copy() for tensor in group.tensors]
+                        values = arrays if group.is_array else arrays[0]
+                        by_path = found[result.dictionary.token_to_string(group.attribute)]
+                        by_path.update(zip(paths_of(group.prim_list), values, strict=True))
+        return list(found.values())
 
     def _paths(self, handles: Any) -> list[str]:
         with ovstage.PathDictionary(self._stage) as names:

@@ -14,7 +14,12 @@ from ..recording import Recording
 
 _LONGEST_QUOTE = 400
 _PRIM_PATH = re.compile(r"(?:/\w+)+")
-_LOG_PREFIX = re.compile(r"^(\[[^\]]*\]\s*)+")  # as in "[Error] [omni.physx.plugin] "
+# As in "[Error] [omni.physx.plugin] ..., FILE NpFactory.cpp, LINE 683".
+_TRIMMINGS = re.compile(r"^(\[[^\]]*\]\s*)+|, FILE \S+, LINE \d+$")
+_ADVICE = (
+    "Those are the engine's own words. Correct what they name: until then, the engine runs "
+    "something other than what the file says, or nothing."
+)
 
 
 def judge_load(rig: Rig, recording: Recording) -> list[Finding]:
@@ -35,8 +40,12 @@ def judge_load(rig: Rig, recording: Recording) -> list[Finding]:
 def complaints(rig: Rig, refusal: str, log: Iterable[str]) -> list[Finding]:
     """Return the engine's exception and errors in its own words, with the prims that they name."""
     said = [("the asset is refused", refusal)] if refusal else []
-    said += [("an error is logged", _LOG_PREFIX.sub("", line)) for line in log if is_error(line)]
-    return [Finding(f"{what}: {quoted(words)}", _prims_in(words, rig)) for what, words in said]
+    said += [("an error is logged", _TRIMMINGS.sub("", line)) for line in log if is_error(line)]
+    found = [
+        Finding(f"{what}: {quoted(words)}", _prims_in(words, rig), [_ADVICE])
+        for what, words in said
+    ]
+    return sorted(found, key=lambda finding: not finding.prims)  # one with a place helps most
 
 
 def quoted(words: str) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics
+from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
 from ...model.engines import Engine
 from ...model.rig import Axis
@@ -27,6 +28,7 @@ _STAGE_METADATA = (
     "timeCodesPerSecond",
     "expressionVariables",
 )
+_URL = re.compile(r"\w\w:/")  # one letter would be a drive on Windows
 _VELOCITIES = ("physics:velocity", "physics:angularVelocity")
 
 
@@ -35,7 +37,7 @@ class Overlay:
         """Open an asset. Our own files go into `folder`."""
         self._folder, self._numbers = folder, itertools.count()
         self.stage = self._open_above(asset)
-        if self.stage.GetCompositionErrors():
+        if self.stage.GetCompositionErrors() or _names_urls(self.stage):
             self.stage = self._open_above(self._flat_copy(asset, search_path))
         self.metres: float = UsdGeom.GetStageMetersPerUnit(self.stage)
         self.kilograms: float = UsdPhysics.GetStageKilogramsPerUnit(self.stage)
@@ -132,15 +134,23 @@ class Overlay:
         return Usd.Stage.Open(layer)
 
     def _flat_copy(self, asset: str, search_path: Sequence[str]) -> str:
-        """Compose the asset into one file.
+        """Compose the asset into one file, in which there is nothing left to look for.
 
         An engine with a USD of its own doesn't know our search path, and it would try to download
-        a missing layer that has a URL. In the copy there is nothing left to look for.
+        a layer or a texture that has a URL.
         """
         context = Ar.DefaultResolverContext([os.path.dirname(asset), *search_path])
-        copy = self._new_file("usdc")
-        Usd.Stage.Open(asset, Ar.ResolverContext(context)).Export(copy, addSourceFileComment=False)
-        return copy
+        copy = Usd.Stage.Open(asset, Ar.ResolverContext(context)).Flatten()
+        UsdUtils.ModifyAssetPaths(copy, lambda path: "" if _URL.search(path) else path)
+        file = self._new_file("usdc")
+        copy.Export(file)
+        return file
 
     def _new_file(self, extension: str) -> str:
         return os.path.join(self._folder, f"overlay{next(self._numbers)}.{extension}")
+
+
+def _names_urls(stage: Usd.Stage) -> bool:
+    files = [layer.identifier for layer in stage.GetUsedLayers() if not layer.anonymous]
+    named = (UsdUtils.ExtractExternalReferences(file) for file in files)
+    return any(_URL.search(path) for lists in named for paths in lists for path in paths)

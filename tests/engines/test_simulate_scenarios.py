@@ -1,0 +1,181 @@
+"""The four scenarios on sound and broken stages, in the real engines."""
+
+import http.server
+import threading
+
+import pytest
+from simulated_stages import arm, box, hinge
+
+from pytest_usdphysics.model.codec import decode
+from pytest_usdphysics.simulation.outcomes import Job, Outcome
+
+both = pytest.mark.parametrize("engine", ["physx", "newton"])
+GAINS = {"stiffness": 5, "damping": 0.3}
+
+
+@pytest.fixture
+def simulate(in_engine, stage_file):
+    """Return, by scenario: "pass", "skip: why", or all that a failure says."""
+
+    def run(engine, stage, rate=None):
+        job = Job(stage_file(stage), rate=rate)
+        lines = in_engine(engine, "pytest_usdphysics.simulation.scenarios:simulate", job)
+        return {each.scenario: words(each) for each in (decode(Outcome, line) for line in lines)}
+
+    def words(outcome):
+        found = [text for each in outcome.findings for text in (each.what, *each.advice)]
+        return "\n".join(found) or ": ".join(filter(None, [outcome.verdict, outcome.reason]))
+
+    return run
+
+
+def failed(said):
+    return sorted(name for name, text in said.items() if not text.startswith(("pass", "skip")))
+
+
+def with_follower(coefficient, limits=(-30, 30)):
+    mimic = f"rel newton:mimicJoint = </Robot/Hinge>\nfloat newton:mimicCoef1 = {coefficient}"
+    follower = hinge("Follow", "Thumb", schemas=["NewtonMimicAPI"], limits=limits, extra=mimic)
+    return arm(drive=GAINS, extra=box("Thumb", mass=0.1, shape_at=(-0.3, 0, 0)) + follower)
+
+
+@both
+def test_a_sound_robot_passes_all_four(simulate, engine):
+    assert list(simulate(engine, with_follower(-1)).values()) == ["pass"] * 4
+
+
+@both
+def test_a_nested_body_drifts_without_a_joint_and_stays_with_one(simulate, engine):
+    lidar = box("Lidar", at=(0.3, 0, 1))
+    said = simulate(engine, box("Chassis", extra=lidar))
+    assert failed(said) == ["gravity"]
+    assert said["gravity"].startswith("</Chassis/Lidar> comes 1")
+    assert " m away from </Chassis> in 0.5 s" in said["gravity"]
+    mount = """def PhysicsFixedJoint "Mount" {
+        rel physics:body0 = </Rover/Chassis>
+        rel physics:body1 = </Rover/Chassis/Lidar>
+        point3f physics:localPos0 = (0.3, 0, 1)
+    }"""
+    root = 'def Xform "Rover" (prepend apiSchemas = ["PhysicsArticulationRootAPI"])'
+    assert failed(simulate(engine, f"{root} {{{box('Chassis', extra=lidar)}{mount}\n}}")) == []
+
+
+@both
+def test_a_collider_that_the_engine_ignores_falls_through_the_floor(simulate, engine):
+    said = simulate(engine, box("Crate", shape="Capsule_1"))
+    assert failed(said) == ["gravity"]
+    assert "its collider </Crate/Shape>" in said["gravity"]
+    assert "made no shape of it" in said["gravity"]
+
+
+@both
+def test_overlapping_links_are_named(simulate, project, engine):
+    said = simulate(engine, project / "example_project/broken/gripper_fingers_overlap.usda")
+    assert failed(said) == ["rest"]
+    assert "</Gripper/Left/Collider> and </Gripper/Right/Collider>, by 10 mm" in said["rest"]
+
+
+def test_two_robots_in_one_place_are_named_too(simulate):
+    free = arm().replace('PhysicsFixedJoint "Anchor"', 'Scope "Anchor"')
+    said = simulate("physx", free + 'def "Twin" (references = </Robot>) {}')
+    assert "</Robot/Base/Shape> and </Twin/Base/Shape>" in said["rest"]
+
+
+def test_a_stiff_drive_blows_up_in_newton_below_the_rate_that_is_advised(simulate):
+    stage = arm(drive={"stiffness": 1000}, limits=(-170, 170))
+    assert failed(simulate("physx", stage)) == []
+    said = simulate("newton", stage)["gravity"]
+    assert "</Robot/Hinge> is too stiff for 240 steps a second" in said
+    assert "it needs at least 396" in said
+    scene = 'def PhysicsScene "Scene" {\nint newton:timeStepsPerSecond = 420\n}'
+    assert failed(simulate("newton", stage + scene)) == []
+
+
+@both
+def test_a_refusal_or_an_error_fails_load_and_ends_there(simulate, engine):
+    weld = 'def PhysicsFixedJoint "Weld" {\nrel physics:body0 = </Robot/Base>\n'
+    said = simulate(engine, arm(extra=weld + "rel physics:body1 = </Robot/Arm>\n}"))
+    assert list(said) == failed(said) == ["load"]
+    assert ("closed articulation" if engine == "physx" else "ValueError") in said["load"]
+
+
+def test_a_body_that_physx_leaves_out_in_silence_fails_load(simulate):
+    said = simulate("physx", box("Crate", extra="rel physics:simulationOwner = </Nowhere>"))
+    assert said["load"].startswith("the body </Crate> is left out")
+
+
+@both
+def test_a_drive_on_a_spherical_joint_is_ignored(simulate, engine):
+    stage = arm(drive=GAINS).replace("Revolute", "Spherical").replace(":angular", ":rotY")
+    said = simulate(engine, stage)
+    assert failed(said) == ["drives"]
+    assert "rotY of </Robot/Hinge> moves it only 0 degrees of the 10 degrees" in said["drives"]
+
+
+def test_a_drive_without_force_fails_and_a_weak_one_is_not_judged(simulate):
+    said = simulate("physx", arm(drive={**GAINS, "maxForce": 0}))
+    assert "its maxForce is not above 0" in said["drives"]
+    said = simulate("physx", arm(drive={**GAINS, "maxForce": 0.01}))
+    assert said["drives"].startswith("skip: each drive is too weak")
+
+
+def test_a_drive_that_is_blocked_one_way_passes_the_other_way(simulate):
+    def stop(name, height):
+        return f"""def Cube "{name}" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {{
+            double size = 0.1
+            double3 xformOp:translate = (0.3, 0, {height})
+            uniform token[] xformOpOrder = ["xformOp:translate"]
+        }}
+        """
+
+    assert simulate("physx", arm(drive=GAINS) + stop("Below", -0.101))["drives"] == "pass"
+    said = simulate("physx", arm(drive=GAINS) + stop("Below", -0.101) + stop("Above", 0.101))
+    assert failed(said) == ["drives"]
+
+
+def test_a_follower_that_the_engine_does_not_tie_fails(simulate):
+    ignored = with_follower(1).replace("NewtonMimicAPI", "PhysxMimicJointAPI:transX")
+    ignored = ignored.replace("newton:mimicJoint", "physxMimicJoint:transX:referenceJoint")
+    said = simulate("physx", ignored)
+    assert "the follower </Robot/Follow> moves 0 degrees" in said["drives"]
+
+
+@both
+def test_a_start_outside_the_limits_skips_rest(simulate, engine):
+    said = simulate(engine, arm(drive=GAINS, limits=(20, 350)))
+    assert said["rest"].startswith("skip: </Robot/Hinge> starts 20 degrees outside its limits")
+    assert failed(said) == []
+
+
+@both
+def test_a_robot_may_start_from_a_joint_state_and_in_motion(simulate, engine):
+    state = "float state:angular:physics:position = 25\nfloat state:angular:physics:velocity = 50"
+    stage = arm(drive=GAINS, schemas=["PhysicsJointStateAPI:angular"], on_hinge=state)
+    thrown = box("Ball", at=(0, 2, 0), extra="vector3f physics:velocity = (0, 3, 0)")
+    assert list(simulate(engine, stage + thrown).values()) == ["pass"] * 4
+
+
+def test_units_and_a_newton_scene_make_no_difference_to_physx(simulate):
+    header = '#usda 1.0\n(\nmetersPerUnit = 0.01\nupAxis = "Y"\n)\n'
+    scene = 'def PhysicsScene "Scene" (prepend apiSchemas = ["NewtonSceneAPI"]) {}'
+    assert failed(simulate("physx", header + scene + box("Crate", size=10))) == []
+    loose = box("Chassis", size=10, extra=box("Lidar", at=(30, 50, 0), size=10))
+    assert "comes 0.5" in simulate("physx", header + scene + loose)["gravity"]
+
+
+@both
+def test_nothing_with_a_url_is_fetched(simulate, engine):
+    requests = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def handle(self):
+            requests.append(self.rfile.readline())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        sky = f'def DomeLight "Sky" {{\nasset inputs:texture:file = @{url}/sky.hdr@\n}}'
+        for remote in (sky, f'def "Table" (references = @{url}/table.usd@) {{}}'):
+            assert failed(simulate(engine, box("Crate") + remote)) == []
+        server.shutdown()
+    assert requests == []
