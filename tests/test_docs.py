@@ -120,7 +120,7 @@ def test_the_sample_known_failures_are_read(example):
         assert (result.code, "xfailed" in result.outcomes.values()) == (0, True)
 
 
-@pytest.mark.parametrize("rule", NAMES)
+@pytest.mark.parametrize("rule", [name for name in NAMES if name not in TESTED_APART])
 def test_each_rules_example_fails_and_then_passes(repo, rule):
     if rule == "openusd" and Usd.GetVersion() < (0, 25, 8):
         pytest.skip("this usd-core has no physics validators")

@@ -9,10 +9,12 @@ from ..model.engines import NEWTON, PHYSX, Engine
 # What the extra of each engine's name installs. The engine itself comes first.
 _PACKAGES = {
     PHYSX: ("ovphysx", "ovstage", "physx-usd-schemas", "newton-usd-schemas"),
-    NEWTON: ("newton", "mujoco", "mujoco-warp", "warp-lang", "scipy", "newton-usd-schemas"),
+    NEWTON: ("newton", "mujoco-warp", "warp-lang", "scipy", "newton-usd-schemas"),
 }
-# Newton builds other colliders when these are installed too.
-_OPTIONAL = {NEWTON: ("coacd", "trimesh", "fast-simplification", "alphashape")}
+# MuJoCo's package has either of two names. With the others, Newton builds other colliders.
+_OPTIONAL = {
+    NEWTON: ("mujoco", "mujoco-core", "coacd", "trimesh", "fast-simplification", "alphashape")
+}
 
 
 def missing_packages(engine: Engine) -> list[str]:

@@ -60,8 +60,8 @@ class Recorder:
             )
         while len(rows) < steps and rows[-1].size and np.isfinite(rows[-1]).all():
             rows.append(simulator.step(1 / rate))
-        is_finite = np.isfinite(rows[-1]).all(axis=1)
-        not_finite = [body for row, body in enumerate(simulator.bodies) if not is_finite[row]]
+        last_poses = zip(simulator.bodies, rows[-1], strict=True)
+        not_finite = [body for body, pose in last_poses if not np.isfinite(pose).all()]
         rows = [rows[0] if start is None else start, *(rows[:-1] if not_finite else rows)]
         return recording._replace(
             poses=self._by_body(overlay, np.array(rows), recording.knows_start),
