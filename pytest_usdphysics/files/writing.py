@@ -5,10 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import sys
 
 
 def write_atomically(path: str, data: bytes, *, durably: bool = False) -> None:
-    """Replace a file and keep its mode. `durably` outlasts a power cut too, and is slower."""
+    """Replace a file, and keep its mode and, where we may, its owner.
+
+    `durably` outlasts a power cut too, and is slower.
+    """
     temporary = f"{path}.{os.urandom(6).hex()}.tmp"
     try:
         with open(temporary, "xb") as file:
@@ -17,7 +21,11 @@ def write_atomically(path: str, data: bytes, *, durably: bool = False) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         with contextlib.suppress(FileNotFoundError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+            old = os.stat(path)
+            if sys.platform != "win32":
+                with contextlib.suppress(OSError):
+                    os.chown(temporary, old.st_uid, old.st_gid)
+            os.chmod(temporary, stat.S_IMODE(old.st_mode))
         os.replace(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
