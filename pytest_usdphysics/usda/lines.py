@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-_COMMENT = r"\#[^\n]*|//[^\n]*|/\*.*?\*/"
-_STRING = "|".join(
+COMMENT = r"\#[^\n]*|//[^\n]*|/\*.*?\*/"
+STRING = "|".join(
     [rf"{q * 3}(?:\\.|[^\\])*?{q * 3}" for q in "\"'"]
     + [rf"{q}(?:\\.|[^\\{q}\n])*{q}" for q in "\"'"]
 )
+NUMBERS = r"""\[[^\]\["'@<\#/]*\]"""  # a whole array: a mesh has too many to take one by one
+PATH = r"@@@(?:\\@@@|.)*?@@@(?!@)|@[^@\n]*@|<[^>\n]*>"  # of a file or of a prim
 _TOKEN = re.compile(
     rf"""
-      {_COMMENT}
-    | \[[^\]\["'@<\#/]*\]                # an array of numbers, in one step
-    | @@@(?:\\@@@|.)*?@@@(?!@) | @[^@\n]*@ | <[^>\n]*>
-    | (?<![\w:])variantSet(?:[ \t]|/\*.*?\*/)+ (?P<set>{_STRING}) (?:\s|/\*.*?\*/)* =
-    | (?P<string>{_STRING})
+      {COMMENT} | {NUMBERS} | {PATH}
+    | (?<![\w:])variantSet(?:[ \t]|/\*.*?\*/)+ (?P<set>{STRING}) (?:\s|/\*.*?\*/)* =
+    | (?P<string>{STRING})
     | (?<![\w:])(?P<property>\w+:[\w:]+)  # those that we point at all have a namespace
     | (?P<mark>[()\[\]{{}}=])
     """,
@@ -43,9 +43,9 @@ def spec_lines(text: str) -> dict[str, int]:
         if token["property"]:
             lines.setdefault(f"{scopes[-1]}.{token['property']}", line)
         elif token["set"]:
-            opening = f"{scopes[-1]}{{{_unquote(token['set'])}="
+            opening = f"{scopes[-1]}{{{unquote(token['set'])}="
         elif token["string"]:
-            opening, opening_line = _child_path(scopes[-1], _unquote(token["string"])), line
+            opening, opening_line = child_path(scopes[-1], unquote(token["string"])), line
         elif mark == "{" and opening:
             if not opening.endswith("="):
                 lines[opening] = opening_line
@@ -60,11 +60,11 @@ def spec_lines(text: str) -> dict[str, int]:
     return lines
 
 
-def _child_path(scope: str, name: str) -> str:
+def child_path(scope: str, name: str) -> str:
     if scope.endswith("="):  # in a variant set, so it names a variant
         return f"{scope}{name}}}"
     return scope + name if scope.endswith(("/", "}")) else f"{scope}/{name}"
 
 
-def _unquote(string: str) -> str:
+def unquote(string: str) -> str:
     return string.strip(string[0])

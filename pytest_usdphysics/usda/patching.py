@@ -1,0 +1,178 @@
+"""Carrying changes into a layer's text, so that every other byte stays as its author left it.
+
+USD can only write a whole layer, in its own layout and without comments. So it writes the changed
+layer, and the statements that changed are copied from there into the author's text.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .lines import unquote
+from .spans import Block, Statement, Token, find_blocks
+
+_GAP = r"(?:[ \t]|/\*(?:(?!\*/).)*\*/)*"  # spaces and /* comments */
+_TO_SEMICOLON = re.compile(rf"{_GAP};", re.DOTALL)
+_REST_OF_LINE = re.compile(rf"{_GAP}(?:;{_GAP})?(?:(?:#|//)[^\n]*|\r)?\n", re.DOTALL)
+
+
+class _Replacement(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def patched(original: str, exported: str, changed: Mapping[str, Collection[str]]) -> str:
+    """Return the original with the changes that the exported text has.
+
+    `changed` has the path of each prim that is new or different, with the properties that differ.
+    """
+    patcher = _Patcher(original, exported)
+    replacements = {each: None for path in changed for each in patcher.patch(path, changed[path])}
+    pieces, done = [], 0
+    for start, end, text in sorted(replacements, key=lambda each: (each.start, each.end)):
+        pieces += [original[done:start], text.replace("\n", patcher.line_end)]
+        done = max(done, end)
+    return "".join([*pieces, original[done:]])
+
+
+class _Patcher:
+    def __init__(self, original: str, exported: str) -> None:
+        self._old, self._new = original, exported
+        self._old_blocks, self._new_blocks = find_blocks(original), find_blocks(exported)
+        self.line_end = "\r\n" if original.partition("\n")[0].endswith("\r") else "\n"
+
+    def patch(self, path: str, properties: Collection[str]) -> Iterator[_Replacement]:
+        if path not in self._old_blocks:
+            yield self._new_prim(path)
+            return
+        old, new = self._old_blocks[path], self._new_blocks[path]
+        yield from self._schemas(old, new)
+        for name in properties:
+            yield from self._property(old, old.statements_of(name), new.statements_of(name))
+
+    def _new_prim(self, path: str) -> _Replacement:
+        """Copy the outermost prim that the original lacks. It may be an `over` around this one."""
+        block = self._new_blocks[path]
+        while block.parent != "/" and block.parent not in self._old_blocks:
+            block = self._new_blocks[block.parent]
+        text = self._copy(block.start, block.body.end)
+        if block.parent != "/":
+            return self._append(self._old_blocks[block.parent].body, text)
+        return _Replacement(len(self._old), len(self._old), f"\n{text}\n")
+
+    def _property(
+        self, block: Block, old: Sequence[Statement], new: Sequence[Statement]
+    ) -> Iterator[_Replacement]:
+        texts = [self._copy(each.start, each.end) for each in new]
+        if len(old) == len(new) == 1 and old[0].value and new[0].value:
+            yield self._swap(old[0].value, new[0].value)
+            if old[0].words != new[0].words:
+                declaration = self._new[new[0].start : new[0].declaration[-1].end]
+                yield _Replacement(old[0].start, old[0].declaration[-1].end, declaration)
+        elif old and new:
+            indent = _indent_at(self._old, old[0].start)
+            text = "\n".join(texts).replace("\n", f"\n{indent}")
+            yield _Replacement(old[0].start, old[0].end, text)
+            yield from (self._delete(each.start, each.end) for each in old[1:])
+        else:
+            yield from (self._delete(each.start, each.end) for each in old)
+            yield from (self._add_property(block, text) for text in texts)
+
+    def _schemas(self, old: Block, new: Block) -> Iterator[_Replacement]:
+        before, after = old.schema_lists(), new.schema_lists()
+        for operation, statement in before.items():
+            if operation not in after:
+                if _items(statement):
+                    yield self._delete(statement.start, statement.end)
+            elif statement.value and (value := after[operation].value):
+                if _items(statement) and _items(after[operation]):
+                    yield from self._list(statement, after[operation])
+                elif _items(statement) or _items(after[operation]):
+                    yield self._swap(statement.value, value)
+        added = [self._copy(s.start, s.end) for key, s in after.items() if key not in before]
+        if old.metadata:
+            yield from (self._append(old.metadata, text) for text in added)
+        elif added:
+            yield _Replacement(old.name.end, old.name.end, f" ({'; '.join(added)})")
+
+    def _list(self, old: Statement, new: Statement) -> Iterator[_Replacement]:
+        """Take single schemas out of a list and add others at its end, so that comments stay."""
+        assert old.value
+        before, after, tokens = _items(old), _items(new), old.value.inside
+        commas = [token for token in tokens if token.text == ","]
+        added = ", ".join(token.text for name, token in after.items() if name not in before)
+        kept = [token for name, token in before.items() if name in after]
+        last = kept[-1] if kept else [*before.values()][-1]
+        for index, token in enumerate(before.values()):
+            if token is last:
+                text = f"{token.text}, {added}" if kept else added
+                if added:
+                    yield _Replacement(token.start, token.end, text)
+            elif token not in kept:
+                comma = commas[index if token.start < last.start else index - 1]
+                first, second = sorted([token, comma])
+                if self._old[first.end : second.start].strip():  # a comment lies between them
+                    yield from (_Replacement(each.start, each.end, "") for each in (first, second))
+                else:
+                    has_space = second is comma and self._old[comma.end] == " "
+                    yield self._delete(first.start, second.end + has_space)
+
+    def _add_property(self, block: Block, text: str) -> _Replacement:
+        """Put it on the line after the last property, or else first in the prim."""
+        end = block.properties[-1].end if block.properties else block.body.start + 1
+        if rest := _REST_OF_LINE.match(self._old, end):
+            text = _indented(text, self._indent_in(block.body))
+        else:  # the line goes on with another statement, or with the closing brace
+            rest, text = _TO_SEMICOLON.match(self._old, end), f" {text};"
+        end = rest.end() if rest else end
+        return _Replacement(end, end, text)
+
+    def _append(self, brackets: Token, text: str) -> _Replacement:
+        closing = brackets.end - 1
+        line_start = self._old.rfind("\n", 0, closing) + 1
+        lines = _indented(text, self._indent_in(brackets))
+        if self._old[line_start:closing].strip():
+            return _Replacement(closing, closing, f"\n{lines}{_indent_at(self._old, closing)}")
+        return _Replacement(line_start, line_start, lines)
+
+    def _delete(self, start: int, end: int) -> _Replacement:
+        """Take its `;` too, and its whole line if nothing else is on that."""
+        if semicolon := _TO_SEMICOLON.match(self._old, end):
+            end = semicolon.end()
+        line_start = self._old.rfind("\n", 0, start) + 1
+        line_end = self._old.find("\n", end) + 1
+        if line_end and not (self._old[line_start:start] + self._old[end:line_end]).strip():
+            return _Replacement(line_start, line_end, "")
+        return _Replacement(start, end, "")
+
+    def _swap(self, old: Token, new: Token) -> _Replacement:
+        return _Replacement(old.start, old.end, self._new[new.start : new.end])
+
+    def _copy(self, start: int, end: int) -> str:
+        return self._new[start:end].replace(f"\n{_indent_at(self._new, start)}", "\n")
+
+    def _indent_in(self, brackets: Token) -> str:
+        """Return the indentation of what is in the brackets, or would be."""
+        tokens = brackets.inside
+        for previous, token in itertools.pairwise(tokens):
+            if previous.text == "\n" and token.text != "\n":
+                return _indent_at(self._old, token.start)
+        return _indent_at(self._old, brackets.start) + "    "
+
+
+def _items(statement: Statement) -> dict[str, Token]:
+    tokens = statement.value.inside if statement.value else ()
+    return {unquote(token.text): token for token in tokens if token.text[0] in "\"'"}
+
+
+def _indent_at(text: str, position: int) -> str:
+    line = text[text.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _indented(text: str, indent: str) -> str:
+    return "".join(f"{indent}{line}\n" if line else "\n" for line in text.split("\n"))
