@@ -1,166 +1,124 @@
-"""Trying fixes in memory, and writing those that hold."""
+"""Mending the failures of a run: plan each, try it, and write what holds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..files import absolute, digest_of
+from ..checking.layer_users import LayerUsers
+from ..files import absolute, digest_of, outer_file
 from ..model.checks import Check, CheckId
-from ..model.edits import FIX_NAMES, Edit, Fix, FixOutcome
-from ..usd.editing.draft import Draft
-from ..usd.editing.edits import CannotEdit
+from ..model.edits import FIX_NAMES, CannotFix, FixOutcome
+from ..model.facts import Scan
+from ..model.report import AssetReport
+from ..rules.shared.asset import Run
 from ..usd.loading.opening import caught_diagnostics
-
-Tests = Mapping[CheckId, Check]
-
-
-class Repository(NamedTuple):
-    """What the fixer needs from its caller. Files are given from the root."""
-
-    root: str
-    # Check a file afresh, with the edits in memory. The asset's settings apply if it has none.
-    check: Callable[[str, str], Sequence[Check]]  # takes the file and that asset
-    affected_by: Callable[[str], Iterable[str]]  # the assets that an edit to a layer could harm
-    digests: Mapping[str, str]  # of the layers to edit, from when the run read them
+from .asset_fixer import AssetFixer
+from .layers import Layers
+from .plans import chosen_fixes, fix_names
+from .states import Reader
+from .trial import Trial
 
 
-def chosen_fixes(check: Check, names: Sequence[str]) -> list[Fix]:
-    """For each cause, take the fix that the user names first."""
-    chosen = []
-    for cause in check.causes:
-        if named := [fix for fix in cause.fixes if fix.name in names and fix.edits]:
-            chosen.append(min(named, key=lambda fix: names.index(fix.name)))
-    return chosen
+class Mended(NamedTuple):
+    outcomes: Sequence[FixOutcome] = ()
+    written: Sequence[str] = ()  # the files
+    without_fix: int = 0  # how many failures have none of the fixes that were named
 
 
 class Fixer:
-    def __init__(self, repository: Repository, names: Sequence[str]) -> None:
-        self._repository, self._names = repository, names
-        self._drafts: dict[str, Draft] = {}
-        self._obstacles: dict[str, str] = {}  # why a file must stay as it is
-        self._tests: dict[str, Tests] = {}  # by file, with the accepted edits
-        self._outcomes: list[FixOutcome] = []
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._reports: dict[str, AssetReport] = {}
+        self._digests: dict[str, str] = {}
 
-    def mend(self, failures: Mapping[str, Sequence[Check]]) -> tuple[list[FixOutcome], list[str]]:
-        """Mend these checks, given by asset. Also return the files that were written."""
-        with caught_diagnostics():
-            try:
-                for asset, checks in failures.items():
-                    for name in FIX_NAMES:
-                        self._try(asset, [c.id for c in checks if self._last_fix(c) == name])
-                return self._write()
-            finally:
-                for draft in self._drafts.values():
-                    draft.close()
-
-    def _last_fix(self, check: Check) -> str:
-        return max((fix.name for fix in chosen_fixes(check, self._names)), key=FIX_NAMES.index)
-
-    def _try(self, asset: str, check_ids: Sequence[CheckId]) -> None:
-        """Try many fixes at once, since each trial reads the asset. If that fails, try halves."""
-        plans = {each: fixes for each in check_ids if (fixes := self._plan(asset, each))}
-        if not plans:
+    def add(self, report: AssetReport, root: str) -> None:
+        """Take in an asset as soon as it has been read, to notice if its files change later."""
+        if report.asset in self._reports:
             return
-        refusal = self._trial(asset, plans)
-        if refusal and len(plans) > 1:
-            pending = list(plans)
-            self._try(asset, pending[: len(pending) // 2])
-            self._try(asset, pending[len(pending) // 2 :])
-        else:
-            self._outcomes += [FixOutcome(asset, c.name, f, refusal) for c, f in plans.items()]
+        self._reports[report.asset] = report
+        if any(chosen_fixes(check, self._names) for check in report.checks):
+            for layer in set(report.scan.layers) - self._digests.keys():
+                self._digests[layer] = digest_of(absolute(outer_file(layer), root))
 
-    def _plan(self, asset: str, check_id: CheckId) -> list[Fix]:
-        """Return a test's fixes as the asset is by now. If there are none to try, note why."""
-        tests = self._tests_of(asset, asset)
-        check = tests.get(check_id)
-        fixes = chosen_fixes(check, self._names) if check else []
-        loads = (tests.get(CheckId("load", selection=each)) for each in ((), check_id.selection))
-        if any(load and load.verdict == "fail" for load in loads):
-            refusal = "its load fails, and what is missing may be the cause: mend that first"
-        elif not check or check.verdict != "fail":
-            refusal = ""
-        elif not fixes:
-            refusal = f"it now fails in another way: {check.causes[0].headline}"
-        else:
-            files = (edit.at.file for fix in fixes for edit in fix.edits)
-            if not (refusal := next(filter(None, map(self._open, files)), "")):
-                return fixes
-        self._outcomes.append(FixOutcome(asset, check_id.name, fixes, refusal))
-        return []
-
-    def _open(self, file: str) -> str:
-        """Return why a layer can't be edited, or "" once it has a draft."""
-        if file not in self._drafts and file not in self._obstacles:
-            root = self._repository.root
-            digest = self._repository.digests.get(file) or digest_of(absolute(file, root))
+    def mend(
+        self,
+        failures: Sequence[tuple[str, Check]],
+        run: Run,
+        scan_files: Callable[[Sequence[str]], Iterable[Scan]],
+    ) -> Mended:
+        """Mend these checks, each given with its asset. `scan_files` reads any files below root."""
+        fixable = [(asset, check) for asset, check in failures if chosen_fixes(check, self._names)]
+        if not fixable:
+            return Mended(without_fix=len(failures))
+        options, settings = run.options, {a: r.settings for a, r in self._reports.items()}
+        with caught_diagnostics() as _kept_from_the_terminal:
+            users = LayerUsers(options, scan_files, self._reports)
+            layers = Layers(options.root, users, self._digests)
+            reader = Reader(run, self._names, settings, fixable)
             try:
-                self._drafts[file] = Draft(file, root, digest)
-            except CannotEdit as error:
-                self._obstacles[file] = str(error)
-        return self._obstacles.get(file, "")
-
-    def _trial(self, asset: str, plans: Mapping[CheckId, Sequence[Fix]]) -> str:
-        """Apply the fixes in memory. Keep them, or undo them and return why."""
-        edits: dict[str, dict[object, Edit]] = {}
-        for edit in (edit for fixes in plans.values() for fix in fixes for edit in fix.edits):
-            edits.setdefault(edit.at.file, {}).setdefault(edit.target, edit)
-        affected = {other for file in edits for other in self._repository.affected_by(file)}
-        before = {file: self._tests_of(file, asset) for file in [asset, *sorted(affected)]}
+                outcomes = list(
+                    self._try_all(fixable, reader, Trial(reader, users, layers), layers)
+                )
+            finally:
+                layers.close()
+        mended = {outcome.asset for outcome in outcomes if not outcome.refusal}
         try:
-            for file, some in edits.items():
-                self._drafts[file].apply(list(some.values()))
-            after = {file: self._check(file, asset) for file in before}
-            refusal = _still_failing(plans, after[asset]) or _newly_failing(before, after)
-        except CannotEdit as error:
-            refusal = str(error)
-        for file, some in edits.items():
-            if refusal:
-                self._drafts[file].undo_unaccepted()
-            else:
-                self._drafts[file].edits += some.values()
-        if not refusal:
-            self._tests = after  # what else was known may be out of date now
-        return refusal
+            written = layers.write(
+                sorted({f for a in mended for f in self._reports[a].scan.layers})
+            )
+        except CannotFix as error:
+            outcomes = [each._replace(refusal=each.refusal or str(error)) for each in outcomes]
+            written = []
+        return Mended(outcomes, written, len(failures) - len(fixable))
 
-    def _tests_of(self, file: str, asset: str) -> Tests:
-        if file not in self._tests:
-            self._tests[file] = self._check(file, asset)
-        return self._tests[file]
-
-    def _check(self, file: str, asset: str) -> Tests:
-        return {check.id: check for check in self._repository.check(file, asset)}
-
-    def _write(self) -> tuple[list[FixOutcome], list[str]]:
-        written, failed = [], {}
-        for file, draft in sorted(self._drafts.items()):
+    def _try_all(
+        self, failures: Sequence[tuple[str, Check]], reader: Reader, trial: Trial, layers: Layers
+    ) -> Iterator[FixOutcome]:
+        by_asset: dict[str, list[Check]] = {}
+        for asset, check in failures:
+            by_asset.setdefault(asset, []).append(check)
+        for asset, checks in by_asset.items():
+            report = self._reports[asset]
             try:
-                if draft.edits:
-                    draft.write()
-                    written.append(file)
-            except CannotEdit as error:
-                failed[file] = str(error)
-        outcomes = []
-        for outcome in self._outcomes:
-            # A test without fixes of its own may have rested on any of the edits.
-            files = [edit.at.file for fix in outcome.fixes for edit in fix.edits] or failed
-            refusal = outcome.refusal or next(filter(None, map(failed.get, files)), "")
-            outcomes.append(outcome._replace(refusal=refusal))
-        return outcomes, written
+                layers.refuse_if_changed(report.scan.layers)
+                trial.state_of(asset)
+            except CannotFix as error:
+                yield from (self._refused(asset, check, str(error)) for check in checks)
+                continue
+            unloaded = {each.stage.selection for each in report.selections if each.load.causes}
+            by_fix: dict[str, list[CheckId]] = {name: [] for name in FIX_NAMES}
+            for check in checks:
+                if unloaded & {(), check.id.selection}:
+                    why = "its load fails, and what is missing may be the cause: mend that first"
+                    yield self._refused(asset, check, why)
+                else:
+                    names = fix_names(chosen_fixes(check, self._names))
+                    by_fix[max(names, key=FIX_NAMES.index)].append(check.id)
+            fixer = AssetFixer(asset, self._names, reader, trial)
+            for tests in filter(None, by_fix.values()):
+                yield from fixer.mend(tests)
+                twins = [t for t in _untested_twins(report, tests) if t.selection not in unloaded]
+                yield from (outcome for outcome in fixer.mend(twins) if outcome.names)
+
+    def _refused(self, asset: str, check: Check, why: str) -> FixOutcome:
+        fixes = chosen_fixes(check, self._names)
+        edits = [edit for fix in fixes for edit in fix.edits]
+        return FixOutcome(asset, check.id.name, fix_names(fixes), edits, why)
 
 
-def _still_failing(check_ids: Iterable[CheckId], after: Tests) -> str:
-    for check in filter(None, map(after.get, check_ids)):
-        if check.verdict == "fail" or (check.verdict == "skip" and check.undecided):
-            why = check.causes[0].headline if check.causes else check.reason
-            return f"its test would still not pass: {why}"
-    return ""
+def _untested_twins(report: AssetReport, tests: Sequence[CheckId]) -> Iterator[CheckId]:
+    """Yield the same failures in other variants, where one of these tests stands for them.
 
-
-def _newly_failing(before: Mapping[str, Tests], after: Mapping[str, Tests]) -> str:
-    for file, tests in after.items():
-        for check in tests.values():
-            was = before[file].get(check.id)
-            if check.verdict == "fail" and not (was and was.verdict == "fail"):
-                return f"{file}::{check.id.name} would then fail: {check.causes[0].headline}"
-    return ""
+    Left as they are, they would come up as new failures once that test passes.
+    """
+    selections: dict[tuple[str, str], list[set[str]]] = {}
+    for test in tests:
+        selections.setdefault((test.rule, test.subject), []).append(set(test.selection))
+    for each in report.selections:
+        tested = {check.id for check in each.checks_to_test}
+        for check in each.checks:
+            twin = check.id._replace(selection=each.stage.selection)
+            fewer = selections.get((twin.rule, twin.subject), ())
+            if check.causes and twin not in tested and any(s < set(twin.selection) for s in fewer):
+                yield twin

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sized
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..checking.planning import PlannedTest, plan_tests
 from ..files import outer_file, relative
 from ..model.checks import Check, Locator
 from ..model.codec import encode
+from ..model.report import AssetReport
 from ..reports.asset_summary import AssetSummary
 from ..reports.messages import failure_message, location_of
 from ..reports.summary import failure_record
@@ -44,7 +45,7 @@ class UsdFile(pytest.File):
         """`parts` is going to hold the part layers that are checked through this asset."""
         self._run, self._is_asset, self._parts = run, is_asset, parts
         self._summary: AssetSummary | None = None
-        self.layers: Sequence[str] = ()  # all that the asset composes
+        self.report: AssetReport | None = None  # kept only if fixes are asked for
         label = label_of(relative(path, run.root))
         super().__init__(path=path, name=label.rpartition("/")[2], nodeid=label, **more)  # type: ignore[arg-type]
 
@@ -59,7 +60,8 @@ class UsdFile(pytest.File):
             return []
         with without_garbage_collection():
             report = run.checker.check(path, settings)
-            tests, self.layers = plan_tests(report, run.known), report.scan.layers
+            tests = plan_tests(report, run.known)
+            self.report = report if run.settings.fix else None
             known = {test.name for test in tests if test.known_reason is not None}
             untested = max(0, len(report.checks) - len(tests))
             summary = run.summariser.summarise(report, known)

@@ -14,21 +14,28 @@ def describe_fixes(
 ) -> Iterator[str]:
     """`without_fix` counts the failures that have none of the fixes named."""
     for outcome in outcomes:
-        names = ", ".join(dict.fromkeys(fix.name for fix in outcome.fixes))
-        test = printable(f"{outcome.asset}::{outcome.test}")
-        if not outcome.refusal:
-            yield f"Fixed {test}, {f'by {names}' if names else 'along with another test'}"
-            continue
-        yield f"Refused {names or 'a fix'} for {test}"
-        yield printable(f"  because {outcome.refusal}")
-        if edits := [edit for fix in outcome.fixes for edit in fix.edits]:
-            yield "  The change, to make by hand:"
-            text = printable_lines("\n".join(describe_edits(edits, locator)))
-            yield from (f"  {line}" for line in text.split("\n"))
+        yield from _describe_outcome(outcome, locator)
     if without_fix:
         yield f"{count(without_fix, 'other failure')} had none of these fixes"
     yield from (f"Changed {printable(file)}" for file in written)
     yield "Run again to check the changed files." if written else "No file was changed."
+
+
+def _describe_outcome(outcome: FixOutcome, locator: Locator) -> Iterator[str]:
+    names, test = ", ".join(outcome.names), printable(f"{outcome.asset}::{outcome.test}")
+    if outcome.refusal:
+        yield f"Refused {names or 'a fix'} for {test}"
+        yield printable(f"  because {outcome.refusal}")
+        if outcome.edits:
+            yield "  The change, to make by hand:"
+            text = printable_lines("\n".join(describe_edits(outcome.edits, locator)))
+            yield from (f"  {line}" for line in text.split("\n"))
+        return
+    yield f"Fixed {test}, {f'by {names}' if names else 'along with another test'}"
+    if outcome.why_overridden:
+        at = outcome.edits[0].at
+        yield printable(f"  as an override in {at.file}, on {shown(at.spec)},")
+        yield printable(f"  because where the fault is authored, {outcome.why_overridden}")
 
 
 def describe_edits(edits: Sequence[Edit], locator: Locator) -> Iterator[str]:
@@ -53,19 +60,19 @@ def _usda(edit: Edit) -> list[str]:
         return [header, "{", *(f"    {line}" for line in lines), "}"]
     if apis:
         lines.insert(0, f"add {apis} to apiSchemas")
-    if edit.remove_api:
-        lines.insert(0, f'remove "{edit.remove_api}" from apiSchemas')
-    return lines
+    removals = [f'remove "{api}" from apiSchemas' for api in edit.remove_apis]
+    return [*removals, *(f"remove {name}" for name in edit.removals), *lines]
 
 
 def _assignment(assignment: Assignment) -> str:
-    name, type_name, value = assignment
+    name, type_name, value, is_uniform = assignment
     if type_name == "rel":
-        text = f"<{value}>"
+        text = ", ".join(f"<{target}>" for target in assignment.targets)
+        text = text if len(assignment.targets) == 1 else f"[{text}]"
     elif isinstance(value, bool):
         text = "true" if value else "false"
     elif isinstance(value, str):
         text = f'"{value}"'
     else:
         text = vector(value) if isinstance(value, tuple) else f"{value:.8g}"
-    return f"{type_name} {name} = {text}"
+    return f"{'uniform ' * is_uniform}{type_name} {name} = {text}"

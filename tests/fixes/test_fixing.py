@@ -188,12 +188,11 @@ def test_usage_errors(repo, arguments, complaint):
 @pytest.mark.parametrize(
     ("name", "text", "why"),
     [
-        ("robot.usda", as_usd_writes(LOOSE) + "# mine\n", "could lose comments"),
         ("robot.usdz", LOOSE, "is a package"),
         ("../outside.usdc", LOOSE, "outside the rootdir"),
         ("robot.usdc", robot(prim("X", meta="references = @./gone.usd@")), "its load fails"),
     ],
-    ids=["comments", "package", "outside", "load"],
+    ids=["package", "outside", "load"],
 )
 def test_a_refusal_says_why_and_what_to_do_by_hand(repo, name, text, why):
     path = repo.write(f"top/{name}", text)
@@ -206,17 +205,6 @@ def test_a_refusal_says_why_and_what_to_do_by_hand(repo, name, text, why):
     assert f"inside <{HAND}>" in closing
     assert f"rel physics:body1 = <{HAND}>" in closing
     assert path.read_bytes() == before
-
-
-def test_a_fix_that_breaks_another_test_is_refused_and_the_others_are_kept(repo):
-    path = repo.write("arm.usdc", robot(joint(), arm=[body("Lamp")]))
-    moved = prim("Arm", prim("Hand", pose((1, 0, 0)), specifier="over"), specifier="over")
-    repo.write("robot.usda", layer(prim("Robot", moved, meta="references = @./arm.usdc@")))
-    before = specs(path)
-    repo.ini(rules="nested-body,joint-frames")
-    result = repo.run("--usdphysics-fix=move-frame0,remove-body", "robot.usda")
-    assert "because arm.usdc::joint-frames[/Robot/Wrist] would then fail" in result.text
-    assert changed(before, specs(path)) == {f"{ARM}/Lamp"}
 
 
 def test_a_body_inside_an_instance_gets_no_joint(repo):
@@ -293,7 +281,7 @@ def test_a_fix_does_not_break_an_asset_outside_the_run(repo):
     result = repo.run(
         "long.usda", "--usdphysics-rules=joint-frames", "--usdphysics-fix=move-frame0"
     )
-    assert "short.usda::joint-frames[/Robot/Wrist]" in result.text
+    assert "in short.usda, which mends no fault there" in result.text
     assert shared.read_bytes() == before
 
 

@@ -50,7 +50,8 @@ def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
         "physics:localPos0" if is_shifted else "physics:localRot0",
         f"The frames of {shown(joint.path)} are {millimetres:.1f} mm and {degrees:.1f} degrees "
         "apart on its locked axes",
-        f"{effect} at the first step. Moving either frame keeps the authored pose.",
+        f"{effect} at the first step. Moving either frame keeps the authored pose, and so "
+        "changes what is simulated today, which is the pose after that jump.",
         fixes=list(_fixes(context, joint, is_shifted, is_turned)),
     )
     return [cause._replace(involves=prims_of(joint))]
@@ -66,4 +67,4 @@ def _fixes(context: Context, joint: Joint, is_shifted: bool, is_turned: bool) ->
             edits += context.setting(joint, f"physics:localRot{side}", "quatf", rotation)
         if all(map(math.isfinite, (*position, *rotation))):
             purpose = f"if the joint belongs where its frame on body{other_side} is"
-            yield Fix(f"move-frame{side}", purpose, edits)
+            yield Fix(f"move-frame{side}", purpose, edits, prims_of(joint))

@@ -94,11 +94,12 @@ class Advisor:
     def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
         if unjoined.position and not unjoined.instance:
             edit = _new_joint(unjoined, self._context.settings.joint_types)
-            yield Fix("add-joint", "hold the two bodies in their pose", [edit])
+            prims = [pair.parent.path, pair.child.path]
+            yield Fix("add-joint", "hold the two bodies in their pose", [edit], prims)
         if self._only_groups_links(pair):
             yield from _remove_body(pair.parent, "only groups the bodies in it")
         elif not self._mechanism.is_jointed(pair.child.path):
-            yield from _remove_body(pair.child, "is just a rigid part of its parent")
+            yield from _remove_body(pair.child, "is just a rigid part of its parent", pair.parent)
 
     def _jointed_beside(self, pair: Pair) -> list[str]:
         bodies = self._mechanism.neighbours.get(pair.child.path, ())
@@ -147,10 +148,12 @@ class Advisor:
         return [body for body in (*up, turning_point, *reversed(down)) if body not in (start, goal)]
 
 
-def _remove_body(body: Body, condition: str) -> Iterator[Fix]:
+def _remove_body(body: Body, condition: str, *heir: Body) -> Iterator[Fix]:
+    """`heir` is the body that takes over its mass and its colliders, if one does."""
     if body.source:
-        edit = Edit(body.source, remove_api=BODY_API)
-        yield Fix("remove-body", f"if {shown(body.path)} {condition}", [edit])
+        edit = Edit(body.source, remove_apis=(BODY_API,), prim=body.path)
+        prims = [each.path for each in (body, *heir)]
+        yield Fix("remove-body", f"if {shown(body.path)} {condition}", [edit], prims)
 
 
 def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:

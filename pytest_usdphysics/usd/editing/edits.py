@@ -2,78 +2,72 @@
 
 from __future__ import annotations
 
-from pxr import Gf, Sdf
+from pxr import Sdf
 
-from ...model.edits import Assignment, Edit
+from ...model.edits import Assignment, CannotFix, Edit
 
 _UNIFORM = ("physics:approximation", "physics:axis", "physics:excludeFromArticulation")
 _LISTS = ("addedItems", "prependedItems", "appendedItems")
 
 
-class CannotEdit(Exception):
-    """The argument says why."""
-
-
 def apply_edit(layer: Sdf.Layer, edit: Edit) -> None:
+    spec = Sdf.CreatePrimInLayer(layer, edit.at.spec)  # the layer may have no `over` yet
     if edit.new_name:
-        parent = Sdf.CreatePrimInLayer(layer, edit.at.spec)  # the layer may have no `over` yet
-        if edit.new_name in parent.nameChildren:
-            raise CannotEdit(f"{edit.at.file} already has a prim {edit.new_name} there")
-        spec = Sdf.PrimSpec(parent, edit.new_name, Sdf.SpecifierDef, edit.new_type)
-    elif not (spec := layer.GetPrimAtPath(edit.at.spec)):
-        raise CannotEdit(f"{edit.at.file} has no prim <{edit.at.spec}>")
-    if edit.add_apis:
-        _add_apis(spec, edit.add_apis)
-    if edit.remove_api:
-        _remove_api(spec, edit.remove_api)
+        if edit.new_name in spec.nameChildren:
+            raise CannotFix(f"{edit.at.file} already has a prim {edit.new_name} there")
+        spec = Sdf.PrimSpec(spec, edit.new_name, Sdf.SpecifierDef, edit.new_type)
+    if edit.add_apis or edit.remove_apis:
+        _change_schemas(spec, edit)
+    for name in edit.removals:
+        if name in spec.properties:
+            spec.RemoveProperty(spec.properties[name])
     for assignment in edit.assignments:
         if assignment.type_name == "rel":
-            _set_target(spec, assignment)
+            _set_targets(spec, assignment)
         else:
             _set_value(spec, assignment)
 
 
-def _add_apis(spec: Sdf.PrimSpec, apis: tuple[str, ...]) -> None:
+def _change_schemas(spec: Sdf.PrimSpec, edit: Edit) -> None:
     schemas = spec.GetInfo("apiSchemas")
-    new = [api for api in apis if api not in schemas.GetAddedOrExplicitItems()]
+    for name in ("explicitItems",) if schemas.isExplicit else _LISTS:
+        setattr(schemas, name, [a for a in getattr(schemas, name) if a not in edit.remove_apis])
+    new = [api for api in edit.add_apis if api not in schemas.GetAddedOrExplicitItems()]
     if schemas.isExplicit:
         schemas.explicitItems = [*schemas.explicitItems, *new]
     else:
         schemas.prependedItems = [*schemas.prependedItems, *new]
-        schemas.deletedItems = [api for api in schemas.deletedItems if api not in apis]
-    spec.SetInfo("apiSchemas", schemas)
-
-
-def _remove_api(spec: Sdf.PrimSpec, api: str) -> None:
-    schemas = spec.GetInfo("apiSchemas")
-    for name in ("explicitItems",) if schemas.isExplicit else _LISTS:
-        setattr(schemas, name, [other for other in getattr(schemas, name) if other != api])
+        deleted = [*schemas.deletedItems, *(edit.remove_apis if edit.is_override else ())]
+        schemas.deletedItems = [a for a in dict.fromkeys(deleted) if a not in edit.add_apis]
     if schemas == Sdf.TokenListOp():
         spec.ClearInfo("apiSchemas")
     else:
         spec.SetInfo("apiSchemas", schemas)
 
 
-def _set_target(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
+def _set_targets(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
     relationship = spec.relationships.get(assignment.name)
     if not relationship:
         relationship = Sdf.RelationshipSpec(spec, assignment.name, custom=False)
     relationship.targetPathList.ClearEditsAndMakeExplicit()
-    relationship.targetPathList.explicitItems = [Sdf.Path(assignment.value)]
+    relationship.targetPathList.explicitItems = list(map(Sdf.Path, assignment.targets))
 
 
 def _set_value(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
-    name, type_name, value = assignment
+    name, type_name, value, is_uniform = assignment
     value_type = Sdf.ValueTypeNames.Find(type_name)
     attribute = spec.attributes.get(name)
     if not attribute:
-        variability = Sdf.VariabilityUniform if name in _UNIFORM else Sdf.VariabilityVarying
+        is_uniform = is_uniform or name in _UNIFORM
+        variability = Sdf.VariabilityUniform if is_uniform else Sdf.VariabilityVarying
         attribute = Sdf.AttributeSpec(spec, name, value_type, variability)
-    elif attribute.HasInfo("timeSamples"):
-        raise CannotEdit(f"{name} has time samples too, which would stay as they are")
     elif attribute.typeName.type != value_type.type:
         attribute.ClearDefaultValue()
         attribute.SetInfo("typeName", type_name)
-    if isinstance(value, tuple):
-        value = Gf.Quatf(*value) if type_name == "quatf" else Gf.Vec3f(*value)
+    if value is None:
+        value = Sdf.ValueBlock()
+    elif value_type.isArray:
+        value = value_type.type.pythonClass(value)
+    elif isinstance(value, tuple):
+        value = value_type.type.pythonClass(*value)
     attribute.default = value

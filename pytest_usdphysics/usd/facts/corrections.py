@@ -32,7 +32,9 @@ class Corrector:
     def namesake(self, target: str) -> Correction | None:
         """Find the one candidate of that name, which may have moved."""
         paths = self._by_name.get(name_of(target), [])
-        return Correction(paths[0], paths[0]) if len(paths) == 1 else None
+        if len(paths) != 1:
+            return None
+        return Correction(paths[0], paths[0] if self._may_have_moved(target, paths[0]) else "")
 
     def guess(self, target: str) -> Correction | None:
         """Find a candidate that has moved, or else a prim whose name is mistyped."""
@@ -55,6 +57,19 @@ class Corrector:
             prim = child
         path = str(prim.GetPath())
         return Correction(path, path if is_clear else "")
+
+    def _may_have_moved(self, target: str, candidate: str) -> bool:
+        """A prim moves up or down its own branch, or with a renamed prim above it.
+
+        A namesake in a branch beside the target's own is rather another robot's link.
+        """
+        old, new = Sdf.Path(target).GetParentPath(), Sdf.Path(candidate).GetParentPath()
+        if old.HasPrefix(new) or new.HasPrefix(old):
+            return True
+        fork = old.GetCommonPrefix(new).pathElementCount
+        old_branch, new_branch = old.GetPrefixes()[fork], new.GetPrefixes()[fork]
+        is_still_there = bool(self._stage.GetPrimAtPath(old_branch))
+        return not (is_still_there or _are_siblings(old_branch.name, new_branch.name))
 
     @functools.cached_property
     def _by_name(self) -> dict[str, list[str]]:

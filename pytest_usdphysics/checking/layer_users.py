@@ -1,0 +1,79 @@
+"""Which assets below the root compose a layer, so that an edit to it could harm them."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+
+from ..files import absolute, relative
+from ..model.facts import Scan
+from ..model.request import ScanOptions
+from ..scanning.layout import Layout
+from ..usd.editing.dependencies import named_layers
+
+
+class LayerUsers:
+    """Reads each USD file below the root once. Files are named by their paths from the root."""
+
+    def __init__(
+        self,
+        options: ScanOptions,
+        scan_files: Callable[[Sequence[str]], Iterable[Scan]],
+        known_assets: Collection[str],
+    ) -> None:
+        """`known_assets` are those of the run, whatever their names suggest."""
+        self._root, layout = options.root, Layout(options)
+        self._real_paths: dict[str, str] = {}
+        self._users: dict[str, dict[str, None]] = defaultdict(dict)  # by real path, in order
+        self._names: dict[str, dict[str, None]] = defaultdict(dict)
+        any_usd = Layout(ScanOptions(options.root))  # also what this repository doesn't test
+        files = (path for path in _walk(layout.root) if layout.is_usd(path) or any_usd.is_usd(path))
+        names = sorted({*known_assets, *(relative(path, self._root) for path in files)})
+        paths = [absolute(name, self._root) for name in names]
+        may_be_parts, used = [], set()
+        for name, path, scan in zip(names, paths, scan_files(paths), strict=True):
+            layers = scan.layers
+            if scan.authored.readable and not layers:  # it has too many variants to try
+                layers = named_layers(path, options)
+            for layer in layers:
+                self._users[self.real_path(layer)][name] = None
+                self._names[self.real_path(layer)][layer] = None
+            used |= set(map(self.real_path, layers)) - {self.real_path(name)}
+            is_part = layout.looks_like_part(path) and name not in known_assets
+            if is_part or (scan.layers and not scan.authored.default_prim):
+                may_be_parts.append(name)
+        # A part or a library of parts means nothing alone. The assets that use it speak for it.
+        self._parts = {name for name in may_be_parts if self.real_path(name) in used}
+
+    def of(self, layer: str, *, with_parts: bool = False) -> list[str]:
+        """Return the assets that compose a layer, in any variant and by any name."""
+        users = self._users[self.real_path(layer)]
+        return [name for name in users if with_parts or name not in self._parts]
+
+    def names_of(self, layer: str) -> list[str]:
+        """Return a layer's name, and the others that symbolic links give it."""
+        return list({layer: None, **self._names[self.real_path(layer)]})
+
+    def real_path(self, layer: str) -> str:
+        if layer not in self._real_paths:
+            self._real_paths[layer] = os.path.realpath(absolute(layer, self._root))
+        return self._real_paths[layer]
+
+
+def _walk(root: str) -> Iterator[str]:
+    """Yield every file, also in folders that pytest passes over, such as `build`.
+
+    A folder is entered once, and by its own name rather than by a link's.
+    """
+    tops, entered = [root], set()
+    for top in tops:
+        for folder, below, names in os.walk(top):
+            is_environment = folder != root and {"pyvenv.cfg", "conda-meta"} & {*names, *below}
+            if is_environment or os.path.realpath(folder) in entered:
+                below.clear()
+                continue
+            entered.add(os.path.realpath(folder))
+            below[:] = sorted(set(below) - {".git", ".hg", ".svn"})
+            tops += filter(os.path.islink, (os.path.join(folder, name) for name in below))
+            yield from (os.path.join(folder, name) for name in names)

@@ -1,0 +1,129 @@
+"""Where in the layers a change to the stage can be written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from pxr import Sdf, Usd
+
+from ...model.edits import Assignment, CannotFix, Change, Edit
+from ...model.paths import Source, ancestors, name_of, parent_of
+from ..walking import instances_above, node_of, path_in_layer
+from .live_stage import LiveStage
+
+
+def edits_at_origin(stage: LiveStage, change: Change) -> Iterator[Edit]:
+    """Edit each value and schema in the spec that has it now."""
+    prim = stage.usd.GetPrimAtPath(change.prim)
+    home = _home(stage, change)
+    if change.add_apis:
+        yield Edit(home, add_apis=change.add_apis, prim=change.prim)
+    for spec in prim.GetPrimStack():
+        apis = tuple(api for api in change.remove_apis if _applies(spec, api))
+        names = tuple(name for name in change.removals if name in spec.properties)
+        if apis or names:
+            yield Edit(stage.source(spec), removals=names, remove_apis=apis, prim=change.prim)
+    for assignment in change.assignments:
+        origin = next((s for s in prim.GetPrimStack() if _has_value(s, assignment.name)), None)
+        if assignment.type_name == "rel":
+            assignment = _in_layer(stage, change, origin, assignment)
+        yield Edit(stage.source(origin) if origin else home, (assignment,), prim=change.prim)
+
+
+def overriding_edits(stage: LiveStage, changes: Sequence[Change]) -> list[list[Edit]]:
+    """Return the ways to make the changes in the asset's own file, the widest first.
+
+    They are: outside any variant, and inside each selected variant that holds all the prims.
+    """
+    paths = [parent_of(change.prim) if change.new_type else change.prim for change in changes]
+    prims = [stage.usd.GetPrimAtPath(path) for path in paths]
+    if any(prim.IsInstanceProxy() for prim in prims):  # USD ignores an override there
+        return []
+    holders = set.intersection(*({path, *ancestors(path)} for path in paths))
+    own_layers = stage.usd.GetLayerStack(includeSessionLayers=False)
+    variants = [
+        spec
+        for holder in sorted(holders)
+        for spec in stage.usd.GetPrimAtPath(holder).GetPrimStack()
+        if spec.layer in own_layers and spec.path.IsPrimVariantSelectionPath()
+        if spec.path.StripAllVariantSelections() == Sdf.Path(holder)
+    ]
+    outside = [stage.usd.GetRootLayer().pseudoRoot]
+    # Outside, the override of a prim that only a variant has would be left over in the others.
+    places = [*variants, *outside] if any(map(_comes_by_variant, prims)) else [*outside, *variants]
+    return [[_override(stage, change, place) for change in changes] for place in places]
+
+
+def _override(stage: LiveStage, change: Change, place: Sdf.PrimSpec) -> Edit:
+    path = Sdf.Path(parent_of(change.prim) if change.new_type else change.prim)
+    path = path.ReplacePrefix(place.path.StripAllVariantSelections(), place.path)
+    removed = filter(None, (stage.read(change.prim, name) for name in change.removals))
+    blocks = [each._replace(value=() if each.type_name == "rel" else None) for each in removed]
+    return Edit(
+        at=Source(stage.name_of(place.layer), str(path)),
+        assignments=(*change.assignments, *blocks),
+        add_apis=change.add_apis,
+        remove_apis=change.remove_apis,
+        is_override=True,
+        new_name=name_of(change.prim) if change.new_type else "",
+        new_type=change.new_type,
+        prim=change.prim,
+    )
+
+
+def _home(stage: LiveStage, change: Change) -> Source:
+    """Return the place for what no layer has an opinion on yet. It may be a new `over`."""
+    prim = stage.usd.GetPrimAtPath(change.prim)
+    above, spec = _beside(stage, change)
+    layer = spec.layer
+    instance = next(iter(instances_above(prim)), None)
+    if instance and instance.GetPath().HasPrefix(above.GetPath()):
+        # Only what an instance references has a say below it, so the `over` goes there.
+        step = prim.GetPath().GetPrefixes()[instance.GetPath().pathElementCount]
+        above = stage.usd.GetPrimAtPath(step)
+        spec = above.GetPrimStack()[0]
+        node = node_of(above, spec)
+        layer = layer if node and layer in node.layerStack.layers else spec.layer
+    path = prim.GetPath().ReplacePrefix(above.GetPath(), spec.path)
+    return Source(stage.name_of(layer), str(path))
+
+
+def _beside(stage: LiveStage, change: Change) -> tuple[Usd.Prim, Sdf.PrimSpec]:
+    path, api = change.beside or (change.prim, "")
+    prim = stage.usd.GetPrimAtPath(path)
+    specs = [spec for spec in prim.GetPrimStack() if not spec.layer.anonymous]
+    chosen = [spec for spec in specs if _applies(spec, api)] or [s for s in specs if s.typeName]
+    return prim, (chosen or specs)[0]
+
+
+def _in_layer(
+    stage: LiveStage, change: Change, origin: Sdf.PrimSpec | None, relationship: Assignment
+) -> Assignment:
+    """Say a relationship's targets in the paths of the layer that is going to have it."""
+    prim, spec = (
+        (stage.usd.GetPrimAtPath(change.prim), origin) if origin else _beside(stage, change)
+    )
+    targets = tuple(path_in_layer(prim, spec, target) for target in relationship.targets)
+    if not all(targets):
+        file = stage.name_of(spec.layer)
+        raise CannotFix(f"{relationship.name} would need a target that {file} can't reach")
+    return relationship._replace(value=targets)
+
+
+def _applies(spec: Sdf.PrimSpec, api: str) -> bool:
+    return api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems()
+
+
+def _has_value(spec: Sdf.PrimSpec, name: str) -> bool:
+    found = spec.properties.get(name)
+    return bool(found and (found.HasInfo("default") or found.HasInfo("targetPaths")))
+
+
+def _comes_by_variant(prim: Usd.Prim) -> bool:
+    def is_in_variant(spec: Sdf.PrimSpec) -> bool:
+        node = node_of(prim, spec)
+        while node and not node.path.ContainsPrimVariantSelection():
+            node = node.parent
+        return bool(node)
+
+    return all(is_in_variant(s) for s in prim.GetPrimStack() if s.specifier == Sdf.SpecifierDef)
