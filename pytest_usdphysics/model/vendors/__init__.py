@@ -45,6 +45,7 @@ def _completed(schema: Schema) -> Schema:
 # In the order in which Newton looks for a quantity. PhysX prefers its own value to Newton's.
 VENDORS = {
     "UsdPhysics": list(map(_completed, usd_physics.SCHEMAS)),
+    "UsdShade": list(map(_completed, usd_physics.SHADE_SCHEMAS)),
     "Newton": list(map(_completed, newton.SCHEMAS)),
     "MuJoCo": list(map(_completed, mujoco.SCHEMAS)),
     "PhysX": list(map(_completed, physx.SCHEMAS)),

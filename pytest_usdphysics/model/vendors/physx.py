@@ -131,9 +131,10 @@ SCHEMAS = [
         number("speedEffortGradient", 0, NOT_NEGATIVE),
         number("velocityDependentResistance", 0, NOT_NEGATIVE, GAIN),
     ]),
-    Schema("PhysxLimitAPI", ["joint"], _PHYSX, _PHYSX, "physxLimit:*:", [
-        number("stiffness", 0, BOUND, GAIN),
-        number("damping", 0, BOUND, GAIN),
+    # In an articulation, PhysX has hard limits with or without it.
+    Schema("PhysxLimitAPI", ["joint"], _PHYSX, [], "physxLimit:*:", [
+        number("stiffness", 0, BOUND, GAIN, read_by=BOTH),
+        number("damping", 0, BOUND, GAIN, read_by=BOTH),
         number("restitution", 0, FRACTION),
     ]),
     Schema("PhysxPhysicsDistanceJointAPI", ["joint"], _PHYSX, _PHYSX,

@@ -8,8 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from ..engines import Engine
 
-# What a prim is to an engine. A root is the prim that has PhysicsArticulationRootAPI.
-Role = Literal["scene", "body", "collider", "material", "joint", "root", "group", "actuator"]
+# What a prim is to an engine. A root has PhysicsArticulationRootAPI. A binder is a collider, or a
+# prim above it, that names the collider's physics material.
+Role = Literal[
+    "scene", "body", "collider", "binder", "material", "joint", "root", "group", "actuator"
+]
 Quantity = Literal[
     "armature",
     "contact friction",
@@ -36,15 +39,21 @@ Quantity = Literal[
 
 
 class Range(NamedTuple):
-    """The numbers that make physical sense. An attribute's default always does."""
+    """The numbers that make physical sense. An attribute's default may lie outside."""
 
     words: str  # continues "It must be"
     low: float = -math.inf
     high: float = math.inf
     open_low: bool = False  # `low` itself is outside
     open_high: bool = False
+    of_length: bool = False  # it is about a vector's length, and not about each of its numbers
 
-    def holds(self, number: float) -> bool:
+    def holds(self, value: float | Sequence[float]) -> bool:
+        if isinstance(value, int | float):
+            return self._has(value)
+        return self._has(math.hypot(*value)) if self.of_length else all(map(self._has, value))
+
+    def _has(self, number: float) -> bool:
         above = number > self.low if self.open_low else number >= self.low
         return above and (number < self.high if self.open_high else number <= self.high)
 
@@ -55,6 +64,7 @@ NOT_NEGATIVE = Range("a finite number of 0 or more", 0, open_high=True)
 BOUND = Range("0 or more", 0)  # infinity means no bound
 POSITIVE = Range("more than 0", 0, open_low=True)
 FRACTION = Range("between 0 and 1", 0, 1)
+DIRECTION = Range("a vector of length 1", 0.99, 1.01, of_length=True)
 
 
 class Unit(NamedTuple):
@@ -92,10 +102,12 @@ class Attribute(NamedTuple):
     name: str  # "*" stands for the instance of a multiple-apply schema, such as "angular"
     type_name: str  # as USDA writes it; "rel" for a relationship
     default: Any = None
-    range: Range = NUMBER  # of a number, or of each number in a vector
+    range: Range = NUMBER
     unit: Unit = PLAIN
     quantity: Quantity | None = None
     tokens: Sequence[str] = ()  # the only values allowed
+    target_type: str = ""  # the type of prim that a relationship must point at, if only one will do
+    misread_by: Sequence[Engine] = ()  # these take the default literally, if it is written out
     read_by: Sequence[Engine] = ()  # in a table, left out if they are those of its schema
     schema: str = ""  # filled in from the table
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from math import inf
 
-from ..engines import BOTH, PHYSX
+from ..engines import BOTH, NEWTON, PHYSX
 from .rows import (
     ANGLE,
     BOUND,
     DENSITY,
+    DIRECTION,
     EFFORT,
     FINITE,
     FORCE,
@@ -36,14 +37,16 @@ _LIMITS = [
     number("lowerLimit", -inf, NUMBER, TRAVEL, "lower limit"),
     number("upperLimit", inf, NUMBER, TRAVEL, "upper limit"),
 ]
-_OWNER = targets("simulationOwner", read_by=[PHYSX])
+_OWNER = targets("simulationOwner", target_type="PhysicsScene", read_by=[PHYSX])
 _DENSITY = number("density", 0, NOT_NEGATIVE, DENSITY)
 
 # fmt: off
 SCHEMAS = [
     Schema("PhysicsScene", ["scene"], BOTH, BOTH, "physics:", [
-        Attribute("gravityDirection", "vector3f", _ZERO, FINITE),
-        number("gravityMagnitude", -inf, FINITE, LENGTH),  # a negative one means the Earth's
+        # Newton reads the direction too, but makes any length 1.
+        Attribute("gravityDirection", "vector3f", _ZERO, DIRECTION, misread_by=[PHYSX],
+                  read_by=[PHYSX]),
+        number("gravityMagnitude", -inf, NOT_NEGATIVE, LENGTH, misread_by=[PHYSX]),
     ]),
     Schema("PhysicsRigidBodyAPI", ["body"], BOTH, BOTH, "physics:", [
         flag("rigidBodyEnabled", True),
@@ -72,9 +75,9 @@ SCHEMAS = [
         ),
     ]),
     Schema("PhysicsMaterialAPI", ["material"], BOTH, BOTH, "physics:", [
-        number("staticFriction", 0, NOT_NEGATIVE, read_by=[PHYSX]),
+        number("staticFriction", 0, NOT_NEGATIVE),
         number("dynamicFriction", 0, NOT_NEGATIVE, PLAIN, "contact friction"),
-        number("restitution", 0, FRACTION, read_by=[PHYSX]),
+        number("restitution", 0, FRACTION),
         _DENSITY,
     ]),
     Schema("PhysicsCollisionGroup", ["group"], BOTH, BOTH, "physics:", [
@@ -82,7 +85,7 @@ SCHEMAS = [
         flag("invertFilteredGroups", False),
         Attribute("mergeGroup", "string", ""),
     ]),
-    Schema("PhysicsFilteredPairsAPI", ["body", "collider", "root"], BOTH, BOTH, "physics:", [
+    Schema("PhysicsFilteredPairsAPI", ["body", "collider", "root"], BOTH, [PHYSX], "physics:", [
         targets("filteredPairs"),
     ]),
     Schema("PhysicsJoint", ["joint"], BOTH, BOTH, "physics:", [
@@ -120,6 +123,12 @@ SCHEMAS = [
         number("damping", 0, NOT_NEGATIVE, GAIN, "drive damping"),
         number("targetPosition", 0, FINITE, TRAVEL, "target position"),
         number("targetVelocity", 0, FINITE, TRAVEL, "target velocity"),
+    ]),
+]
+# Materials are bound as UsdShade binds them.
+SHADE_SCHEMAS = [
+    Schema("MaterialBindingAPI", ["binder"], BOTH, [NEWTON], "material:binding:", [
+        targets("physics", target_type="Material"),
     ]),
 ]
 # fmt: on

@@ -66,10 +66,10 @@ class Values:
         self.note_origin(name, strongest)
         if isinstance(value, Sdf.ValueBlock):
             return fallback
-        if strongest.typeName.type == _value_type(type_name):
-            return _plain(value)
+        if strongest.typeName.type == value_type(type_name):
+            return plain(value)
         read = _first_of_type(opinions, type_name, fallback)
-        converted = _convert(_plain(value), type_name)
+        converted = convert(plain(value), type_name)
         if converted is None or converted != read:  # or else ignoring it changes nothing
             mistyped = Mistyped(
                 attribute=name,
@@ -133,18 +133,19 @@ def _first_of_type(opinions: Sequence[tuple[Any, Any]], type_name: str, fallback
     for spec, value in opinions:
         if isinstance(value, Sdf.ValueBlock):
             break
-        if spec.typeName.type == _value_type(type_name):
-            return _plain(value)
+        if spec.typeName.type == value_type(type_name):
+            return plain(value)
     return fallback
 
 
 @functools.cache
-def _value_type(type_name: str) -> Any:
+def value_type(type_name: str) -> Any:
     """Return the C++ type. A float3 has that of a point3f, and the parser takes it for one."""
     return Sdf.ValueTypeNames.Find(type_name).type
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Return a bool, a number, a string or a tuple of numbers; None for any other value."""
     if isinstance(value, float | bool | str | int):
         return value
     if isinstance(value, Gf.Vec3f | Gf.Vec3d | Gf.Vec3h | Gf.Vec3i):
@@ -155,13 +156,13 @@ def _plain(value: Any) -> Any:
     return None
 
 
-def _convert(value: Any, type_name: str) -> Any:
+def convert(value: Any, type_name: str) -> Any:
     """Return a plain value as one of the named type, or None if it is of another nature."""
     if isinstance(value, tuple):
-        length = {"point3f": 3, "float3": 3, "quatf": 4}.get(type_name)
+        length = {"point3f": 3, "float3": 3, "vector3f": 3, "quatf": 4}.get(type_name)
         return tuple(map(float, value)) if len(value) == length else None
     if isinstance(value, str):
-        return value if type_name == "token" else None
+        return value if type_name in ("token", "string") else None
     if value is not None and type_name == "bool":
         return bool(value)
     return float(value) if value is not None and type_name in ("float", "double") else None
