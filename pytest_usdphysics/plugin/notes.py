@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import sys
 from collections.abc import Callable
 from typing import TypedDict
@@ -29,11 +30,16 @@ NOTE_MAKER = pytest.StashKey[Callable[[], Note]]()
 
 def attach_note(item: pytest.Item, report: pytest.TestReport) -> None:
     if NOTE_MAKER in item.stash:
-        vars(report)["usdphysics"] = item.stash[NOTE_MAKER]()
+        note = item.stash[NOTE_MAKER]()
+        # xdist crashes on a file name that is not valid UTF-8. JSON escapes it.
+        has_to_travel = hasattr(item.config, "workerinput")
+        vars(report)["usdphysics"] = json.dumps(note) if has_to_travel else note
 
 
 def note_of(report: pytest.TestReport) -> Note | None:
-    return getattr(report, "usdphysics", None)
+    carried: Note | str | None = getattr(report, "usdphysics", None)
+    note: Note | None = json.loads(carried) if isinstance(carried, str) else carried
+    return note
 
 
 def failure_of(report: pytest.TestReport) -> tuple[list[str], str, str]:

@@ -17,6 +17,7 @@ from ..checking.settings import scan_options, validate_run
 from ..checking.targets import Targets
 from ..reports.progress import Progress
 from ..scanning.layout import Layout
+from ..text import printable_lines
 from .conftests import Conftests
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class PytestRun:
 
     def refuse(self, error: Exception) -> None:
         """Keep a usage error for later. Raised now, it would be one file's collection error."""
-        self.findings["usage_error"] = self.findings["usage_error"] or str(error)
+        self.findings["usage_error"] = self.findings["usage_error"] or printable_lines(str(error))
 
     def pytest_plugin_registered(self, plugin_name: str) -> None:
         self._usd_may_be_customised |= plugin_name.endswith("conftest.py")
