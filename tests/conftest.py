@@ -19,6 +19,13 @@ for module in pkgutil.walk_packages(pytest_usdphysics.__path__, "pytest_usdphysi
         importlib.import_module(module.name)
 
 
+def pytest_itemcollected(item):
+    """Starting xdist's workers is slow, so tox runs these cases on one interpreter only."""
+    params = getattr(getattr(item, "callspec", None), "params", {})
+    if any(isinstance(value, list) and "-n2" in value for value in params.values()):
+        item.add_marker("two_workers")
+
+
 class Result:
     """One pytest run. Tests are keyed by their ids, less the `robot.usda::` of most."""
 

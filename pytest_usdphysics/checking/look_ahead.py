@@ -52,7 +52,6 @@ class LookAhead:
         self._seen.add(path)
         is_asset = self._targets.names(path) or not self._owners.may_have_owner(path)
         if is_asset and self._is_wanted(path):
-            with contextlib.suppress(
-                Exception
-            ):  # a conftest's; it recurs when its asset is checked
+            # A conftest may raise. It does so again, and is reported, when its asset is checked.
+            with contextlib.suppress(Exception):
                 self._checker.expect(path)

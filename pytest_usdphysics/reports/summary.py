@@ -34,9 +34,7 @@ class RunSummary(NamedTuple):
     failures: Sequence[Sequence[TestRecord]]
     known: Sequence[TestRecord]
     assets: Mapping[str, AssetSummary]
-    failed_otherwise: bool = (
-        False  # the run is red though none of these tests is; `coverage` says so
-    )
+    failed_otherwise: bool = False  # the run is red, though none of these tests is
 
 
 def summarise_run(

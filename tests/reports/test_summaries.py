@@ -1,0 +1,55 @@
+"""How much a run prints, and that one cause is told once."""
+
+import re
+
+from stages import LOOSE, SOUND, joint, layer, pose, prim, referring, robot
+
+ERROR = "-Werror::pytest_usdphysics.UsdPhysicsWarning"
+
+
+def lacking(repo, number):
+    for index in range(number):
+        decor = prim("Decor", meta=f"references = @./absent{index}.usd@")
+        repo.write(f"r{index}.usda", robot(joint(), decor))
+
+
+def test_the_block_of_waivers_makes_the_run_green_and_short(repo, xdist):
+    lacking(repo, 12)
+    block = re.search(r"usdphysics_allow_missing =\n(    .*\n)+", repo.run(*xdist).text)[0]
+    repo.write("pytest.ini", f"[pytest]\n{block}")
+    result = repo.run("-q", "--usdphysics-summary=page.md", *xdist)
+    assert (result.code, len(result.warnings)) == (0, 1)
+    assert len(result.text.splitlines()) < 20
+    assert "12 missing paths waived in 12 assets" in result.text
+    assert (repo.path / "page.md").read_text().count("| load |") == 12
+
+
+def test_the_block_keeps_the_waivers_that_are_there(repo):
+    lacking(repo, 2)
+    repo.ini(allow_missing="./absent0.usd")
+    assert "=\n    ./absent0.usd\n    r1.usda::./absent1.usd\n" in repo.run().text
+
+
+def test_a_waiver_s_warning_that_is_an_error_fails_each_load(repo):
+    lacking(repo, 2)
+    repo.ini(allow_missing="./absent*")
+    assert repo.run(ERROR).failed == ["r0.usda::load", "r1.usda::load"]
+    assert repo.run(ERROR.replace("error", "ignore")).warnings == []
+
+
+def test_checked_nothing_is_said_only_if_no_rule_checked_anything(repo):
+    flat = layer(prim("Robot", prim("A", apis=["PhysicsRigidBodyAPI"])))
+    assert "checked nothing" in repo.check(flat).text
+    assert "checked nothing" not in repo.run("--usdphysics-rules=nested-body,mass").text
+
+
+def test_the_markdown_has_a_row_for_each_cause(repo, xdist):
+    repo.write("robot.usda", LOOSE)
+    repo.write("apart.usda", robot(joint(), hand=[pose((1, 0, 0))]))
+    repo.write("sound.usda", SOUND)
+    repo.write("a.usda", referring("./robot.usda", "./apart.usda", "./sound.usda"))
+    repo.write("b.usda", referring("./robot.usda"))
+    flags = "--usdphysics-rules=nested-body,joint-frames", "--usdphysics-summary=page.md"
+    assert len(repo.run(*flags, *xdist).failed) == 5
+    rows = re.findall(r"^\| (\S+usda) \|", (repo.path / "page.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == ["apart.usda<br>a.usda", "robot.usda<br>a.usda<br>b.usda"]
