@@ -12,6 +12,7 @@ from ..model.settings import Settings
 from ..rules.load import check_load
 from ..rules.shared.asset import Asset, Run
 from ..rules.shared.context import Context
+from .rule_loader import NAMES
 from .running import run_asset_rules, run_stage_rules
 
 _NO_PHYSICS = "this variant has no physics on purpose"
@@ -27,12 +28,20 @@ def check_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetRep
     if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in variants):
         what = "no physics on purpose (Physics:None), and only had to load"
         remarks.append(Remark(f"variant has {what}", f"variants have {what}", bare))
+    remarks += _unused_settings(settings)
     return AssetReport(name, settings, scan, run.locator, [authored, *variants], remarks)
 
 
 def is_no_physics(label: str) -> bool:
     """Tell whether a choice is the one that NVIDIA's exporters add to switch physics off."""
     return label.lower().split(":")[-2:] == ["physics", "none"]
+
+
+def _unused_settings(settings: Settings) -> list[Remark]:
+    """A setting that is named like a rule, as `source` is, does nothing without that rule."""
+    unused = [rule for rule in NAMES if getattr(settings, rule, "") and rule not in settings.rules]
+    said = [f"a {rule}, but not the rule {rule}, so that was not checked" for rule in unused]
+    return [Remark(f"asset has {what}", f"assets have {what}") for what in said]
 
 
 def _check_selections(name: str, scan: Scan, settings: Settings, run: Run) -> list[SelectionReport]:

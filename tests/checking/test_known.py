@@ -7,12 +7,14 @@ import pytest
 from stages import (
     ARM,
     HAND,
+    HINGE,
     LOOSE,
     PAIR,
     SOUND,
     body,
     joint,
     layer,
+    prim,
     referring,
     robot,
     selecting,
@@ -173,3 +175,53 @@ def test_an_update_drops_the_entries_of_assets_that_are_gone_where_it_ran(repo, 
     repo.write("a/r.usda", SOUND)
     assert "1 removed" in repo.run(UPDATE, "a", "--ignore=a/skipped").text
     assert known.read_text() == HEADER + "".join(entries[1:])
+
+
+@pytest.mark.parametrize("dry_run", ["--setup-plan", "--setup-only", "--collect-only"])
+def test_a_dry_run_writes_nothing(repo, known, dry_run):
+    known.write_text(LISTED)
+    repo.check(SOUND, UPDATE, dry_run, "--usdphysics-summary=page.md")
+    assert known.read_text() == LISTED
+    assert not (repo.path / "page.md").exists()
+
+
+def test_an_update_is_refused_with_a_fix(repo, known):
+    result = repo.check(LOOSE, UPDATE, "--usdphysics-fix=add-joint")
+    assert result.code == pytest.ExitCode.USAGE_ERROR
+    assert "Fix first" in result.errors
+
+
+@pytest.mark.parametrize("other", ["none", "newton"])
+def test_one_engine_s_entry_outlives_a_run_for_another(repo, known, other):
+    one_sided = robot(joint(ARM, HAND, "float physics:lowerLimit = -10", kind=HINGE))
+    repo.ini(known="known.txt", rules="joint-limits", engine=other)
+    repo.check(one_sided, UPDATE, "--usdphysics-engine=physx")
+    listed = f"{HEADER}robot.usda::joint-limits[/Robot/Wrist]\n"
+    assert known.read_text() == listed
+    assert repo.run().code == 0
+    repo.run(UPDATE)
+    assert known.read_text() == listed
+    assert repo.check(SOUND.replace("PhysicsFixedJoint", HINGE)).code == 1, "mended, so stale"
+
+
+@pytest.mark.parametrize(
+    ("test", "flag", "is_stale"),
+    [
+        ("nested-body[/A+tool:b]", "--usdphysics-variants=each", True),
+        ("nested-body[/A+tool:b]", "--usdphysics-skip-variants=tool:b", False),
+        ("nested-body[/A+size:y+tool:b]", "--usdphysics-variants=each", False),
+        ("nested-body[/A+size:y+tool:b]", "--usdphysics-variants=all", True),
+        ("nested-body[/A+tool:gone]", "--usdphysics-variants=each", True),
+        ("nested-body[/A+tool:broken]", "--usdphysics-variants=each", False),
+        ("nested-body[/A+/B]", "--usdphysics-variants=none", True),
+        ("mass[/A]", "--usdphysics-rules=nested-body", False),
+    ],
+)
+def test_a_missing_test_is_stale_only_if_the_run_could_have_made_it(
+    repo, known, test, flag, is_stale
+):
+    broken = prim("Tool", meta="references = @./absent.usda@")
+    sets = variant_set("tool", a="", b=body("B"), broken=broken), variant_set("size", x="", y="")
+    known.write_text(f"{HEADER}robot.usda::{test}\n")
+    result = repo.check(robot(joint(), *sets, meta=selecting(tool="a", size="x")), flag)
+    assert (test in result.failed) == is_stale
