@@ -109,3 +109,16 @@ def test_own_tests_heed_the_waivers_of_a_folder_that_is_not_collected(repo, can_
     own = "import pytest\n@pytest.mark.usd_assets('a/*.usda')\ndef test_it(usd_stage): pass"
     repo.write("test_own.py", own if can_load else without + own)
     assert repo.pytester.runpytest_subprocess("test_own.py").ret == code
+
+
+@pytest.mark.parametrize("start", [".", "a/b", "a/b/robot.usda"])
+def test_for_each_key_the_nearest_conftest_beats_a_farther_one(repo, start):
+    hook = "def pytest_usdphysics_settings():\n    return {}\n"
+    repo.write("conftest.py", hook.format({"tolerance_mm": 3, "engine": "physx", "rate": 60}))
+    repo.write("a/conftest.py", hook.format({"tolerance_mm": 4, "engine": "newton"}))
+    repo.write("a/b/conftest.py", hook.format({"tolerance_mm": 5}))
+    repo.write("a/b/robot.usda", SOUND)
+    text = repo.run(start).text
+    assert "Tolerance in mm: 5 (from a/b/conftest.py)" in text
+    assert "Engine: newton (from a/conftest.py)" in text
+    assert "Steps per second: 60 (from conftest.py)" in text
