@@ -59,7 +59,10 @@ class KnownFailures:
         """Yield a name and a stand-in for each listed test that this run should have made."""
         if not (entries := self.of(report.asset)):
             return
-        alive = {check.id.name for check in report.checks} | set(_still_failing(report))
+        ids = [*(check.id for check in report.checks), *_still_failing(report)]
+        former_tags = report.former_tags()
+        ids += [each._replace(selection=former_tags[each.selection]) for each in ids]
+        alive = {each.name for each in ids}
         for test, entry in sorted(entries.items()):
             if entry.rule and test not in alive and _was_tried(entry, report):
                 yield test, self.stand_in(CheckId(entry.rule, selection=entry.choices), test)
@@ -81,12 +84,12 @@ def _stale(test: str, what: str) -> Cause:
     return Cause(f"Stale known failure: {test} {what}", [cure])
 
 
-def _still_failing(report: AssetReport) -> Iterator[str]:
-    """Name the variants' checks that fail for another engine, or as the authored selection does."""
+def _still_failing(report: AssetReport) -> Iterator[CheckId]:
+    """Find the variants' checks that fail for another engine, or as the authored selection does."""
     for each in report.selections[1:]:
         for check in each.checks:
             if check.verdict == "fail" or check.undecided:
-                yield check.id._replace(selection=each.stage.selection).name
+                yield check.id._replace(selection=each.stage.selection)
 
 
 def _was_tried(entry: Entry, report: AssetReport) -> bool:
@@ -97,7 +100,7 @@ def _was_tried(entry: Entry, report: AssetReport) -> bool:
     if not all(is_tried(entry.subject, settings) for is_tried in asked):
         return False
     for each in report.selections:
-        if each.stage.selection in ((), choices) and any(
+        if set(each.stage.selection) in (set(), set(choices)) and any(
             _may_hide_tests(check, entry.rule) for check in (each.load, *each.checks)
         ):
             return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.checks import Check
@@ -20,21 +20,37 @@ class PlannedTest(NamedTuple):
     entry: tuple[str, bool] | None = None
 
 
-def plan_tests(report: AssetReport, known: KnownFailures | None) -> list[PlannedTest]:
+def plan_tests(
+    report: AssetReport, known: KnownFailures | None, asked_for: Container[str] = ()
+) -> list[PlannedTest]:
+    """`asked_for` holds the names of the tests that the command line gives."""
+    listed: Container[str] = known.of(report.asset) if known else ()
+    former_tags = report.former_tags()
+
+    def name_of(check: Check) -> str:
+        """A test that the user knows by its former name keeps that name."""
+        name = check.id.name
+        if len(check.id.selection) < 2 or name in listed or name in asked_for:
+            return name
+        former = check.id._replace(selection=former_tags[check.id.selection]).name
+        return former if former in listed or former in asked_for else name
+
+    def is_listed(check: Check) -> bool:
+        return bool(listed) and name_of(check) in listed
+
     checks = report.checks
     if report.settings.failures_only:
-        listed = known.of(report.asset) if known else ()
-        checks = [check for each in report.selections for check in _without_passes(each, listed)]
+        checks = [check for each in report.selections for check in _without_passes(each, is_listed)]
     if not known:
-        return [PlannedTest(check.id.name, check) for check in checks]
+        return [PlannedTest(name_of(check), check) for check in checks]
     return [
-        *(_against_the_list(report.asset, check, known) for check in checks),
+        *(_against_the_list(report.asset, name_of(check), check, known) for check in checks),
         *(PlannedTest(name, gone, entry=(name, False)) for name, gone in known.vanished(report)),
     ]
 
 
-def _against_the_list(asset: str, check: Check, known: KnownFailures) -> PlannedTest:
-    name, fails = check.id.name, check.verdict == "fail"
+def _against_the_list(asset: str, name: str, check: Check, known: KnownFailures) -> PlannedTest:
+    fails = check.verdict == "fail"
     if not known.can_list(check):
         return PlannedTest(name, check)
     said = check.causes[0].headline if fails else check.reason
@@ -44,12 +60,12 @@ def _against_the_list(asset: str, check: Check, known: KnownFailures) -> Planned
     return PlannedTest(name, check, standing.known_reason, entry=(name, fails))
 
 
-def _without_passes(selection: SelectionReport, listed: Container[str]) -> list[Check]:
+def _without_passes(selection: SelectionReport, is_listed: Callable[[Check], bool]) -> list[Check]:
     """`load` takes over the warnings of the checks that get no test, and counts them."""
     kept: list[Check] = []
     load, warnings = selection.load, list(selection.load.warnings)
     for check in selection.checks_to_test:
-        if check.verdict != "pass" or check.change or (listed and check.id.name in listed):
+        if check.verdict != "pass" or check.change or is_listed(check):
             kept.append(check)
         else:
             warnings += check.warnings

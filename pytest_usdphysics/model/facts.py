@@ -209,5 +209,9 @@ class Scan(NamedTuple):
         ]
 
 
+def in_order_of_sets(choices: Sequence[Choice]) -> list[Choice]:
+    return sorted(choices, key=lambda choice: (choice.prim, choice.set_name))
+
+
 def unreadable(*problems: Problem) -> Scan:
     return Scan(Stage(readable=False, problems=problems))

@@ -60,7 +60,7 @@ class UsdFile(pytest.File):
             return []
         with without_garbage_collection():
             report = run.checker.check(path, settings)
-            tests = plan_tests(report, run.known)
+            tests = plan_tests(report, run.known, run.named_tests)
             self.report = report if run.settings.fix else None
             known = {test.name for test in tests if test.known_reason is not None}
             untested = max(0, len(report.checks) - len(tests))

@@ -233,7 +233,7 @@ def test_looks_are_not_read_but_keep_their_tests(repo):
     assert len(result.outcomes) == 6
 
 
-def test_a_look_is_read_if_another_prim_gets_its_selection(repo):
+def test_a_cosmetic_variant_is_read_if_another_prim_gets_its_selection(repo):
     sign = prim("Sign", variant_set("v", a="", b="custom int shade = 1"), meta=selecting(v="a"))
     meta = 'inherits = </Robot/Sign>\nprepend variantSets = "v"'
     heir = body("Heir", variant_set("v", a="", b=body("Loose")), meta=meta)
@@ -325,3 +325,51 @@ def test_choices_that_hide_each_other_are_no_combination(repo):
     tools = variant_set("tool", cup=sized, a="", b="", c="")
     result = repo.check(layer(prim("Robot", tools, meta=selecting(tool="cup"))))
     assert (result.code, len(result.outcomes)) == (0, 7)
+
+
+def tools_in_two_sizes():
+    """Each tool has a set "size" of its own. Only the large tool b has a loose body."""
+    a = variant_set("size", small=body("A"), large=body("A"))
+    b = variant_set("size", small=body("B"), large=body("B", body("Loose")))
+    small = selecting(size="small")
+    tools = f'variantSet "tool" = {{\n"a" ({small}) {{\n{a}\n}}\n"b" ({small}) {{\n{b}\n}}\n}}'
+    return layer(prim("Robot", tools, meta=selecting(tool="a")))
+
+
+LOOSE_TOOL = "nested-body[/Robot/B/Loose+tool:b+size:large]"
+LOOSE_TOOL_SORTED = "nested-body[/Robot/B/Loose+size:large+tool:b]"
+
+
+@pytest.mark.parametrize("variants", ["each", "all"])
+def test_a_fault_in_a_nested_set_has_one_id(repo, variants):
+    repo.ini(variants=variants)
+    assert repo.check(tools_in_two_sizes()).failed == [LOOSE_TOOL]
+
+
+@pytest.mark.parametrize("more", [[], ["--usdphysics-variants=all", "--usdphysics-failures-only"]])
+@pytest.mark.parametrize(
+    "listed", [[LOOSE_TOOL], [LOOSE_TOOL_SORTED], [LOOSE_TOOL_SORTED, LOOSE_TOOL]]
+)
+def test_known_failures_may_give_nested_choices_in_either_order(repo, listed, more):
+    repo.ini(known="known.txt")
+    lines = ["# pytest-usdphysics known failures, format 1", *(f"robot.usda::{t}" for t in listed)]
+    known = repo.write("known.txt", "\n".join(lines) + "\n")
+    result = repo.check(tools_in_two_sizes(), *more)
+    assert (result.code, result.outcomes[listed[-1]]) == (0, "xfailed")
+    repo.run("--usdphysics-update-known", *more)
+    assert known.read_text().splitlines() == lines
+
+
+def test_an_entry_with_sorted_choices_goes_stale(repo):
+    repo.ini(known="known.txt", variants="all")
+    header = "# pytest-usdphysics known failures, format 1"
+    repo.write("known.txt", f"{header}\nrobot.usda::{LOOSE_TOOL_SORTED}\n")
+    result = repo.check(tools_in_two_sizes().replace('"Loose"', '"Other"'))
+    assert "Stale known failure" in result.messages[LOOSE_TOOL_SORTED]
+
+
+@pytest.mark.parametrize("name", [LOOSE_TOOL, LOOSE_TOOL_SORTED])
+def test_a_command_may_give_nested_choices_in_either_order(repo, name):
+    repo.ini(variants="all")
+    assert repo.check(tools_in_two_sizes(), f"robot.usda::{name}").outcomes == {name: "failed"}
+    assert repo.run(f"--deselect=robot.usda::{name}").code == 0

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...model.facts import Choice
+from ...model.facts import Choice, in_order_of_sets
 from ...model.request import Request
 from .variants import Definition, VariantSet
 
@@ -94,7 +94,7 @@ class SelectionQueue:
             self._combinations.pop(labels, None)
             self._waiting.append(selection)
         elif labels not in self._queued:
-            choices = sorted(selection.choices, key=lambda choice: (choice.prim, choice.set_name))
+            choices = in_order_of_sets(selection.choices)
             self._combinations[labels] = selection._replace(choices=choices)
         self._queued.add(labels)
 
