@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 from .codec import UNREAD
 from .description import Description
 from .odd_values import OddValues
-from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Pose, Units
+from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Pose, Units, VendorFlags
 from .outlines import Outlines
-from .paths import Correction, Source
+from .paths import Correction, Prim, Source
 from .robot_facts import RobotFacts
 
 BODY_API = "PhysicsRigidBodyAPI"
@@ -50,7 +50,7 @@ class End(NamedTuple):
     target: str = ""  # the first target
     body: str = ""  # the enabled body that the target stands for
     fault: EndFault = ""
-    idle_body: str = ""  # the body that it would stand for, were that not disabled or dormant
+    idle_body: str = ""  # the target's body, if that is disabled, inactive or not defined
     correction: Correction | None = None
     likely_bodies: Sequence[str] = ()  # what a later or a corrected target would stand for
     is_collision_mesh: bool = False
@@ -76,7 +76,7 @@ class Joint(NamedTuple):
 
     @property
     def on_stage(self) -> bool:
-        """The others are recorded only to explain a failure."""
+        """Inactive and undefined joints are recorded too, but only to explain a failure."""
         return self.state in ("enabled", "disabled")
 
     @property
@@ -168,6 +168,10 @@ class Stage(NamedTuple):
     colliders: Mapping[str, Sequence[Collider]] = UNREAD
     simulation_owners: Mapping[str, str] = UNREAD  # empty unless the stage has several scenes
     static_colliders: Sequence[str] = UNREAD  # sorted; an instance stands for those in it
+    static_shapes: Sequence[Collider] = UNREAD  # like instances are listed only once
+    ignored_masses: Mapping[str, Sequence[Prim]] = UNREAD  # on parts of a body that don't collide
+    vendor_flags: VendorFlags = UNREAD
+    mujoco_actuated: Sequence[str] = UNREAD  # the targets of MjcActuator prims, sorted
     ghost_bodies: Sequence[str] = UNREAD  # those that show geometry, but have no collider
     unapplied_root_values: Mapping[str, Sequence[str]] = UNREAD  # PhysX's, by root
     scenes: Sequence[str] = UNREAD

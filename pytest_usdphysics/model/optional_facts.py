@@ -40,7 +40,7 @@ class Motion(NamedTuple):
     axis: int = 0  # X, Y or Z
     limits: Mapping[str, Limit] = {}  # by "transX" to "rotZ", "distance" or "cone"
     unapplied_limits: Sequence[str] = ()  # axes with limit values, but without PhysicsLimitAPI
-    has_both_limits: bool = False  # lowerLimit and upperLimit are authored, if only as infinite
+    half_open: Sequence[str] = ()  # axes with one finite limit, and one absent or infinite
     # These two go by the schema's instance name, such as "angular".
     drives: Mapping[str, Drive] = {}
     start_positions: Mapping[str, float] = {}  # from PhysicsJointStateAPI
@@ -107,7 +107,7 @@ class Material(NamedTuple):
 
 
 class Collider(NamedTuple):
-    """A prim with PhysicsCollisionAPI that belongs to a body."""
+    """A prim with PhysicsCollisionAPI and what an engine can build of it."""
 
     path: str
     type_name: str
@@ -115,6 +115,8 @@ class Collider(NamedTuple):
     enabled: bool = True
     is_gprim: bool = True
     box: Box | None = None  # along the body's axes, with all scales applied; None if it is empty
+    world_box: Box | None = None
+    bare_shapes: Sequence[str] = ()  # if it is no Gprim: those below it that are no colliders
     has_zero_scale: bool = False
     is_mirrored: bool = False
     is_flat: bool = False
@@ -126,6 +128,7 @@ class Collider(NamedTuple):
     has_mesh_api: bool = False
     has_sdf_api: bool = False
     points: int = 0
+    has_only_samples: bool = False  # its points or faces have time samples, but no default value
     stray_index: int | None = None  # a face's index that names no point
 
 
@@ -139,6 +142,20 @@ class Mimic(NamedTuple):
     correction: Correction | None
     gearing: float  # in the schema's own sense
     offset: float
+    more_leaders: int = 0
+
+    @property
+    def slope_and_intercept(self) -> tuple[float, float]:
+        """The follower's position is the leader's times the first, plus the second."""
+        sign = 1 if self.schema == "NewtonMimicAPI" else -1
+        return sign * self.gearing, sign * self.offset
+
+
+class VendorFlags(NamedTuple):
+    """What makes one engine build another mechanism than the other does. All are sorted paths."""
+
+    switched_off_roots: Sequence[str] = ()  # by physxArticulation:articulationEnabled
+    equalities: Sequence[str] = ()  # joints that Newton turns into MuJoCo's equality constraints
 
 
 class PlacedFile(NamedTuple):
@@ -158,14 +175,15 @@ class PlacedFile(NamedTuple):
 class Units(NamedTuple):
     file: str  # the stage's root layer
     has_meters_per_unit: bool = True
+    default_prim_name: str = ""  # as authored, whether or not there is such a prim
     kilograms_per_unit: float = 1.0
     up_axis: str = "Y"
     placed_files: Sequence[PlacedFile] = ()
     dampings: Mapping[str, Sequence[float]] = {}  # by joint: newton:damping and mjc:damping
 
 
-def bounds_of(colliders: Iterable[Collider]) -> Box | None:
-    boxes = [collider.box for collider in colliders if collider.box]
+def bounds_of(colliders: Iterable[Collider], *, in_world: bool = False) -> Box | None:
+    boxes = [box for each in colliders if (box := each.world_box if in_world else each.box)]
     if not boxes:
         return None
     return Box(
@@ -183,3 +201,4 @@ class Finding(NamedTuple):
     source: Source | None = None
     name: str = ""  # of the kind of error
     inertia: Sequence[float] = ()  # the prim's, if the report is about that
+    is_still_round: bool = False  # the prim is a cylinder or cone, scaled alike across its axis

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,26 @@ class Context:
     def __init__(self, stage: Stage, settings: Settings, locator: Locator) -> None:
         self.stage, self.settings, self.locator = stage, settings, locator
         self.mechanism = Mechanism(stage)
+
+    @functools.cached_property
+    def in_physx(self) -> Mechanism:
+        """The mechanism without the roots that are switched off. It needs `vendor_flags`."""
+        off = set(self.stage.vendor_flags.switched_off_roots)
+        roots = [root for root in self.stage.roots if root.path not in off]
+        return Mechanism(self.stage._replace(roots=roots)) if off else self.mechanism
+
+    @functools.cached_property
+    def in_newton(self) -> Mechanism:
+        """The mechanism with MuJoCo's equalities outside its trees. It needs `vendor_flags`."""
+        if not (equalities := set(self.stage.vendor_flags.equalities)):
+            return self.mechanism
+        joints = [j._replace(excluded=True) if j.path in equalities else j for j in self.stage.joints]
+        return Mechanism(self.stage._replace(joints=joints))
+
+    def effects(self, **by_engine: str) -> str:
+        """Say what the engines that are named make of a fault; if none is, what each does."""
+        named = [engine.name for engine in self.settings.engine if engine.name in by_engine]
+        return " ".join(by_engine[name] for name in named or by_engine)
 
     def named(self, fact: Located) -> str:
         """Return a prim's path with its file and line."""
@@ -52,7 +73,7 @@ class Context:
     def missing_api(
         self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
     ) -> Cause:
-        """Make a cause for values that are ignored for want of their schemas."""
+        """Make a cause for values that are ignored because their schemas are not applied."""
         at = self.origin(fact, attribute)
         edits = [Edit(at, add_apis=tuple(apis), prim=fact.path)] if at else []
         names = ", ".join(f'"{api}"' for api in apis)
@@ -61,7 +82,7 @@ class Context:
         return self.bad_value(fact, attribute, headline, cure, fixes=[fix])
 
     def mistyped(self, fact: Located, *prefixes: str) -> Iterator[Cause]:
-        """Yield a cause for each value, of those so named, that USD ignores for its type."""
+        """Yield a cause for each value of the wrong type whose name has one of the prefixes."""
         for value in sorted(self.stage.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
             name, right_type = value.attribute, value.right_type
             if not name.startswith(prefixes):
@@ -74,8 +95,8 @@ class Context:
                 fact,
                 name,
                 f"{shown(fact.path)} has its {name} as {value.authored_type}, not {right_type}",
-                f"USD ignores a value of the wrong type, and so does Newton. Write it as "
-                f"`{right_type} {name}`.",
+                "USD's own physics parser ignores a value of the wrong type, and an engine may "
+                f"or may not convert it. Write it as `{right_type} {name}`.",
                 fixes=fixes,
                 rests_on="a value",
             )

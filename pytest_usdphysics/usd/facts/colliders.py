@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 
-from pxr import Gf, Usd, UsdGeom, UsdShade
+from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
 from ...model.optional_facts import Box, Collider, Mass, Material
-from ...model.paths import ancestors, paths_below
+from ...model.paths import ancestors, parent_of, paths_below
 from ..walking import walk
 from .masses import mass_of
 from .prims import is_collider
@@ -18,6 +19,7 @@ from .values import applied_schemas
 from .view import StageView
 
 _ZERO_SCALE = 1e-12
+_DIMENSIONS = ("size", "radius", "height")
 
 
 class _Ownership:
@@ -35,13 +37,14 @@ class _Ownership:
         """Yield each collider with its body. An instance without bodies stands for all in it."""
         search, limit = self._view.collider_search, self._view.limit
         prims = list(filter(is_collider, search.candidates))
-        with_bodies = []
+        with_bodies, without_bodies = [], []
         for instance in search.instances:
             path = str(instance.GetPath())
             if self.body_of(path) or paths_below(self._sorted_bodies, path):
                 with_bodies.append(instance)
             else:
-                yield path, ""
+                without_bodies.append(path)
+        yield from ((path, "") for path in sorted(without_bodies))
         if (total := sum(map(search.weight_in, with_bodies))) > limit:
             raise TooMany(total, "colliders in instances")
         prims += (prim for instance in with_bodies for prim in search.prims_in(instance))
@@ -60,6 +63,32 @@ def read_colliders(view: StageView, stage: Stage) -> dict[str, list[Collider]]:
 def read_static_colliders(view: StageView, stage: Stage) -> list[str]:
     colliders = _Ownership(view, stage).colliders() if stage.bodies else ()
     return sorted(path for path, body in colliders if not body)
+
+
+def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
+    """Of the instances of a prototype, read one for each way of scaling it that can do harm."""
+    paths, seen = [], set()
+    for path, body in _Ownership(view, stage).colliders():
+        if body:
+            continue
+        prim = view.prim(path)
+        if not prim.IsInstance():
+            paths.append(path)
+            continue
+        volume = view.transforms.matrix(prim).GetDeterminant3()
+        kind = prim.GetPrototype(), volume > 0, volume < 0
+        inside = [prim] if kind in seen else walk(prim)
+        paths += (str(each.GetPath()) for each in inside if is_collider(each))
+        seen.add(kind)
+
+    @functools.cache
+    def is_soft(path: str) -> bool:
+        """Cloth, cables and particles have colliders too, with other needs than a rigid body's."""
+        schemas = " ".join(applied_schemas(view.prim(path))) if path else ""
+        is_itself = "Deformable" in schemas or "Particle" in schemas
+        return is_itself or bool(path and is_soft(parent_of(path)))
+
+    return [_collider(view, path, "") for path in sorted(set(paths)) if not is_soft(path)]
 
 
 def read_ghost_bodies(view: StageView, stage: Stage) -> list[str]:
@@ -87,31 +116,48 @@ def _collider(view: StageView, path: str, body: str) -> Collider:
     prim, mass = values.prim, Mass() if path == body else mass_of(values)
     shape, matrix = view.shapes.of(prim), view.transforms.matrix(prim)
     into_body = matrix * view.transforms.placement(body).without_scale().GetInverse()
-    box = None
-    if shape.bounds is not None:
-        bounds = Gf.BBox3d(shape.bounds, into_body).ComputeAlignedRange()
-        box = Box(numbers(bounds.min), numbers(bounds.max))
-    masses = (mass, mass_of(view.values(body)))
-    has_mass = any(each.is_applied and (each.mass or each.density) for each in masses)
+    masses = (mass, mass_of(view.values(body))) if body else ()
+    needs_material = body and not any(m.is_applied and (m.mass or m.density) for m in masses)
+    is_gprim = prim.IsA(UsdGeom.Gprim)
+    for name in _DIMENSIONS:  # reading a value notes it, if it is of the wrong type
+        if name in values.names and is_gprim:
+            default = prim.GetPrimDefinition().GetAttributeFallbackValue(name)
+            if default is not None:
+                values.get(name, "double", default)
     return Collider(
         path=path,
         type_name=prim.GetTypeName(),
         source=values.source,
         enabled=values.get("physics:collisionEnabled", "bool", True),
-        is_gprim=prim.IsA(UsdGeom.Gprim),
-        box=box,
+        is_gprim=is_gprim,
+        box=_box(shape.bounds, into_body),
+        world_box=_box(shape.bounds, matrix),
+        bare_shapes=[] if is_gprim else _bare_shapes(prim),
         has_zero_scale=not all(axis.GetLength() > _ZERO_SCALE for axis in axes_of(matrix)),
         is_mirrored=matrix.GetDeterminant3() < 0,
         is_flat=shape.is_flat,
         mass=mass,
         centre_of_mass=numbers(into_body.Transform(Gf.Vec3d(*mass.centre))) if mass.centre else (),
-        material=None if has_mass else _dense_material(view, prim),
+        material=_dense_material(view, prim) if needs_material else None,
         approximation=values.get("physics:approximation", "token", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
         has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
         points=shape.points,
+        has_only_samples=shape.has_only_samples,
         stray_index=shape.stray_index,
     )
+
+
+def _box(bounds: Gf.Range3d | None, matrix: Gf.Matrix4d) -> Box | None:
+    if bounds is None:
+        return None
+    aligned = Gf.BBox3d(bounds, matrix).ComputeAlignedRange()
+    return Box(numbers(aligned.min), numbers(aligned.max))
+
+
+def _bare_shapes(group: Usd.Prim) -> list[str]:
+    prims = walk(group, lambda prim: prim != group and prim.HasAPI(UsdPhysics.RigidBodyAPI))
+    return [str(p.GetPath()) for p in prims if p.IsA(UsdGeom.Gprim) and not is_collider(p)]
 
 
 def _dense_material(view: StageView, collider: Usd.Prim) -> Material | None:

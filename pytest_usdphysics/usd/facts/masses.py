@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
-from ...model.facts import MASS_API, Stage
+from ...model.facts import COLLISION_API, MASS_API, Stage
 from ...model.optional_facts import Mass
-from .values import Values
+from ...model.paths import Prim
+from ..walking import walk
+from .values import Values, applied_schemas
 from .view import StageView
 
 _DEFAULT = Mass()
@@ -15,6 +18,24 @@ _NO_CENTRE = (-math.inf,) * 3
 
 def read_masses(view: StageView, stage: Stage) -> dict[str, Mass]:
     return {body.path: mass_of(view.values(body.path)) for body in stage.bodies}
+
+
+def read_ignored_masses(view: StageView, stage: Stage) -> dict[str, list[Prim]]:
+    """Find the masses that engines pass over, in the bodies that have no mass of their own."""
+    bodies = {body.path for body in stage.bodies}
+
+    def ignored_in(body: str) -> Iterator[Prim]:
+        top = view.prim(body)
+        for prim in walk(top, lambda prim: prim != top and str(prim.GetPath()) in bodies):
+            schemas = applied_schemas(prim)
+            if prim != top and MASS_API in schemas and COLLISION_API not in schemas:
+                path = str(prim.GetPath())
+                values = view.values(path, MASS_API)
+                if (mass := mass_of(values)).mass or mass.density:
+                    yield Prim(path, values.source)
+
+    unweighed = (b.path for b in stage.bodies if not mass_of(view.values(b.path)).mass)
+    return {body: prims for body in unweighed if (prims := list(ignored_in(body)))}
 
 
 def mass_of(values: Values) -> Mass:

@@ -20,7 +20,7 @@ def read_mimics(view: StageView, stage: Stage) -> dict[str, list[Mimic]]:
 
 def _mimics(values: Values, corrector: Corrector) -> Iterator[Mimic]:
     def mimic(schema: str, relationship: str, gearing: str, offset: str) -> Mimic:
-        leader = next(iter(values.targets(relationship)), "")
+        leader, *others = values.targets(relationship) or [""]
         exists = bool(leader and values.prim.GetStage().GetPrimAtPath(leader))
         correction = None
         if leader:
@@ -34,6 +34,7 @@ def _mimics(values: Values, corrector: Corrector) -> Iterator[Mimic]:
             correction=correction,
             gearing=values.number(gearing, 1.0),
             offset=values.number(offset, 0.0),
+            more_leaders=len(others),
         )
 
     for schema in values.schemas:

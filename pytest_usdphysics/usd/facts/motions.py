@@ -50,7 +50,7 @@ def _motion(values: Values, kind: Kind) -> Motion:
         axis=axis,
         limits=limits,
         unapplied_limits=unapplied,
-        has_both_limits={"physics:lowerLimit", "physics:upperLimit"} <= set(values.names),
+        half_open=[name for name in limits if _is_half_open(values, kind, name)],
         drives=_drives(values),
         start_positions={
             name: values.get(f"state:{name}:physics:position", "float", 0.0)
@@ -71,6 +71,18 @@ def _limits(values: Values, kind: Kind, axis: str) -> dict[str, Limit]:
     if kind == "generic":
         return {n: _generic_limit(values, n) for n in values.instances_of("PhysicsLimitAPI")}
     return {}
+
+
+def _is_half_open(values: Values, kind: Kind, axis: str) -> bool:
+    """PhysX accepts ±FLT_MAX as the open side of a range, but not an infinity."""
+    names = ("physics:lowerLimit", "physics:upperLimit")
+    if kind == "generic":
+        names = (f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
+    elif kind not in ("revolute", "prismatic"):
+        return False
+    is_limited = any(map(math.isfinite, _range(values, *names)))
+    sides = zip(names, Limit(), strict=True)
+    return is_limited and any(math.isinf(values.get(name, "float", none)) for name, none in sides)
 
 
 def _generic_limit(values: Values, axis: str) -> Limit:

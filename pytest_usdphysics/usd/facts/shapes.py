@@ -16,6 +16,7 @@ class Shape(NamedTuple):
     is_flat: bool = False
     points: int = 0
     stray_index: int | None = None
+    has_only_samples: bool = False
 
 
 class Shapes:
@@ -29,7 +30,9 @@ class Shapes:
             arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
             key = tuple(map(_origin, arrays))
             if key not in self._meshes:
-                self._meshes[key] = _mesh(prim, *(a.Get(_start()) for a in arrays))
+                shape = _mesh(prim, *(array.Get(_start()) for array in arrays))
+                is_sampled = any(a.GetNumTimeSamples() and a.Get() is None for a in arrays)
+                self._meshes[key] = shape._replace(has_only_samples=is_sampled)
             return self._meshes[key]
         if prim.IsA(UsdGeom.Gprim):
             bounds = _extent(prim, Gf.Matrix4d(1))

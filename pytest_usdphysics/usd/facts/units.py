@@ -23,6 +23,7 @@ def read_units(view: StageView, stage: Stage) -> Units:
     units = Units(
         file=view.layers.name(view.stage.GetRootLayer()),
         has_meters_per_unit=view.stage.HasAuthoredMetadata("metersPerUnit"),
+        default_prim_name=view.stage.GetRootLayer().defaultPrim,
         kilograms_per_unit=stage_number(view.stage, "kilogramsPerUnit", 1.0),
         up_axis=str(view.stage.GetMetadata("upAxis")),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...model.facts import Stage
 from ...model.optional_facts import Finding
 from ..loading.usd_errors import brief, usd_says
 from ..walking import walk
+from .transforms import axes_of
 from .view import StageView
 
 
@@ -80,8 +82,18 @@ def _finding(view: StageView, error: Any) -> Finding:
     return Finding(
         name=error.GetName(),
         inertia=inertia,
+        is_still_round=bool(prim) and _is_still_round(view, prim),
         is_error=error.GetType().name == "Error",
         path=path,
         message=brief(error.GetMessage(), view.layers.root, most=2000),
         source=view.values(path).source if prim else None,
     )
+
+
+def _is_still_round(view: StageView, prim: Usd.Prim) -> bool:
+    if prim.GetTypeName() not in ("Cylinder", "Cone"):
+        return False
+    own_axis = prim.GetAttribute("axis").Get()
+    axes = zip("XYZ", axes_of(view.transforms.matrix(prim)), strict=True)
+    across = [axis.GetLength() for name, axis in axes if name != own_axis]
+    return math.isclose(min(across), max(across), rel_tol=1e-4)
