@@ -1,0 +1,1 @@
+"""The HTML report: `pictures` draws one asset, and `page` puts a run together."""

@@ -1,0 +1,207 @@
+"""How each kind of fault is marked. A check's data tells the kind, not its rule's name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.checks import Check
+from ...model.constraints import locked_axes
+from ...model.mechanism import Mechanism
+from ...model.paths import ancestors, is_within, name_of
+from ...text import count, some
+from .scene import Array, Scene, Solid, centre_of, is_finite, matrix_of, size_of
+
+# What is further away than this many times the robot's size would shrink the robot to a dot.
+_REACH = 2.5
+
+
+class Arrow(NamedTuple):
+    start: Array
+    end: Array
+    label: str  # its true length
+    is_shortened: bool = False
+
+
+class Mark(NamedTuple):
+    words: str  # for the legend
+    target: Array  # where the mark's number points
+    bodies: Sequence[str]  # those concerned
+    hatched: Sequence[Solid] = ()
+    ghosts: Sequence[Solid] = ()  # where shapes will be, or have ended up
+    arrow: Arrow | None = None
+    frames: Sequence[Array] = ()
+    rings: Sequence[Array] = ()  # around joints, and prims without a shape
+    centre_of_mass: Array | None = None
+
+    @property
+    def points(self) -> Array:
+        solids = (solid.points for solid in (*self.hatched, *self.ghosts))
+        return np.vstack([self.target, *solids, *self.rings, *(self.arrow or ())[:2]])
+
+
+class Marker:
+    def __init__(self, scene: Scene, mechanism: Mechanism) -> None:
+        self._scene, self._mechanism = scene, mechanism
+
+    def mark(self, check: Check) -> Mark | None:
+        """Return None for a fault that lies in no one place of the picture."""
+        kinds = (self._end_pose, self._loose, self._frames, self._centre_of_mass, self._prim)
+        return next(filter(None, (kind(check) for kind in kinds)), None)
+
+    def _end_pose(self, check: Check) -> Mark | None:
+        scene = self._scene
+        bodies = [body for body in check.end_poses if body in scene.poses]
+        if not bodies:
+            return None
+        reach, lost = self._reach(bodies), []
+        ghosts: list[Solid] = []
+        moves: list[tuple[float, str, Array, Array]] = []
+        for body in bodies:
+            pose = check.end_poses[body]
+            motion = matrix_of(pose[:3], pose[3:]) @ np.linalg.inv(scene.poses[body])
+            if not is_finite(motion):
+                lost.append(body)
+                continue
+            start = centre_of(scene.points_of([body]))
+            end = motion[:3, :3] @ start + motion[:3, 3]
+            moves.append((math.dist(start, end), body, start, end))
+            if math.dist(start, end) <= reach:
+                ghosts += (solid.moved(motion) for solid in scene.solids_of([body]))
+        words = ["The dashed outline is the pose that the engine ended in."] if ghosts else []
+        if lost:
+            words.append(f"The engine gave no finite pose for {_names(lost)}.")
+        if not moves:
+            return self._hatched(" ".join(words), lost)
+        _, body, start, end = max(moves, key=lambda move: move[0])
+        arrow = self._arrow(start, end, reach)
+        words.append(f"{name_of(body)} moved furthest: {arrow.label}.")
+        mark = self._prim(check) or self._hatched("", lost or [body])
+        text = " ".join([mark.words, *words]).strip()
+        return mark._replace(words=text, bodies=bodies, ghosts=ghosts, arrow=arrow)
+
+    def _loose(self, check: Check) -> Mark | None:
+        loose = [body for body in check.loose_bodies if body in self._scene.poses]
+        if not loose:
+            return None
+        # What is jointed to a loose body falls with it, unless other joints hold them all.
+        pieces = [self._mechanism.piece_of(body) for body in loose]
+        attached = [b for piece in pieces if piece.base in loose for b in piece.parents]
+        bodies = list(dict.fromkeys([*loose, *attached]))
+        others = len(bodies) - len(loose)
+        words = f"{_names(loose)} {'is' if len(loose) == 1 else 'are'} loose"
+        words += f", with {count(others, 'attached body', 'attached bodies')}" if others else ""
+        return self._hatched(f"{words} (hatched).", bodies)
+
+    def _frames(self, check: Check) -> Mark | None:
+        scene, stage = self._scene, self._scene.stage
+        placed = scene.joints.get(check.id.subject)
+        if not (placed and _is_about(check, "physics:localPos", "physics:localRot")):
+            return None
+        joint, (frame0, frame1) = placed.joint, placed.frames
+        if frame0 is None or frame1 is None or joint.path not in stage.frames:
+            return None
+        # The second frame goes to where it differs from the first only on the free axes.
+        gap, locked = stage.frames[joint.path], locked_axes(joint, stage.motions[joint.path])
+        if not (locked.distance(gap) > 0 or locked.degrees(gap) > 0):
+            return None
+        free = np.linalg.inv(frame0) @ frame1
+        free[list(locked.along), 3] = 0
+        if len(locked.about) == 3:
+            free[:3, :3] = np.eye(3)
+        elif len(locked.about) == 2:
+            (axis,) = {0, 1, 2} - set(locked.about)
+            half = math.radians(gap.turns[axis].twist) / 2
+            twist = [math.cos(half), *np.eye(3)[axis] * math.sin(half)]
+            free[:3, :3] = matrix_of((0, 0, 0), twist)[:3, :3]
+        motion = frame0 @ free @ np.linalg.inv(frame1)
+        # The side that is further from the robot's base is drawn as the one that moves.
+        body, other = joint.end1.body, joint.end0.body
+        if not body or (other and self._mechanism.piece_of(other).parents.get(other) == body):
+            body, frame0, frame1, motion = other, frame1, frame0, np.linalg.inv(motion)
+        if not (body and is_finite(motion)):
+            return None
+        arrow = self._arrow(frame1[:3, 3], (motion @ frame1)[:3, 3], self._reach([body]))
+        distance, degrees = scene.length(locked.distance(gap)), f"{locked.degrees(gap):.1f}°"
+        words = f"The two frames of {name_of(joint.path)} are {distance} and {degrees} apart. "
+        words += f"{name_of(body)} (hatched) would snap "
+        words += "along the arrow." if arrow.is_shortened else "to the dashed outline."
+        moving = [] if arrow.is_shortened else scene.solids_of(self._carried_by(body))
+        return Mark(
+            words,
+            target=frame1[:3, 3],
+            bodies=[body],
+            hatched=scene.solids_of([body]),
+            ghosts=[solid.moved(motion) for solid in moving],
+            arrow=arrow,
+            frames=[frame1] if arrow.is_shortened else [frame0, frame1],
+        )
+
+    def _centre_of_mass(self, check: Check) -> Mark | None:
+        scene, body = self._scene, check.id.subject
+        if not (body in scene.poses and _is_about(check, "physics:centerOfMass")):
+            return None
+        middle, authored = centre_of(scene.points_of([body])), scene.stage.outlines.centres_of_mass
+        holders = [body, *(solid.outline.path for solid in scene.solids_of([body]))]
+        centres = filter(is_finite, (np.array(authored[p]) for p in holders if p in authored))
+        centre = max(centres, key=lambda point: math.dist(point, middle), default=None)
+        if centre is None:
+            return None
+        arrow = self._arrow(middle, centre, self._reach([body]))
+        words = f"The centre of mass of {name_of(body)} (hatched) is {arrow.label} from its middle."
+        return self._hatched(words, [body])._replace(arrow=arrow, centre_of_mass=arrow.end)
+
+    def _prim(self, check: Check) -> Mark | None:
+        scene = self._scene
+        for path in filter(None, (check.id.subject, *(p.path for p in check.places.values()))):
+            name = name_of(path)
+            if placed := scene.joints.get(path):
+                bodies = [end.body for end in placed.joint.ends if end.body]
+                words = f"The joint {name} (circled)."
+                return Mark(words, placed.position, bodies, rings=[placed.position])
+            if path in scene.poses:
+                return self._hatched(f"The body {name} (hatched).", [path])
+            solids = [solid for solid in scene.solids if is_within(solid.outline.path, path)]
+            if 0 < len(solids) < len(scene.solids):
+                middle = centre_of(np.vstack([solid.points for solid in solids]))
+                bodies = [solid.outline.body for solid in solids]
+                return Mark(f"{name} (hatched).", middle, bodies, hatched=solids)
+            if body := next((each for each in ancestors(path) if each in scene.poses), ""):
+                return self._hatched(f"{name}, in the body {name_of(body)} (hatched).", [body])
+        return None
+
+    def _hatched(self, words: str, bodies: Sequence[str]) -> Mark:
+        scene = self._scene
+        middle, solids = centre_of(scene.points_of(bodies[:1])), scene.solids_of(bodies)
+        if not solids:
+            words = words.replace("(hatched)", "(circled)")
+        return Mark(words, middle, bodies, hatched=solids, rings=[] if solids else [middle])
+
+    def _carried_by(self, body: str) -> list[str]:
+        carried = {body: None}
+        for member, parent in self._mechanism.piece_of(body).parents.items():  # parents first
+            if parent in carried:
+                carried[member] = None
+        return list(carried)
+
+    def _reach(self, bodies: Sequence[str]) -> float:
+        robot = {*bodies, *self._mechanism.piece_of(bodies[0]).parents}
+        return _REACH * size_of(self._scene.points_of(robot)) or math.inf
+
+    def _arrow(self, start: Array, end: Array, reach: float) -> Arrow:
+        distance = math.dist(start, end)
+        label = self._scene.length(distance)
+        if distance <= reach:
+            return Arrow(start, end, label)
+        return Arrow(start, start + (end - start) * reach / distance / 3, label, is_shortened=True)
+
+
+def _is_about(check: Check, *attributes: str) -> bool:
+    return any(cause.attribute.startswith(attributes) for cause in check.causes)
+
+
+def _names(paths: Sequence[str]) -> str:
+    return some([name_of(path) for path in paths], most=3)

@@ -1,0 +1,156 @@
+"""A shape as a few convex pieces, each reduced to the points that make its silhouette."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Hashable
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Gf, Usd, UsdGeom, Vt
+
+Points = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+MOST_MESH_POINTS = 10_000_000  # that are read from one stage
+_MOST_FACES = 6_000  # of one mesh; a larger one is sampled
+_FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
+_START = Usd.TimeCode.EarliestTime()  # exporters often write one time sample, and no default
+_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+_MESH_ARRAYS = ("points", "faceVertexIndices", "faceVertexCounts")
+
+
+def _circle(steps: int) -> Points:
+    angles = np.linspace(0, 2 * np.pi, steps, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles), np.zeros(steps)])
+
+
+def _around_each_axis(steps: int) -> Points:
+    """Return the directions in which a silhouette lies, when seen along X, Y or Z."""
+    return np.vstack([*(np.roll(_circle(steps), axis, axis=1) for axis in range(3)), _CORNERS])
+
+
+_RIM = _circle(24)
+_BALL = np.vstack(
+    [(0, 0, 1), (0, 0, -1)]
+    + [_RIM * np.cos(tilt) + (0, 0, np.sin(tilt)) for tilt in np.radians(range(-75, 90, 15))]
+)
+
+
+class ConvexPieces:
+    """Reads the shapes of one stage. The more there are, the less detail each gets."""
+
+    def __init__(self, number_of_shapes: int) -> None:
+        self._splits = 4 if number_of_shapes <= 30 else 2 if number_of_shapes <= 120 else 0
+        self._directions = _around_each_axis(24 if number_of_shapes <= 300 else 8)
+        self._meshes: dict[Hashable, list[Points]] = {}
+        self._points_left = MOST_MESH_POINTS
+        self.skipped_a_mesh = False
+
+    def of(self, prim: Usd.Prim, to_world: Gf.Matrix4d, collides: bool) -> list[list[float]]:
+        """Return the pieces in the world, or none if the shape is empty or not finite."""
+        with np.errstate(all="ignore"):
+            matrix = np.array(to_world)
+            local = self._mesh(prim, collides) if prim.IsA(UsdGeom.Mesh) else _primitive(prim)
+            pieces = [piece @ matrix[:3, :3] + matrix[3, :3] for piece in local]
+        if not pieces or not (np.abs(whole := np.vstack(pieces)) < _FARTHEST).all():
+            return []
+        size = max(np.ptp(whole, axis=0).max(), 1e-9)
+        digits = 3 - math.floor(math.log10(size))
+        outermost = (_outermost(piece, self._directions) for piece in pieces)
+        return [piece.round(digits).ravel().tolist() for piece in outermost]
+
+    def _mesh(self, prim: Usd.Prim, collides: bool) -> list[Points]:
+        """Read a mesh once, however many instances or references share it."""
+        approximation = prim.GetAttribute("physics:approximation")
+        is_hull = collides and approximation and approximation.Get() == "convexHull"
+        splits = 0 if is_hull else self._splits
+        arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
+        key = splits, *map(_where_authored, arrays)
+        if key not in self._meshes:
+            if self._points_left <= 0:
+                self.skipped_a_mesh = True
+                return []
+            points, indices, counts = (array.Get(_START) for array in arrays)
+            self._meshes[key] = []
+            if isinstance(points, Vt.Vec3fArray) and len(points):
+                self._points_left -= len(points)
+                self._meshes[key] = _mesh_pieces(points, indices, counts, splits)
+        return self._meshes[key]
+
+
+def _where_authored(attribute: Usd.Attribute) -> Hashable:
+    specs = attribute.GetPropertyStack()
+    return tuple((spec.layer.identifier, spec.path) for spec in specs)
+
+
+def _mesh_pieces(
+    points: Vt.Vec3fArray, indices: object, counts: object, splits: int
+) -> list[Points]:
+    if not (isinstance(indices, Vt.IntArray) and isinstance(counts, Vt.IntArray)):
+        return []
+    if not (len(indices) and len(counts)):
+        return []
+    positions, vertices, sizes = np.asarray(points), np.asarray(indices), np.asarray(counts)
+    starts = np.cumsum(sizes) - sizes
+
+    def corners(faces: Indices | slice, quarters: list[int]) -> Indices:
+        """Four corners stand for a face: all of a triangle or a quad. Bad indices are clipped."""
+        places = starts[faces, None] + sizes[faces, None] * quarters // 4
+        named: Indices = vertices.take(places, mode="clip")
+        return named.clip(0, len(positions) - 1)
+
+    chosen = np.arange(len(sizes))
+    if len(sizes) > _MOST_FACES:
+        # Keep the largest faces, and others from all over. With even steps, a mesh that is a grid
+        # could be sampled along one line of it.
+        ends, half = positions.take(corners(slice(None), [0, 2]), axis=0), _MOST_FACES // 2
+        largest = np.abs(ends[:, 0] - ends[:, 1]).sum(axis=1).argpartition(-half)[-half:]
+        spread = (np.arange(half) * math.sqrt(2) % 1 * len(sizes)).astype(int)
+        chosen = np.concatenate([largest, spread])
+    parts = [corners(chosen, [0, 1, 2, 3])]
+    for _ in range(splits):
+        parts = [half for faces in parts for half in _halves(faces, positions)]
+    return [_outermost(positions[np.unique(faces)].astype(float), _BALL) for faces in parts]
+
+
+def _halves(faces: Indices, positions: Points) -> list[Indices]:
+    """Part faces across their longest side. Whole faces are kept, so the halves leave no gap."""
+    middles = np.ascontiguousarray((positions[faces[:, 0]] + positions[faces[:, 2]]).T)
+    along = middles[np.ptp(middles, axis=1).argmax()]
+    is_low = along < (along.min() + along.max()) / 2
+    return [half for half in (faces[is_low], faces[~is_low]) if len(half)]
+
+
+def _outermost(points: Points, directions: Points) -> Points:
+    if len(points) <= len(_CORNERS):
+        return points
+    # One large product would be slower: it leaves the CPU's cache, and starts threads.
+    step, columns = max(1, 50_000 // len(points)), np.ascontiguousarray(points.T)
+    batches = (directions[first : first + step] for first in range(0, len(directions), step))
+    farthest: Indices = np.concatenate([(few @ columns).argmax(axis=1) for few in batches])
+    return points[np.unique(farthest)]
+
+
+def _primitive(prim: Usd.Prim) -> list[Points]:
+    """Return one piece; for a shape of an unusual type, its box. A plane has no bounds to draw."""
+
+    def number(*names: str) -> float:
+        attribute = next(filter(None, map(prim.GetAttribute, names)), None)
+        value = attribute.Get(_START) if attribute else None
+        return float(value) if isinstance(value, int | float) else math.nan
+
+    kind = prim.GetTypeName().removesuffix("_1")
+    if kind == "Cube":
+        return [_CORNERS * number("size") / 2]
+    if kind == "Sphere":
+        return [_BALL * number("radius")]
+    if kind in ("Capsule", "Cylinder", "Cone"):
+        end, half = _BALL if kind == "Capsule" else _RIM, np.array([0, 0, number("height") / 2])
+        top = 0.0 if kind == "Cone" else number("radiusTop", "radius")
+        points = np.vstack([end * top + half, end * number("radiusBottom", "radius") - half])
+        axis = str(prim.GetAttribute("axis").Get(_START))
+        return [np.roll(points, {"X": 1, "Y": 2}.get(axis, 0), axis=1)]
+    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), _START)
+    return [np.where(_CORNERS < 0, *np.array(extent, float))] if extent and kind != "Plane" else []
