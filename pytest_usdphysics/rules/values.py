@@ -52,7 +52,8 @@ RULE = Rule(
 # What comes of a fault, where that is more than the loss of the one value. The keys are schemas,
 # attributes and quantities.
 _EFFECTS = {
-    "PhysicsMaterialAPI": "Both engines drop the whole material, and use their default friction.",
+    "PhysicsMaterialAPI": "PhysX drops the whole material, and uses its default friction.",
+    "physics:density": "",
     "MaterialBindingAPI": "The colliders get the engine's default friction.",
     "physics:axis": "Both engines take it for X.",
     "physics:gravityDirection": "PhysX multiplies gravity by its length.",

@@ -67,6 +67,7 @@ class _Describer:
         self._add_groups(shaped)
         placed = {*shaped, *filter(self._has_pose, self._prims)}
         self._add_animations(placed)
+        self._add_binding_schemas()
 
         described = {STAGE: DescribedPrim("stage", self._stage_values())}
         for path, values in sorted(self._values.items()):
@@ -88,8 +89,6 @@ class _Describer:
                 self._add_property(path, name, f"groups:{name}")
             elif type_name.startswith("Physx") and ":" not in name and name not in _LOOKS:
                 self._add_property(path, name, f"physx:{name}")  # as on a particle system
-        if PHYSICS_BINDING in values and not prim.HasAPI(UsdShade.MaterialBindingAPI):
-            values[PHYSICS_BINDING] += " without MaterialBindingAPI"
         if self._has_shape(path) or role == "subset":
             shape = self._shapes.describe(prim)
             values.update(shape.values)
@@ -162,6 +161,13 @@ class _Describer:
         for path, material in bound.items():
             if material and path in self._values:
                 self._values[path]["material"] = paths_text([material])
+
+    def _add_binding_schemas(self) -> None:
+        """Newton finds a material only with this schema. Where it binds just a look, it is idle."""
+        for path, values in self._values.items():
+            has_material = PHYSICS_BINDING in values or "material" in values
+            if has_material and self._prims[path].HasAPI(UsdShade.MaterialBindingAPI):
+                values["MaterialBindingAPI"] = APPLIED
 
     def _add_groups(self, shaped: list[str]) -> None:
         """A group's collection may take in other collections, so ask USD who is in it."""

@@ -29,7 +29,7 @@ def is_leftover(prim: Usd.Prim, odd: OddValue, roles: Roles) -> bool:
     if odd.attribute == "physics:filteredGroups":  # with no other group to be kept apart from
         return not odd.meant and roles.number_of("group") == 1
     if odd.attribute == "physics:density":
-        # A density that gives no body its mass is idle, unless it spoils the whole material. If it
+        # A density that gives no body its mass is idle, and fails only if it is out of range. If it
         # does give one, the rule `mass` judges its range.
         gives_mass = any(_needs_density(collider, roles) for collider in roles.users[prim])
         return gives_mass if odd.fault == "range" else not gives_mass
