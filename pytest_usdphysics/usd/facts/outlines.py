@@ -14,7 +14,7 @@ from ...model.paths import ancestors
 from .convex_pieces import ConvexPieces
 from .prims import is_collider
 from .transforms import Transforms, numbers, quaternion
-from .values import Notes
+from .values import ValueLog
 from .view import StageView
 
 MOST_BODIES = 10_000
@@ -24,7 +24,7 @@ MOST_PRIMS = 50_000  # that are looked at in the search for shapes
 
 def read_outlines(view: StageView, stage: Stage) -> Outlines:
     # These have notes of their own: what a picture comes across must not change a verdict.
-    transforms = Transforms(view.stage, view.layers, Notes())
+    transforms = Transforms(view.stage, view.layers, ValueLog())
     bodies = [body.path for body in stage.bodies if body.enabled]
     finder = _ShapeFinder(view, bodies)
     found = list(itertools.islice(finder.shapes(), MOST_SHAPES + 1))

@@ -101,7 +101,9 @@ def _in_every_instance(stage: Usd.Stage, site: Sdf.Path) -> list[str]:
 
 def left_out(stage: Usd.Stage, file: str) -> Iterator[Problem]:
     """Warn about what is unloaded, muted or masked in a stage that the user has opened."""
-    unloaded = sorted(map(str, set(stage.FindLoadable()) - set(stage.GetLoadSet())))
+    unloaded = []
+    if stage.GetLoadRules() != Usd.StageLoadRules.LoadAll():  # the search visits every instance
+        unloaded = sorted(map(str, set(stage.FindLoadable()) - set(stage.GetLoadSet())))
     cure = "What is left out is not checked."
     if unloaded:
         cause = f"has unloaded payloads at {some([*map(shown, unloaded)])}"
