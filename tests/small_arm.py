@@ -15,6 +15,7 @@ BALL, DISTANCE = "PhysicsSphericalJoint", "PhysicsDistanceJoint"
 LIMITS = "lowerLimit = -30; upperLimit = 30"
 HOLDS = "stiffness = 10; damping = 1"
 AIMS = f"{HOLDS}; targetPosition = -20"
+NEWTON_TIE, PHYSX_TIE = "NewtonMimicAPI", "PhysxMimicJointAPI:rotY"
 LOCK = (1, -1)
 CORNERS = [(x, y, z) for x in (-0.05, 0.05) for y in (-0.05, 0.05) for z in (-0.05, 0.05)]
 FACES = [0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3]
@@ -101,3 +102,10 @@ def prop(*shapes, floor=None, **options):
     """The free body Arm, 1 cm above a floor."""
     floor = shape("double size = 2", name="Floor", at=(0, 0, -1.06)) if floor is None else floor
     return stage(link("Arm", *shapes, **options), floor, root=False)
+
+
+def follower(leader="</Robot/Hinge>", values=LIMITS, *, api=NEWTON_TIE, more="", apis=()):
+    """Hand, on a joint that mimics another."""
+    instance = api.partition(":")[2]
+    name = f"physxMimicJoint:{instance}:referenceJoint" if instance else "newton:mimicJoint"
+    return hand(f"{values}; rel {name} = {leader}; {more}", apis=[api, *apis])

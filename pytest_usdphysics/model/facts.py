@@ -11,7 +11,18 @@ from typing import Any, Literal, NamedTuple
 from .codec import UNREAD
 from .description import Description
 from .odd_values import OddValues
-from .optional_facts import BodyPose, Collider, Finding, Frames, Mass, Mimic, Motion, Pose, Units, VendorFlags
+from .optional_facts import (
+    BodyPose,
+    Collider,
+    Finding,
+    Frames,
+    Mass,
+    Mimic,
+    Motion,
+    Pose,
+    Units,
+    VendorFlags,
+)
 from .outlines import Outlines
 from .paths import Correction, Prim, Source
 from .robot_facts import RobotFacts

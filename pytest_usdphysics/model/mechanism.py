@@ -38,6 +38,7 @@ class Mechanism:
         self._stage = stage
         self._trees: dict[str, Group] = {}
         self._pieces: dict[str, Group] = {}
+        self._welded: dict[str, Group] = {}
 
     @functools.cached_property
     def bodies(self) -> dict[str, Body]:
@@ -138,6 +139,10 @@ class Mechanism:
         """Return the bodies that hang together with this one, by excluded joints too."""
         return self._group(body, self.neighbours, self._pieces)
 
+    def welded_to(self, body: str) -> Group:
+        """Return the bodies that fixed joints make one with this one."""
+        return self._group(body, self._weld_neighbours, self._welded)
+
     def enabled_below(self, path: str) -> Sequence[str]:
         return paths_below(self._enabled_paths, path)
 
@@ -169,6 +174,10 @@ class Mechanism:
             return [body.path]
         joint = self.joints.get(root.path)
         return [end.body for end in joint.ends if end.body] if joint else []
+
+    @functools.cached_property
+    def _weld_neighbours(self) -> Neighbours:
+        return _neighbours(joint for joint in self.working_joints if joint.kind == "fixed")
 
     @functools.cached_property
     def _named_bases(self) -> set[str]:

@@ -1,7 +1,7 @@
 """An articulation is a tree with one root. The root may sit on a link, on the joint to the world,
 or on an ancestor. The rule fails when it sits on an inner joint or governs no body, when another
 root governs the same jointed bodies, and when a loop has no joint that is excluded from the
-articulation. Several joints between the same two bodies are one edge.
+articulation. Several joints between the same two bodies are left to the rule `links`.
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsArticulationRootAPI"]) {}
@@ -12,15 +12,21 @@ articulation. Several joints between the same two bodies are one edge.
      rel physics:body1 = </Robot/Hand>
  }
 ```
+
+A root that governs no body only warns if it is switched off, or lies inside a prop of one body.
+PhysX alone heeds `physxArticulation:articulationEnabled`, and Newton alone lets one of MuJoCo's
+equalities close a loop.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 from ..model.checks import Cause, Check
 from ..model.facts import ROOT_API, Joint, Root
-from ..model.mechanism import Group, joins_two_bodies
+from ..model.mechanism import Group, Mechanism, joins_two_bodies
+from ..model.paths import ancestors
 from ..text import count, shown, some
 from .shared.context import Context, prims_of
 from .shared.rule import RECOMMENDED, Rule
@@ -29,7 +35,7 @@ RULE = Rule(
     name="articulation",
     one_test_per="articulation root",
     sets=RECOMMENDED,
-    needs=("motions",),
+    needs=("motions", "vendor_flags"),
     simready="DJ.011, JT.ART.002",
 )
 _MOVE = (
@@ -39,18 +45,32 @@ _MOVE = (
 
 def check(context: Context) -> Iterator[Check]:
     for root, trees in context.mechanism.articulations.items():
-        causes = [
-            *_misplaced(context, root, trees),
-            *_rivals(context, root, trees),
-            *_loops(context, root, trees),
-        ]
-        yield RULE.judge(root.path, causes, {"root": root}, {})
+        if not trees and _is_idle(context, root):
+            warning = f"The articulation root {context.named(root)} does nothing. Remove it."
+            yield RULE.passed(root.path, {}, [warning])
+        else:
+            causes = context.in_each_engine(partial(_causes, context, root))
+            yield RULE.judge(root.path, causes, {"root": root}, {})
 
 
-def _misplaced(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cause]:
-    advice = [f"USD's parser marks such an articulation invalid. {_MOVE}"]
-    joint = context.mechanism.joints.get(root.path)
-    if not trees:
+def _is_idle(context: Context, root: Root) -> bool:
+    mechanism = context.mechanism
+    above = [path for path in ancestors(root.path) if path in mechanism.bodies]
+    is_in_prop = bool(above) and not any(map(mechanism.is_jointed, above))
+    return is_in_prop or root not in context.in_physx.articulations
+
+
+def _causes(context: Context, root: Root, mechanism: Mechanism) -> Iterator[Cause]:
+    if root in mechanism.articulations:
+        yield from _misplaced(mechanism, root)
+        yield from _rivals(context, mechanism, root)
+        yield from _loops(context, mechanism, root)
+
+
+def _misplaced(mechanism: Mechanism, root: Root) -> Iterator[Cause]:
+    advice = [f"Engines build no articulation from it. {_MOVE}"]
+    joint = mechanism.joints.get(root.path)
+    if not mechanism.articulations[root]:
         headline = f"The articulation root {shown(root.path)} governs no rigid body"
         involves = prims_of(joint) if joint else ()
         yield Cause(headline, advice, rests_on="subtrees", involves=involves)
@@ -58,8 +78,8 @@ def _misplaced(context: Context, root: Root, trees: Sequence[Group]) -> Iterator
         yield Cause(f"The articulation root {shown(root.path)} is on an inner joint", advice)
 
 
-def _rivals(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cause]:
-    mechanism = context.mechanism
+def _rivals(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
+    trees = mechanism.articulations[root]
     jointed = [tree for tree in trees if len(tree.parents) > 1 or tree.base in mechanism.anchors]
     rivals = sorted({other for tree in jointed for other in mechanism.roots_of[tree.base]} - {root})
     if rivals:
@@ -74,8 +94,9 @@ def _rivals(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Ca
         )
 
 
-def _loops(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cause]:
-    if closers := [joint for tree in trees for joint in _loop_closers(context, tree)]:
+def _loops(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
+    trees = mechanism.articulations[root]
+    if closers := [joint for tree in trees for joint in _loop_closers(context, mechanism, tree)]:
         yield Cause(
             f"The articulation {shown(root.path)} has {count(len(closers), 'loop')} of joints",
             [
@@ -85,12 +106,12 @@ def _loops(context: Context, root: Root, trees: Sequence[Group]) -> Iterator[Cau
         )
 
 
-def _loop_closers(context: Context, tree: Group) -> Iterator[Joint]:
+def _loop_closers(context: Context, mechanism: Mechanism, tree: Group) -> Iterator[Joint]:
     """Build the tree again from the driven joints first. What is left over closes a loop."""
     edges = [
         joints
         for body in tree.parents
-        for other, joints in context.mechanism.link_neighbours.get(body, {}).items()
+        for other, joints in mechanism.link_neighbours.get(body, {}).items()
         if body < other
     ]
     if len(edges) < len(tree.parents):

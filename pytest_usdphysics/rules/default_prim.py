@@ -1,5 +1,6 @@
 """A file without a defaultPrim brings nothing into a scene that references it. A file with a
-`PhysicsScene` is taken for a scene itself, and needs none.
+`PhysicsScene` is taken for a scene itself, and needs none. A defaultPrim that names no prim fails
+in any file.
 
 ```diff
  #usda 1.0
@@ -24,23 +25,21 @@ RULE = Rule(
     one_test_per="stage",
     sets=STRICT,
     needs=("scenes", "units"),
-    needs_bodies=True,
     simready="HI.004",
 )
 
 
 def check(context: Context) -> Iterator[Check]:
     stage, causes = context.stage, []
-    if not stage.default_prim and not stage.scenes:
+    file, named = printable(stage.units.file), stage.units.default_prim_name
+    effect = "A reference to it brings nothing, so no engine sees its bodies."
+    if named and not stage.default_prim:
+        headline = f'{file} has the defaultPrim "{printable(named)}", but no such prim'
+        cure = "Name one of its top prims, or bring back the one that was deleted."
+        causes.append(Cause(headline, [f"{effect} {cure}"], involves=[""]))
+    elif stage.bodies and not (stage.default_prim or stage.scenes):
         top = stage.bodies[0].path.split("/")[1]
-        causes.append(
-            Cause(
-                f"{printable(stage.units.file)} has no defaultPrim, or one that does not exist",
-                [
-                    "A reference to it brings nothing, so no engine sees its bodies. Add "
-                    f'`defaultPrim = "{top}"` at the top of the file.'
-                ],
-                involves=[""],
-            )
-        )
-    yield RULE.judge("", causes, {}, {})
+        cure = f'Add `defaultPrim = "{top}"` at the top of the file.'
+        causes.append(Cause(f"{file} has no defaultPrim", [f"{effect} {cure}"], involves=[""]))
+    if causes or stage.bodies:
+        yield RULE.judge("", causes, {}, {})

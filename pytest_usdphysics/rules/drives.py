@@ -11,13 +11,15 @@
 
 | Engine | Fails on |
 |---|---|
-| Any | No drive whose name suits the joint's type, such as only `linear` on a revolute joint |
-| Any | A gain or `maxForce` that is negative or NaN; a value of the wrong type |
+| Any | No drive that suits the joint's type, such as `linear` on a hinge, or any on a ball joint |
+| Any | A gain or `maxForce` that is negative or NaN; an infinite gain; a value of the wrong type |
 | Any | A target position other than 0 that is outside the limits |
-| Any | Such a target without stiffness, force, or `PhysicsDriveAPI` (unless the joint mimics) |
-| Newton | Gains with a `maxForce` of 0 |
+| Any | A target position without stiffness; a target velocity without damping |
+| Any | Gains or a target without `PhysicsDriveAPI`, or with a `maxForce` of 0 |
+| Newton | Any other drive with a `maxForce` of 0 |
 
-A drive that is all zeros is torque control, and passes.
+A drive that is all zeros is torque control, and passes. So do leftover gains on a joint that mimics
+another, or on a hinge without limits and without a target, such as a rotor.
 """
 
 from __future__ import annotations
@@ -29,7 +31,7 @@ from ..model.checks import Cause, Check
 from ..model.constraints import instance_for
 from ..model.engines import NEWTON
 from ..model.facts import Joint
-from ..model.optional_facts import GENERIC_AXES, ROTATIONS, Drive
+from ..model.optional_facts import GENERIC_AXES, ROTATIONS, Drive, Limit
 from ..text import shown
 from .shared.context import Context, why_unjudged
 from .shared.rule import STRICT, Rule
@@ -45,11 +47,11 @@ RULE = Rule(
 _SUITABLE = {
     "revolute": ("angular",),
     "prismatic": ("linear",),
-    "spherical": ROTATIONS,
     "generic": GENERIC_AXES,
     "distance": ("distance",),
 }
 _LIMP = "In both engines the joint hangs limp."
+_INFINITE = 0.5e38  # exporters write FLT_MAX for it
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -75,29 +77,33 @@ def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
     # Values without their API are leftovers, where another drive has it.
     meant_to_act = [name for name in meant_to_act if drives[name].is_applied] or meant_to_act
     # A fixed joint has nothing to drive, so no robot goes limp for its leftovers.
-    if meant_to_act and suitable and not any(name in suitable for name in meant_to_act):
+    if meant_to_act and joint.kind != "fixed" and not set(meant_to_act).intersection(suitable):
         name = meant_to_act[0]
+        cure = f"Name it {' or '.join(suitable)}, in apiSchemas and in its values."
+        if joint.kind == "spherical":
+            cure = "Make it a generic joint with its translations locked, which can be driven."
         yield context.bad_value(
             joint,
             f"drive:{name}:physics:stiffness",
             f"{shown(joint.path)} has a drive named {name}, which a {joint.kind} joint ignores",
-            f"{_LIMP} Name it {' or '.join(suitable)}, in apiSchemas and in its values.",
+            f"{_LIMP} {cure}",
         )
 
 
 def _invalid(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
     values = {"stiffness": drive.stiffness, "damping": drive.damping, "maxForce": drive.max_force}
     bad = {key: value for key, value in values.items() if not value >= 0}
+    bad |= {key: values[key] for key in ("stiffness", "damping") if values[key] >= _INFINITE}
     targets = {"targetPosition": drive.target_position, "targetVelocity": drive.target_velocity}
     bad |= {key: value for key, value in targets.items() if not math.isfinite(value)}
     for key, value in bad.items() if drive.is_applied else ():
-        if not math.isfinite(value):
-            effect = "In both engines that gives NaN poses."
-        elif key == "maxForce":
+        if key == "maxForce":
             effect = "No motor has such a force."
-        else:
+        elif -_INFINITE < value < 0:
             effect = "In both engines that pushes the joint away from its target."
-        cure = "Give it a finite number." if key in targets else "Give it a number of 0 or more."
+        else:
+            effect = "In both engines that gives NaN poses."
+        cure = f"Give it a finite number{'' if key in targets else ' of 0 or more'}."
         yield context.bad_value(
             joint,
             f"drive:{name}:physics:{key}",
@@ -109,32 +115,50 @@ def _invalid(context: Context, joint: Joint, name: str, drive: Drive) -> Iterato
 
 def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
     subject, prefix = f"The {name} drive of {shown(joint.path)}", f"drive:{name}:physics:"
-    aims = f"{subject} aims at {drive.target_position:g}, but has no"
+    is_needed = joint.path not in context.stage.mimics  # or else its leader moves the joint
+    is_needed = is_needed and bool(drive.has_gains or drive.target_position)
     if not drive.is_applied:
-        if drive.target_position and joint.path not in context.stage.mimics:
+        if is_needed and (drive.target_position or not _is_rotor(context, joint)):
             api = f"PhysicsDriveAPI:{name}"
-            yield context.missing_api(
-                joint, f"{prefix}targetPosition", [api], f"{aims} {api}", _LIMP
-            )
-    elif drive.target_position and not drive.has_gains:
-        cure = f"Give it a {prefix}stiffness. For torque control, set the target to 0."
-        headline = f"{aims} stiffness or damping"
-        yield context.bad_value(joint, f"{prefix}stiffness", headline, f"{_LIMP} {cure}")
-    elif drive.target_position and not (drive.stiffness or drive.target_velocity):
-        advice = (
-            "Damping only brakes, so nothing moves the joint to that position. Give it a "
-            f"{prefix}stiffness. For velocity control, set the target position to 0."
+            key = "targetPosition" if drive.target_position else "stiffness"
+            wants = f"aims at {drive.target_position:g}" if drive.target_position else "has gains"
+            headline = f"{subject} {wants}, but has no {api}"
+            yield context.missing_api(joint, prefix + key, [api], headline, _LIMP)
+    elif drive.target_position and not (
+        drive.stiffness or (drive.damping and drive.target_velocity)
+    ):
+        lacks, effect = "stiffness or damping", _LIMP
+        if drive.damping:
+            lacks, effect = "stiffness", "Damping only brakes, so nothing moves the joint there."
+        yield context.bad_value(
+            joint,
+            f"{prefix}stiffness",
+            f"{subject} aims at {drive.target_position:g}, but has no {lacks}",
+            f"{effect} Give it a {prefix}stiffness. For torque or velocity control, set the target "
+            "position to 0.",
         )
-        yield context.bad_value(joint, f"{prefix}stiffness", f"{aims} stiffness", advice)
-    elif drive.has_gains and drive.max_force == 0:
+    elif drive.target_velocity and not drive.has_gains:
+        yield context.bad_value(
+            joint,
+            f"{prefix}damping",
+            f"{subject} aims at a velocity of {drive.target_velocity:g}, but has no damping",
+            f"{_LIMP} Give it a {prefix}damping. For torque control, set the target to 0.",
+        )
+    elif drive.max_force == 0:
+        newton = "Newton refuses the robot."
+        effect = context.effects(physx="In PhysX the joint hangs limp.", newton=newton)
         yield context.bad_value(
             joint,
             f"{prefix}maxForce",
-            f"{subject} has gains, but a maxForce of 0",
-            "In PhysX the joint hangs limp, and Newton refuses the robot. Give it the motor's "
-            "force, or remove maxForce for no limit.",
-            harms=() if drive.target_position else (NEWTON,),
+            f"{subject} has {'gains, but ' * drive.has_gains}a maxForce of 0",
+            f"{effect if is_needed else newton} Give it the motor's force, or remove maxForce for "
+            "no limit.",
+            harms=() if is_needed else (NEWTON,),
         )
+
+
+def _is_rotor(context: Context, joint: Joint) -> bool:
+    return joint.kind == "revolute" and Limit() in context.stage.motions[joint.path].limits.values()
 
 
 def _out_of_reach(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:

@@ -42,9 +42,7 @@ RULE = Rule(
     is_structural=True,
     simready="JT.002, JT.003",
 )
-_HOLDS_NOTHING = (
-    "So the joint doesn't hold its link: PhysX lets it go, and Newton refuses the robot."
-)
+_HOLDS_NOTHING = "So the joint doesn't hold its link, which comes loose or is tied to the world."
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -77,7 +75,7 @@ def _bad_ends(context: Context, joint: Joint) -> Iterator[Cause]:
                 joint,
                 attribute,
                 f"{subject} has {end.more_targets + 1} targets",
-                f"Engines use only the first, {shown(end.target)}. Keep one. A `prepend` or "
+                f"USD uses only the first, {shown(end.target)}. Keep one. A `prepend` or "
                 "`append` adds to the targets of weaker layers.",
                 rests_on="a value",
             )
@@ -87,7 +85,7 @@ def _no_pair(joint: Joint) -> Iterator[Cause]:
     name, body = shown(joint.path), joint.end0.body
     if not any(end.body for end in joint.ends):
         faults = [f"Its body{n} {end_fault(*ends)}" for n, ends in enumerate(both_ways(joint))]
-        cure = "Engines drop it. Point it at a rigid body, or remove it."
+        cure = "It holds nothing. Point it at a rigid body, or remove it."
         yield Cause(f"{name} has a rigid body at neither end", ["\n".join(faults), cure])
     elif body == joint.end1.body:
         cure = f"{_HOLDS_NOTHING} Point one end at the other link."

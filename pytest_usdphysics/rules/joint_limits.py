@@ -2,24 +2,29 @@
 
 ```diff
  def Xform "Torso" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
- def PhysicsSphericalJoint "Shoulder" {
+ def PhysicsRevoluteJoint "Waist" {
      rel physics:body1 = </Robot/Torso>
-     float physics:coneAngle0Limit = 45
-+    float physics:coneAngle1Limit = 45
+-    float physics:lowerLimit = 45
+-    float physics:upperLimit = -45
++    float physics:lowerLimit = -45
++    float physics:upperLimit = 45
  }
 ```
 
-| Joint | Fails on |
-|---|---|
-| Revolute, prismatic | A lower limit above the upper one; a limit on one side only |
-| Spherical | Only one negative cone angle, which disables both; an angle of 0, or of 180 or more |
-| Distance | A minimum above the maximum; no maximum |
-| Generic | No limit or drive on translation; limits without `PhysicsLimitAPI`; an unknown axis |
-| Any | A break force or torque of 0 or less; a limit that is NaN; a value of the wrong type |
+| Engine | Joint | Fails on |
+|---|---|---|
+| Any | Revolute, prismatic | A lower limit above the upper one |
+| Any | Spherical | One negative cone angle, which disables both; an angle of 0, or of 180 or more |
+| Any | Distance | A minimum above the maximum; no maximum |
+| Any | Generic | No limit or drive on translation; limits without their API; an unknown axis |
+| Any | Any | A break force or torque of 0 or less; a limit that is NaN; a value of the wrong type |
+| PhysX | Any | A limit on one side only, except on a hinge outside any articulation |
+| Newton | Spherical | Any cone |
+| Newton | Generic | An axis without `PhysicsLimitAPI`, which Newton welds |
 
-A limit of ±FLT_MAX is none. One side may be open outside an articulation, if it is written as
-`inf`. A generic joint to the world needs no limits when the articulation's root is on it or on an
-ancestor: both engines then pin the base.
+A limit of ±FLT_MAX is none, and PhysX accepts it as the open side of a range. A generic joint to
+the world needs no limits when the articulation's root is on it or on an ancestor: both engines then
+pin the base. Equal limits lock a joint in PhysX, and warn under Newton, whose 1.8 refuses them.
 """
 
 from __future__ import annotations
@@ -29,8 +34,9 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.constraints import why_it_wont_hold
+from ..model.engines import NEWTON, PHYSX
 from ..model.facts import Joint
-from ..model.optional_facts import GENERIC_AXES, TRANSLATIONS, Limit
+from ..model.optional_facts import GENERIC_AXES, ROTATIONS, TRANSLATIONS, Limit
 from ..text import shown
 from .shared.context import Context, why_unjudged
 from .shared.rule import RECOMMENDED, Rule
@@ -65,7 +71,8 @@ def check(context: Context) -> Iterator[Check]:
             *_unapplied_limits(context, joint),
             *_weakness(context, joint),
         ]
-        yield RULE.judge(joint.path, causes, {"joint": joint}, properties)
+        causes = causes or list(_dropped_by_newton(context, joint))
+        yield RULE.judge(joint.path, causes, {"joint": joint}, properties, _equal(context, joint))
 
 
 def rejected_limits(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -92,7 +99,7 @@ def _complaint(joint: Joint, axis: str, limit: Limit) -> tuple[str, str] | None:
         if min(limit) < 0 <= max(limit):
             return f"{cone}: one negative angle makes the engine ignore both", cure
         if min(limit) == 0 or max(limit) >= 180:
-            return f"{cone}, which PhysX rejects", cure
+            return f"{cone}, which is no cone", f"Outside an articulation PhysX drops it. {cure}"
     elif joint.kind == "generic":
         if axis not in GENERIC_AXES:
             cure = f"Name one of {', '.join(GENERIC_AXES)}."
@@ -101,27 +108,61 @@ def _complaint(joint: Joint, axis: str, limit: Limit) -> tuple[str, str] | None:
         if low > high >= 0:
             return f"has a minDistance of {low:g}, above its maxDistance of {high:g}", "Swap them."
     elif low > high and math.isfinite(low) and math.isfinite(high):
-        cure = "Swap them. To lock the joint, make them equal."
+        cure = "Swap them. To lock the joint, make it a PhysicsFixedJoint."
         return f"has a lowerLimit of {low:g}, above its upperLimit of {high:g}", cure
     return None
 
 
 def _one_sided(context: Context, joint: Joint) -> Iterator[Cause]:
+    if joint.kind == "revolute" and not context.mechanism.is_articulated(joint):
+        return
     motion = context.stage.motions[joint.path]
-    if joint.kind not in ("revolute", "prismatic"):
-        return
-    ((low, high),) = motion.limits.values()
-    if not any(map(math.isinf, (low, high))) or not any(map(math.isfinite, (low, high))):
-        return
-    if context.mechanism.is_articulated(joint) or not motion.has_both_limits:
-        attribute, bound = ("lowerLimit", low) if math.isfinite(low) else ("upperLimit", high)
+    for axis in motion.half_open:
+        names = ("physics:lowerLimit", "physics:upperLimit")
+        if joint.kind == "generic":
+            names = (f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
+        low, high = motion.limits[axis]
+        name, bound = (names[0], low) if math.isfinite(low) else (names[1], high)
         yield context.bad_value(
             joint,
-            f"physics:{attribute}",
-            f"{shown(joint.path)} is limited on one side only: its {attribute} is {bound:g}",
-            "In an articulation PhysX locks such a joint, and Newton gives NaN. Give it a finite "
-            "physics:lowerLimit and physics:upperLimit, or neither.",
+            name,
+            f"{shown(joint.path)} is limited on one side only: its {name} is {bound:g}",
+            "PhysX logs an error. In an articulation it locks the joint, and elsewhere it drops "
+            f"the limit. Give it a finite {names[0]} and {names[1]}, or neither.",
+            harms=(PHYSX,),
         )
+
+
+def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
+    name, limits = shown(joint.path), context.stage.motions[joint.path].limits
+    if joint.kind == "spherical" and min(limits["cone"]) >= 0:
+        yield context.bad_value(
+            joint,
+            "physics:coneAngle0Limit",
+            f"{name} has cone limits, which Newton ignores",
+            "The link swings freely there. Use a generic joint with limits on its rotations.",
+            harms=(NEWTON,),
+        )
+    is_in_tree = context.mechanism.is_articulated(joint) and not context.mechanism.fixes_base(joint)
+    axes = [axis for axis in (*TRANSLATIONS, *ROTATIONS) if axis not in limits]
+    if joint.kind == "generic" and is_in_tree and axes:
+        apis = ", ".join(f'"PhysicsLimitAPI:{axis}"' for axis in axes)
+        yield Cause(
+            f"{name} leaves {', '.join(axes)} free by having no PhysicsLimitAPI there",
+            [f"Newton welds such an axis, in silence. Add {apis} to its apiSchemas."],
+            at=joint.source,
+            harms=(NEWTON,),
+        )
+
+
+def _equal(context: Context, joint: Joint) -> Iterator[str]:
+    if NEWTON in context.settings.engine and joint.kind in ("revolute", "prismatic"):
+        (limit,) = context.stage.motions[joint.path].limits.values()
+        if limit.low == limit.high:
+            yield (
+                f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. To lock it, "
+                "make it a PhysicsFixedJoint."
+            )
 
 
 def _unapplied_limits(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -161,8 +202,10 @@ def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
         yield "A limit that is infinite or ±FLT_MAX is no limit."
     if any(end.is_world for end in joint.ends):
         yield "In PhysX the body falls. To pin it to the world, make this a PhysicsFixedJoint."
-    else:
-        yield (
-            "Its bodies drift apart in PhysX. Make it a PhysicsFixedJoint, or lock or limit its "
-            "translations with PhysicsLimitAPI."
+        return
+    effect = "Its bodies drift apart in PhysX."
+    if context.mechanism.is_articulated(joint):
+        effect = context.effects(
+            physx="In an articulation PhysX makes it a ball joint.", newton="Newton welds it."
         )
+    yield f"{effect} Make it a PhysicsFixedJoint, or lock its translations with PhysicsLimitAPI."

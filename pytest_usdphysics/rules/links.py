@@ -1,5 +1,5 @@
-"""An articulation takes in less than USD allows. The test is named after the base of each group of
-jointed bodies.
+"""Engines don't accept every kind of link and joint inside an articulation. The test is named after
+the base of each group of jointed bodies.
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsArticulationRootAPI"]) {}
@@ -16,29 +16,43 @@ jointed bodies.
 |---|---|
 | Any | In an articulation: a kinematic link other than the base; a distance joint |
 | Any | In an articulation: a break force or torque under 1e15, which is ignored there |
+| Any | Several joints on one pair of links, unless they are hinges and sliders on different axes |
+| PhysX | Those too; a moving joint to the world, with the root on it or above it |
 | PhysX | In an articulation: a kinematic base; a generic joint with a free translation |
 | PhysX | `physxArticulation:` values on a root without `PhysxArticulationAPI` |
-| Newton | No articulation root; a tree split by an excluded joint; two links tied to the world |
+| Newton | No articulation root; a tree split by an excluded joint; two joints to the world |
+
+It warns of a robot without any collider, and under PhysX of joints that only MuJoCo's actuators
+drive.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ..model.checks import Cause, Check
 from ..model.constraints import locked_axes
 from ..model.engines import NEWTON, PHYSX
 from ..model.facts import ROOT_API, Joint
-from ..model.mechanism import Group, joins_two_bodies
+from ..model.mechanism import Group, Mechanism, joins_two_bodies
+from ..model.optional_facts import TRANSLATIONS, Limit
 from ..text import count, shown, some
-from .shared.context import Context
+from .shared.context import Context, prims_of
 from .shared.rule import STRICT, Rule
 
 RULE = Rule(
     name="links",
     one_test_per="group of jointed bodies",
     sets=STRICT,
-    needs=("motions", "unapplied_root_values"),
+    needs=(
+        "motions",
+        "frames",
+        "colliders",
+        "unapplied_root_values",
+        "vendor_flags",
+        "mujoco_actuated",
+    ),
     needs_bodies=True,
     simready="JT.ART.001, JT.ART.003",
 )
@@ -53,34 +67,36 @@ def check(context: Context) -> Iterator[Check]:
         if body := joint.end0.body or joint.end1.body:
             joints_of.setdefault(mechanism.piece_of(body).base, []).append(joint)
     for base, joints in sorted(joints_of.items()):
-        causes = _causes(context, mechanism.piece_of(base), joints)
-        yield RULE.judge(base, causes, {"base": mechanism.bodies[base]}, {})
+        piece = mechanism.piece_of(base)
+        causes = context.in_each_engine(partial(_causes, context, piece, joints))
+        places = {"base": mechanism.bodies[base]}
+        yield RULE.judge(base, causes, places, {}, _warnings(context, piece, joints))
 
 
-def _causes(context: Context, piece: Group, joints: list[Joint]) -> Iterator[Cause]:
-    mechanism = context.mechanism
+def _causes(
+    context: Context, piece: Group, authored: Sequence[Joint], mechanism: Mechanism
+) -> Iterator[Cause]:
     roots = sorted(mechanism.roots_over(piece))
     if not roots:
-        if len(piece.parents) > 1:
-            links = count(len(piece.parents), "jointed body", "jointed bodies")
-            cure = f"Apply {ROOT_API} to the base, or above the links."
-            if context.stage.roots:
-                cure += " If they belong to a robot on this stage, they lack a joint to it."
-            yield Cause(
-                f"No articulation root governs the {links} at {shown(piece.base)}",
-                [f"Newton refuses such joints. {cure}"],
-                harms=(NEWTON,),
-            )
+        yield from _without_root(context, piece)
         return
+    to_the_world: dict[str, list[Joint]] = {}  # by the base of their tree
+    for joint in (mechanism.joints[joint.path] for joint in authored):
+        if mechanism.is_articulated(joint):
+            yield from _unsupported_joint(context, joint)
+            if any(end.is_world for end in joint.ends):
+                tree = mechanism.tree_of(joint.end0.body or joint.end1.body)
+                to_the_world.setdefault(tree.base, []).append(joint)
+        elif joint.excluded and joins_two_bodies(joint):
+            yield from _split(context, mechanism, joint)
     for tree in {tree.base: tree for tree in map(mechanism.tree_of, piece.parents)}.values():
         if tree.base in mechanism.roots_of:
             yield from _kinematic_links(context, tree)
-            yield from _several_anchors(context, tree)
-    for joint in joints:
-        if mechanism.is_articulated(joint):
-            yield from _unsupported_joint(context, joint)
-        elif joint.excluded and joins_two_bodies(joint):
-            yield from _split(context, joint)
+            yield from _several_on_one_pair(context, mechanism, tree)
+            yield from _several_anchors(context, tree, to_the_world.get(tree.base, []))
+            yield from _welded_to_the_world(
+                context, mechanism, tree, to_the_world.get(tree.base, [])
+            )
     for root in roots:
         if names := context.stage.unapplied_root_values.get(root.path):
             headline = f"{shown(root.path)} has {some(names, 3)} without PhysxArticulationAPI"
@@ -89,44 +105,136 @@ def _causes(context: Context, piece: Group, joints: list[Joint]) -> Iterator[Cau
             yield cause._replace(harms=(PHYSX,), involves=[root.path])
 
 
+def _without_root(context: Context, piece: Group) -> Iterator[Cause]:
+    if len(piece.parents) > 1:
+        links = count(len(piece.parents), "jointed body", "jointed bodies")
+        cure = f"Apply {ROOT_API} to the base, or above the links."
+        if context.stage.roots:
+            cure += " If they belong to a robot on this stage, they lack a joint to it."
+        yield Cause(
+            f"No articulation root governs the {links} at {shown(piece.base)}",
+            [f"Newton refuses such joints. {cure}"],
+            harms=(NEWTON,),
+        )
+
+
 def _kinematic_links(context: Context, tree: Group) -> Iterator[Cause]:
     for body in map(context.mechanism.bodies.__getitem__, tree.parents):
         if not body.kinematic or len(tree.parents) == 1:
             continue
         is_base = body.path == tree.base
         role = "base" if is_base else "link"
+        effect = context.effects(
+            physx="PhysX logs an error, and cuts the articulation there.",
+            newton="Newton refuses the robot.",
+        )
         yield context.bad_value(
             body,
             "physics:kinematicEnabled",
             f"The {role} {shown(body.path)} of an articulation is kinematic",
             "PhysX builds no articulation then. Make it dynamic, with a fixed joint to the world."
             if is_base
-            else "PhysX ignores the flag and cuts the articulation there, and Newton refuses the "
-            "robot. Make it dynamic, and move it with its joint's drive.",
+            else f"{effect} Make it dynamic, and move it with its joint's drive.",
             harms=(PHYSX,) if is_base else (),
             involves=[body.path],
         )
 
 
-def _several_anchors(context: Context, tree: Group) -> Iterator[Cause]:
-    anchors = filter(None, map(context.mechanism.anchors.get, tree.parents))
-    if len(joints := [joint for joint in anchors if not joint.excluded]) > 1:
+def _several_on_one_pair(context: Context, mechanism: Mechanism, tree: Group) -> Iterator[Cause]:
+    for child, parent in tree.parents.items():
+        if not parent or len(joints := mechanism.link_neighbours[child][parent]) == 1:
+            continue
+        physx = "PhysX logs a closed articulation, and keeps only one of them in it."
+        if is_compound := _newton_merges(context, joints):
+            advice = f"{physx} Put a light link between each two, or use one generic joint."
+        else:
+            effect = context.effects(physx=physx, newton="Newton refuses the robot.")
+            advice = f"{effect} Keep one, and remove the others."
         yield Cause(
-            f"{len(joints)} links of the articulation at {shown(tree.base)} are tied to the world",
+            f"{len(joints)} joints join {shown(child)} to {shown(parent)}",
+            [f"They are {some([*map(context.named, joints)])}.", advice],
+            at=joints[-1].source,
+            harms=(PHYSX,) if is_compound else (),
+            involves=[path for joint in joints for path in prims_of(joint)],
+        )
+
+
+def _newton_merges(context: Context, joints: Sequence[Joint]) -> bool:
+    """Tell whether these are hinges and sliders that each add a motion of their own."""
+
+    def motion(joint: Joint) -> tuple[object, ...]:
+        frames = context.stage.frames.get(joint.path)
+        rotation = frames.authored[0].rotation if frames else ()
+        return joint.kind, context.stage.motions[joint.path].axis, *rotation
+
+    are_simple = all(joint.kind in ("revolute", "prismatic") for joint in joints)
+    return are_simple and len(set(map(motion, joints))) == len(joints)
+
+
+def _several_anchors(context: Context, tree: Group, joints: Sequence[Joint]) -> Iterator[Cause]:
+    bodies = {joint.end0.body or joint.end1.body for joint in joints}
+    if len(bodies) > 1 or (len(joints) > 1 and not _newton_merges(context, joints)):
+        yield Cause(
+            f"{len(joints)} joints tie the articulation at {shown(tree.base)} to the world",
             [
-                f"By {some([*map(context.named, joints)])}.",
-                f"Newton refuses that as a loop. Keep one, and remove each other or {_EXCLUDE}.",
+                f"They are {some([*map(context.named, joints)])}.",
+                f"Newton refuses the robot. Keep one, and remove each other or {_EXCLUDE}.",
             ],
             harms=(NEWTON,),
             involves=[end.target for joint in joints for end in joint.ends if end.target],
         )
 
 
+def _welded_to_the_world(
+    context: Context, mechanism: Mechanism, tree: Group, joints: Sequence[Joint]
+) -> Iterator[Cause]:
+    """With the root on no link, PhysX takes any joint to the world for a fixed base."""
+    roots = [root for root in mechanism.roots_of[tree.base] if root.path not in mechanism.bodies]
+    if not (joints and all(_is_meant_to_move(context, joint) for joint in joints)):
+        return
+    on_the_base = [joint for joint in joints if tree.base in (joint.end0.body, joint.end1.body)]
+    if not roots and len(on_the_base) > 1:
+        yield Cause(
+            f"{len(on_the_base)} joints join {shown(tree.base)} to the world",
+            [
+                f"They are {some([*map(context.named, on_the_base)])}.",
+                "PhysX enforces each one alone, so that each blocks the others' motion. Put a "
+                "light link between each two, or use one generic joint.",
+            ],
+            harms=(PHYSX,),
+            involves=[path for joint in on_the_base for path in prims_of(joint)],
+        )
+    if roots:
+        yield Cause(
+            f"PhysX welds the {joints[0].kind} joint {shown(joints[0].path)}, which ties "
+            f"{shown(tree.base)} to the world",
+            [
+                f"The articulation root {context.named(roots[0])} is on no link, so PhysX fixes "
+                "the base, and logs nothing. Joint the link to a rigid body that is welded to the "
+                f"world, or move {ROOT_API} to the link."
+            ],
+            at=joints[0].source,
+            harms=(PHYSX,),
+            involves=prims_of(joints[0]),
+        )
+
+
+def _is_meant_to_move(context: Context, joint: Joint) -> bool:
+    motion = context.stage.motions[joint.path]
+    if joint.kind == "generic":  # one without limits is the usual way to fix a base
+        locked = locked_axes(joint, motion)
+        return not joint.lets_drift and len(locked.along) + len(locked.about) < 6
+    return joint.kind in ("revolute", "prismatic", "spherical")
+
+
 def _unsupported_joint(context: Context, joint: Joint) -> Iterator[Cause]:
     name = shown(joint.path)
     if joint.kind == "distance":
-        effect = "PhysX cuts the articulation there, and Newton refuses the robot."
-        cure = f"Use another type, or {_EXCLUDE}."
+        effect = context.effects(
+            physx="PhysX logs an error, and cuts the articulation there.",
+            newton="Newton refuses the robot.",
+        )
+        cure = f"Use another type, or for PhysX {_EXCLUDE}."
         headline = f"{name} is a distance joint in an articulation"
         yield Cause(headline, [f"{effect} {cure}"], at=joint.source, involves=[joint.path])
     for attribute, strength in joint.breaks.items():
@@ -139,8 +247,9 @@ def _unsupported_joint(context: Context, joint: Joint) -> Iterator[Cause]:
                 involves=[joint.path],
             )
     if joint.kind == "generic" and joins_two_bodies(joint):
-        locked = locked_axes(joint, context.stage.motions[joint.path]).along
-        if free := [axis for index, axis in enumerate("XYZ") if index not in locked]:
+        limits = context.stage.motions[joint.path].limits
+        ranges = {axis[-1]: limits.get(axis, Limit()) for axis in TRANSLATIONS}
+        if free := [axis for axis, limit in ranges.items() if limit.low < limit.high]:
             yield Cause(
                 f"The generic joint {name} may slide along {', '.join(free)}, in an articulation",
                 [f"PhysX locks every translation there. Use prismatic joints, or {_EXCLUDE}."],
@@ -150,9 +259,8 @@ def _unsupported_joint(context: Context, joint: Joint) -> Iterator[Cause]:
             )
 
 
-def _split(context: Context, joint: Joint) -> Iterator[Cause]:
+def _split(context: Context, mechanism: Mechanism, joint: Joint) -> Iterator[Cause]:
     """An excluded joint may close a loop, or join two articulations. It may not hold up links."""
-    mechanism = context.mechanism
     first, second = (mechanism.tree_of(end.body).base for end in joint.ends)
     roots = [mechanism.roots_of.get(base) for base in (first, second)]
     if first != second and not (all(roots) and roots[0] != roots[1]):
@@ -160,8 +268,29 @@ def _split(context: Context, joint: Joint) -> Iterator[Cause]:
             joint,
             "physics:excludeFromArticulation",
             f"{shown(joint.path)} is excluded from the articulation, but closes no loop",
-            "Newton refuses a tree in two pieces. Remove physics:excludeFromArticulation, or give "
-            "each piece a root of its own.",
+            "Newton leaves out the links beyond it, or refuses the robot. Remove "
+            "physics:excludeFromArticulation, or give each piece a root of its own.",
             harms=(NEWTON,),
             involves=[joint.path],
         )
+
+
+def _warnings(context: Context, piece: Group, joints: Sequence[Joint]) -> Iterator[str]:
+    stage, base = context.stage, shown(piece.base)
+    colliders = (collider for body in piece.parents for collider in stage.colliders[body])
+    if len(piece.parents) > 1 and not any(collider.enabled for collider in colliders):
+        yield f"No link of the robot at {base} has a collider, so it passes through everything."
+    if PHYSX in context.settings.engine and (actuated := set(stage.mujoco_actuated)):
+        limp = [
+            shown(joint.path)
+            for joint in joints
+            if joint.path in actuated
+            and not any(
+                d.is_applied and d.has_gains for d in stage.motions[joint.path].drives.values()
+            )
+        ]
+        if limp:
+            yield (
+                f"Only MuJoCo's actuators drive {some(limp, 3)}. PhysX ignores those, so there "
+                "the joints hang limp until your code drives them."
+            )

@@ -47,7 +47,7 @@ def check(context: Context) -> Iterator[Check]:
         if mechanism.is_jointed(body.path):
             yield RULE.passed(body.path, properties)
             continue
-        close = near_misses.touching([body.path])[:1]
+        close = near_misses.meant_for([body.path])[:1]
         cause = Cause(
             f"No joint holds {shown(body.path)}, which lies among an articulation's links",
             [

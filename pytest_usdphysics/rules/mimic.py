@@ -2,7 +2,7 @@
 the engine drops the tie, and a gripper's fingers don't move together.
 
 ```diff
- def Xform "Palm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ def Xform "Palm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsArticulationRootAPI"]) {}
  def Xform "Left" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
  def Xform "Right" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
  def PhysicsPrismaticJoint "SlideLeft" {
@@ -20,8 +20,8 @@ the engine drops the tie, and a gripper's fingers don't move together.
 | Engine | Fails on |
 |---|---|
 | Any | A leader that is absent, missing, no moving joint, itself, or not in its articulation |
-| Any | A PhysX instance other than `rotX`, `rotY` and `rotZ` |
-| PhysX | A revolute follower without finite limits |
+| PhysX | A follower outside any articulation; several leaders; ties that contradict each other |
+| PhysX | A hinge without finite limits, as follower or leader; an instance not named `rotX/Y/Z` |
 | Newton | A leader that is a follower |
 """
 
@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.engines import NEWTON, PHYSX
-from ..model.facts import Joint
+from ..model.facts import ROOT_API, Joint
 from ..model.optional_facts import ROTATIONS, Mimic
 from ..text import shown
 from .shared.context import Context, prims_of, why_unjudged
@@ -43,11 +43,12 @@ RULE = Rule(
     name="mimic",
     one_test_per="follower joint",
     sets=STRICT,
-    needs=("mimics", "motions"),
+    needs=("mimics", "motions", "vendor_flags"),
     needs_bodies=True,
     simready="DJ.007",
 )
 _DROPPED = "Engines drop the tie or refuse the robot, so the joint doesn't follow."
+_SAME = 1e-3
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -57,15 +58,12 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.skipped(path, reason, properties)
             continue
         causes = [cause for mimic in mimics for cause in _causes(context, joint, mimic)]
-        yield RULE.judge(path, [*causes, *_unlimited(context, joint)], {"joint": joint}, properties)
+        unique = {cause.headline: cause for cause in causes}  # a joint may have both vendors' ties
+        yield RULE.judge(path, unique.values(), {"joint": joint}, properties)
 
 
 def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
-    name, (schema, _, instance) = shown(joint.path), mimic.schema.partition(":")
-    if schema == "PhysxMimicJointAPI" and instance not in ROTATIONS:
-        cure = "Name it rotX, rotY or rotZ, on a prismatic joint too, and rename its values."
-        yield Cause(f"{name} has {mimic.schema}, which PhysX ignores", [cure], rests_on="a value")
-        return
+    name = shown(joint.path)
     leader = context.mechanism.joints.get(mimic.leader)
     involves = [*prims_of(joint), *(prims_of(leader) if leader else filter(None, [mimic.leader]))]
     if fault := _leader_fault(context, joint, mimic):
@@ -80,13 +78,25 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
         yield context.bad_value(
             joint, mimic.relationship, headline, cure, fixes=fixes, involves=involves
         )
-    elif mimic.leader in context.stage.mimics:
+        return
+    for fault, cure in _physx_faults(context, joint, mimic):
+        yield context.bad_value(
+            joint, mimic.relationship, f"{name} {fault}", cure, harms=(PHYSX,), involves=involves
+        )
+    if ties := context.stage.mimics.get(mimic.leader):
+        fixes = [Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])]
+        fault, cure = (
+            "is a follower itself",
+            "Mimic the first leader, with the gearings multiplied.",
+        )
+        if any(tie.leader == joint.path for tie in ties):
+            fault, cure, fixes = "mimics it in turn", "Remove one of the two ties.", []
         yield context.bad_value(
             joint,
             mimic.relationship,
-            f"{name} mimics {shown(mimic.leader)}, which is a follower itself",
-            "Newton can't chain them. Mimic the first leader, with the gearings multiplied.",
-            fixes=[Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])],
+            f"{name} mimics {shown(mimic.leader)}, which {fault}",
+            f"Newton refuses a leader that follows. {cure}",
+            fixes=fixes,
             harms=(NEWTON,),
             involves=involves,
         )
@@ -106,12 +116,10 @@ def _leader_fault(context: Context, joint: Joint, mimic: Mimic) -> str:
         return "itself"
     if leader.state != "enabled":
         return f"{target}, which is {'disabled' if leader.on_stage else 'not part of the stage'}"
-    if leader.kind == "fixed":
-        return f"{target}, a fixed joint, which has no motion to follow"
+    if leader.kind in ("fixed", "spherical", "distance"):
+        return f"{target}, a {leader.kind} joint, which has no one motion to follow"
     if leader.excluded:
         return f"{target}, which is excluded from the articulation"
-    if any(each.leader == joint.path for each in context.stage.mimics.get(leader.path, ())):
-        return f"{target}, which mimics it in turn"
     ours, theirs = (
         {mechanism.tree_of(end.body).base for end in each.ends if end.body}
         for each in (joint, leader)
@@ -121,13 +129,47 @@ def _leader_fault(context: Context, joint: Joint, mimic: Mimic) -> str:
     return ""
 
 
-def _unlimited(context: Context, joint: Joint) -> Iterator[Cause]:
-    limits = context.stage.motions[joint.path].limits.values()
-    if joint.kind == "revolute" and not all(
-        math.isfinite(end) for limit in limits for end in limit
-    ):
-        yield Cause(
-            f"{shown(joint.path)} mimics another joint, but has no finite limits",
-            ["PhysX drops the tie then. Give it a physics:lowerLimit and a physics:upperLimit."],
-            harms=(PHYSX,),
+def _physx_faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[tuple[str, str]]:
+    """Yield each fault, in words that follow the joint's name, with its effect and cure."""
+    schema, _, instance = mimic.schema.partition(":")
+    if schema == "PhysxMimicJointAPI" and instance not in ROTATIONS:
+        cure = "Name it rotX, rotY or rotZ, on a prismatic joint too, and rename its values."
+        yield f"has {mimic.schema}, which PhysX ignores", cure
+        return
+    drops, leader = "PhysX drops the tie then.", context.mechanism.joints[mimic.leader]
+    if mimic.more_leaders:
+        yield f"has {mimic.more_leaders + 1} leaders", f"{drops} Keep one."
+    if not context.in_physx.is_articulated(joint):
+        cure = f"Apply {ROOT_API} to the robot, and neither switch it off nor exclude this joint."
+        yield "mimics another joint, but is in no articulation", f"{drops} {cure}"
+    limit_it = f"{drops} Give that joint a physics:lowerLimit and a physics:upperLimit."
+    if _is_unlimited_hinge(context, joint):
+        yield "mimics another joint, but has no finite limits", limit_it
+    if _is_unlimited_hinge(context, leader):
+        yield f"mimics {shown(leader.path)}, which has no finite limits", limit_it
+    if not _ties_agree(context, joint, leader):
+        yield (
+            f"has ties to {shown(leader.path)} that contradict each other",
+            "PhysX enforces them all, so both joints jam. Keep one. The gearing and offset of "
+            "PhysxMimicJointAPI have the opposite sign to the coefficients of NewtonMimicAPI.",
         )
+
+
+def _is_unlimited_hinge(context: Context, joint: Joint) -> bool:
+    ends = (end for limit in context.stage.motions[joint.path].limits.values() for end in limit)
+    return joint.kind == "revolute" and not all(map(math.isfinite, ends))
+
+
+def _ties_agree(context: Context, joint: Joint, leader: Joint) -> bool:
+    """Tell whether all the ties between two joints, either way, describe the same line."""
+    mimics = context.stage.mimics
+    lines = [tie.slope_and_intercept for tie in mimics[joint.path] if tie.leader == leader.path]
+    for tie in mimics.get(leader.path, ()):
+        slope, intercept = tie.slope_and_intercept
+        if tie.leader == joint.path and slope:
+            lines.append((1 / slope, -intercept / slope))
+    return all(
+        math.isclose(one, other, rel_tol=_SAME, abs_tol=_SAME)
+        for line in lines[1:]
+        for one, other in zip(line, lines[0], strict=True)
+    )

@@ -94,7 +94,7 @@ class _Robot:
 
     def explain(self, piece: Group) -> Cause:
         context, links = self._context, list(piece.parents)
-        close = self._near_misses.touching(links) or self._near_misses.astray(self._main.parents)
+        close = self._near_misses.meant_for(links) or self._near_misses.astray(self._main.parents)
         close = close[:_MOST_JOINTS_NAMED]
         what = shown(piece.base)
         if len(links) > 1:
@@ -106,7 +106,7 @@ class _Robot:
             + (f"\nwith   {some([*map(name_of, links[1:])], 8)}" if links[1:] else "")
             + f"\nrest   {context.named(self._mechanism.bodies[self._main.base])}, {rest}",
             *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
-            f"The piece {fate}, or Newton refuses the robot. Joint it to a link. If it is no "
+            f"The piece {fate}. Joint it to a link. If it is no "
             f"part of the robot, move it out of {shown(self.prim or '/')} or give it a root of its "
             "own.",
         ]

@@ -3,7 +3,8 @@ would drop or misread. Each is a test, such as `openusd[RigidBodyChecker]`. The 
 25.5 lack these validators; there the rule is one skipped test.
 
 Complaints that both engines shrug off are left out: an inertia without `principalAxes`, an inertia
-that is all zeros, and usd-core 25.8's demand for `!resetXformStack!` (see `xform-reset`).
+that is all zeros, a cylinder or cone that is stretched along its axis, and usd-core 25.8's demand
+for `!resetXformStack!` (see `xform-reset`).
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
@@ -42,10 +43,12 @@ def check(context: Context) -> Iterator[Check]:
         errors = [f for f in findings if f.is_error and not _is_harmless(f)]
         causes = [_cause(context, validator, finding) for finding in errors]
         warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
-        yield RULE.judge(validator, causes, {}, {})._replace(warnings=warnings[:_MOST_WARNINGS])
+        yield RULE.judge(validator, causes, {}, {}, warnings[:_MOST_WARNINGS])
 
 
 def _is_harmless(finding: Finding) -> bool:
+    if finding.name == "ColliderNonUniformScale":
+        return finding.is_still_round
     # One error name covers all that can be wrong with an inertia, so only the text tells.
     lacks_its_partner = "must both be authored" in finding.message
     return finding.name == "NestedRigidBody" or (lacks_its_partner and not _has_bad_moment(finding))

@@ -18,6 +18,9 @@ stage. A revolute joint gets a test of its own only if it looks wrong.
 | Any | A referenced file with bodies has other units or another up axis, and no transform for it |
 | Any | Limits within ±6.3 degrees that are multiples of 5 degrees when read as radians |
 | Newton | A `newton:damping`, which is per degree, equal to `mjc:damping`, which is per radian |
+| Newton | A stage that is not in metres |
+
+It warns of jointed bodies that together are under 1 cm or over 100 m across.
 """
 
 from __future__ import annotations
@@ -29,7 +32,7 @@ from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.engines import NEWTON
 from ..model.facts import Joint
-from ..model.optional_facts import PlacedFile
+from ..model.optional_facts import PlacedFile, bounds_of
 from ..text import printable, shown
 from .shared.context import Context
 from .shared.frame_gaps import invalid_units
@@ -39,7 +42,7 @@ RULE = Rule(
     name="units",
     one_test_per="stage, and revolute joint that looks wrong",
     sets=STRICT,
-    needs=("units", "motions"),
+    needs=("units", "motions", "colliders"),
     needs_bodies=True,
     simready="UN.002, UN.004",
 )
@@ -47,11 +50,12 @@ _FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
 _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28 are that far off
 _MOST_RESIZING = 8  # a prop may be resized as well, but ten times is another unit
+_USUAL_SIZES = (0.01, 100)  # of a mechanism, in metres
 _SAME = 1e-4  # relative; a float's 0.01 is not a double's
 
 
 def check(context: Context) -> Iterator[Check]:
-    yield RULE.judge("", _stage_causes(context), {}, {})
+    yield RULE.judge("", _stage_causes(context), {}, {}, _odd_sizes(context))
     for joint in context.mechanism.working_joints:
         if joint.kind != "revolute":
             continue
@@ -76,6 +80,27 @@ def _stage_causes(context: Context) -> Iterator[Cause]:
     else:
         for placed in units.placed_files:
             yield from _misfits(context, placed)
+        if _differ(meters := context.stage.meters_per_unit, 1):
+            yield Cause(
+                f"{printable(units.file)} has a metersPerUnit of {meters:g}",
+                ["Newton supports only metres, and takes each unit for one. Export it in metres."],
+                harms=(NEWTON,),
+                rests_on="a value",
+            )
+
+
+def _odd_sizes(context: Context) -> Iterator[str]:
+    stage, mechanism = context.stage, context.mechanism
+    pieces = {piece.base: piece for piece in map(mechanism.piece_of, mechanism.neighbours)}
+    for base, piece in pieces.items():
+        colliders = (collider for body in piece.parents for collider in stage.colliders[body])
+        box = bounds_of(colliders, in_world=True)
+        meters = math.hypot(*box.size) * stage.meters_per_unit if box else 0
+        if meters > 0 and not _USUAL_SIZES[0] <= meters <= _USUAL_SIZES[1]:
+            yield (
+                f"The mechanism at {shown(base)} is {meters:.3g} m across. If it should not be, "
+                f"check the metersPerUnit of {stage.meters_per_unit:g}, and its scales."
+            )
 
 
 def _misfits(context: Context, placed: PlacedFile) -> Iterator[Cause]:

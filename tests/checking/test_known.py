@@ -193,7 +193,9 @@ def test_an_update_is_refused_with_a_fix(repo, known):
 
 @pytest.mark.parametrize("other", ["none", "newton"])
 def test_one_engine_s_entry_outlives_a_run_for_another(repo, known, other):
-    one_sided = robot(joint(ARM, HAND, "float physics:lowerLimit = -10", kind=HINGE))
+    one_sided = robot(
+        joint(ARM, HAND, "float physics:lowerLimit = -10", kind="PhysicsPrismaticJoint")
+    )
     repo.ini(known="known.txt", rules="joint-limits", engine=other)
     repo.check(one_sided, UPDATE, "--usdphysics-engine=physx")
     listed = f"{HEADER}robot.usda::joint-limits[/Robot/Wrist]\n"

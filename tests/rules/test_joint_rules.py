@@ -126,8 +126,7 @@ def test_the_printed_values_close_the_gap(repo, side):
     [
         ("Revolute", "float lowerLimit = 10; float upperLimit = 10", ""),
         ("Revolute", "float lowerLimit = -inf; float upperLimit = 10", ""),
-        ("Revolute", "float lowerLimit = 10", "one side only"),
-        ("Prismatic", "float upperLimit = 1", "one side only"),
+        ("Revolute", "float lowerLimit = 10", ""),
         ("Revolute", "float lowerLimit = -3.4028235e38; float upperLimit = 3.4028235e38", ""),
         ("Revolute", "double lowerLimit = -9; double upperLimit = 9", "as double, not float"),
         ("Revolute", 'string axis = "Z"', "as string, not token"),
@@ -140,8 +139,8 @@ def test_the_printed_values_close_the_gap(repo, side):
         ("Spherical", "", ""),
         ("Spherical", "float coneAngle0Limit = 45; float coneAngle1Limit = 179", ""),
         ("Spherical", "float coneAngle0Limit = 45", "ignore both"),
-        ("Spherical", "float coneAngle0Limit = 45; float coneAngle1Limit = 0", "rejects"),
-        ("Spherical", "float coneAngle0Limit = 180; float coneAngle1Limit = 45", "rejects"),
+        ("Spherical", "float coneAngle0Limit = 45; float coneAngle1Limit = 0", "no cone"),
+        ("Spherical", "float coneAngle0Limit = 180; float coneAngle1Limit = 45", "no cone"),
         ("Distance", "float maxDistance = 1", ""),
         ("Distance", "float minDistance = 2; float maxDistance = 1", "above its maxDistance"),
         ("Distance", "float minDistance = 2", "holds nothing"),
@@ -156,12 +155,6 @@ def test_limits(judge, kind, values, complaint):
     outcome, message = judge("joint-limits", kind, values)
     assert outcome == (FAILED if complaint else PASSED)
     assert complaint in message
-
-
-def test_one_side_may_not_be_open_in_an_articulation():
-    limits = "float physics:lowerLimit = -inf\nfloat physics:upperLimit = 10"
-    text = flat(link("AB", limits, kind="PhysicsRevoluteJoint"))
-    assert "PhysX locks" in failures(text, "joint-limits")["joint-limits[/Robot/AB]"]
 
 
 @pytest.mark.parametrize(

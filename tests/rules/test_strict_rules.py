@@ -1,4 +1,4 @@
-"""Each condition of the strict rules: what it says, which engine it is for, and its sound twins."""
+"""What the strict rules say. `engine_faults.py` has the faults whose effects the engines show."""
 
 import re
 
@@ -71,7 +71,8 @@ def following(leader, *others, api="PhysxMimicJointAPI:rotX", limits=LIMITS):
     name = f"physxMimicJoint:{api[-4:]}:referenceJoint" if ":" in api else "newton:mimicJoint"
     target = f"rel {name} = </Robot/{leader}>" if leader else ""
     return flat(
-        link("BC", target, limits, kind=HINGE, apis=[api]), *(others or [link("AB", kind=HINGE)])
+        link("BC", target, limits, kind=HINGE, apis=[api]),
+        *(others or [link("AB", LIMITS, kind=HINGE)]),
     )
 
 
@@ -156,7 +157,7 @@ FAULTS = [
     ),
     ("links", "newton", "No articulation root governs the 3", flat(*CHAIN, roots=())),
     ("links", "newton", "closes no loop", flat(link("AB"), link("BC", EXCLUDED))),
-    ("links", "newton", "2 links", flat(*CHAIN, link("_A"), link("_C"))),
+    ("links", "newton", "2 joints tie", flat(*CHAIN, link("_A"), link("_C"))),
     ("mass", "", "mass of -1", weighing("float mass = -1")),
     ("mass", "", "mass of nan", weighing("float mass = nan")),
     ("mass", "", "density of inf", weighing("float density = inf")),
@@ -178,7 +179,7 @@ FAULTS = [
         "</Robot/Mesh> has a mass of -2",
         shaped(mesh("convexHull", physics("float mass = -2"), apis=[MASS])),
     ),
-    ("mass", "", "Newton refuses", flat(FRAME, link("AD", kind=HINGE))),
+    ("mass", "", "no mass and no collider", flat(FRAME, link("AD", kind=HINGE))),
     ("mass", "physx", "PhysX gives it 1 kg", flat(FRAME, link("AD"))),
     ("mass", "physx", "length of 2", weighing("quatf principalAxes = (2, 0, 0, 0)")),
     ("colliders", "", "empty mesh", shaped(mesh(points="[]"))),
@@ -221,7 +222,7 @@ FAULTS = [
         driven("float stiffness = 5; float targetPosition = 9; float maxForce = 0"),
     ),
     ("drives", "", "no PhysicsDriveAPI:angular", driven("float targetPosition = 9", applied=False)),
-    ("drives", "newton", "maxForce of 0", driven("float damping = 5; float maxForce = 0")),
+    ("drives", "newton", "maxForce of 0", driven("float maxForce = 0")),
     ("mimic", "", "mimics no joint", following("")),
     ("mimic", "", "Did you mean </Robot/AB>?", following("ABx", api="NewtonMimicAPI")),
     ("mimic", "", "which is no joint", following("A")),
@@ -232,7 +233,6 @@ FAULTS = [
         "another articulation",
         following("DE", body("D"), body("E"), link("DE", kind=HINGE)),
     ),
-    ("mimic", "", "which PhysX ignores", following("AB", api="PhysxMimicJointAPI:transX")),
     ("mimic", "physx", "no finite limits", following("AB", limits="")),
     (
         "mimic",
@@ -240,7 +240,7 @@ FAULTS = [
         "a follower itself",
         following(
             "AB",
-            link("_A", kind=HINGE),
+            link("_A", LIMITS, kind=HINGE),
             link(
                 "AB",
                 "rel newton:mimicJoint = </Robot/_A>",
@@ -265,7 +265,7 @@ FAULTS = [
         hinged("float newton:damping = 0.4\ndouble mjc:damping = 0.4"),
     ),
     ("default-prim", "", 'defaultPrim = "Robot"', layer(body("Robot"), default="")),
-    ("default-prim", "", "does not exist", layer(body("Robot"), default="Gone")),
+    ("default-prim", "", "no such prim", layer(body("Robot"), default="Gone")),
     ("complete-body", "", "default density", weighing("")),
     ("complete-body", "", "no collider", shaped(prim("Look", kind="Cube"))),
     ("complete-body", "", "neither an inertia", weighing("float mass = 1", solid=False)),
@@ -309,16 +309,9 @@ SOUND = [
             solid=False,
         ),
     ),
-    ("mass", shaped(mesh("convexHull", "bool physics:collisionEnabled = 0"))),
-    ("colliders", shaped(mesh("none", apis=[MESH_API, "PhysxSDFMeshCollisionAPI"]))),
+    ("colliders", shaped(mesh("sdf", apis=[MESH_API, "PhysxSDFMeshCollisionAPI"]))),
     ("colliders", shaped(mesh("none", "bool physics:collisionEnabled = 0", points="[]"))),
-    (
-        "colliders",
-        shaped(
-            mesh().replace(f"points = {TETRAHEDRON}", f"points.timeSamples = {{1: {TETRAHEDRON}}}")
-        ),
-    ),
-    ("drives", driven("float stiffness = 0; float damping = 0; float maxForce = 0")),
+    ("drives", driven("float stiffness = 0; float damping = 0")),
     ("drives", driven("float stiffness = 5; float targetPosition = 90.5")),
     ("drives", driven("float stiffness = 5", "rotY", kind="PhysicsJoint")),
     ("mimic", following("AB")),
@@ -361,8 +354,9 @@ def test_the_sets_of_the_first_release_have_gained_no_rule():
 
 def test_a_stage_without_bodies_gets_no_test():
     text = layer(prim("Robot", joint(), apis=[ROOT_API]), default="")
-    names = [name for name in rules.NAMES if rules.module_of(name).RULE.needs_bodies]
-    assert len(names) >= 10
+    about_stages = (name for name in rules.NAMES if not rules.judges_whole_asset(name))
+    names = [name for name in about_stages if rules.module_of(name).RULE.needs_bodies]
+    assert len(names) >= 8
     assert judged(text, names) == {}
 
 
@@ -433,14 +427,8 @@ def test_a_collider_with_nothing_in_it_fails_for_physx():
     assert "has no geometry below it" in message
 
 
-def test_two_joints_cannot_follow_each_other():
-    back = link("AB", "rel newton:mimicJoint = </Robot/BC>", kind=HINGE, apis=["NewtonMimicAPI"])
-    messages = failures(following("AB", back), "mimic").values()
-    assert ["mimics it in turn" in message for message in messages] == [True, True]
-
-
 def test_the_summary_leads_to_strict_and_to_the_engines(repo, xdist):
-    text = flat(link("AB"), link("CB"), link("_A"), FRAME, link("AD"))
+    text = flat(link("AB"), link("CB"), FRAME, link("AD"))
     assert "add --usdphysics-rules=strict" in repo.check(text, *xdist).text
     result = repo.run("--usdphysics-rules=strict", *xdist)
     assert result.code == 0

@@ -4,7 +4,9 @@ import random
 import zipfile
 
 import pytest
+from pxr import Sdf
 
+from pytest_usdphysics.checking.checker import without_garbage_collection
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.scanning.layout import Layout
 from pytest_usdphysics.usd.facts import READERS
@@ -18,6 +20,7 @@ from stages import (
     KINEMATIC,
     PAIR,
     body,
+    collider,
     doubling,
     joint,
     layer,
@@ -373,3 +376,10 @@ def test_a_command_may_give_nested_choices_in_either_order(repo, name):
     repo.ini(variants="all")
     assert repo.check(tools_in_two_sizes(), f"robot.usda::{name}").outcomes == {name: "failed"}
     assert repo.run(f"--deselect=robot.usda::{name}").code == 0
+
+
+def test_a_scan_leaves_no_layer_open(repo):
+    """An open layer keeps its old content, so that the next scan would miss an edit."""
+    with without_garbage_collection():
+        scan_of(repo, robot(joint(), collider("Floor")))
+        assert not Sdf.Layer.Find(str(repo.path / "robot.usda"))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...model.checks import Cause, Located, Locator
 from ...model.edits import Assignment, Edit, Fix, rounded
+from ...model.engines import NEWTON, PHYSX
 from ...model.facts import Joint, Stage
 from ...model.mechanism import Mechanism, Pair
 from ...model.optional_facts import Limit
@@ -33,8 +34,23 @@ class Context:
         """The mechanism with MuJoCo's equalities outside its trees. It needs `vendor_flags`."""
         if not (equalities := set(self.stage.vendor_flags.equalities)):
             return self.mechanism
-        joints = [j._replace(excluded=True) if j.path in equalities else j for j in self.stage.joints]
+        joints = [
+            j._replace(excluded=True) if j.path in equalities else j for j in self.stage.joints
+        ]
         return Mechanism(self.stage._replace(joints=joints))
+
+    def in_each_engine(self, find: Callable[[Mechanism], Iterable[Cause]]) -> list[Cause]:
+        """Look for faults in the mechanism that each engine builds, which is most often one."""
+        if self.in_physx is self.in_newton:
+            return list(find(self.mechanism))
+        physx, newton = list(find(self.in_physx)), list(find(self.in_newton))
+        shared = [cause for cause in physx if cause in newton]
+        return shared + [
+            cause._replace(harms=(engine,))
+            for engine, causes in ((PHYSX, physx), (NEWTON, newton))
+            for cause in causes
+            if cause not in shared and (not cause.harms or engine in cause.harms)
+        ]
 
     def effects(self, **by_engine: str) -> str:
         """Say what the engines that are named make of a fault; if none is, what each does."""

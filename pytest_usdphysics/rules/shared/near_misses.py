@@ -21,7 +21,7 @@ BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
 _STATES = {
     "disabled": "it is disabled. Set physics:jointEnabled to true.",
     "inactive": "it is inactive, or lies under an inactive prim. Remove `active = false`.",
-    "over": "it, or a prim above it, is only an `over`. Make that a `def`.",
+    "over": "it, or a prim above it, is only an `over`, which no layer defines. Make that a `def`.",
     "class": "it lies in a `class`, which is not simulated. Move it out.",
 }
 _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousands of children
@@ -49,6 +49,19 @@ class NearMisses:
             for joint in self.touching(bodies)
             if any(end.fault in BROKEN_ENDS or end.former_body for end in joint.ends)
             or joint.end0.body == joint.end1.body
+            or (not joint.on_stage and any(end.fault == "static" for end in joint.ends))
+        ]
+
+    def meant_for(self, bodies: Iterable[str]) -> list[Joint]:
+        """Return the joints that may have been meant to mount these bodies on another.
+
+        An assembler switches off a part's own weld to the world. To switch that on again would
+        leave the part hanging in the air.
+        """
+        return [
+            joint
+            for joint in self.touching(bodies)
+            if joint.state == "enabled" or not any(end.is_world for end in joint.ends)
         ]
 
     def of(self, pair: Pair) -> list[Joint]:
@@ -83,9 +96,15 @@ def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str
 
 
 def why_it_joins_nothing(joint: Joint) -> str:
-    """Say the first thing that keeps a joint from holding two bodies together."""
+    """Say what keeps a joint from holding two bodies together."""
     if joint.state != "enabled":
-        return _STATES[joint.state]
+        # Switched on with a broken end, it would tie the other body to the world.
+        broken = [
+            f"Its body{side} {end_fault(end, other)}"
+            for side, (end, other) in enumerate(both_ways(joint))
+            if end.fault in (*BROKEN_ENDS, "static")
+        ]
+        return " ".join([_STATES[joint.state], *broken])
     if not is_mechanical(joint):
         return _type_fault(joint)
     faulty = [(side, end, other) for side, (end, other) in enumerate(both_ways(joint)) if end.fault]

@@ -48,12 +48,13 @@ class Rule(NamedTuple):
         causes: Iterable[Cause],
         places: Mapping[str, Located],
         properties: Mapping[str, str],
+        warnings: Iterable[str] = (),
     ) -> Check:
         """Make a check that fails for these causes, or passes if there are none."""
+        check = self.passed(subject, properties, list(warnings))
         if causes := list(causes):
-            check_id = CheckId(self.name, subject)
-            return Check(check_id, "fail", causes=causes, places=places, properties=properties)
-        return self.passed(subject, properties)
+            return check._replace(verdict="fail", causes=causes, places=places)
+        return check
 
     def passed(
         self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()

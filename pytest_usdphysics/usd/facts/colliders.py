@@ -9,7 +9,7 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
 from ...model.optional_facts import Box, Collider, Mass, Material
-from ...model.paths import ancestors, parent_of, paths_below
+from ...model.paths import ancestors, paths_below
 from ..walking import walk
 from .masses import mass_of
 from .prims import is_collider
@@ -84,11 +84,11 @@ def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
     @functools.cache
     def is_soft(path: str) -> bool:
         """Cloth, cables and particles have colliders too, with other needs than a rigid body's."""
-        schemas = " ".join(applied_schemas(view.prim(path))) if path else ""
-        is_itself = "Deformable" in schemas or "Particle" in schemas
-        return is_itself or bool(path and is_soft(parent_of(path)))
+        schemas = " ".join(applied_schemas(view.prim(path)))
+        return "Deformable" in schemas or "Particle" in schemas
 
-    return [_collider(view, path, "") for path in sorted(set(paths)) if not is_soft(path)]
+    rigid = (p for p in sorted(set(paths)) if not any(map(is_soft, (p, *ancestors(p)))))
+    return [_collider(view, path, "") for path in rigid]
 
 
 def read_ghost_bodies(view: StageView, stage: Stage) -> list[str]:
