@@ -210,7 +210,7 @@ FAULTS = {
     "size as a float": Fault("colliders", prop(shape("float size = 0.1")), "", "other inertia", PROP, BOTH),
     "points only as samples": Fault("colliders", prop(mesh()).replace(f"points = {CORNERS}", f"points.timeSamples = {{0: {CORNERS}}}"), "falls", "refused", PROP),
     "flat mesh": Fault("colliders", prop(mesh(points=FLAT)), "?", "refused", PROP),
-    "index past the points": Fault("colliders", prop(mesh(faces=[*FACES[:-1], 99])), "", "refused", prop(mesh())),
+    "index past the points": Fault("colliders", prop(mesh(faces=[*FACES[:-1], 99], points=CORNERS[::-1])), "", "refused", prop(mesh())),
     "triangles": Fault("colliders", prop(mesh("none")), "ignored", "", prop(mesh())),
     "SDF API without sdf": Fault("colliders", prop(mesh("none", apis=[COLLISION, MESH_API, SDF_API])), "ignored", "", prop(mesh())),
     "collision on an Xform": Fault("colliders", prop(prim("Group", shape(apis=()), apis=[COLLISION])), "", "falls", PROP),

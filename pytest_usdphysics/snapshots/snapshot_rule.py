@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..model.checks import Check
+from ..model.checks import Check, Remark
 from ..rules.shared.asset import Asset
 from ..rules.shared.rule import Rule
 
@@ -22,21 +22,29 @@ RULE = Rule(
     name="snapshot",
     one_test_per="asset with bodies",
     sets=(),
-    needs=("poses", "masses", "colliders", "motions", "frames_on_bodies", "mimics", "units"),
+    # All but the first are for files of format 1.
+    needs=(
+        "description",
+        "poses",
+        "masses",
+        "colliders",
+        "motions",
+        "frames_on_bodies",
+        "mimics",
+        "units",
+    ),
     needs_file=True,
     instead_of_listing="--usdphysics-update-snapshots",
 )
 
 
-def check(asset: Asset) -> Iterator[Check]:
-    from .comparison import AssetSnapshot
+def check(asset: Asset) -> Iterator[Check | Remark]:
+    from .asset_snapshot import AssetSnapshot
 
-    snapshot = AssetSnapshot(asset.path, asset.name, asset.selections, asset.settings)
-    if result := snapshot.check(updating=asset.run.updates_files):
-        yield result
+    return AssetSnapshot(asset).check()
 
 
 def remove_orphans(files: Iterable[str]) -> int:
-    from .comparison import remove_if_orphaned
+    from .files import remove_if_orphaned
 
     return sum(map(remove_if_orphaned, files))

@@ -1,13 +1,15 @@
 """Snapshots change with the mechanism, and with nothing else."""
 
 import random
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from pxr import Gf
 
 from pytest_usdphysics import check
-from pytest_usdphysics.snapshots.fields import Writer
+from pytest_usdphysics.snapshots.format_1.fields import Writer
 
 from stages import (
     HINGE,
@@ -24,7 +26,9 @@ from stages import (
 )
 
 UPDATE = "--usdphysics-update-snapshots"
+# Each is the arm below, as a release wrote it. Users have such files, so these must never change.
 FORMAT_1 = Path(__file__).with_name("format_1.snap")
+FORMAT_2 = Path(__file__).with_name("format_2.snap")
 ELBOW = joint(
     "/Robot/Base",
     "/Robot/Fore",
@@ -63,28 +67,32 @@ ARM = layer(
 )
 
 
-@pytest.fixture
-def snap(repo):
-    """The arm, with its snapshot in the first format."""
+@pytest.fixture(params=[FORMAT_1, FORMAT_2], ids=["format 1", "format 2"])
+def snap(repo, request):
+    """The arm, with its snapshot in each format."""
     repo.ini(rules="snapshot")
     repo.write("robot.usda", ARM)
-    return repo.write("__snapshots__/robot.usda.snap", FORMAT_1.read_bytes())
+    return repo.write("__snapshots__/robot.usda.snap", request.param.read_bytes())
 
 
-def test_format_1_is_read_and_written(repo, snap, xdist):
-    assert repo.run().outcomes["snapshot"] == "passed"
-    snap.unlink()
-    assert "There is no snapshot __snapshots__/robot.usda.snap" in repo.run().messages["snapshot"]
+only_format_1 = pytest.mark.parametrize("snap", [FORMAT_1], indirect=True, ids=["format 1"])
+only_format_2 = pytest.mark.parametrize("snap", [FORMAT_2], indirect=True, ids=["format 2"])
+
+
+def test_each_format_is_read_and_format_2_is_written(repo, snap, xdist):
+    is_old = snap.read_bytes() == FORMAT_1.read_bytes()
+    result = repo.run(*xdist)
+    assert result.outcomes["snapshot"] == "passed"
+    assert ("update-snapshots would cover more" in result.text) == is_old
     repo.write("binary.usdc", ARM)
+    assert "There is no snapshot" in repo.run().messages["binary.usdc::snapshot"]
     result = repo.run(UPDATE, "--usdphysics-rules=snapshot,all", "-k", "snapshot", *xdist)
-    assert "2 snapshots updated" in result.text
-    assert (
-        snap.read_bytes()
-        == snap.with_name("binary.usdc.snap").read_bytes()
-        == FORMAT_1.read_bytes()
-    )
+    assert f"{'2 snapshots' if is_old else '1 snapshot'} updated" in result.text
+    assert snap.read_bytes() == FORMAT_2.read_bytes()
+    assert snap.with_name("binary.usdc.snap").read_bytes() == FORMAT_2.read_bytes()
 
 
+@only_format_1
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
@@ -95,22 +103,153 @@ def test_format_1_is_read_and_written(repo, snap, xdist):
         ("(0, 0, 90)", "(0, 0, 91)", "rot 0,0,90 -> 0,0,91"),
         ('Cube "Pad"', 'Sphere "Pad"', "colliders 2*Cube -> Cube+Sphere"),
         (f'"{ROOT_API}"', '"Other"', "The root </Robot> is gone"),
-        (
-            "mimicJoint = </Robot/Elbow>",
-            "mimicJoint = </Robot/Anchor>",
-            "</Robot/Wrist> with tool:cup",
-        ),
+        ("Joint = </Robot/Elbow>", "Joint = </Robot/Anchor>", "</Robot/Wrist> with tool:cup"),
+        (CUP, body("Cap"), "</Robot/Cap> with tool:cup is new"),
     ],
 )
-def test_a_change_is_told_in_words_and_numbers_and_moves_one_line(repo, snap, old, new, said):
+def test_format_1_notices_what_it_holds(repo, snap, old, new, said):
+    assert said in repo.check(ARM.replace(old, new)).messages["snapshot"].splitlines()[0]
+
+
+@only_format_1
+def test_format_1_passes_what_it_did_not_see(repo, snap):
+    """Neither a vendor's value, nor a schema that only comes with a vendor's."""
+    extra = prim("Look", kind="Sphere", apis=["NewtonCollisionAPI", "NewtonMassAPI"])
+    text = ARM.replace(
+        prim("Look", kind="Sphere"), f"float physxRigidBody:linearDamping = 3\n{extra}"
+    )
+    assert repo.check(text).code == 0
+
+
+@only_format_2
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("mass = 2", "mass = 5000", "The body </Robot/Fore> has changed: physics:mass 2 -> 5000"),
+        ("upperLimit = 120", "upperLimit = 121", "physics:upperLimit 120 -> 121"),
+        ("stiffness = 50", "stiffness = 0", "stiffness 50 -> 0"),
+        ("= 45", "= 45\nfloat drive:angular:physics:damping = 2", "damping none -> 2"),
+        ("= 45", "= 45\nfloat physxJoint:armature = 2", "armature none -> 2"),
+        ("(0, 0, 90)", "(0, 0, 91)", "90 degrees about 0, 0, 1 -> 91 degrees"),
+        ('"PhysicsMassAPI"', '"Other"', "PhysicsMassAPI applied -> none"),
+        ("metersPerUnit = 1", "metersPerUnit = 2", "The stage has changed"),
+        ("Joint = </Robot/Elbow>", "Joint = </Robot/Anchor>", "</Robot/Anchor> (with tool:cup)"),
+    ],
+)
+def test_a_change_is_told_once_in_words_and_numbers_and_moves_one_line(repo, snap, old, new, said):
     result = repo.check(ARM.replace(old, new), "--usdphysics-summary=page.md")
     assert said in result.messages["snapshot"].splitlines()[0]
-    assert said.rpartition(" ")[2] in (repo.path / "page.md").read_text()
+    assert result.messages["snapshot"].count("has changed") == 1
+    assert "has changed" in (repo.path / "page.md").read_text()
     repo.run(UPDATE)
     assert repo.run().code == 0
-    before, after = (set(path.read_text().splitlines()) for path in (FORMAT_1, snap))
-    assert len(before - after) == 1 or old == ELBOW
-    assert len(after - before) <= 1
+    before, after = (Counter(path.read_text().splitlines()) for path in (FORMAT_2, snap))
+    assert max((before - after).total(), (after - before).total()) == 1
+
+
+def headlines(repo, text):
+    message = repo.check(text).messages["snapshot"]
+    return [line.strip() for line in message.splitlines() if line.strip().startswith("The ")]
+
+
+@only_format_2
+def test_what_is_gone_or_new_is_told_with_its_colliders(repo, snap):
+    text = ARM.replace(ELBOW, body("Lamp", pose((5, 0, 0))))
+    assert headlines(repo, text) == [
+        "The joint </Robot/Elbow> is gone",
+        "The body </Robot/Lamp> is new, with 1 collider",
+    ]
+
+
+@only_format_2
+def test_a_lost_variant_is_noticed(repo, snap):
+    assert headlines(repo, ARM.replace('"cup"', '"mug"'))[0] == "The variant tool:cup is gone"
+
+
+@only_format_2
+def test_a_change_of_behaviour_comes_before_the_renames(repo, snap):
+    text = ARM.replace("Fore", "Lower").replace("Base", "Foot").replace("Elbow", "Knee")
+    assert headlines(repo, text.replace("(0.70710678, 0, 0, 0.70710678)", "(1, 0, 0, 0)")) == [
+        "The joint </Robot/Knee>, renamed from </Robot/Elbow>, has changed: physics:localRot0 "
+        "90 degrees about 0, 0, 1 -> 0 degrees",
+        "The body </Robot/Base> is renamed to </Robot/Foot>",
+        "The body </Robot/Fore> is renamed to </Robot/Lower>",
+    ]
+
+
+@only_format_2
+def test_a_new_name_for_the_whole_robot_is_one_rename(repo, snap):
+    assert headlines(repo, ARM.replace("Robot", "Machine")) == [
+        "The root </Robot> is renamed to </Machine>"
+    ]
+
+
+def test_a_link_that_is_moved_under_another_is_renamed(repo):
+    repo.ini(rules="snapshot")
+    flat = body("Arm", pose((1, 0, 0))), body("Hand", pose((3, 0, 0)))
+    repo.check(layer(prim("Robot", *flat)), UPDATE)
+    nested = body("Arm", pose((1, 0, 0)), body("Hand", pose((2, 0, 0))))
+    assert headlines(repo, layer(prim("Robot", nested))) == [
+        "The body </Robot/Hand> is renamed to </Robot/Arm/Hand>"
+    ]
+
+
+@only_format_2
+def test_a_file_is_compared_on_what_it_says_it_covers(repo, snap):
+    snap.write_text(snap.read_text().replace(" mjc", ""))
+    motor = prim("Motor", "rel mjc:target = </Robot/Elbow>", kind="MjcActuator")
+    result = repo.check(
+        ARM.replace(ELBOW, f"{ELBOW}\n{motor}").replace("= 45", "= 45\ndouble mjc:damping = 1")
+    )
+    assert (result.code, "would cover more" in result.text) == (0, True)
+    assert repo.check(ARM.replace("mass = 2", "mass = 3")).code == 1
+    repo.check(ARM, UPDATE)
+    assert snap.read_bytes() == FORMAT_2.read_bytes()
+
+
+@only_format_2
+def test_what_a_later_release_covers_is_passed_over_and_never_dropped(repo, snap):
+    later = (
+        snap.read_text()
+        .replace(" mjc", " mjc acme")
+        .replace("mass = 2", "mass = 2\n  acme:glue = 1")
+    )
+    snap.write_text(later)
+    assert repo.run().code == 0
+    assert "Upgrade pytest-usdphysics" in repo.run(UPDATE).messages["snapshot"]
+    assert snap.read_text() == later
+
+
+def test_long_and_odd_values_survive_the_file(repo):
+    values = [
+        f"uniform double[] mjc:gainPrm = {[n / 7 for n in range(60)]}",
+        r'string newton:note = "a,  b %41 = \n é; no"',
+    ]
+    text = layer(body("Robot", *values, apis=["Physx odd=API"]))
+    repo.ini(rules="snapshot")
+    repo.check(text, UPDATE)
+    lines = (repo.path / "__snapshots__/robot.usda.snap").read_text("utf-8").splitlines()
+    assert 150 < max(map(len, lines)) <= 160
+    assert repo.run().code == 0
+    assert repo.check(text.replace(str(59 / 7), "9")).code == 1
+    assert repo.check(text.replace("%41", "A")).code == 1
+
+
+@only_format_2
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: text.partition("\n")[0],
+        lambda text: text.replace("mass = 2", "mass = 9\n  physics:mass = 2"),
+        lambda text: text.replace("body /Robot/Cap", "body /Robot/Base"),
+        lambda text: text.replace("covers", "  covers"),
+        lambda text: text.replace("  physics:mass = 2", "  no physics:mass"),
+        lambda text: text + "variant tool:cup\n",
+    ],
+)
+def test_a_spoilt_file_fails_with_its_line(repo, snap, spoil):
+    snap.write_text(spoil(snap.read_text()))
+    assert "robot.usda.snap" in repo.run().messages["snapshot"].splitlines()[0]
 
 
 @pytest.mark.parametrize(
@@ -126,8 +265,33 @@ def test_a_change_is_told_in_words_and_numbers_and_moves_one_line(repo, snap, ol
 )
 def test_noise_and_looks_change_nothing(repo, snap, old, new):
     assert repo.check(ARM.replace(old, new)).code == 0
+    snap.write_bytes(FORMAT_2.read_bytes())
     assert "0 snapshots updated" in repo.run(UPDATE).text
-    assert snap.read_bytes() == FORMAT_1.read_bytes()
+    assert snap.read_bytes() == FORMAT_2.read_bytes()
+
+
+@only_format_2
+def test_an_update_keeps_the_text_of_what_differs_only_by_rounding(repo, snap):
+    repo.check(ARM.replace("mass = 2", "mass = 2.000051").replace("= 120", "= 99"), UPDATE)
+    assert snap.read_text() == FORMAT_2.read_text().replace("= 120", "= 99")
+
+
+@only_format_2
+def test_an_update_of_the_authored_selection_keeps_the_untried_variants(repo, snap):
+    repo.check(ARM.replace("= 120", "= 99"), UPDATE, "--usdphysics-skip-variants=tool:cup")
+    assert snap.read_text() == FORMAT_2.read_text().replace("= 120", "= 99")
+
+
+@only_format_1
+def test_an_update_says_when_it_has_to_drop_untried_variants(repo, snap):
+    result = repo.check(ARM.replace("= 120", "= 99"), UPDATE, "--usdphysics-variants=none")
+    assert "The new snapshot lacks them" in result.warnings[0]
+    assert repo.run().failed == ["snapshot"]
+
+
+def test_an_asset_with_only_static_colliders_is_counted(repo):
+    result = repo.check(layer(prim("Robot", collider())), "--usdphysics-rules=snapshot")
+    assert "1 asset has colliders but no rigid body" in result.text
 
 
 def test_rotations_are_the_angles_of_a_rotate_xyz():
@@ -148,12 +312,13 @@ def test_crlf_and_a_bom_compare_equal(repo, snap):
 
 def test_a_malformed_snapshot_fails_until_an_update(repo, snap):
     snap.write_bytes(snap.read_bytes().replace(b"\nbody", b"\n<<<<<<< HEAD\nbody", 1))
-    assert "robot.usda.snap:3 has a line that is no part" in repo.run().messages["snapshot"]
+    line = repo.line_of(snap, "<<<")
+    assert f"robot.usda.snap:{line} has a line that is no part" in repo.run().messages["snapshot"]
     assert repo.run(UPDATE).code == repo.run().code == 0
 
 
 def test_a_newer_format_is_neither_read_nor_replaced(repo, snap):
-    snap.write_bytes(newer := snap.read_bytes().replace(b"format 1", b"format 2"))
+    snap.write_bytes(newer := re.sub(rb"format \d", b"format 3", snap.read_bytes()))
     assert "Upgrade pytest-usdphysics" in repo.run(UPDATE).messages["snapshot"]
     assert snap.read_bytes() == newer
 
@@ -166,16 +331,18 @@ def test_an_asset_that_loses_all_its_bodies_fails(repo, snap):
 
 @pytest.mark.parametrize("arguments", [["--usdphysics-variants=none"], ["-k", "load"], ["--co"]])
 def test_an_update_keeps_what_did_not_run(repo, snap, arguments):
+    before = snap.read_bytes()
     repo.check(ARM.replace(CUP, ""), UPDATE, *arguments)
-    assert snap.read_bytes() == FORMAT_1.read_bytes()
+    assert snap.read_bytes() == before
 
 
 @pytest.mark.parametrize(
     "text", ["damaged", layer(body("Robot", meta="references = @./gone.usd@"))]
 )
 def test_an_update_leaves_the_snapshot_of_an_asset_that_fails_load(repo, snap, text):
+    before = snap.read_bytes()
     assert repo.check(text, UPDATE).outcomes == {"load": "failed", "snapshot": "skipped"}
-    assert snap.read_bytes() == FORMAT_1.read_bytes()
+    assert snap.read_bytes() == before
 
 
 def test_a_layer_that_was_always_waived_hides_no_change(repo):
@@ -203,17 +370,6 @@ def test_an_update_without_the_rule_says_so(repo):
         pytest.ExitCode.USAGE_ERROR,
         True,
     )
-
-
-def test_deep_paths_are_shortened_and_stay_apart(repo):
-    text = body("Tip")
-    for level in range(20):
-        text = body(f"link_{level}", text)
-    repo.ini(rules="snapshot")
-    repo.check(layer(prim("Robot", prim("Left", text), prim("Right", body("Tip")))), UPDATE)
-    lines = (repo.path / "__snapshots__/robot.usda.snap").read_text().splitlines()
-    assert max(map(len, lines)) < 100
-    assert sum(line.startswith("body /Robot/.../link_0/Tip ") for line in lines) == 1
 
 
 def test_check_compares_a_file_too(repo, snap):
@@ -247,10 +403,10 @@ def test_an_update_does_not_delete_another_tools_file(repo):
 @pytest.mark.parametrize(
     ("old", "new", "field"),
     [
-        ("(0.01, 0.01, 0.01)", "(50, 50, 50)", "colliderInertia"),
-        ("(0.5, 0, 0)", "(9, 0, 0)", "colliderCom"),
-        ("(0.1, 0, 0)", "(0.5, 0, 0)", "mean"),
-        ("-30", "-170", "limits"),
+        ("(0.01, 0.01, 0.01)", "(50, 50, 50)", "physics:diagonalInertia"),
+        ("(0.5, 0, 0)", "(9, 0, 0)", "physics:centerOfMass"),
+        ("(0.1, 0, 0)", "(0.5, 0, 0)", "pose:position"),
+        ("-30", "-170", "physics:lowerLimit"),
     ],
 )
 def test_a_change_in_one_collider_or_beside_a_huge_limit_shows(repo, old, new, field):
@@ -269,3 +425,10 @@ def test_a_change_in_one_collider_or_beside_a_huge_limit_shows(repo, old, new, f
     repo.ini(rules="snapshot")
     repo.check(text, UPDATE)
     assert f"has changed: {field} " in repo.check(text.replace(old, new)).messages["snapshot"]
+
+
+@only_format_2
+def test_a_layer_that_is_waived_since_may_explain_a_change(repo, snap):
+    repo.ini(rules="snapshot", allow_missing="./gone.usda")
+    text = ARM.replace("metersPerUnit = 1", "metersPerUnit = 1\nsubLayers = [@./gone.usda@]")
+    assert repo.check(text.replace(ELBOW, "")).outcomes["snapshot"] == "skipped"

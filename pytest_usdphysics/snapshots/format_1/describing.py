@@ -6,8 +6,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..model.facts import Body, End, Joint, Stage
-from ..model.optional_facts import Collider, Drive, Motion, bounds_of
+from ...model.facts import Body, End, Joint, Stage
+from ...model.optional_facts import Collider, Drive, Motion, bounds_of
 from .fields import Fields, Mechanics, Subject, Writer, short_names
 
 _LONGEST_PATH = 50

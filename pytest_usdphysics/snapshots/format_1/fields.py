@@ -1,4 +1,7 @@
-"""What a snapshot says, how it writes numbers, and when two of them are the same."""
+"""What format 1 says, how it writes numbers, and when two of them are the same.
+
+Stored files hold the results of exactly these formulas, so they must not change.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +31,15 @@ Mechanics = dict[Subject, Fields]
 class Snapshot(NamedTuple):
     authored: Mechanics
     variants: dict[str, dict[Subject, Fields | None]]  # what each changes; None for what it lacks
+
+    @property
+    def missing(self) -> list[str]:
+        """The files that were missing, and waived, when it was written."""
+        subjects = [
+            *self.authored,
+            *(each for changes in self.variants.values() for each in changes),
+        ]
+        return [name for kind, name in subjects if kind == "missing"]
 
 
 class Writer:
