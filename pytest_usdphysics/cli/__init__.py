@@ -19,6 +19,10 @@ def main(words: Sequence[str] | None = None) -> int:
         arguments = parse(sys.argv[1:] if words is None else words)
         settings = settings_from(arguments)
         with Terminal() as out:
+            if arguments.command == "diff":
+                from .diff import diff
+
+                return diff([arguments.old, arguments.new], settings, out)
             from .check import check
 
             return check(arguments.paths, settings, out, as_json=arguments.json)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from ..checking.settings import flag_arguments, make_settings, validate
 from ..model.setting_values import Given
-from ..model.settings import Settings
+from ..model.settings import Settings, keys_of
 from .terminal import UsageError
 from .wording import FLAGS
 
@@ -21,6 +21,12 @@ examples:
   usdphysics check robot.usd --source robot.urdf
 
 exit code: 0 if all is sound, 1 if a check fails, 2 for bad usage"""
+_DIFF_EXAMPLES = """\
+examples:
+  usdphysics diff robot_v1.usd robot_v2.usd
+  usdphysics diff robot.urdf robot.usd
+
+exit code: 0 if the two are the same, 1 if they differ, 2 for bad usage or an unreadable file"""
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -28,7 +34,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "usdphysics",
         description="Check the rigid bodies and joints of OpenUSD assets.",
-        epilog=_CHECK_EXAMPLES,
+        epilog=_CHECK_EXAMPLES.replace("\n\n", "\n  usdphysics diff robot.urdf robot.usd\n\n"),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
@@ -44,6 +50,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     check.add_argument("--simulate", action="store_true", help="Also run each asset in the engine")
     check.add_argument("--json", action="store_true", help="Print every result as JSON")
     _add_settings(check, list(FLAGS))
+
+    diff = _add_command(commands, "diff", "Tell how two robots differ", _DIFF_EXAMPLES)
+    diff.add_argument("old", metavar="OLD", help="A USD, URDF or MJCF file")
+    diff.add_argument("new", metavar="NEW", help="Another, in any of the three formats")
+    _add_settings(diff, ["allow_missing", *keys_of("reading")])
 
     if not words or words[0] not in commands.choices:
         return parser.parse_args(words)

@@ -1,0 +1,47 @@
+"""What code that drives a robot would notice: other names, and another order of the joints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..model.engines import ENGINES
+from .assembly import Assembly
+from .blueprint import Body, Joint
+from .building import bodies_by_robot
+from .joint_order import joint_orders
+from .pairing import Pairing
+
+
+class Reordering(NamedTuple):
+    engine: str
+    old: list[Joint]
+    new: list[Joint]
+
+
+def renames(pairing: Pairing) -> Iterator[tuple[Body | Joint, Body | Joint]]:
+    old, new = pairing.old.blueprint.bodies, pairing.new.blueprint.bodies
+    bodies = [
+        (body, new[pairing.bodies[path]]) for path, body in old.items() if path in pairing.bodies
+    ]
+    pairs: list[tuple[Body | Joint, Body | Joint]] = [*bodies, *pairing.joint_pairs()]
+    return ((one, other) for one, other in pairs if one.name != other.name)
+
+
+def reorderings(pairing: Pairing) -> Iterator[Reordering]:
+    """Only the joints that both have count. Any other is a difference already."""
+    new_orders = list(_orders(pairing.new))
+    for old_order in _orders(pairing.old):
+        for engine in ENGINES:
+            olds = old_order[engine.name]
+            partners = [pairing.joints.get(joint.path) for joint in olds]
+            for news in (order[engine.name] for order in new_orders):
+                paths = dict.fromkeys(joint.path for joint in news)
+                shared = [path for path in partners if path in paths]
+                if shared != list(filter(set(shared).__contains__, paths)):
+                    yield Reordering(engine.title, olds, news)
+
+
+def _orders(assembly: Assembly) -> Iterator[dict[str, list[Joint]]]:
+    for bodies in bodies_by_robot(assembly.blueprint, assembly.tree).values():
+        yield joint_orders(assembly.tree, bodies)
