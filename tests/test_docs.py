@@ -1,6 +1,8 @@
 """What the README and the manual show is what the plugin does."""
 
+import contextlib
 import doctest
+import io
 import os
 import re
 import shlex
@@ -10,6 +12,7 @@ import pytest
 from pxr import Usd
 
 from pytest_usdphysics.checking.rule_loader import NAMES, module_of
+from pytest_usdphysics.cli import main
 
 from rules_page import up_to_date_page
 from stages import layer, prim
@@ -20,6 +23,8 @@ PAGES = {
     for path in [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 }
 TESTED_APART = ("adopting", "simulate")  # below, and in tests/engines
+SOURCE = """<robot><link name="Base"/><link name="Arm"/><joint name="Elbow" type="revolute">
+<parent link="Base"/><child link="Arm"/><limit upper="0.7854"/></joint></robot>"""
 CELL = """#usda 1.0
 (
     defaultPrim = "Cell"
@@ -49,6 +54,8 @@ def follow(repo, text, other_commands=None):
                 command, _, shown = step.partition("\n")
                 if command.startswith("pytest"):
                     run_as_shown(repo, command, shown)
+                elif command.startswith("usdphysics"):
+                    command_as_shown(command, shown)
                 else:
                     other_commands[command]()
         elif language == "pycon":
@@ -67,11 +74,23 @@ def follow(repo, text, other_commands=None):
 def run_as_shown(repo, command, shown):
     """A run must be green unless the page shows that it is not."""
     result = repo.run(*shlex.split(command)[1:])
+    assert_shows(result.text, shown)
+    assert bool(result.code) == bool(re.search(r"\d failed|FAILED|ERROR", shown)), command
+
+
+def command_as_shown(command, shown):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        code = main(shlex.split(command)[1:])
+    assert_shows(output.getvalue(), shown)
+    assert code == bool(re.search(r"\d (failed|changes? of behaviour)|FAIL", shown)), command
+
+
+def assert_shows(output, shown):
+    """Three dots stand for any text."""
     position = 0
     for piece in re.split(r" ?\.\.\.\n?", shown):
-        assert piece in result.text[position:], command
-        position = result.text.index(piece, position) + len(piece)
-    assert bool(result.code) == bool(re.search(r"\d failed|FAILED|ERROR", shown)), command
+        assert piece in output[position:]
+        position = output.index(piece, position) + len(piece)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +148,9 @@ def test_each_rules_example_fails_and_then_passes(repo, rule):
         lines = [line[1:] for line in example.splitlines() if line[0] in marks]
         text = "\n".join(lines) if "#usda" in example else layer(prim("Robot", *lines))
         update = ["--usdphysics-update-snapshots"] * ((rule, verdict) == ("snapshot", "passed"))
+        if rule == "source":
+            repo.write("robot.urdf", SOURCE)
+            repo.ini(sources="robot.usda::robot.urdf")
         result = repo.check(text, f"--usdphysics-rules={rule}", "--usdphysics-engine=both", *update)
         assert result.outcomes.pop("load") == "passed"
         assert min(result.outcomes.values()) == verdict

@@ -1,4 +1,6 @@
 BROKEN = [
+    "broken/arm_drifted.usda::source[/Arm/Base/Upper]",
+    "broken/arm_drifted.usda::source[/Arm/Joints/Elbow]",
     "broken/flat_arm_gripper_loose.usda::one-piece[/Arm]",
     "broken/flat_arm_limp_drive.usda::drives[/Arm/Elbow]",
     "broken/mistyped_target.usda::joint-ends[/Rover/Mount]",

@@ -95,15 +95,13 @@ class Alignments(dict[str, Array]):
             if not self._faults(piece, alignment):
                 return alignment
 
-        def faults(alignment: Array, price: float) -> float:
-            """Leaving the parent's alignment is a fault of the joint, unless it has one anyway."""
-            is_free = not joint.fits(inherited) or is_small(*joint.shift(inherited, alignment))
-            return self._faults(piece, alignment) + (0 if is_free else price)
-
-        # In a tie a link's own frame wins against the parent's alignment, and a fit loses.
-        priced = [(each, 0.5) for each in (*near, inherited, *by_frames)]
-        priced += [(each, 1) for each in self._by_fitting(piece)]
-        return min(priced, key=lambda candidate: faults(*candidate))[0]
+        # To leave the parent's alignment is a fault of the joint, unless that has one anyway.
+        # In a tie the link's own frame wins against the parent's alignment, and a fit loses.
+        price = 1 if joint.fits(inherited) else 0
+        priced = [(each, 0.0) for each in (*near, inherited)]
+        priced += [(each, price / 2) for each in by_frames]
+        priced += [(each, price) for each in self._by_fitting(piece)]
+        return min(priced, key=lambda pair: self._faults(piece, pair[0]) + pair[1])[0]
 
     def _misfits(self, piece: str, alignment: Array) -> int:
         joints = sum(not joint.fits(alignment) for joint in self._below[piece])
@@ -142,13 +140,21 @@ class Alignments(dict[str, Array]):
         for group in ([piece, *children], [piece], *([child] for child in children)):
             lumps = [lump for each in group for lump in self.lumps[each]]
             joints = [joint for each in group for joint in self._below[each]]
-            yield from _fitted(lumps, joints + [self._above[p] for p in group if p in self._above])
+            joints += [self._above[each] for each in group if each in self._above]
+            hinges = [joint for joint in joints if joint.old.type == joint.new.type == "revolute"]
+            yield from _fitted(lumps, joints, hinges)
+            if lumps and group == [piece]:
+                yield from _fitted(lumps, joints, [])  # in case that a hinge is out of place
 
 
-def _fitted(lumps: Sequence[LumpPair], joints: Sequence[JointPair]) -> Iterator[Array]:
-    """Yield the rigid motion that fits best, by Kabsch's method. NaN in a file gives none."""
+def _fitted(
+    lumps: Sequence[LumpPair], joints: Sequence[JointPair], hinges: Sequence[JointPair]
+) -> Iterator[Array]:
+    """Yield the rigid motion that fits best, by Kabsch's method. NaN in a file gives none.
+
+    It fits the masses, the directions of the joints, and the places of the hinges.
+    """
     lumps = [lump for lump in lumps if "centre" in lump.compared]
-    hinges = [joint for joint in joints if joint.old.type == joint.new.type == "revolute"]
     axes = [joint for joint in joints if joint.old.type in ("revolute", "prismatic")]
     origins, vectors = [], []
     for index in (0, 1):  # the old robot, and the new

@@ -7,8 +7,15 @@ reversed axis runs without complaint, so no other rule can find it. The rule is 
 | `source` | The source can't be read, or a joint or a link with mass is in one file only |
 | `source[/Robot/Elbow]` | That joint or body differs from the source |
 
+Here the URDF says `<limit upper="0.7854"/>`, which is 45 degrees:
+
 ```diff
+ def Xform "Base" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
+ def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
  def PhysicsRevoluteJoint "Elbow" {
+     rel physics:body0 = </Robot/Base>
+     rel physics:body1 = </Robot/Arm>
+     float physics:lowerLimit = 0
 -    float physics:upperLimit = 90
 +    float physics:upperLimit = 45
  }
