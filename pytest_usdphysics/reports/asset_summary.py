@@ -89,7 +89,7 @@ class Summariser:
         fails = any(c.verdict == "fail" and c.id.name not in known for c in report.checks)
         self._pictured += fails
         if self._assets <= DRAW_ALL_UP_TO or (fails and self._pictured <= MOST_ASSETS):
-            return summary._replace(pictures=pictures_of(report))
+            return summary._replace(pictures=pictures_of(report, unmarked=known))
         return summary
 
 

@@ -74,6 +74,7 @@ class Joint(NamedTuple):
     mimics: Sequence[Mimic] = ()
     unstated: Collection[str] = ()  # the kinds of value that are left to the engine
     is_excluded: bool = False  # from the articulation, as is a joint that closes a loop
+    is_generic: bool = False  # written as USD's generic joint, whichever `type` it amounts to
     display_name: str = ""
 
     @property

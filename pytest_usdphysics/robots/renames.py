@@ -20,12 +20,16 @@ class Reordering(NamedTuple):
 
 
 def renames(pairing: Pairing) -> Iterator[tuple[Body | Joint, Body | Joint]]:
-    old, new = pairing.old.blueprint.bodies, pairing.new.blueprint.bodies
-    bodies = [
-        (body, new[pairing.bodies[path]]) for path, body in old.items() if path in pairing.bodies
+    old, new = pairing.old.blueprint, pairing.new.blueprint
+    new_joints = {joint.path: joint for joint in new.joints}
+    pairs: list[tuple[Body | Joint, Body | Joint | None]] = [
+        *((b, new.bodies.get(pairing.bodies.get(b.path, ""))) for b in old.bodies.values()),
+        *((j, new_joints.get(pairing.joints.get(j.path, ""))) for j in old.joints),
     ]
-    pairs: list[tuple[Body | Joint, Body | Joint]] = [*bodies, *pairing.joint_pairs()]
-    return ((one, other) for one, other in pairs if one.name != other.name)
+    for one, other in pairs:
+        is_named = "MJCF" not in (old.format, new.format) or isinstance(one, Body) or one.moves
+        if other and one.name != other.name and is_named:  # in MJCF a weld has no name
+            yield one, other
 
 
 def reorderings(pairing: Pairing) -> Iterator[Reordering]:

@@ -53,6 +53,7 @@ def read_joint(stage: facts.Stage, mechanism: Mechanism, fact: facts.Joint) -> J
         mimics=mimics,
         unstated=unstated,
         is_excluded=fact.excluded,
+        is_generic=fact.kind == "generic",
         display_name=stage.robot_facts.joints[fact.path].display_name,
     )
 

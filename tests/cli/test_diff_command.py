@@ -51,13 +51,13 @@ def test_a_rename_alone_is_a_difference(diff):
     assert (code, output.splitlines()[0]) == (1, "joint link_2_joint: renamed to knee")
 
 
-def test_another_order_of_the_joints(diff):
+def test_a_new_name_can_change_the_order_of_the_joints(diff):
     parts = random_parts(0, count=3)
-    parts[2].parent = parts[0]
-    old, new = as_urdf(parts), as_urdf([parts[0], parts[2], parts[1]])
-    code, output = diff(old, new, ("old.urdf", "new.urdf"))
+    parts[2].parent, parts[2].kind = parts[0], parts[1].kind
+    old = as_usd(parts)
+    code, output = diff(old, old.replace("link_1_joint", "wrist"))
     assert code == 1
-    assert "joint order in PhysX\n  - link_1_joint link_2_joint\n  + link_2_joint link_1" in output
+    assert "joint order in PhysX\n  - link_1_joint link_2_joint\n  + link_2_joint wrist" in output
 
 
 @pytest.mark.parametrize(

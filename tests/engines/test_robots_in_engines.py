@@ -31,6 +31,25 @@ def test_masses_and_the_order_of_joints(run_stage, stage_file, engine, seed):
         assert inertia == pytest.approx(np.array(link.inertia), abs=1e-4)
 
 
+@pytest.mark.parametrize("engine", ["physx", "newton"])
+def test_the_order_of_joints_of_every_type_on_one_link(run_stage, stage_file, engine):
+    mass = "float physics:mass = 1\nfloat3 physics:diagonalInertia = (1, 1, 1)"
+    prims = [prim("Base", mass, apis=["PhysicsRigidBodyAPI", "PhysicsMassAPI"])]
+    locked = ["transX", "transY", "transZ", "rotY", "rotZ"]
+    locks = [f"float limit:{axis}:physics:{end}" for axis in locked for end in ("low=1", "high=-1")]
+    kinds = {"z": "Revolute", "a9": "Revolute", "a10": "Revolute", "B": "Prismatic", "A": ""}
+    for name, kind in {**kinds, "_c": "Spherical"}.items():
+        ends = f"rel physics:body0 = </R/Base>\nrel physics:body1 = </R/L{name}>"
+        lines, apis = ([], []) if kind else (locks, [f"PhysicsLimitAPI:{axis}" for axis in locked])
+        prims.append(prims[0].replace("Base", f"L{name}"))
+        prims.append(prim(name, ends, *lines, kind=f"Physics{kind}Joint", apis=apis))
+    anchor = prim("Anchor", "rel physics:body1 = </R/Base>", kind="PhysicsFixedJoint")
+    path = stage_file(prim("R", *prims, anchor, apis=[ROOT_API]))
+    (robot,) = read_robots(path)
+    order = run_stage(engine, path, seconds=0.01).joint_order
+    assert [joint.removeprefix("/R/") for joint in order] == robot.joint_order(engine)
+
+
 SHAPES = {
     "Cube": "double size = 0.2",
     "Sphere": "double radius = 0.1",
@@ -46,7 +65,8 @@ def test_a_mass_that_is_estimated_from_a_collider(run_stage, stage_file, engine,
     def {shape} "Shape" (apiSchemas = ["PhysicsCollisionAPI"]) {{\n{SHAPES[shape]}\n}}\n}}"""
     path = stage_file(f"""def Xform "R" (apiSchemas = ["PhysicsArticulationRootAPI"]) {{
     def Xform "A" {body}\ndef Xform "B" {body}
-    def PhysicsRevoluteJoint "J" {{\nrel physics:body0 = </R/A>\nrel physics:body1 = </R/B>\n}}\n}}""")
+    def PhysicsRevoluteJoint "J" {{
+        rel physics:body0 = </R/A>\nrel physics:body1 = </R/B>\n}}\n}}""")
     built, (robot,) = run_stage(engine, path, seconds=0.01).bodies["/R/A"], read_robots(path)
     assert built.mass == pytest.approx(robot.links[0].mass, rel=0.01)
     inertia = np.reshape(built.inertia, (3, 3))
@@ -58,7 +78,8 @@ HARD_MJCF = """<mujoco><compiler eulerseq="zyx"/>
   <default class="limb"><joint axis="0 1 0" armature="0.01"/><geom type="capsule" size="0.03"/>
     <default class="tip"><joint type="slide" range="-0.1 0.2"/></default></default></default>
 <worldbody><body name="base" pos="0 0 1" euler="10 20 30"><geom type="box" size="0.1 0.2 0.3"/>
-  <frame pos="0.1 0 0" axisangle="0 0 1 45"><body name="arm" childclass="limb" xyaxes="0 1 0 -1 0 1">
+  <frame pos="0.1 0 0" axisangle="0 0 1 45"><body name="arm" childclass="limb"
+      xyaxes="0 1 0 -1 0 1">
     <joint name="pitch" pos="0 0.05 0" ref="15"/><geom fromto="0 0 0 0.3 0 0.1" density="500"/>
     <body name="tip" pos="0.3 0 0.1" zaxis="1 1 0"><joint name="reach" class="tip"/>
       <geom type="ellipsoid" size="0.02 0.03 0.04" mass="0.2" quat="1 2 3 4"/>

@@ -1,0 +1,195 @@
+"""The HTML report: one page that needs no network and no JavaScript."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+
+from ...text import count
+from ..summary import RunSummary, TestRecord
+from .markup import badge, escaped
+from .pictures import DRAW_ALL_UP_TO, MOST_ASSETS, Picture
+
+MOST_CAUSES = 1000  # that are told in full
+MOST_ROWS = 1000  # of a table
+MOST_PICTURE_BYTES = 20_000_000
+_MOST_IN_CONTENTS = 50
+_MOST_NAMES = 50  # of the other tests that one cause fails
+_LONGEST_MESSAGE = 6000
+_OPEN_MESSAGES = 3  # of one asset; the others are folded
+
+Failure = Sequence[TestRecord]  # the tests that fail for one cause
+
+_KEY = {
+    "a link's colliders": '<path class="solid" d="M-20 -14h40v28h-40z"/>',
+    "hinge or ball": '<use href="#joint" transform="scale(1.6)"/>',
+    "slider": '<use href="#slider" transform="scale(1.4)"/>',
+    "weld": '<use href="#weld" transform="scale(1.8)"/>',
+    "at fault": '<path class="fault" d="M-20 -14h40v28h-40z"/>',
+    "where it ends up": '<path class="ghost" d="M-20 -14h40v28h-40z"/>',
+}
+
+
+def render(run: RunSummary) -> str:
+    by_asset: dict[str, list[Failure]] = {}
+    for failure in run.failures[:MOST_CAUSES]:
+        by_asset.setdefault(failure[0].asset, []).append(failure)
+    failing = {test.asset for failure in run.failures for test in failure}
+    others = [name for name in run.assets if name not in by_asset]
+    others = others if len(run.assets) <= DRAW_ALL_UP_TO else []
+    pictures = _pictures_that_fit(run, [*by_asset, *others])
+    undrawn = sum(name not in pictures for name in by_asset if _has_bodies(run, name))
+    sections = [
+        *_head(run),
+        *_contents(by_asset),
+        *(_key() if pictures else ()),
+        *(
+            _failing_asset(number, name, failures, pictures.get(name, ()))
+            for number, (name, failures) in enumerate(by_asset.items())
+        ),
+        *(
+            _other_asset(name, pictures[name], name in failing)
+            for name in others
+            if name in pictures
+        ),
+        *_table("Known failures", [(t.asset, t.test, *t.headlines[:1]) for t in run.known]),
+        *_table("Missing, waived and not checked", _waived(run)),
+        _limits(run, undrawn),
+    ]
+    here = files(__package__)
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        '<meta http-equiv="Content-Security-Policy" '
+        "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+        f"<title>USD physics: {_verdict(run)}</title>\n"
+        f"<style>\n{(here / 'style.css').read_text('utf-8')}</style></head>\n<body>\n"
+        + "\n".join([(here / "symbols.svg").read_text("utf-8"), *sections])
+        + "\n</body></html>\n"
+    )
+
+
+def _verdict(run: RunSummary) -> str:
+    if run.failures:
+        assets = {test.asset for failure in run.failures for test in failure}
+        return f"{count(len(run.failures), 'fault')} in {count(len(assets), 'asset')}"
+    if run.failed_otherwise:
+        return "the run failed"
+    return "no faults found" if run.outcomes else "no tests ran"
+
+
+def _head(run: RunSummary) -> Iterator[str]:
+    is_red = run.failures or run.failed_otherwise or not run.outcomes
+    style, sign = ("failed", "✗") if is_red else ("passed", "✓")
+    yield f'<h1>USD physics: <span class="{style}">{sign} {_verdict(run)}</span></h1>'
+    totals = (f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in run.outcomes.items())
+    yield f'<ul class="totals">{"".join(totals)}</ul>'
+    yield f'<ul class="note">{"".join(f"<li>{escaped(line)}</li>" for line in run.coverage)}</ul>'
+
+
+def _contents(by_asset: Mapping[str, Sequence[Failure]]) -> Iterator[str]:
+    if len(by_asset) < 2:
+        return
+    yield '<nav class="card"><h2>Where the faults are</h2><ol>'
+    for number, (name, failures) in enumerate(list(by_asset.items())[:_MOST_IN_CONTENTS]):
+        rules = dict.fromkeys(failure[0].test.partition("[")[0] for failure in failures)
+        link = f'<a href="#asset{number}">{escaped(name)}</a>'
+        yield f'<li>{link} <span class="note">{escaped(", ".join(rules))}</span></li>'
+    more = len(by_asset) - _MOST_IN_CONTENTS
+    yield "</ol>" + (f"<p>{count(more, 'more asset')} below.</p>" if more > 0 else "") + "</nav>"
+
+
+def _key() -> Iterator[str]:
+    entries = (
+        f'<li><svg viewBox="-28 -28 56 56" aria-hidden="true">{symbol}</svg>{meaning}</li>'
+        for meaning, symbol in _KEY.items()
+    )
+    yield f'<ul class="key note">{"".join(entries)}</ul>'
+
+
+def _has_bodies(run: RunSummary, name: str) -> bool:
+    return name in run.assets and bool(run.assets[name].bodies)
+
+
+def _pictures_that_fit(run: RunSummary, names: Sequence[str]) -> dict[str, list[Picture]]:
+    fitting: dict[str, list[Picture]] = {}
+    room = MOST_PICTURE_BYTES
+    for name in filter(run.assets.__contains__, names):
+        pictures = [Picture(*each) for each in run.assets[name].pictures]
+        size = sum(len(picture.html) for picture in pictures)
+        if pictures and size <= room and len(fitting) < MOST_ASSETS:
+            fitting[name], room = pictures, room - size
+    return fitting
+
+
+def _failing_asset(
+    number: int, name: str, failures: Sequence[Failure], pictures: Sequence[Picture]
+) -> str:
+    marked = [test for picture in pictures for test in picture.tests]
+    marks = {test: mark for mark, test in enumerate(marked, start=1)}
+    in_order = sorted(failures, key=lambda failure: marks.get(failure[0].test, len(marks) + 1))
+    causes = (
+        _cause(failure, marks.get(failure[0].test), is_open=index < _OPEN_MESSAGES)
+        for index, failure in enumerate(in_order)
+    )
+    return (
+        f'<section class="card" id="asset{number}"><h2><span class="failed">✗</span> '
+        f"{escaped(name)}</h2>{''.join(p.html for p in pictures)}{''.join(causes)}</section>"
+    )
+
+
+def _cause(failure: Failure, mark: int | None, *, is_open: bool) -> str:
+    first, *others = failure
+    headline = first.headlines[0] if first.headlines else first.test
+    message = first.message.removeprefix(headline).strip("\n")
+    html = (
+        f'<div class="cause"><h4>{badge(mark) if mark else ""}{escaped(headline)}</h4>'
+        f"<details{' open' if is_open else ''}><summary><code>{escaped(first.test)}</code>"
+        f"</summary><pre>{escaped(message, _LONGEST_MESSAGE)}</pre></details>"
+    )
+    if others:
+        names = [f"{test.asset}::{test.test}" for test in others[:_MOST_NAMES]]
+        names += [f"... and {len(others) - _MOST_NAMES:,} more"] * (len(others) > _MOST_NAMES)
+        assets = count(len({test.asset for test in others}), "asset")
+        html += (
+            f"<details><summary>It also fails {count(len(others), 'test')} in {assets}</summary>"
+            f"<pre>{'<br>'.join(map(escaped, names))}</pre></details>"
+        )
+    return f"{html}</div>"
+
+
+def _other_asset(name: str, pictures: Sequence[Picture], fails: bool) -> str:
+    sign = '<span class="failed">✗</span> ' if fails else ""
+    note = "It fails for a cause that is told above." if fails else "No new fault was found."
+    return (
+        f'<section class="card"><h2>{sign}{escaped(name)}</h2><p class="note">{note}</p>'
+        f"{''.join(picture.html for picture in pictures)}</section>"
+    )
+
+
+def _waived(run: RunSummary) -> list[Sequence[str]]:
+    return [(name, path) for name, asset in run.assets.items() for path in asset.waived]
+
+
+def _table(title: str, rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    if not rows:
+        return
+    yield f'<details class="card"><summary>{title}: {len(rows):,}</summary><table>'
+    for row in rows[:MOST_ROWS]:
+        yield f"<tr>{''.join(f'<td>{escaped(cell)}</td>' for cell in row)}</tr>"
+    more = len(rows) - MOST_ROWS
+    yield (
+        "</table>" + (f"<p>Left out: {count(more, 'row')}.</p>" if more > 0 else "") + "</details>"
+    )
+
+
+def _limits(run: RunSummary, undrawn: int) -> str:
+    left_out = [f"the pictures of {count(undrawn, 'failing asset')}"] * bool(undrawn)
+    if (causes := len(run.failures) - MOST_CAUSES) > 0:
+        left_out.insert(0, count(causes, "fault"))
+    said = f"<p><b>Left out: {' and '.join(left_out)}.</b> See the log.</p>" if left_out else ""
+    return (
+        f'<footer>{said}<p class="note">This page tells up to {MOST_CAUSES:,} faults, and draws up '
+        f"to {MOST_ASSETS} failing assets. Sound assets are drawn in a run of up to "
+        f"{DRAW_ALL_UP_TO}. A mesh is drawn as a few convex pieces.</p></footer>"
+    )
