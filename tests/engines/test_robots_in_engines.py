@@ -6,6 +6,8 @@ from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 from pytest_usdphysics import read_robots
 
+from stages import ROOT_API, prim
+
 
 def sound_parts(seed):
     parts = random_parts(seed)

@@ -106,8 +106,8 @@ class Marker:
             return None
         # The second frame goes to where it differs from the first only on the free axes.
         gap, locked = stage.frames[joint.path], locked_axes(joint, stage.motions[joint.path])
-        if not (locked.distance(gap) > 0 or locked.degrees(gap) > 0):
-            return None
+        if not (locked.distance(gap) * scene.meters_per_unit > 1e-6 or locked.degrees(gap) > 1e-3):
+            return None  # they meet, but for rounding
         free = np.linalg.inv(frame0) @ frame1
         free[list(locked.along), 3] = 0
         if len(locked.about) == 3:

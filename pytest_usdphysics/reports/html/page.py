@@ -52,6 +52,7 @@ def render(run: RunSummary) -> str:
             for name in others
             if name in pictures
         ),
+        _coverage(run),
         *_table("Known failures", [(t.asset, t.test, *t.headlines[:1]) for t in run.known]),
         *_table("Missing, waived and not checked", _waived(run)),
         _limits(run, undrawn),
@@ -84,7 +85,14 @@ def _head(run: RunSummary) -> Iterator[str]:
     yield f'<h1>USD physics: <span class="{style}">{sign} {_verdict(run)}</span></h1>'
     totals = (f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in run.outcomes.items())
     yield f'<ul class="totals">{"".join(totals)}</ul>'
-    yield f'<ul class="note">{"".join(f"<li>{escaped(line)}</li>" for line in run.coverage)}</ul>'
+    for line in run.coverage[:1]:
+        yield f'<p class="note">{escaped(line)}. <a href="#coverage">What was checked</a></p>'
+
+
+def _coverage(run: RunSummary) -> str:
+    lines = "".join(f"<li>{escaped(line)}</li>" for line in run.coverage)
+    heading = "<h2>What was checked, and what was not</h2>"
+    return f'<section class="card" id="coverage">{heading}<ul class="note">{lines}</ul></section>'
 
 
 def _contents(by_asset: Mapping[str, Sequence[Failure]]) -> Iterator[str]:

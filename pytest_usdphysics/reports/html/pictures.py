@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.checks import Check
-from ...model.facts import Scan, Stage
+from ...model.facts import Stage
 from ...model.mechanism import Mechanism
 from ...model.report import AssetReport
 from ...text import count
@@ -35,15 +35,12 @@ class Picture(NamedTuple):
     tests: Sequence[str] = ()
 
 
-def pictures_of(
-    report: AssetReport, scan: Scan | None = None, unmarked: Container[str] = ()
-) -> list[Picture]:
+def pictures_of(report: AssetReport, unmarked: Container[str] = ()) -> list[Picture]:
     """Draw the authored selection, and each other one that fails.
 
-    `scan` is a reading of the same asset with the FACTS, if the report's own lacks them.
     `unmarked` names the failed checks that the page won't show as failures, such as known ones.
     """
-    scan = scan or report.scan
+    scan = report.scan
     stages = {s.selection: s for s in (scan.authored, *scan.variant_stages()) if s.readable}
     plans = [plan for plan in _plans(report, unmarked) if plan[0] in stages]
     pictures: list[Picture] = []

@@ -1,0 +1,62 @@
+"""What the HTML report says. tests/browser has how it looks."""
+
+import re
+
+from pytest_usdphysics.reports.html import page
+from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO
+from pytest_usdphysics.reports.summary import TestRecord as Record
+from pytest_usdphysics.reports.summary import summarise_run
+
+from stages import LOOSE, SOUND, referring
+
+
+def report(repo, *arguments):
+    repo.run("--usdphysics-html=out/report.html", *arguments)
+    return (repo.path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_each_kind_of_fault_has_its_mark(example, xdist):
+    text = report(example, "broken", *xdist)
+    assert "Gripper is loose (hatched)" in text
+    assert re.search(r"frames of Ball are [\d.]+ mm and 0.0° apart. UpperArm .* would snap", text)
+    assert "The joint Elbow (circled)" in text
+    assert "frames of Elbow" not in text  # its axis is reversed, but its frames meet
+
+
+def test_one_cause_is_told_once_with_its_assets(repo):
+    repo.write("robot.usda", LOOSE)
+    for number in range(3):
+        repo.write(f"scene{number}.usda", referring("./robot.usda"))
+    text = report(repo)
+    assert "1 fault in 4 assets" in text
+    assert text.count('class="cause"') == 1
+    assert "It also fails 3 tests in 3 assets" in text
+
+
+def test_sound_assets_are_drawn_only_in_a_small_run(repo, xdist):
+    for number in range(DRAW_ALL_UP_TO):
+        repo.write(f"sound{number}.usda", SOUND)
+    text = report(repo, *xdist)
+    assert ("no faults found" in text, text.count("<figure>")) == (True, DRAW_ALL_UP_TO)
+    repo.write("z.usda", LOOSE)
+    assert report(repo, *xdist).count("<figure>") == 1
+
+
+def test_a_known_failure_is_listed_and_not_marked(repo):
+    repo.check(LOOSE, "--usdphysics-known=known.txt", "--usdphysics-update-known")
+    text = report(repo, "--usdphysics-known=known.txt")
+    assert ("Known failures: 1" in text, "is loose" in text) == (True, False)
+
+
+def test_a_run_that_is_red_for_another_reason_does_not_look_green(repo):
+    repo.write("robot.usda", SOUND)
+    repo.write("test_other.py", "def test_other(): assert False")
+    assert "the run failed" in report(repo)
+
+
+def test_it_says_what_it_leaves_out():
+    tests = [Record(f"{n}.usda", "load", "failed", ["Bad"], "x" * 10**5) for n in range(5000)]
+    text = page.render(summarise_run(tests, {}, []))
+    assert "5,000 faults in 5,000 assets" in text
+    assert "Left out: 4,000 faults" in text
+    assert len(text) < 8_000_000
