@@ -82,7 +82,8 @@ class Alignments(dict[str, Array]):
         can_tell = any(len(lump.compared) > 1 for lump in self.lumps[piece])
         can_tell |= len(self._below[piece]) > 1
         if len(trusted) == 1 or (can_tell and self._misfits(piece, best)):
-            return min([best, *self._by_fitting(piece)], key=lambda a: self._faults(piece, a))
+            fits = sorted(self._by_fitting(piece), key=lambda fit: self._is_strained(piece, fit))
+            return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
         return best
 
     def _of_child(self, piece: str) -> Array:
@@ -117,6 +118,12 @@ class Alignments(dict[str, Array]):
 
     def _misplaced_masses(self, piece: str, alignment: Array) -> int:
         return sum(k != "mass" for lump in self.lumps[piece] for k in lump.differing(alignment))
+
+    def _is_strained(self, piece: str, fit: Array) -> bool:
+        """A fault pulls a fit aside. That may be too little to show here, and show further out."""
+        lumps = [lump for lump in self.lumps[piece] if "centre" in lump.compared]
+        gaps = (moved(fit, lump.old.whole.centre) - lump.new.whole.centre for lump in lumps)
+        return any(length(gap) > METRES / 10 for gap in gaps)
 
     def _children(self, joints: Sequence[JointPair]) -> list[str]:
         children = ((self._pairing.old.piece_of[joint.old.child], joint) for joint in joints)

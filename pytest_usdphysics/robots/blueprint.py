@@ -104,4 +104,5 @@ class Blueprint(NamedTuple):
     robots: Mapping[str, str]  # the name of each robot, by the path of its base
     gravity: Array = np.array([0.0, 0.0, -9.81])
     is_anchoring_open: bool = False  # the file doesn't say whether its base is fixed
+    articulation_roots: frozenset[str] = frozenset()  # the prims that USD marks as such
     unread: Sequence[str] = ()  # a sentence for each feature of the file that is not described

@@ -69,7 +69,7 @@ class _Builder:
             or any(body.is_kinematic for body in self._bodies.values()),
             _orders={
                 engine: tuple(joint.name for joint in order)
-                for engine, order in joint_orders(tree, self._paths).items()
+                for engine, order in joint_orders(self._blueprint, tree, self._paths).items()
             },
         )
 

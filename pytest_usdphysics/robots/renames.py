@@ -48,4 +48,4 @@ def reorderings(pairing: Pairing) -> Iterator[Reordering]:
 
 def _orders(assembly: Assembly) -> Iterator[dict[str, list[Joint]]]:
     for bodies in bodies_by_robot(assembly.blueprint, assembly.tree).values():
-        yield joint_orders(assembly.tree, bodies)
+        yield joint_orders(assembly.blueprint, assembly.tree, bodies)

@@ -25,6 +25,7 @@ def read_usd(stage: facts.Stage, mechanism: Mechanism, robots: Mapping[str, str]
         ],
         robots=robots,
         gravity=np.array(stage.robot_facts.gravity),
+        articulation_roots=frozenset(root.path for root in stage.roots),
     )
 
 

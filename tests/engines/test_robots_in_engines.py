@@ -1,5 +1,7 @@
 """What `read_robots` says of a robot is what the engines make of it."""
 
+import re
+
 import numpy as np
 import pytest
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
@@ -31,6 +33,20 @@ def test_masses_and_the_order_of_joints(run_stage, stage_file, engine, seed):
         assert centre == pytest.approx(link.centre_of_mass, abs=1e-4)
         inertia = rotation @ np.reshape(built.inertia, (3, 3)) @ rotation.T
         assert inertia == pytest.approx(np.array(link.inertia), abs=1e-4)
+
+
+@pytest.mark.parametrize("engine", ["physx", "newton"])
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("has_base", [False, True])
+def test_the_order_of_a_free_robots_joints(run_stage, stage_file, engine, seed, has_base):
+    text = as_usd(sound_parts(seed), "shuffle", seed=seed)
+    text = text.replace('def PhysicsFixedJoint "anchor"', 'def Scope "anchor"')
+    if has_base:
+        text = text.replace(ROOT_API, "MotionAPI")
+        text = re.sub(r'("link_0"[^[]*\[)', rf'\1"{ROOT_API}", ', text)
+    (robot,) = read_robots(path := stage_file(text))
+    order = run_stage(engine, path, seconds=0.01).joint_order
+    assert [joint.removeprefix("/Robot/") for joint in order] == robot.joint_order(engine)
 
 
 @pytest.mark.parametrize("engine", ["physx", "newton"])
