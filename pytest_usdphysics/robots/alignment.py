@@ -20,6 +20,8 @@ from .geometry import Array, angle_between, angle_of, inverse, length, moved, po
 from .lumps import LumpPair, lump_pairs
 from .pairing import Pairing
 
+_MOST_TRIES = 4  # so that a link with a thousand joints takes no quadratic time
+
 
 class JointPair(NamedTuple):
     old: Joint
@@ -82,7 +84,7 @@ class Alignments(dict[str, Array]):
         can_tell = any(len(lump.compared) > 1 for lump in self.lumps[piece])
         can_tell |= len(self._below[piece]) > 1
         if len(trusted) == 1 or (can_tell and self._misfits(piece, best)):
-            fits = sorted(self._by_fitting(piece), key=lambda fit: self._is_strained(piece, fit))
+            fits = sorted(self._by_fitting(piece), key=lambda fit: self._strain(piece, fit))
             return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
         return best
 
@@ -119,11 +121,13 @@ class Alignments(dict[str, Array]):
     def _misplaced_masses(self, piece: str, alignment: Array) -> int:
         return sum(k != "mass" for lump in self.lumps[piece] for k in lump.differing(alignment))
 
-    def _is_strained(self, piece: str, fit: Array) -> bool:
-        """A fault pulls a fit aside. That may be too little to show here, and show further out."""
-        lumps = [lump for lump in self.lumps[piece] if "centre" in lump.compared]
-        gaps = (moved(fit, lump.old.whole.centre) - lump.new.whole.centre for lump in lumps)
-        return any(length(gap) > METRES / 10 for gap in gaps)
+    def _strain(self, piece: str, fit: Array) -> int:
+        """Count what a fit doesn't meet exactly. A fault pulls it aside, if only a little."""
+        group = [piece, *self._children(self._below[piece])]
+        lumps = [lump for each in group for lump in self.lumps[each] if "centre" in lump.compared]
+        gaps = [(length(moved(fit, a.whole.centre) - b.whole.centre), 0.0) for a, b, _ in lumps]
+        gaps += [joint.gaps(fit) for each in group for joint in self._below[each]]
+        return sum(not is_small(distance * 20, angle * 20) for distance, angle in gaps)
 
     def _children(self, joints: Sequence[JointPair]) -> list[str]:
         children = ((self._pairing.old.piece_of[joint.old.child], joint) for joint in joints)
@@ -144,25 +148,24 @@ class Alignments(dict[str, Array]):
     def _by_fitting(self, piece: str) -> Iterator[Array]:
         """Fit the piece with its children, alone, and each child alone: any may hold the fault."""
         children = self._children(self._below[piece])
-        for group in ([piece, *children], [piece], *([child] for child in children)):
+        for group in ([piece, *children], [piece], *([child] for child in children[:_MOST_TRIES])):
             lumps = [lump for each in group for lump in self.lumps[each]]
             joints = [joint for each in group for joint in self._below[each]]
-            joints += [self._above[each] for each in group if each in self._above]
-            hinges = [joint for joint in joints if joint.old.type == joint.new.type == "revolute"]
-            yield from _fitted(lumps, joints, hinges)
-            if lumps and group == [piece]:
-                yield from _fitted(lumps, joints, [])  # in case that a hinge is out of place
+            above = [self._above[each] for each in group if each in self._above]
+            yield from _fitted(lumps, joints + above)
+            if len(group) == 1:  # leave out one joint, in case that it is the wrong one
+                for joint in (above or joints)[:_MOST_TRIES]:
+                    yield from _fitted(lumps, [j for j in joints if j is not joint])
+                yield from _fitted(lumps, joints + above, only_directions=True)
 
 
 def _fitted(
-    lumps: Sequence[LumpPair], joints: Sequence[JointPair], hinges: Sequence[JointPair]
+    lumps: Sequence[LumpPair], joints: Sequence[JointPair], *, only_directions: bool = False
 ) -> Iterator[Array]:
-    """Yield the rigid motion that fits best, by Kabsch's method. NaN in a file gives none.
-
-    It fits the masses, the directions of the joints, and the places of the hinges.
-    """
+    """Yield the rigid motion that fits best, by Kabsch's method. NaN in a file gives none."""
     lumps = [lump for lump in lumps if "centre" in lump.compared]
     axes = [joint for joint in joints if joint.old.type in ("revolute", "prismatic")]
+    hinges = [j for j in axes if j.old.type == j.new.type == "revolute" and not only_directions]
     origins, vectors = [], []
     for index in (0, 1):  # the old robot, and the new
         masses = [(lump.old, lump.new)[index].whole for lump in lumps]
