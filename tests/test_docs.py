@@ -6,6 +6,8 @@ import io
 import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from pytest_usdphysics.checking.rule_loader import NAMES, module_of
 from pytest_usdphysics.cli import main
 
 from rules_page import up_to_date_page
-from stages import layer, prim
+from stages import SOUND, layer, prim
 
 PROJECT = Path(__file__).parents[1]
 PAGES = {
@@ -161,8 +163,9 @@ def test_the_rules_page_is_up_to_date():
 
 
 def test_the_sample_ini_files_are_accepted(example):
-    """Those that name their file are followed with their page."""
+    """Those that name their file are followed with their page. tests/engines has `simulate`."""
     samples = [text for text in blocks("ini", *PAGES.values()) if text.startswith("[pytest]")]
+    samples = [text.replace(" simulate", "") for text in samples]
     for sample in samples:
         example.write("pytest.ini", sample)
         assert example.run("assets/arm", "--strict-config").code == 0
@@ -171,16 +174,31 @@ def test_the_sample_ini_files_are_accepted(example):
 
 def test_the_settings_page_has_every_option(repo, monkeypatch):
     monkeypatch.setenv("COLUMNS", "400")  # so that no name is wrapped
-    pattern = r"--usdphysics-[a-z-]+|usdphysics_[a-z_]+"
-    in_table = re.findall(rf"\| `({pattern})` ", page("docs/settings.md"))
-    assert set(in_table) == set(re.findall(pattern, repo.run("--help").text))
+    options = re.findall(r"usdphysics[-_]([a-z_-]+)", repo.run("--help").text)
+    tables = page("docs/settings.md").partition("## Options")[2].partition("\n## ")[0]
+    in_tables = re.findall(r"^\| `(\w+)` ", tables, re.MULTILINE)
+    assert set(in_tables) == {option.replace("-", "_") for option in options}
 
 
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            if target.endswith(".png"):
+                assert (path.parent / target).is_file()
+                continue
             linked = PAGES[Path(os.path.normpath(path.parent / target)) if target else path]
             headings = re.findall(r"^#+ (.*)", linked.lower(), re.MULTILINE)
             assert not anchor or anchor in [
                 re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
             ]
+
+
+def test_diff_as_gits_difftool(repo, posix, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    repo.write("clone/robot.usd", SOUND)
+    commit = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm a"
+    subprocess.run(commit, shell=True, cwd="clone", check=True)
+    repo.write("clone/robot.usd", SOUND.replace("Fixed", "Revolute"))
+    for commands in blocks("sh", page("docs/command-line.md")):
+        run = subprocess.run(commands, shell=True, cwd="clone", capture_output=True, text=True)
+        assert "joint Wrist: type" in run.stdout

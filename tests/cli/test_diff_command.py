@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 from pytest_usdphysics.cli import main
+
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 PARTS = random_parts(0)
 USD = as_usd(PARTS)

@@ -1,12 +1,12 @@
 """Advice is safe to follow: after each fix, the robot runs."""
 
 import pytest
-from mendable import FAULTS, SOUND, robot
 
 from pytest_usdphysics import check
 from pytest_usdphysics.model.codec import decode
 from pytest_usdphysics.simulation.outcomes import Job, Outcome
 
+from mendable import FAULTS, SOUND, robot
 from stages import layer
 
 UP = 'upAxis = "Z"'

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 from pytest_usdphysics import read_robots
 
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 from stages import ROOT_API, prim
 
 

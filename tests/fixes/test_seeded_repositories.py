@@ -7,12 +7,12 @@ import random
 import re
 
 import pytest
-from mendable import FAULTS, SOUND, over, robot
 from pxr import Usd
 
 from pytest_usdphysics import check
 from pytest_usdphysics.fixes.kinds import CHANGES_OF
 
+from mendable import FAULTS, SOUND, over, robot
 from stages import layer, prim, selecting, variant_set
 
 ARCS = ("own", "sublayer", "reference", "class", "variant")

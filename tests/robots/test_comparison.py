@@ -7,9 +7,10 @@ import re
 
 import pytest
 from pxr import Gf
-from random_robots import as_mjcf, as_urdf, as_usd, random_parts, some_pose, turned
 
 from pytest_usdphysics import check
+
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts, some_pose, turned
 
 CHANGES = ("reframe", "move", "bend", "rename", "merge", "rescale", "swap", "shuffle")
 

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pytest
 from pxr import Usd
-from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.robots.reading import FACTS, read_source, robot_ids, robots_of
 from pytest_usdphysics.usd.scan import scan_stage
 
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 from stages import EXCLUDED, HINGE, KINEMATIC, as_layer, body, flat, layer, link, pose, prim
 
 MASS = ["PhysicsMassAPI"]

@@ -3,10 +3,11 @@
 import codecs
 
 import pytest
-from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 from pytest_usdphysics import check, read_robots
 from pytest_usdphysics.robots.xml_file import MOST_BYTES
+
+from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 
 PARTS = random_parts(0, count=4)
 URDF, MJCF, USD = as_urdf(PARTS), as_mjcf(PARTS), as_usd(PARTS)
