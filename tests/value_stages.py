@@ -130,7 +130,7 @@ FAULTS = {
         "joint", BOTH, "one of force, acceleration",
         ["PhysicsDriveAPI:angular", 'token drive:angular:physics:type = "torque"']),
     "negative friction": _fault(
-        "material", BOTH, "drop the whole material", ["float physics:staticFriction = -1"]),
+        "material", BOTH, "drops the whole material", ["float physics:staticFriction = -1"]),
     "restitution above 1": _fault(
         "material", BOTH, "between 0 and 1", ["float physics:restitution = 2"]),
     "negative density beside a mass": _fault(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..checking.checker import Checker, without_garbage_collection
 from ..model.settings import Settings
-from ..reports.asset_summary import Summariser
+from ..reports.summariser import Summariser
 from .assets import find_assets
 from .terminal import Terminal, UsageError
 

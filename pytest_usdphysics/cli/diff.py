@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 class _File(NamedTuple):
     blueprint: Blueprint
     description: Description | None = None  # only USD has one
+    has_variants: bool = False
 
 
 def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
-    settings = dataclasses.replace(settings, rules=(), counted_rules=(), variants="none")
+    settings = dataclasses.replace(settings, rules=(), counted_rules=(), skip_variants=["*"])
     facts = [*reading.FACTS, "description"]
     checker = Checker(
         os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
@@ -74,14 +75,16 @@ def _read(path: str, checker: Checker, settings: Settings) -> _File:
             return _File(reading.source_blueprint(path))
         except ValueError as error:
             raise UsageError(str(error)) from None
-    stage = checker.scan(path).authored
+    scan = checker.scan(path)
+    stage = scan.authored
     if (load := check_load(stage, name, settings.allow_missing)).verdict == "fail":
         waive = " See --allow-missing and --search-path." if load.suggested_waivers else ""
         raise UsageError(f"{some([cause.headline for cause in load.causes], most=3)}.{waive}")
     if not stage.bodies:
         raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
     description = None if stage.description.too_large else stage.description
-    return _File(reading.usd_blueprint(stage._replace(problems=())), description)
+    blueprint = reading.usd_blueprint(stage._replace(problems=()))
+    return _File(blueprint, description, bool(scan.skipped_choices))
 
 
 def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
@@ -105,11 +108,11 @@ def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
 
 
 def _others(old: _File, new: _File, comparison: Comparison) -> Iterator[list[str]]:
-    from ..robots.other_values import other_differences
+    from ..robots.other_values import OtherValues
 
     if old.description and new.description:
-        found = other_differences(old.description, new.description, comparison.pairing)
-        for path, key, before, after in found:
+        others = OtherValues(old.description, new.description, comparison)
+        for path, key, before, after in others.differences():
             if key:
                 yield [f"{path}: {key}", f"- {before or 'none'}", f"+ {after or 'none'}"]
             else:
@@ -117,14 +120,16 @@ def _others(old: _File, new: _File, comparison: Comparison) -> Iterator[list[str
 
 
 def _not_compared(old: _File, new: _File, comparison: Comparison) -> Iterator[str]:
-    from ..robots.other_values import has_the_same_layout, has_the_same_units
+    from ..robots.layout import layout_notes
+    from ..robots.other_values import OtherValues
 
     yield from (*old.blueprint.unread, *new.blueprint.unread)
+    yield from (f"Not counted: {note}." for note in layout_notes(comparison))
     if not (old.description and new.description):
-        yield "Not compared: colliders, materials and the engines' settings."
-    elif not has_the_same_units(old.description, new.description):
-        yield "Not compared, since the units differ: colliders, materials and other settings."
-    elif not has_the_same_layout(old.description, new.description):
-        yield "Not compared, since the links have other paths or frames: the colliders' shapes."
+        yield "Not compared: colliders, materials, how actuators are commanded, and settings."
+    elif left_out := OtherValues(old.description, new.description, comparison).left_out:
+        yield f"Not compared: {left_out}."
+    if old.has_variants or new.has_variants:
+        yield "Not compared: the variants that are not selected."
     if left := sorted({*comparison.open_in_old, *comparison.open_in_new}):
         yield f"Not compared where a file leaves it to the engine: {', '.join(left)}."

@@ -115,8 +115,9 @@ def file_to_write(given: Given) -> str:
     if os.path.isdir(file := path(given)):
         raise ValueError(f"{file} is a folder, not a file")
     # A flag whose value was forgotten takes the next word, which may be the asset to check.
-    if re.search(r"\.(usd[acz]?|urdf|xml|mjcf)$", file, re.IGNORECASE):
-        raise ValueError(f"{file} is named like an asset, and a report must not overwrite one")
+    for name in (file, os.path.realpath(file)):
+        if re.search(r"\.(usd[acz]?|urdf|xml|mjcf)$", name, re.IGNORECASE):
+            raise ValueError(f"{name} is named like an asset, and a report must not overwrite one")
     return file
 
 

@@ -24,6 +24,7 @@ from .pairing import Pairing
 class Comparison(NamedTuple):
     differences: list[Difference]
     pairing: Pairing
+    alignments: Alignments
     compared: list[Body | Joint]  # of the new robot
     # The kind of each value that wasn't compared, since the old or the new file leaves it open.
     open_in_old: list[str]
@@ -34,7 +35,9 @@ def compare(old: Blueprint, new: Blueprint, *, guesses_names: bool = False) -> C
     with np.errstate(all="ignore"):  # NaN in a file is a difference, and no cause for a warning
         pairing = Pairing(old, new, guesses=guesses_names)
         alignments = Alignments(pairing)
-        result = Comparison([*_on_one_side_only(pairing), *_of_welds(pairing)], pairing, [], [], [])
+        result = Comparison(
+            [*_on_one_side_only(pairing), *_of_welds(pairing)], pairing, alignments, [], [], []
+        )
         for one, other in pairing.joint_pairs():
             result.differences.extend(joint_differences(pairing, alignments, one, other))
             result.compared.append(other)

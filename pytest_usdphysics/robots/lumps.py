@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -85,7 +84,7 @@ def lump_pairs(pairing: Pairing, piece: str) -> list[LumpPair]:
         if (other := pairing.bodies.get(body))
         and has_mass(old.blueprint.bodies[body], old)
         and has_mass(new.blueprint.bodies[other], new)
-    } or {olds[0]: news[0]}
+    } or {max(olds, key=lambda body: old.blueprint.bodies[body].mass.mass): news[0]}
     old_lumps, new_lumps = _lumps(old, olds, [*starts]), _lumps(new, news, [*starts.values()])
     return [_pair(pairing, *lumps) for lumps in zip(old_lumps, new_lumps, strict=True)]
 
@@ -108,12 +107,11 @@ def _lumps(assembly: Assembly, bodies: Sequence[str], starts: Sequence[str]) -> 
 
 
 def _pair(pairing: Pairing, old: Lump, new: Lump) -> LumpPair:
-    sides = [(old, pairing.old), (new, pairing.new)]
+    unknown = left_open(old, pairing.old) | left_open(new, pairing.new)
     if pairing.old.blueprint.format == pairing.new.blueprint.format:
-        is_unknown = any(math.isnan(b.mass.mass) and b.unstated for b in (*old.bodies, *new.bodies))
-        unknown = set(KINDS if is_unknown else ())
-    else:
-        unknown = {kind for lump, assembly in sides for kind in left_open(lump, assembly)}
+        # Both are estimated in the same way, so only what can't be estimated is left out.
+        values = [(kind, getattr(lump.whole, kind)) for kind in KINDS for lump in (old, new)]
+        unknown &= {kind for kind, value in values if np.isnan(value).any()}
     if np.less_equal([old.whole.mass, new.whole.mass], KILOGRAMS).any():
         unknown |= {"centre", "inertia"}
     return LumpPair(old, new, [kind for kind in KINDS if kind not in unknown])
@@ -121,7 +119,11 @@ def _pair(pairing: Pairing, old: Lump, new: Lump) -> LumpPair:
 
 def left_open(lump: Lump, assembly: Assembly) -> set[str]:
     """Return the KINDS that the file leaves to the engine, and that we can't compare."""
-    kinds = {kind for body in lump.bodies if has_mass(body, assembly) for kind in body.unstated}
+    first, *welded = lump.bodies
+    if assembly.blueprint.format == "URDF":  # a link without <inertial> adds nothing to another
+        welded = [body for body in welded if body.mass.mass]
+    bodies = [body for body in (first, *welded) if has_mass(body, assembly)]
+    kinds = {kind for body in bodies for kind in body.unstated}
     if "centre" in kinds and len(lump.bodies) > 1:
         kinds.add("inertia")  # that of a lump depends on where its parts are
     return kinds - {"mass"} if assembly.blueprint.format == "USD" else kinds

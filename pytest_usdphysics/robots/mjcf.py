@@ -115,7 +115,7 @@ class _Reader:
 
     def _add_body(self, parent: str, inside: _Inside) -> list[tuple[str, _Inside]]:
         element, frame, inherited = inside
-        name = element.get("name") or f"body_{len(self.bodies) + 1}"
+        name = element.get("name") or f"unnamed body {len(self.bodies) + 1}"
         if name in self.bodies:
             raise element.error(f"has a second body named {name}", "Rename one of the two.")
         contents = list(self._contents(element, element.get("childclass", inherited)))
@@ -152,7 +152,7 @@ class _Reader:
 
     def _add_joint(self, element: Element, frame: Array, weld: Joint) -> None:
         """`weld` is the joint that the body would have if it didn't move."""
-        name = element.get("name") or f"joint_{len(self.joints) + 1}"
+        name = element.get("name") or f"unnamed joint {len(self.joints) + 1}"
         if name in self.joints:
             raise element.error(f"has a second joint named {name}", "Rename one of the two.")
         if not (kind := _TYPES.get(element.get("type", "hinge"))):

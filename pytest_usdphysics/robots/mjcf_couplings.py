@@ -30,6 +30,9 @@ def with_actuators(file: MjcfFile, joints: dict[str, Joint]) -> Iterator[str]:
             yield unread(element, f"a <{element.tag}> actuator")
         elif name in joints:
             by_joint.setdefault(name, []).append(element)
+            layers = (*file.defaults(element, "", *_ACTUATORS), element)
+            if any(layer.get("dampratio") for layer in layers):
+                yield unread(element, "an actuator's damping as a ratio")
         else:
             yield unread(element, "an actuator on a tendon, a site or a free body")
     for name, elements in by_joint.items():

@@ -34,6 +34,8 @@ def renames(pairing: Pairing) -> Iterator[tuple[Body | Joint, Body | Joint]]:
 
 def reorderings(pairing: Pairing) -> Iterator[Reordering]:
     """Only the joints that both have count. Any other is a difference already."""
+    if pairing.old.blueprint.format == pairing.new.blueprint.format == "MJCF":
+        yield from _within_bodies(pairing)
     new_orders = list(_orders(pairing.new))
     for old_order in _orders(pairing.old):
         for engine in ENGINES:
@@ -44,6 +46,15 @@ def reorderings(pairing: Pairing) -> Iterator[Reordering]:
                 shared = [path for path in partners if path in paths]
                 if shared != list(filter(set(shared).__contains__, paths)):
                     yield Reordering(engine.title, olds, news)
+
+
+def _within_bodies(pairing: Pairing) -> Iterator[Reordering]:
+    """MuJoCo applies the joints of one body in their order."""
+    for body, partner in pairing.bodies.items():
+        olds, news = pairing.old.tree.joints_above[body], pairing.new.tree.joints_above[partner]
+        partners, paths = [pairing.joints.get(j.path, "") for j in olds], [j.path for j in news]
+        if partners != paths and sorted(partners) == sorted(paths):
+            yield Reordering("MuJoCo", olds, news)
 
 
 def _orders(assembly: Assembly) -> Iterator[dict[str, list[Joint]]]:

@@ -13,6 +13,7 @@ from ..text import place, shown
 from .blueprint import Body, Format
 from .comparison import compare
 from .differences import Difference
+from .lumps import KINDS as MASS_KINDS
 from .reading import source_blueprint, usd_blueprint
 from .telling import both_values, noun
 from .xml_file import SourceError
@@ -44,17 +45,27 @@ def checks_of(rule: Rule, asset: Asset, kinds: Sequence[str]) -> Iterator[Check 
         check = rule.judge(subject, found, places, {**properties, **own}, warnings)
         yield check._replace(closing=_closing(bool(subject), source.format)) if found else check
     for whose, left in (("source", comparison.open_in_old), ("USD", comparison.open_in_new)):
-        if number := sum(kind in kinds for kind in left):
-            why = f"not compared, since the {whose} leaves"
-            one, many = f"value was {why} it to the engine", f"values were {why} them to the engine"
-            yield Remark(one, many, number)
+        masses = [kind for kind in left if kind in kinds and kind in MASS_KINDS]
+        others = [kind for kind in left if kind in kinds and kind not in MASS_KINDS]
+        why = f"not compared, since the {whose} leaves"
+        for one, many, values in (
+            ("mass, centre or inertia", "masses, centres or inertias", masses),
+            ("value of a joint", "values of joints", others),
+        ):
+            if values:
+                words = f"{one} was {why} it open", f"{many} were {why} them open"
+                yield Remark(*words, len(values))
 
 
 def _closing(has_subject: bool, form: Format) -> str:
     cure = f"Correct the file that is wrong, or convert the {form} again."
     if has_subject:
-        return f"{cure} If a kind of value is tuned on purpose, name it in `source_ignore`."
-    return f"{cure} Parts are paired by their names, whatever their case or punctuation."
+        return (
+            f"{cure} If a kind of value is tuned on purpose, name it in usdphysics_source_ignore."
+        )
+    return (
+        f"{cure} Parts are paired by name, and a joint that is disabled or broken counts as absent."
+    )
 
 
 def _cause(difference: Difference, form: Format, locator: Locator) -> Cause:

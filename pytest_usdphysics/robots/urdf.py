@@ -173,4 +173,6 @@ def _joint(element: Element, joints: dict[str, Element], world: str | None) -> J
 def _mimic(mimic: Element, joints: dict[str, Element]) -> Mimic:
     if (leader := mimic.required("joint")) not in joints:
         raise mimic.error(f"has a <mimic> of {leader}, but no such joint", "Correct the name.")
+    if joints[leader].get("type") == "floating":
+        raise mimic.error(f"has a <mimic> of the floating joint {leader}", "Name another joint.")
     return Mimic(leader, mimic.number("multiplier", 1), mimic.number("offset", 0), mimic.place)

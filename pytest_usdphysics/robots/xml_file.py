@@ -128,7 +128,10 @@ def _parse(data: bytes, name: str) -> Element:
         parser.Parse(data, True)
     except expat.ExpatError as error:
         cause = f"is not well-formed XML: {expat.ErrorString(error.code)}"
-        cure = "Correct it there. If the line looks right, save the file as UTF-8."
+        cure = (
+            "Correct it there. XML allows no -- in a comment, and nothing before <?xml. If the "
+            "line looks right, save the file as UTF-8."
+        )
         raise SourceError(Place(name, error.lineno), cause, cure) from None
     except SourceError:
         raise

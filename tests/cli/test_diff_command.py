@@ -7,6 +7,7 @@ import pytest
 from pytest_usdphysics.cli import main
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
+from stages import prim, selecting, variant_set
 
 PARTS = random_parts(0)
 USD = as_usd(PARTS)
@@ -105,3 +106,57 @@ def test_a_value_that_a_urdf_has_lost(diff):
 def test_what_cant_be_read_is_neither_the_same_nor_different(diff, new, words):
     code, output = diff(USD, new)
     assert (code, words in output) == (2, True)
+
+
+BALL = 'def Sphere "Ball" (apiSchemas = ["PhysicsCollisionAPI"]) {}\n'
+RUBBER = prim("Rubber", "float physics:restitution = 1", apis=["PhysicsMaterialAPI"])
+
+
+@pytest.mark.parametrize("changes", [(), ("bend", "move"), ("reframe",), ("rescale",)])
+def test_a_lost_collider_however_the_robot_is_laid_out(diff, changes):
+    old = USD.replace("float physics:mass", f"{BALL}float physics:mass", 1)
+    code, output = diff(old, as_usd(PARTS, *changes))
+    assert (code, "collider /Robot/link_0/Ball: removed" in output) == (1, True)
+
+
+def test_a_renamed_top_prim_hides_nothing(diff):
+    old = USD.replace('def Xform "link_0"', f'{RUBBER}\ndef Xform "link_0"')
+    assert diff(old, old.replace("Robot", "Arm"))[0] == 0
+    code, output = diff(old, old.replace("Robot", "Arm").replace("tion = 1", "tion = 0"))
+    assert (code, "/Arm/Rubber: physics:restitution" in output) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("new", "note"),
+    [
+        (as_usd(PARTS, "bend"), "saved in another pose: link_1_joint"),
+        (USD.replace('"Z"', '"Y"'), "turned by 90.0 degrees against gravity"),
+        (as_usd(PARTS, "merge"), "merged or have no mass: link_2"),
+        (as_usd(PARTS, "reframe"), "own frame lies elsewhere: link_0"),
+        (USD + prim("Lid", variant_set("a", b="", c=""), meta=selecting(a="b")), "variants"),
+    ],
+    ids=["pose", "gravity", "merged", "frames", "variants"],
+)
+def test_what_is_no_change_of_the_mechanism_is_still_noted(diff, new, note):
+    assert "Not co" not in diff(USD, USD)[1]
+    code, output = diff(USD, new)
+    assert note in output
+    assert code == ("joint order in PhysX" in output)  # it counts welded links
+
+
+HIP = """<mujoco><worldbody><body><geom type="mesh" mesh="m" mass="1"/><body name="body_1">
+<geom size="0.1"/><joint name="a" axis="1 0 0"/><joint name="b"/></body></body>
+</worldbody></mujoco>"""
+
+
+def test_mjcf_with_meshes_is_like_itself_until_a_bodys_joints_change_places(diff):
+    assert diff(HIP, HIP, ("a.xml", "b.xml"))[0] == 0
+    swapped = re.sub("(<joint[^>]*>)(<joint[^>]*>)", r"\2\1", HIP)
+    code, output = diff(HIP, swapped, ("a.xml", "b.xml"))
+    assert (code, "joint order in MuJoCo" in output) == (1, True)
+
+
+def test_a_mimic_of_a_floating_joint_is_refused(diff):
+    urdf = as_urdf(PARTS).replace('link_1_joint" type="prismatic', 'link_1_joint" type="floating')
+    code, output = diff(USD, urdf, ("a.usda", "b.urdf"))
+    assert (code, "<mimic> of the floating joint" in output) == (2, True)

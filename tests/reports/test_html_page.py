@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from pytest_usdphysics.reports.html import page
 from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO
 from pytest_usdphysics.reports.summary import TestRecord as Record
@@ -60,3 +62,10 @@ def test_it_says_what_it_leaves_out():
     assert "5,000 faults in 5,000 assets" in text
     assert "Left out: 4,000 faults" in text
     assert len(text) < 8_000_000
+
+
+@pytest.mark.parametrize("option", ["html", "summary"])
+def test_a_report_is_not_written_through_a_link_to_an_asset(repo, posix, option):
+    (repo.path / "report").symlink_to(asset := repo.write("robot.usda", SOUND))
+    assert repo.run(f"--usdphysics-{option}=report").code == 4
+    assert asset.read_text() == SOUND

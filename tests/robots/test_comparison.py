@@ -216,3 +216,13 @@ def test_a_mass_left_to_the_colliders_is_compared_by_its_estimate(differences, m
     found = differences(source, CUBE)
     assert list(found) == failing
     assert all("an estimate from its colliders" in message for message in found.values())
+
+
+def test_a_sensor_without_an_inertial_hides_no_wrong_mass_of_its_parent(differences):
+    parts = random_parts(0)
+    sensor = """<link name="eye"><collision/></link>
+    <joint name="mount" type="fixed"><parent link="link_1"/><child link="eye"/></joint></robot>"""
+    source = as_urdf(parts).replace("</robot>", sensor)
+    assert differences(source, as_usd(parts)) == {}
+    parts[1].mass *= 2
+    assert list(differences(source, as_usd(parts))) == ["link_1"]
