@@ -90,12 +90,15 @@ def compare(name, folder, scratch, peer, repeats, *options):
         "cold": (pytest_command(folder, scratch, "--cache-clear", *options), folder),
         "rerun": (pytest_command(folder, scratch, *options), folder),
     }
+    own_rules = "strict" if STRICT in options else "nested-body"
+    command = [sys.executable, "-m", "pytest_usdphysics", "check", f"--rules={own_rules}", "."]
+    commands["command"] = (command, folder)
     if peer:
         rules = PEER_PHYSICS if STRICT in options else PEER_RULE
         commands["peer"] = ([*peer, *rules, "--process", "2", str(folder)], folder)
     results = in_turn(commands, repeats)
     cells = [f"{results['floor'][0]:.2f} s"]
-    for who in ("peer", "cold", "rerun"):
+    for who in ("peer", "cold", "rerun", "command"):
         seconds, megabytes = results.get(who, (0, 0))
         share = f" ({seconds / results['peer'][0]:.2f})" if peer and who != "peer" else ""
         cells.append(f"{seconds:.2f} s{share}, {megabytes:.0f} MB" if seconds else "")
@@ -138,8 +141,8 @@ def main():
     scratch = Path(tempfile.mkdtemp())
     try:
         (scratch / "pytest.ini").write_text("[pytest]\n")
-        print("| Workload | Floor | Peer | Cold (share of peer) | Rerun (share of peer) |")
-        print("|---|---|---|---|---|")
+        print("| Workload | Floor | Peer | Cold (share of peer) | Rerun | Command |")
+        print("|---|---|---|---|---|---|")
         for folder in arguments.folders:
             compare(folder.name, folder.resolve(), scratch, peer, arguments.repeats)
         for folder in arguments.strict:

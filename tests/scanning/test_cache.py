@@ -348,3 +348,21 @@ def test_the_search_path_is_followed_by_the_cache_and_by_users_tests(repo):
     assert repo.run("robots").failed == [f"robots/robot.usda::{USED_PAIR}"]
     repo.ini(search_path="frist")
     assert "frist is no folder" in repo.run().errors
+
+
+def test_usds_environment_variables_are_part_of_the_key(warm, monkeypatch):
+    before = entries(warm)
+    monkeypatch.setenv("UNRELATED", "1")
+    warm.run()
+    assert entries(warm) == before
+    monkeypatch.setenv("PXR_AR_DEFAULT_SEARCH_PATH", str(warm.path / "lib"))
+    warm.run()
+    assert not entries(warm).items() & before.items()
+
+
+def test_a_scan_that_skipped_a_variant_serves_no_run_that_tries_it(repo):
+    repo.write("robot.usda", robot(variant_set("kit", a=joint(), b=""), meta=selecting(kit="a")))
+    settle()
+    assert repo.run("--usdphysics-skip-variants=kit:b").code == 0
+    assert repo.run().failed == [f"nested-body[{HAND}+kit:b]"]
+    assert repo.run("--usdphysics-skip-variants=kit:b").code == 0
