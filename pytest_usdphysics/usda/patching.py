@@ -11,10 +11,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .lines import unquote
+from .lines import COMMENT, PATH, STRING, unquote
 from .spans import Block, Statement, Token, find_blocks
 
 _GAP = r"(?:[ \t]|/\*(?:(?!\*/).)*\*/)*"  # spaces and /* comments */
+_COMMENT = re.compile(f"{STRING}|{PATH}|({COMMENT})", re.DOTALL)
 _TO_SEMICOLON = re.compile(rf"{_GAP};", re.DOTALL)
 _REST_OF_LINE = re.compile(rf"{_GAP}(?:;{_GAP})?(?:(?:#|//)[^\n]*|\r)?\n", re.DOTALL)
 
@@ -71,12 +72,14 @@ class _Patcher:
         if len(old) == len(new) == 1 and old[0].value and new[0].value:
             yield self._swap(old[0].value, new[0].value)
             if old[0].words != new[0].words:
+                start, end = old[0].start, old[0].declaration[-1].end
                 declaration = self._new[new[0].start : new[0].declaration[-1].end]
-                yield _Replacement(old[0].start, old[0].declaration[-1].end, declaration)
+                yield _Replacement(start, end, self._comments_in(start, end) + declaration)
         elif old and new:
             indent = _indent_at(self._old, old[0].start)
             text = "\n".join(texts).replace("\n", f"\n{indent}")
-            yield _Replacement(old[0].start, old[0].end, text)
+            comments = self._comments_in(old[0].start, old[0].end)
+            yield _Replacement(old[0].start, old[0].end, comments + text)
             yield from (self._delete(each.start, each.end) for each in old[1:])
         else:
             yield from (self._delete(each.start, each.end) for each in old)
@@ -143,11 +146,22 @@ class _Patcher:
         """Take its `;` too, and its whole line if nothing else is on that."""
         if semicolon := _TO_SEMICOLON.match(self._old, end):
             end = semicolon.end()
+        if comments := self._comments_in(start, end):
+            return _Replacement(start, end, comments)
         line_start = self._old.rfind("\n", 0, start) + 1
         line_end = self._old.find("\n", end) + 1
         if line_end and not (self._old[line_start:start] + self._old[end:line_end]).strip():
             return _Replacement(line_start, line_end, "")
         return _Replacement(start, end, "")
+
+    def _comments_in(self, start: int, end: int) -> str:
+        """Return the comments of a piece that goes, to stand in its place."""
+        found = (match[1] for match in _COMMENT.finditer(self._old, start, end) if match[1])
+        line_end = f"\n{_indent_at(self._old, start)}"
+        return "".join(
+            comment.replace("\r", "") + (" " if comment.startswith("/*") else line_end)
+            for comment in found
+        )
 
     def _swap(self, old: Token, new: Token) -> _Replacement:
         return _Replacement(old.start, old.end, self._new[new.start : new.end])

@@ -35,7 +35,8 @@ def refusal(repo, text, name, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("authored", "converted"), [((0.7854, 1.5708, 1), (45, 90, 57.296)), ((45, 0, 10), (45, 0, 10))]
+    ("authored", "converted"),
+    [((0.7854, 1.5708, 0.5, 1), (45, 90, 28.648, 57.296)), ((45, 0, 9, 10), (45, 0, 9, 10))],
 )
 def test_degrees_converts_targets_and_start_state_unless_they_are_degrees(
     repo, authored, converted
@@ -43,6 +44,7 @@ def test_degrees_converts_targets_and_start_state_unless_they_are_degrees(
     names = [
         "drive:angular:physics:targetPosition",
         "state:angular:physics:position",
+        "newton:angular:position",
         "drive:angular:physics:targetVelocity",
     ]
     values = [f"float {name} = {number}" for name, number in zip(names, authored, strict=True)]
@@ -237,6 +239,8 @@ def test_remove_body_adds_up_the_inertias(repo):
     assert tensor == pytest.approx(np.array([[4, -1, 0], [-1, 4, 0], [0, 0, 7]]), abs=1e-5)
 
 
+STEEL = prim("Steel", "float physics:density = 7800", kind="Material", apis=["PhysicsMaterialAPI"])
+BINDS = "rel material:binding:physics = </Robot/Steel>"
 JOINTED = body("A"), body("B"), joint("/Robot/A", "/Robot/B")
 
 
@@ -251,6 +255,11 @@ JOINTED = body("A"), body("B"), joint("/Robot/A", "/Robot/B")
         ),
         (heavy("Robot", 5, *JOINTED, solid=False), "the mass of </Robot> would be lost"),
         (body("Robot", *JOINTED), "would be left standing"),
+        (heavy("Robot", 1, STEEL, body("Cell", BINDS, apis=["MaterialBindingAPI"])), "left to"),
+        (
+            body("Robot", "float physics:density = 9", body("Cell"), apis=["PhysicsMassAPI"]),
+            "left to",
+        ),
     ],
 )
 def test_remove_body_is_refused_where_it_cant_keep_the_mass_or_the_colliders(repo, robot, why):
@@ -261,3 +270,21 @@ def test_remove_body_frees_the_links_of_a_parent_that_only_groups_them(repo):
     repo.write("robot.usda", layer(body("Robot", *JOINTED, solid=False)))
     fix(repo, "remove-body")
     assert paths_with(repo, "robot.usda", UsdPhysics.RigidBodyAPI) == ["/Robot/A", "/Robot/B"]
+
+
+def test_a_failure_says_when_moving_a_frame_moves_the_joints_zero(repo):
+    turned = "quatf physics:localRot0 = (0.9393707, 0.3419029, 0.0245984, 0.0089531)"
+    state = "float state:angular:physics:position = -40"
+    name, rules = f"joint-frames[{HINGE_PATH}]", "--usdphysics-rules=joint-frames"
+    message = repo.check(arm(hinge(0.3, turned)), rules).messages[name]
+    assert ("zero by 40.0 degrees" in message, "Fix move-frame0" in message) == (True, True)
+    started = arm(hinge(0.3, turned, state, apis=["PhysicsJointStateAPI:angular"]))
+    assert "Fix move-frame" not in repo.check(started, rules).messages[name]
+    assert "zero" not in repo.check(arm(hinge(0.2)), rules).messages[name]
+
+
+def test_move_collider_overwrites_no_value_of_a_shape(repo):
+    shape = prim("Box", "bool physics:collisionEnabled = 0", kind="Cube")
+    group = prim("Group", "bool physics:collisionEnabled = 1", shape, apis=[COLLISION])
+    arguments = "--usdphysics-rules=colliders", "--usdphysics-engine=newton"
+    assert "of its own" in refusal(repo, layer(body("Robot", group)), "move-collider", *arguments)

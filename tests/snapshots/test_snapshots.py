@@ -432,3 +432,10 @@ def test_a_layer_that_is_waived_since_may_explain_a_change(repo, snap):
     repo.ini(rules="snapshot", allow_missing="./gone.usda")
     text = ARM.replace("metersPerUnit = 1", "metersPerUnit = 1\nsubLayers = [@./gone.usda@]")
     assert repo.check(text.replace(ELBOW, "")).outcomes["snapshot"] == "skipped"
+
+
+def test_another_first_scene_is_a_change(repo):
+    earth, moon = (prim(name, kind="PhysicsScene") for name in ("Earth", "Moon"))
+    rules = "--usdphysics-rules=snapshot"
+    repo.check(layer(body("Robot"), earth, moon), rules, "--usdphysics-update-snapshots")
+    assert "firstScene" in repo.check(layer(body("Robot"), moon, earth), rules).messages["snapshot"]

@@ -166,3 +166,13 @@ def test_text_that_would_parse_to_another_layer_is_refused(edited):
     twice = '#usda 1.0\ndef "A" (\nprepend apiSchemas = ["X"]\nprepend apiSchemas = ["Y"]\n) {}\n'
     with pytest.raises(CannotFix, match="can't edit in place"):
         edited(twice, edit(remove_apis=("Y",)))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_comments_inside_what_goes_are_kept(edited, line_end):
+    schemas = 'prepend apiSchemas = [\n"One", # first\n// second\n"Two" /* third */\n]'
+    text = f'#usda 1.0\ndef "A" (\n{schemas}\n) {{\ndouble /* kg */ physics:mass = 1\n}}\n'
+    result = edited(text.replace("\n", line_end), edit("/A", MASS, remove_apis=("One", "Two")))
+    assert "One" not in result
+    for comment in (f"# first{line_end}", f"// second{line_end}", "/* third */", "/* kg */"):
+        assert result.count(comment) == 1

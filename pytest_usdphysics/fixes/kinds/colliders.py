@@ -44,6 +44,9 @@ def move_collider(fix: Fix, stage: LiveStage) -> list[Change]:
             fitting.insert(0, COLLISION_API)
         new = tuple(schema for schema in fitting if schema not in stage.schemas(shape))
         values = _values_of(stage, group, fitting)
+        for value in values:
+            if stage.value(shape, value.name, value.value) != value.value:
+                raise CannotFix(f"<{shape}> has a {value.name} of its own, unlike <{group}>")
         changes.append(Change(shape, values, add_apis=new, beside=(group, schemas[0])))
     return changes
 

@@ -8,8 +8,16 @@ from ...model.edits import Assignment, Change, Fix
 from ...usd.editing.live_stage import LiveStage
 
 _LIMITS = ("physics:lowerLimit", "physics:upperLimit")
-_POSITIONS = ("drive:angular:physics:targetPosition", "state:angular:physics:position")
-_VELOCITIES = ("drive:angular:physics:targetVelocity", "state:angular:physics:velocity")
+_POSITIONS = (
+    "drive:angular:physics:targetPosition",
+    "state:angular:physics:position",
+    "newton:angular:position",
+)
+_VELOCITIES = (
+    "drive:angular:physics:targetVelocity",
+    "state:angular:physics:velocity",
+    "newton:angular:velocity",
+)
 _FULL_TURN = 6.3  # in radians, as people round it
 
 

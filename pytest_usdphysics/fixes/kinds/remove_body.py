@@ -28,10 +28,14 @@ def remove_body(fix: Fix, stage: LiveStage) -> list[Change]:
             raise CannotFix(f"the mass of <{body}> would be lost")
         return [removal]
     (heir,) = heirs
-    if not _number(stage, heir, _MASS) and _has_mass_only_on_colliders(stage, body, colliders):
-        return [removal]  # engines add up a body's colliders, and these are now the heir's
-    if not any(_number(stage, p, name) for p in (body, *colliders) for name in (_MASS, _DENSITY)):
-        return [removal]  # the file gives it no mass to lose
+    adds_colliders = not _number(stage, heir, _MASS)  # engines then add up its colliders
+    if adds_colliders and _keeps_its_mass(stage, body, heir, colliders):
+        return [removal]
+    is_given = any(
+        _number(stage, p, name) for p in (body, *colliders) for name in (_MASS, _DENSITY)
+    )
+    if not (adds_colliders or is_given or any(map(stage.material_density, colliders))):
+        return [removal]  # the heir's mass is that of the whole: the file gives no other
     lumps = [*_lumps(stage, heir), *_lumps(stage, body)]
     if len({bool(lump.inertia) for lump in lumps}) > 1:
         raise _cannot_add_up(f"only one of <{heir}> and <{body}> has an inertia")
@@ -54,8 +58,14 @@ def remove_body(fix: Fix, stage: LiveStage) -> list[Change]:
     ]
 
 
-def _has_mass_only_on_colliders(stage: LiveStage, body: str, colliders: Sequence[str]) -> bool:
-    return colliders == [body] or not any(_number(stage, body, n) for n in (_MASS, _DENSITY))
+def _keeps_its_mass(stage: LiveStage, body: str, heir: str, colliders: Sequence[str]) -> bool:
+    """Tell whether the colliders weigh in the heir what they weigh now."""
+    if colliders != [body] and any(_number(stage, body, name) for name in (_MASS, _DENSITY)):
+        return False
+    return not _number(stage, heir, _DENSITY) or all(
+        _number(stage, collider, _MASS) or _number(stage, collider, _DENSITY)
+        for collider in colliders
+    )
 
 
 def _lumps(stage: LiveStage, body: str) -> list[Lump]:

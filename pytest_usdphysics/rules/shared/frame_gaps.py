@@ -45,16 +45,37 @@ def frame_causes(context: Context, joint: Joint, effect: str) -> list[Cause]:
     is_turned = not degrees <= settings.tolerance_degrees
     if not (is_shifted or is_turned):
         return []
+    advice = (
+        f"{effect} at the first step. Moving either frame keeps the authored pose, and so "
+        "changes what is simulated today, which is the pose after that jump."
+    )
+    fixes = list(_fixes(context, joint, is_shifted, is_turned))
+    if travel := _travel_lost(context, joint, is_shifted, is_turned):
+        advice += f" It also moves the joint's zero by {travel}, with its limits and targets."
+        if any(context.stage.motions[joint.path].start_positions.values()):
+            fixes = []  # its start state would then lead to another pose
     cause = context.bad_value(
         joint,
         "physics:localPos0" if is_shifted else "physics:localRot0",
         f"The frames of {shown(joint.path)} are {millimetres:.1f} mm and {degrees:.1f} degrees "
         "apart on its locked axes",
-        f"{effect} at the first step. Moving either frame keeps the authored pose, and so "
-        "changes what is simulated today, which is the pose after that jump.",
-        fixes=list(_fixes(context, joint, is_shifted, is_turned)),
+        advice,
+        fixes=fixes,
     )
     return [cause._replace(involves=prims_of(joint))]
+
+
+def _travel_lost(context: Context, joint: Joint, is_shifted: bool, is_turned: bool) -> str:
+    """Frames that are made to meet also meet on the free axes. Say how far apart they were."""
+    frames, settings = context.stage.frames[joint.path], context.settings
+    locked = locked_axes(joint, context.stage.motions[joint.path])
+    along = [frames.offset[axis] for axis in range(3) if axis not in locked.along]
+    millimetres = math.hypot(*along) * context.stage.meters_per_unit * 1000
+    twists = [frames.turns[axis].twist for axis in range(3) if axis not in locked.about]
+    degrees = max((abs((twist + 180) % 360 - 180) for twist in twists), default=0)
+    amounts = [f"{millimetres:.1f} mm"] * (is_shifted and millimetres > settings.tolerance_mm)
+    amounts += [f"{degrees:.1f} degrees"] * (is_turned and degrees > settings.tolerance_degrees)
+    return " and ".join(amounts)
 
 
 def _fixes(context: Context, joint: Joint, is_shifted: bool, is_turned: bool) -> Iterator[Fix]:

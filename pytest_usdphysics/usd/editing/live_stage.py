@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pxr import Gf, Sdf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
 
 from ...files import absolute, path_text, relative
 from ...model.edits import Assignment, CannotFix, Change
@@ -90,6 +90,11 @@ class LiveStage:
             elif prim.IsA(UsdGeom.Gprim):
                 shapes.append(str(prim.GetPath()))
         return shapes
+
+    def material_density(self, path: str) -> float:
+        binding = UsdShade.MaterialBindingAPI(self.usd.GetPrimAtPath(path))
+        material, _ = binding.ComputeBoundMaterial("physics")
+        return float(self.value(str(material.GetPath()), "physics:density", 0)) if material else 0
 
     def is_body(self, path: str) -> bool:
         return BODY_API in self.schemas(path) and self.value(path, "physics:rigidBodyEnabled", True)

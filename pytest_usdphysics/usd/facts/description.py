@@ -6,7 +6,7 @@ engines. Only what is authored counts: a fallback would depend on which schemas 
 
 from __future__ import annotations
 
-from pxr import Usd, UsdGeom, UsdShade
+from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from ...model.description import APPLIED, STAGE, DescribedPrim, Description
 from ...model.facts import BODY_API, COLLISION_API, Stage
@@ -189,6 +189,10 @@ class _Describer:
                     self._add(path, prim)
                 self._values[path].update(animation)
 
+    def _place_in_stage(self, path: str) -> list[int]:
+        prims = map(self._usd_stage.GetPrimAtPath, Sdf.Path(path).GetPrefixes())
+        return [prim.GetParent().GetAllChildrenNames().index(prim.GetName()) for prim in prims]
+
     def _stage_values(self) -> dict[str, str]:
         stage = self._usd_stage
         values = {
@@ -198,6 +202,9 @@ class _Describer:
         }
         if self._stage.default_prim:
             values["stage:defaultPrim"] = paths_text([self._stage.default_prim])
+        scenes = [path for path, values in self._values.items() if values["type"] == "PhysicsScene"]
+        if len(scenes) > 1:  # an engine that knows only one takes the first
+            values["stage:firstScene"] = paths_text([min(scenes, key=self._place_in_stage)])
         if any("." in key for prim in self._values.values() for key in prim):  # it is animated
             values["stage:timeCodesPerSecond"] = numbers_text([stage.GetTimeCodesPerSecond()])
         return values
