@@ -18,7 +18,7 @@ IDENTITY = np.eye(4)
 
 
 def length(vector: Array) -> float:
-    return float(np.linalg.norm(vector))
+    return math.hypot(*vector.ravel().tolist())  # numpy's norm is slow for so few numbers
 
 
 def unit(vector: Numbers) -> Array:
