@@ -145,7 +145,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
             f"{_LIMP} Give it a {prefix}damping. For torque control, set the target to 0.",
         )
     elif drive.max_force == 0:
-        newton = "Newton refuses the robot."
+        newton = "Newton 1.8 refuses the robot, and in later ones the drive has no force."
         effect = context.effects(physx="In PhysX the joint hangs limp.", newton=newton)
         yield context.bad_value(
             joint,

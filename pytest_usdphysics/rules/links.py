@@ -268,8 +268,8 @@ def _split(context: Context, mechanism: Mechanism, joint: Joint) -> Iterator[Cau
             joint,
             "physics:excludeFromArticulation",
             f"{shown(joint.path)} is excluded from the articulation, but closes no loop",
-            "Newton leaves out the links beyond it, or refuses the robot. Remove "
-            "physics:excludeFromArticulation, or give each piece a root of its own.",
+            "Newton leaves out the links beyond it, ignores its limits, or refuses the robot. "
+            "Remove physics:excludeFromArticulation, or give each piece a root of its own.",
             harms=(NEWTON,),
             involves=[joint.path],
         )

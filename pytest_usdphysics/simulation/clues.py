@@ -69,7 +69,8 @@ def too_stiff(motion: Motion, *, has_explicit_drives: bool) -> list[Finding]:
     others = f" So {_are(len(needs) - 1)}." if len(needs) > 1 else ""
     what = (
         f"The drive of {named(axis)} is too stiff for {figure(motion.rate)} steps a second: with "
-        f"the inertia that it carries, it needs at least {figure(math.ceil(rate))}.{others}"
+        f"the inertia that it carries, it needs at least {figure(math.ceil(rate))}, and more to "
+        f"stop shaking.{others}"
     )
     cure = (
         "Lower its stiffness, add damping or armature, or set usdphysics_rate to the rate that "

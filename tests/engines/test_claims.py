@@ -1,6 +1,7 @@
 """What the static rules say of the engines: each faulty stage is run beside its sound twin."""
 
 import functools
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -46,6 +47,11 @@ EFFECTS = {
     "other centre": lambda run: abs(run.bodies[ARM].centre[0] - 0.3) > 0.2,
     "other inertia": lambda run: np.trace(run.bodies[ARM].inertia) > 0.2,
 }
+AFTER_NEWTON_1_8 = {
+    "excluded joint that holds a link": "unlimited",
+    "gains without force": "limp",
+    "neither gains nor force": "",
+}
 CASES = [
     (name, engine)
     for engine in ("physx", "newton")
@@ -67,6 +73,8 @@ def test_the_engine_does_what_the_rule_says(play, name, engine):
         play(engine, fault.sound),
         getattr(fault, engine),
     )
+    if engine == "newton" and not version("newton").startswith("1.8."):
+        claim = AFTER_NEWTON_1_8.get(name, claim)
     assert (sound.refusal, sound.errors) == ("", [])
     if claim in ("", "ignored"):
         assert alike(faulty, sound)
