@@ -10,6 +10,7 @@ import pytest
 from played import Played
 
 from pytest_usdphysics.model.engines import ENGINES
+from pytest_usdphysics.scanning.child_process import Died
 from pytest_usdphysics.simulation.child import Task
 from pytest_usdphysics.simulation.process import EngineProcess
 
@@ -25,9 +26,12 @@ def in_engine():
             processes[name] = EngineProcess(engines[name])
         try:
             return list(processes[name].run(Task(function, json.dumps(argument), timeout=300)))
-        except BaseException:
-            print(*processes[name].last_words(), sep="\n")
-            processes.pop(name).close()
+        except BaseException as error:
+            process = processes.pop(name)
+            print(*process.last_words(), sep="\n")
+            process.close()
+            if isinstance(error, Died) and process.tasks_begun > 1:
+                return run(engine, function, argument)  # as the plugin does
             raise
 
     yield run
