@@ -227,3 +227,23 @@ def test_a_missing_test_is_stale_only_if_the_run_could_have_made_it(
     known.write_text(f"{HEADER}robot.usda::{test}\n")
     result = repo.check(robot(joint(), *sets, meta=selecting(tool="a", size="x")), flag)
     assert (test in result.failed) == is_stale
+
+
+def test_another_tests_failure_does_not_keep_an_entry_alive(repo, known):
+    known.write_text(f"{HEADER}robot.usda::nested-body[/Gone]\n")
+    assert repo.check(LOOSE).failed == ["nested-body[/Gone]", PAIR]
+
+
+@pytest.mark.parametrize("engine", ["physx", "newton"])
+def test_a_variants_entry_stays_while_it_fails_like_the_authored_selection(repo, known, engine):
+    one_sided = joint(ARM, HAND, "float physics:lowerLimit = -10", kind="PhysicsPrismaticJoint")
+    tools = variant_set("tool", a="", b=body("B"))
+    tests = ["joint-limits[/Robot/Wrist+tool:b]", "joint-limits[/Robot/Wrist]"]
+    known.write_text(HEADER + "".join(f"robot.usda::{test}\n" for test in tests))
+    repo.ini(known="known.txt", rules="joint-limits", engine=engine)
+    assert repo.check(robot(one_sided, tools, meta=selecting(tool="a"))).code == 0
+
+
+def test_a_difference_from_a_source_is_not_stale_in_a_run_without_the_source(repo, known):
+    known.write_text(f"{HEADER}robot.usda::source[/Robot/Arm]\n")
+    assert repo.check(SOUND, "--usdphysics-rules=source").code == 0
