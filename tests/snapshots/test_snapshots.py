@@ -9,6 +9,7 @@ import pytest
 from pxr import Gf
 
 from pytest_usdphysics import check
+from pytest_usdphysics.snapshots.files import escaped
 from pytest_usdphysics.snapshots.format_1.fields import Writer
 
 from stages import (
@@ -439,3 +440,7 @@ def test_another_first_scene_is_a_change(repo):
     rules = "--usdphysics-rules=snapshot"
     repo.check(layer(body("Robot"), earth, moon), rules, "--usdphysics-update-snapshots")
     assert "firstScene" in repo.check(layer(body("Robot"), moon, earth), rules).messages["snapshot"]
+
+
+def test_no_text_from_an_asset_can_start_a_line_of_a_snapshot():
+    assert escaped("a\nb\u2028c", also="") == "a%0Ab%E2%80%A8c"
