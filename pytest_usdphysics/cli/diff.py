@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..model.checks import Locator
     from ..robots.blueprint import Blueprint
     from ..robots.comparison import Comparison
+    from ..robots.other_values import OtherValues
 
 
 class _File(NamedTuple):
@@ -39,12 +40,17 @@ def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
             checker.start_reading(os.path.abspath(path))
         # These bring numpy, and are imported while the readers start.
         from ..robots.comparison import compare
+        from ..robots.other_values import OtherValues
         from ..robots.renames import renames
         from ..robots.telling import noun
 
         old, new = (_read(os.path.abspath(path), checker, settings) for path in paths)
         comparison = compare(old.blueprint, new.blueprint, guesses_names=True)
-        changes = [*_changes(comparison, checker.run.locator), *_others(old, new, comparison)]
+        changes = list(_changes(comparison, checker.run.locator))
+    others = None
+    if old.description and new.description:
+        others = OtherValues(old.description, new.description, comparison)
+        changes += _other_changes(others)
     for headline, *details in changes:
         out.line(printable(headline), "bold")
         for text in filter(None, details):
@@ -52,7 +58,7 @@ def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
     renamed = list(renames(comparison.pairing))
     for one, other in renamed:
         out.line(printable(f"{noun(one)} {one.name}: renamed to {other.name}"), "yellow")
-    for sentence in _not_compared(old, new, comparison):
+    for sentence in _not_compared(old, new, comparison, others):
         out.line(printable(sentence), "yellow")
     if not changes and not renamed:
         parts = count(len(new.blueprint.bodies), "link"), count(len(new.blueprint.joints), "joint")
@@ -107,27 +113,24 @@ def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
         yield [f"joint order in {engine}", f"- {was}", f"+ {now}"]
 
 
-def _others(old: _File, new: _File, comparison: Comparison) -> Iterator[list[str]]:
-    from ..robots.other_values import OtherValues
-
-    if old.description and new.description:
-        others = OtherValues(old.description, new.description, comparison)
-        for path, key, before, after in others.differences():
-            if key:
-                yield [f"{path}: {key}", f"- {before or 'none'}", f"+ {after or 'none'}"]
-            else:
-                yield [f"{before or after} {path}: {'removed' if before else 'added'}"]
+def _other_changes(others: OtherValues) -> Iterator[list[str]]:
+    for path, key, before, after in others.differences():
+        if key:
+            yield [f"{path}: {key}", f"- {before or 'none'}", f"+ {after or 'none'}"]
+        else:
+            yield [f"{before or after} {path}: {'removed' if before else 'added'}"]
 
 
-def _not_compared(old: _File, new: _File, comparison: Comparison) -> Iterator[str]:
+def _not_compared(
+    old: _File, new: _File, comparison: Comparison, others: OtherValues | None
+) -> Iterator[str]:
     from ..robots.layout import layout_notes
-    from ..robots.other_values import OtherValues
 
     yield from (*old.blueprint.unread, *new.blueprint.unread)
     yield from (f"Not counted: {note}." for note in layout_notes(comparison))
-    if not (old.description and new.description):
+    if not others:
         yield "Not compared: colliders, materials, how actuators are commanded, and settings."
-    elif left_out := OtherValues(old.description, new.description, comparison).left_out:
+    elif left_out := others.left_out:
         yield f"Not compared: {left_out}."
     if old.has_variants or new.has_variants:
         yield "Not compared: the variants that are not selected."

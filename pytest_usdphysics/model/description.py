@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 STAGE = "/"  # the path under which the stage's own settings are described
@@ -19,6 +19,7 @@ NAMESPACES = ("physics", "drive", "limit", "state", "physx*", "omniphysics", "ne
 # those alone, so a key that is new in a release must come with a new topic.
 TOPICS = (*NAMESPACES, "stage", "type", "pose", "xformOp", "shape", "mesh", "material", "groups")
 
+_PATH = re.compile(r"<(/[^>.]*)")
 _FAMILY = re.compile("[A-Z][a-z]+")
 _FAMILIES_BY_FIRST_WORD = {"Physx": "physx*", "Omni": "omniphysics"}
 
@@ -35,6 +36,14 @@ class DescribedPrim(NamedTuple):
     # For lengths: by how much their numbers may differ, and still be the same.
     tolerances: Mapping[str, float] = {}
     world_pose: Mapping[str, str] | None = None  # of a prim that has a pose and a body above it
+
+    def with_targets(self, new_path: Callable[[str], str]) -> DescribedPrim:
+        """Return the prim with another path for each prim that its values name."""
+        values = {
+            key: _PATH.sub(lambda match: f"<{new_path(match[1])}", text)
+            for key, text in self.values.items()
+        }
+        return self._replace(values=values)
 
     def in_world(self) -> DescribedPrim:
         if self.world_pose is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -56,3 +56,9 @@ def paths_below(sorted_paths: Sequence[str], top: str) -> Sequence[str]:
 
     first = bisect.bisect_left(sorted_paths, prefix, key=start_of)
     return sorted_paths[first : bisect.bisect_right(sorted_paths, prefix, key=start_of)]
+
+
+def after_moves(path: str, moved: Mapping[str, str]) -> str:
+    """Return a prim's new path. It goes along with the nearest prim at or above it that moved."""
+    above = next((each for each in (path, *ancestors(path)) if each in moved), "")
+    return moved[above] + path[len(above) :] if above else path

@@ -21,7 +21,6 @@ class Lump(NamedTuple):
     """A link with the links that are welded to it, in the world, with every joint at zero."""
 
     bodies: Sequence[Body]
-    masses: Sequence[MassProperties]  # of each of them
     whole: MassProperties
     without_placeholders: MassProperties
 
@@ -29,7 +28,7 @@ class Lump(NamedTuple):
     def of(cls, bodies: Sequence[Body], assembly: Assembly) -> Lump:
         masses = [body.mass.placed(assembly.poses[body.path]) for body in bodies]
         whole, real = lumped(masses), [mass for mass in masses if not mass.mass <= KILOGRAMS]
-        return cls(bodies, masses, whole, whole if len(real) == len(masses) else lumped(real))
+        return cls(bodies, whole, whole if len(real) == len(masses) else lumped(real))
 
 
 class LumpPair(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ..model import vendors
 from ..model.description import APPLIED, NAMESPACES, STAGE, DescribedPrim, Description, topic_of
 from ..model.differences import Difference, is_same, prim_differences
-from ..model.paths import ancestors
+from ..model.paths import after_moves
 from .comparison import Comparison
 from .joint_differences import VALUES
 from .layout import reframed_bodies
@@ -20,9 +20,6 @@ _COVERED = re.compile(
     r"|diagonalInertia|principalAxes)|newton:(inertia|mimic.*)|physxMimicJoint:\w+:"
     r"(gearing|offset|referenceJoint)|\w+(Joint|Mimic|Mass)API(:\w+)?"
 )
-
-
-_PATH = re.compile(r"<(/[^>.]*)")
 
 
 class OtherValues:
@@ -66,13 +63,9 @@ class OtherValues:
                     yield Difference(path, "", role if is_gone else None, None if is_gone else role)
 
     def _of_prim(self, path: str, old: DescribedPrim, new: DescribedPrim) -> Iterator[Difference]:
-        values = {
-            key: _PATH.sub(lambda match: f"<{self._follow(match[1])}", text)
-            for key, text in old.values.items()
-        }
         joint = self._pairing.new.joints.get(path)
         has_one_axis = bool(joint and joint.type in ("revolute", "prismatic"))
-        for difference in prim_differences(path, old._replace(values=values), new):
+        for difference in prim_differences(path, old.with_targets(self._follow), new):
             is_part = old.role in ("body", "joint")
             if is_part and _is_covered(difference, has_one_axis=has_one_axis):
                 continue
@@ -81,8 +74,7 @@ class OtherValues:
 
     def _follow(self, path: str) -> str:
         """Return the new path of an old prim, which moves with the link or the top prim above."""
-        above = next((each for each in (path, *ancestors(path)) if each in self._moved), "")
-        return self._moved[above] + path[len(above) :] if above else path
+        return after_moves(path, self._moved)
 
 
 def _is_covered(difference: Difference, *, has_one_axis: bool) -> bool:

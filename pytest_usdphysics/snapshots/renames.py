@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import difflib
 import itertools
-import re
 from collections.abc import Mapping
 
 from ..model.description import APPLIED, DescribedPrim
-from ..model.paths import ancestors, name_of, parent_of
+from ..model.paths import after_moves, ancestors, name_of, parent_of
 from .format_2 import Prims
 
-_PATH = re.compile(r"<(/[^>.]*)")
 _MOST_CANDIDATES = 200  # for each prim, so that a huge stage takes no quadratic time
 _FIRST_ROLES = ("body", "material", "collider", "joint")  # those that others refer to come first
 
@@ -38,13 +36,7 @@ class Renames:
 
     def with_new_paths(self, prim: DescribedPrim) -> DescribedPrim:
         """Return an old prim as it would be if only the renames had happened."""
-        if not self._moved:
-            return prim
-        values = {
-            key: _PATH.sub(lambda match: f"<{self._follow(match[1])}", text)
-            for key, text in prim.values.items()
-        }
-        return prim._replace(values=values)
+        return prim.with_targets(self._follow) if self._moved else prim
 
     def only_follows_its_parent(self, path: str) -> bool:
         above = next((each for each in ancestors(path) if each in self.new_path_of), "")
@@ -55,8 +47,7 @@ class Renames:
     def _follow(self, path: str) -> str:
         if path in self._old and path in self._new:
             return path
-        above = next((each for each in (path, *ancestors(path)) if each in self._moved), "")
-        return self._moved[above] + path[len(above) :] if above else path
+        return after_moves(path, self._moved)
 
     def _match(self, path: str, least_likeness: float) -> None:
         unclaimed = self._unclaimed.get(self._old[path].role, {})
