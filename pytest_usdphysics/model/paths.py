@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -43,6 +43,13 @@ def ancestors(path: str) -> Iterator[str]:
         yield path
 
 
+def nearest(path: str, among: Container[str]) -> str:
+    """Return the path itself or the nearest above it that is among some, or else ""."""
+    while path and path not in among:
+        path = parent_of(path)
+    return path
+
+
 def is_within(path: str, top: str) -> bool:
     """Tell whether a path is `top` or lies below it. Everything is within ""."""
     return path == top or path.startswith(f"{top}/")
@@ -60,5 +67,5 @@ def paths_below(sorted_paths: Sequence[str], top: str) -> Sequence[str]:
 
 def after_moves(path: str, moved: Mapping[str, str]) -> str:
     """Return a prim's new path. It goes along with the nearest prim at or above it that moved."""
-    above = next((each for each in (path, *ancestors(path)) if each in moved), "")
+    above = nearest(path, moved)
     return moved[above] + path[len(above) :] if above else path

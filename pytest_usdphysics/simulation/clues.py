@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..model.paths import ancestors
+from ..model.paths import nearest
 from ..model.rig import Rig
 from ..text import count, shown
 from .drive_model import carried_inertia, least_stable_rate
@@ -32,8 +32,8 @@ def overlapping(rig: Rig, overlaps: Sequence[Overlap], finding: Finding) -> list
     group = rig.joined_to(moved)
 
     def bodies(overlap: Overlap) -> list[str]:
-        above = ([c, *ancestors(c)] for c in (overlap.first, overlap.second))
-        return list(filter(None, (next((p for p in up if p in rig.poses), "") for up in above)))
+        colliders = overlap.first, overlap.second
+        return [body for collider in colliders if (body := nearest(collider, rig.poses))]
 
     near = [o for o in overlaps if o.depth > _LEAST_DEPTH and group.intersection(bodies(o))]
     if not near:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..model.checks import Cause
 from ..model.description import STAGE, DescribedPrim
 from ..model.differences import Difference, prim_differences
-from ..model.paths import ancestors
+from ..model.paths import nearest, parent_of
 from ..text import count, printable, shown
 from .format_2 import Prims
 from .renames import Renames
@@ -58,7 +58,7 @@ def _whole_prims(prims: Prims, paths: set[str], what: str) -> Iterator[Cause]:
     """A body's colliders come and go with it, so they are only counted."""
     colliders = dict.fromkeys(sorted(paths), 0)
     for path in sorted(paths):
-        above = next((each for each in ancestors(path) if each in colliders), "")
+        above = nearest(parent_of(path), colliders)
         if above and prims[path].role in ("collider", "shape"):
             colliders[above] += 1
             del colliders[path]

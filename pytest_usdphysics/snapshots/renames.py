@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Mapping
 
 from ..model.description import APPLIED, DescribedPrim
-from ..model.paths import after_moves, ancestors, name_of, parent_of
+from ..model.paths import after_moves, ancestors, name_of, nearest, parent_of
 from .format_2 import Prims
 
 _MOST_CANDIDATES = 200  # for each prim, so that a huge stage takes no quadratic time
@@ -39,7 +39,7 @@ class Renames:
         return prim.with_targets(self._follow) if self._moved else prim
 
     def only_follows_its_parent(self, path: str) -> bool:
-        above = next((each for each in ancestors(path) if each in self.new_path_of), "")
+        above = nearest(parent_of(path), self.new_path_of)
         return (
             bool(above) and self.new_path_of[path] == self.new_path_of[above] + path[len(above) :]
         )

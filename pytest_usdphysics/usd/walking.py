@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+import functools
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from pxr import Sdf, Usd
+
+_EVERY_CHILD = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 
 
 def walk(
@@ -31,6 +34,20 @@ def walk(
             if prototype in entered and prototype not in repeat:
                 prims.PruneChildren()
             entered.add(prototype)
+
+
+def in_stage_order(stage: Usd.Stage, paths: Iterable[str]) -> list[str]:
+    """Sort prims as a walk of the whole stage would meet them."""
+
+    @functools.cache
+    def ranks_in(parent: Sdf.Path) -> dict[str, int]:
+        names = stage.GetPrimAtPath(parent).GetFilteredChildrenNames(_EVERY_CHILD)
+        return {name: rank for rank, name in enumerate(names)}
+
+    def position(path: str) -> list[int]:
+        return [ranks_in(step.GetParentPath())[step.name] for step in Sdf.Path(path).GetPrefixes()]
+
+    return sorted(paths, key=position)
 
 
 def instances_above(prim: Usd.Prim) -> list[Usd.Prim]:

@@ -11,7 +11,7 @@ import numpy as np
 from ...model.checks import Check
 from ...model.constraints import locked_axes
 from ...model.mechanism import Mechanism
-from ...model.paths import ancestors, is_within, name_of
+from ...model.paths import is_within, name_of, nearest, parent_of
 from ...text import count, some
 from .scene import Array, Scene, Solid, centre_of, is_finite, matrix_of, size_of
 
@@ -169,7 +169,7 @@ class Marker:
                 middle = centre_of(np.vstack([solid.points for solid in solids]))
                 bodies = [solid.outline.body for solid in solids]
                 return Mark(f"{name} (hatched).", middle, bodies, hatched=solids)
-            if body := next((each for each in ancestors(path) if each in scene.poses), ""):
+            if body := nearest(parent_of(path), scene.poses):
                 return self._hatched(f"{name}, in the body {name_of(body)} (hatched).", [body])
         return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ...model.paths import ancestors
+from ...model.paths import nearest
 from ...model.rig import Rig
 from ...text import shown
 from ..log import is_error
@@ -56,8 +56,5 @@ def quoted(words: str) -> str:
 def _prims_in(words: str, rig: Rig) -> list[str]:
     """Return the joints and bodies that a text names. A collider stands for its body."""
     known = rig.poses.keys() | rig.joint_at.keys()
-    nearest = (
-        next((prim for prim in (path, *ancestors(path)) if prim in known), "")
-        for path in _PRIM_PATH.findall(words)
-    )
-    return list(dict.fromkeys(filter(None, nearest)))
+    prims = (nearest(path, known) for path in _PRIM_PATH.findall(words))
+    return list(dict.fromkeys(filter(None, prims)))

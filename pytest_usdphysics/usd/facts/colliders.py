@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
 
-from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
-from ...model.optional_facts import Box, Collider, Mass, Material
-from ...model.paths import ancestors, paths_below
+from ...model.optional_facts import Box, Collider, Mass
+from ...model.paths import ancestors
 from ..walking import walk
-from .masses import mass_of
-from .prims import is_collider
-from .search import TooMany
+from .masses import dense_material, mass_of
+from .ownership import Ownership
+from .prims import is_collider, is_hidden
 from .transforms import axes_of, numbers
 from .values import applied_schemas
 from .view import StageView
@@ -22,53 +21,23 @@ _ZERO_SCALE = 1e-12
 _DIMENSIONS = ("size", "radius", "height")
 
 
-class _Ownership:
-    """A collider belongs to the nearest enabled body at or above it."""
-
-    def __init__(self, view: StageView, stage: Stage) -> None:
-        self._view = view
-        self._sorted_bodies = [body.path for body in stage.bodies if body.enabled]
-        self._bodies = set(self._sorted_bodies)
-
-    def body_of(self, path: str) -> str:
-        return next((each for each in (path, *ancestors(path)) if each in self._bodies), "")
-
-    def colliders(self) -> Iterator[tuple[str, str]]:
-        """Yield each collider with its body. An instance without bodies stands for all in it."""
-        search, limit = self._view.collider_search, self._view.limit
-        prims = list(filter(is_collider, search.candidates))
-        with_bodies, without_bodies = [], []
-        for instance in search.instances:
-            path = str(instance.GetPath())
-            if self.body_of(path) or paths_below(self._sorted_bodies, path):
-                with_bodies.append(instance)
-            else:
-                without_bodies.append(path)
-        yield from ((path, "") for path in sorted(without_bodies))
-        if (total := sum(map(search.weight_in, with_bodies))) > limit:
-            raise TooMany(total, "colliders in instances")
-        prims += (prim for instance in with_bodies for prim in search.prims_in(instance))
-        for path in sorted(str(prim.GetPath()) for prim in prims):
-            yield path, self.body_of(path)
-
-
 def read_colliders(view: StageView, stage: Stage) -> dict[str, list[Collider]]:
-    colliders: dict[str, list[Collider]] = {body.path: [] for body in stage.bodies}
-    for path, body in _Ownership(view, stage).colliders() if colliders else ():
-        if body:
-            colliders[body].append(_collider(view, path, body))
-    return colliders
+    paths = Ownership(view, stage).colliders_by_body()
+    return {
+        body.path: [_collider(view, path, body.path) for path in paths.get(body.path, ())]
+        for body in stage.bodies
+    }
 
 
 def read_static_colliders(view: StageView, stage: Stage) -> list[str]:
-    colliders = _Ownership(view, stage).colliders() if stage.bodies else ()
+    colliders = Ownership(view, stage).colliders() if stage.bodies else ()
     return sorted(path for path, body in colliders if not body)
 
 
 def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
     """Of the instances of a prototype, read one for each way of scaling it that can do harm."""
     paths, seen = [], set()
-    for path, body in _Ownership(view, stage).colliders():
+    for path, body in Ownership(view, stage).colliders():
         if body:
             continue
         prim = view.prim(path)
@@ -92,17 +61,12 @@ def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
 
 
 def read_ghost_bodies(view: StageView, stage: Stage) -> list[str]:
-    ownership = _Ownership(view, stage)
+    ownership = Ownership(view, stage)
     solid = {body for _, body in ownership.colliders()}
 
     def shows_geometry(body: str) -> bool:
         def is_hidden_or_anothers(prim: Usd.Prim) -> bool:
-            imageable = UsdGeom.Imageable(prim)
-            is_hidden = imageable and (
-                imageable.GetVisibilityAttr().Get() == "invisible"
-                or imageable.GetPurposeAttr().Get() == "guide"
-            )
-            return bool(is_hidden) or ownership.body_of(str(prim.GetPath())) != body
+            return is_hidden(prim) or ownership.body_of(str(prim.GetPath())) != body
 
         prims = walk(view.prim(body), is_hidden_or_anothers)
         return any(prim.IsA(UsdGeom.Gprim) for prim in prims)
@@ -138,7 +102,7 @@ def _collider(view: StageView, path: str, body: str) -> Collider:
         is_flat=shape.is_flat,
         mass=mass,
         centre_of_mass=numbers(into_body.Transform(Gf.Vec3d(*mass.centre))) if mass.centre else (),
-        material=_dense_material(view, prim) if needs_material else None,
+        material=dense_material(view, prim) if needs_material else None,
         approximation=values.get("physics:approximation", "token", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
         has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
@@ -158,13 +122,3 @@ def _box(bounds: Gf.Range3d | None, matrix: Gf.Matrix4d) -> Box | None:
 def _bare_shapes(group: Usd.Prim) -> list[str]:
     prims = walk(group, lambda prim: prim != group and prim.HasAPI(UsdPhysics.RigidBodyAPI))
     return [str(p.GetPath()) for p in prims if p.IsA(UsdGeom.Gprim) and not is_collider(p)]
-
-
-def _dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
-    material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
-    if not (material and "PhysicsMaterialAPI" in applied_schemas(material.GetPrim())):
-        return None
-    path = str(material.GetPath())
-    values = view.values(path, "PhysicsMaterialAPI")
-    density = values.get("physics:density", "float", 0.0)
-    return Material(path=path, density=density, source=values.source) if density else None

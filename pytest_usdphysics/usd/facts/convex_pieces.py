@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Gf, Usd, UsdGeom, Vt
 
+from .meshes import START, mesh_arrays, where_authored
+
 Points = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 MOST_MESH_POINTS = 10_000_000  # that are read from one stage
 _MOST_FACES = 6_000  # of one mesh; a larger one is sampled
 _FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
-_START = Usd.TimeCode.EarliestTime()  # exporters often write one time sample, and no default
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
-_MESH_ARRAYS = ("points", "faceVertexIndices", "faceVertexCounts")
 
 
 def _circle(steps: int) -> Points:
@@ -66,23 +66,18 @@ class ConvexPieces:
         approximation = prim.GetAttribute("physics:approximation")
         is_hull = collides and approximation and approximation.Get() == "convexHull"
         splits = 0 if is_hull else self._splits
-        arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
-        key = splits, *map(_where_authored, arrays)
+        arrays = mesh_arrays(prim)
+        key = splits, where_authored(arrays)
         if key not in self._meshes:
             if self._points_left <= 0:
                 self.skipped_a_mesh = True
                 return []
-            points, indices, counts = (array.Get(_START) for array in arrays)
+            points, indices, counts = (array.Get(START) for array in arrays)
             self._meshes[key] = []
             if isinstance(points, Vt.Vec3fArray) and len(points):
                 self._points_left -= len(points)
                 self._meshes[key] = _mesh_pieces(points, indices, counts, splits)
         return self._meshes[key]
-
-
-def _where_authored(attribute: Usd.Attribute) -> Hashable:
-    specs = attribute.GetPropertyStack()
-    return tuple((spec.layer.identifier, spec.path) for spec in specs)
 
 
 def _mesh_pieces(
@@ -138,7 +133,7 @@ def _primitive(prim: Usd.Prim) -> list[Points]:
 
     def number(*names: str) -> float:
         attribute = next(filter(None, map(prim.GetAttribute, names)), None)
-        value = attribute.Get(_START) if attribute else None
+        value = attribute.Get(START) if attribute else None
         return float(value) if isinstance(value, int | float) else math.nan
 
     kind = prim.GetTypeName().removesuffix("_1")
@@ -150,7 +145,7 @@ def _primitive(prim: Usd.Prim) -> list[Points]:
         end, half = _BALL if kind == "Capsule" else _RIM, np.array([0, 0, number("height") / 2])
         top = 0.0 if kind == "Cone" else number("radiusTop", "radius")
         points = np.vstack([end * top + half, end * number("radiusBottom", "radius") - half])
-        axis = str(prim.GetAttribute("axis").Get(_START))
+        axis = str(prim.GetAttribute("axis").Get(START))
         return [np.roll(points, {"X": 1, "Y": 2}.get(axis, 0), axis=1)]
-    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), _START)
+    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), START)
     return [np.where(_CORNERS < 0, *np.array(extent, float))] if extent and kind != "Plane" else []

@@ -8,7 +8,7 @@ from pxr import Gf, Usd, UsdGeom
 
 from ...model.description import DEFAULTS, DescribedPrim
 from ...model.facts import Stage
-from ...model.paths import ancestors
+from ...model.paths import nearest, parent_of
 from .value_text import (
     animation_texts,
     default_text,
@@ -40,7 +40,7 @@ class PoseDescriber:
         prim = self._view.prim(path)
         matrix = self._view.transforms.matrix(prim)
         pose, world_pose = self._pose(matrix), None
-        if body := next((above for above in ancestors(path) if above in self._bodies), ""):
+        if body := nearest(parent_of(path), self._bodies):
             frame = _without_scale(self._view.transforms.matrix(self._view.prim(body)))
             pose, world_pose = self._pose(matrix * frame.GetInverse()), pose
         (key, type_name), *others = described.values.items()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from pxr import Sdf, Usd, UsdGeom, Vt
+from pxr import Usd, UsdGeom, Vt
 
 from ...model.description import DescribedPrim
 from .described_prims import targets_of
+from .meshes import START, mesh_arrays, where_authored
 from .value_text import animation_texts, paths_text, value_text
 
 # What gives a shape its form, for all of UsdGeom's types. A prim has only a few of these.
@@ -19,8 +20,6 @@ _DIMENSIONS = frozenset(
         *("velocities", "angularVelocities"),
     )
 )
-_MESH_ARRAYS = ("points", "faceVertexIndices", "faceVertexCounts")
-_START = Usd.TimeCode.EarliestTime()  # exporters often write one time sample, and no default
 
 
 class ShapeDescriber:
@@ -61,9 +60,9 @@ class ShapeDescriber:
     def _mesh(self, prim: Usd.Prim) -> DescribedPrim:
         from .mesh_figures import mesh_figures  # it imports numpy, which most runs don't need
 
-        points, indices, counts = arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
+        points, indices, counts = arrays = mesh_arrays(prim)
         is_left_handed = UsdGeom.Gprim(prim).GetOrientationAttr().Get() == "leftHanded"
-        key = is_left_handed, *map(_where_authored, arrays)
+        key = is_left_handed, where_authored(arrays)
         if key not in self._meshes:
             mesh = mesh_figures(
                 _array(points, Vt.Vec3fArray),
@@ -82,10 +81,5 @@ def _array(attribute: Usd.Attribute, kind: type) -> Any:
     """An engine reads the default value, if there is one. One of another type is of no use."""
     value = attribute.Get() if attribute else None
     if attribute and value is None:
-        value = attribute.Get(_START)
+        value = attribute.Get(START)
     return value if isinstance(value, kind) and len(value) else []  # type: ignore[arg-type]
-
-
-def _where_authored(attribute: Usd.Attribute) -> tuple[tuple[str, Sdf.Path], ...]:
-    specs = attribute.GetPropertyStack() if attribute else ()
-    return tuple((spec.layer.identifier, spec.path) for spec in specs)

@@ -6,12 +6,13 @@ engines. Only what is authored counts: a fallback would depend on which schemas 
 
 from __future__ import annotations
 
-from pxr import Sdf, Usd, UsdGeom, UsdShade
+from pxr import Usd, UsdGeom, UsdShade
 
 from ...model.description import APPLIED, STAGE, DescribedPrim, Description
 from ...model.facts import BODY_API, COLLISION_API, Stage
 from ...model.included_schemas import with_included
 from ...model.paths import ancestors
+from ..walking import in_stage_order
 from .described_poses import PoseDescriber, animated_transform
 from .described_prims import (
     PHYSICS_BINDING,
@@ -189,10 +190,6 @@ class _Describer:
                     self._add(path, prim)
                 self._values[path].update(animation)
 
-    def _place_in_stage(self, path: str) -> list[int]:
-        prims = map(self._usd_stage.GetPrimAtPath, Sdf.Path(path).GetPrefixes())
-        return [prim.GetParent().GetAllChildrenNames().index(prim.GetName()) for prim in prims]
-
     def _stage_values(self) -> dict[str, str]:
         stage = self._usd_stage
         values = {
@@ -204,7 +201,7 @@ class _Describer:
             values["stage:defaultPrim"] = paths_text([self._stage.default_prim])
         scenes = [path for path, values in self._values.items() if values["type"] == "PhysicsScene"]
         if len(scenes) > 1:  # an engine that knows only one takes the first
-            values["stage:firstScene"] = paths_text([min(scenes, key=self._place_in_stage)])
+            values["stage:firstScene"] = paths_text(in_stage_order(stage, scenes)[:1])
         if any("." in key for prim in self._values.values() for key in prim):  # it is animated
             values["stage:timeCodesPerSecond"] = numbers_text([stage.GetTimeCodesPerSecond()])
         return values

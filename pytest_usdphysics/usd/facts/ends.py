@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
 from ...model.facts import Body, End, EndFault
-from ...model.paths import Correction, ancestors
+from ...model.paths import Correction, ancestors, nearest
 from .corrections import Corrector, locate_target
 from .values import Values
 from .view import StageView
@@ -101,9 +101,7 @@ class Ends:
         return End(target=target, fault=fault, correction=correction, likely_bodies=likely)
 
     def _body_at(self, path: str) -> str:
-        if path in self._faults:
-            return path
-        return next((above for above in ancestors(path) if above in self._faults), "")
+        return nearest(path, self._faults)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from pxr import Usd, UsdShade
+
 from ...model.facts import COLLISION_API, MASS_API, Stage
-from ...model.optional_facts import Mass
+from ...model.optional_facts import Mass, Material
 from ...model.paths import Prim
 from ..walking import walk
 from .values import Values, applied_schemas
@@ -48,3 +50,14 @@ def mass_of(values: Values) -> Mass:
         axes=values.get("physics:principalAxes", "quatf", _DEFAULT.axes),
         centre=centre if all(map(math.isfinite, centre)) else (),
     )
+
+
+def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
+    """Return a collider's physics material, if that gives a density."""
+    material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+    if not (material and "PhysicsMaterialAPI" in applied_schemas(material.GetPrim())):
+        return None
+    path = str(material.GetPath())
+    values = view.values(path, "PhysicsMaterialAPI")
+    density = values.get("physics:density", "float", 0.0)
+    return Material(path=path, density=density, source=values.source) if density else None

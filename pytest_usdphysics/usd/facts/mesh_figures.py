@@ -29,7 +29,7 @@ def mesh_figures(points: Any, indices: Any, counts: Any, is_left_handed: bool) -
     low, high = points.min(axis=0), points.max(axis=0)
     middle, size = (low + high) / 2, math.dist(low, high) or 1
     lengths = {"mesh:low": low, "mesh:high": high}
-    triangles = _triangles(np.asarray(indices, np.int64), np.asarray(counts, np.int64), len(points))
+    triangles = triangles_of(indices, counts, len(points))
     values = {"mesh:triangles": "damaged" if triangles is None else f"{len(triangles)} (int)"}
     tolerances = {}
 
@@ -61,13 +61,14 @@ def _decimals(tolerance: float) -> int:
     return math.ceil(-math.log10(tolerance / 2))
 
 
-def _triangles(indices: NDArray[Any], counts: NDArray[Any], points: int) -> NDArray[Any] | None:
+def triangles_of(indices: Any, counts: Any, points: int) -> NDArray[Any] | None:
     """Cut each face into a fan. Return None if the arrays don't fit together."""
+    indices, counts = np.asarray(indices, np.int64), np.asarray(counts, np.int64)
     has_stray_index = ((indices < 0) | (indices >= points)).any()
     if has_stray_index or (counts < 0).any() or counts.sum() != len(indices):
         return None
     if (counts == 3).all():
-        return indices.reshape(-1, 3)
+        return np.reshape(indices, (-1, 3))
     starts = np.repeat(np.cumsum(counts) - counts, counts)  # of the face that each index is in
     last = np.flatnonzero(np.arange(len(indices)) - starts >= 2)  # each ends one triangle
     return np.stack([indices[starts[last]], indices[last - 1], indices[last]], axis=1)

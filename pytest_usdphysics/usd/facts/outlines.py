@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from pxr import Gf, Usd, UsdGeom
 
 from ...model.facts import Stage
 from ...model.optional_facts import Pose
 from ...model.outlines import Outline, Outlines
-from ...model.paths import ancestors
+from ...model.paths import nearest
 from .convex_pieces import ConvexPieces
-from .prims import is_collider
+from .prims import is_collider, is_hidden
 from .transforms import Transforms, numbers, quaternion
 from .values import ValueLog
 from .view import StageView
@@ -85,7 +85,7 @@ class _ShapeFinder:
             if not self._may_look():
                 break
             if prim.GetAttribute("physics:collisionEnabled").Get() is not False:
-                colliders.setdefault(_nearest(str(prim.GetPath()), self._bodies), []).append(prim)
+                colliders.setdefault(nearest(str(prim.GetPath()), self._bodies), []).append(prim)
         return colliders
 
     def _collision_shapes(self, colliders: list[Usd.Prim]) -> list[Usd.Prim]:
@@ -102,7 +102,7 @@ class _ShapeFinder:
             if not self._may_look():
                 return
             is_another_body = prim != top and str(prim.GetPath()) in self._bodies
-            is_left_out = prim.IsA(UsdGeom.PointInstancer) or (only_visible and _is_hidden(prim))
+            is_left_out = prim.IsA(UsdGeom.PointInstancer) or (only_visible and is_hidden(prim))
             if is_another_body or is_left_out:
                 prims.PruneChildren()
             elif prim.IsA(UsdGeom.Gprim):
@@ -111,15 +111,3 @@ class _ShapeFinder:
     def _may_look(self) -> bool:
         self.prims_left -= 1
         return self.prims_left >= 0
-
-
-def _nearest(path: str, bodies: Container[str]) -> str:
-    return next((each for each in (path, *ancestors(path)) if each in bodies), "")
-
-
-def _is_hidden(prim: Usd.Prim) -> bool:
-    imageable = UsdGeom.Imageable(prim)
-    return bool(imageable) and (
-        imageable.GetVisibilityAttr().Get() == "invisible"
-        or imageable.GetPurposeAttr().Get() == "guide"
-    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from pxr import Usd, UsdPhysics
+from pxr import Usd, UsdGeom, UsdPhysics
 
 from ...model.facts import BODY_API, COLLISION_API, ROOT_API, Kind, State
 from ...model.included_schemas import with_included
@@ -60,6 +60,15 @@ def find_physics(
 
 def is_collider(prim: Usd.Prim) -> bool:
     return COLLISION_API in _all_schemas(prim) and state_of(prim) == "enabled"
+
+
+def is_hidden(prim: Usd.Prim) -> bool:
+    """Tell whether a prim hides itself, and all below it, from a picture."""
+    imageable = UsdGeom.Imageable(prim)
+    return bool(imageable) and (
+        imageable.GetVisibilityAttr().Get() == "invisible"
+        or imageable.GetPurposeAttr().Get() == "guide"
+    )
 
 
 class _Classifier:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pxr import Gf, Usd
 
 from ...model.facts import Stage
 from ...model.optional_facts import Pose
-from ...model.paths import ancestors, name_of, parent_of
 from ...model.robot_facts import Actuator, JointFacts, LinkFacts, RobotFacts
-from ..walking import walk
+from ..walking import in_stage_order
 from .masses import mass_of
-from .prims import is_collider
+from .ownership import Ownership
 from .scenes import read_scenes
 from .solids import read_solids
 from .transforms import numbers, quaternion
 from .values import Values, stage_number
+from .vendor_flags import mujoco_actuators
 from .view import StageView
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ _QUANTITIES: tuple[Quantity, ...] = (
 def read_robot_facts(view: StageView, stage: Stage) -> RobotFacts:
     bodies = [body.path for body in stage.bodies if body.enabled]
     joints = [joint.path for joint in stage.joints if joint.state == "enabled"]
-    colliders = _colliders(view, bodies)
+    colliders = Ownership(view, stage).colliders_by_body()
     scenes = list(map(view.values, read_scenes(view, stage)[:1]))
     return RobotFacts(
         gravity=_gravity(view, stage, scenes),
@@ -49,40 +48,12 @@ def read_robot_facts(view: StageView, stage: Stage) -> RobotFacts:
             scene.get("mjc:compiler:angle", "token", "") == "radian" for scene in scenes
         ),
         kilograms_per_unit=stage_number(view.stage, "kilogramsPerUnit", 1.0),
-        links={path: _link(view, path, colliders[path]) for path in _in_stage_order(view, bodies)},
-        joints={path: _joint(view.values(path)) for path in _in_stage_order(view, joints)},
+        links={
+            path: _link(view, path, colliders[path]) for path in in_stage_order(view.stage, bodies)
+        },
+        joints={path: _joint(view.values(path)) for path in in_stage_order(view.stage, joints)},
         actuators=_actuators(view) if joints else {},
     )
-
-
-def _in_stage_order(view: StageView, paths: Iterable[str]) -> list[str]:
-    @functools.cache
-    def ranks_in(parent: str) -> dict[str, int]:
-        names = view.prim(parent or "/").GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
-        return {name: rank for rank, name in enumerate(names)}
-
-    def position(path: str) -> list[int]:
-        way_down = reversed([path, *ancestors(path)])
-        return [ranks_in(parent_of(step))[name_of(step)] for step in way_down]
-
-    return sorted(paths, key=position)
-
-
-def _colliders(view: StageView, bodies: list[str]) -> dict[str, list[str]]:
-    colliders: dict[str, list[str]] = {body: [] for body in bodies}
-    if not bodies:
-        return colliders
-    search = view.collider_search
-    prims = list(filter(is_collider, search.candidates))
-    above_bodies = {above for body in bodies for above in ancestors(body)}
-    for instance in search.instances:
-        path = str(instance.GetPath())
-        if path in above_bodies or any(each in colliders for each in (path, *ancestors(path))):
-            prims += search.prims_in(instance)
-    for path in sorted(str(prim.GetPath()) for prim in prims):
-        if body := next((each for each in (path, *ancestors(path)) if each in colliders), ""):
-            colliders[body].append(path)
-    return colliders
 
 
 def _link(view: StageView, path: str, colliders: list[str]) -> LinkFacts:
@@ -122,11 +93,9 @@ def _joint_values(values: Values) -> Iterator[tuple[str, float]]:
 
 def _actuators(view: StageView) -> dict[str, list[Actuator]]:
     actuators: dict[str, list[Actuator]] = {}
-    for prim in walk(view.stage.GetPseudoRoot()):
-        if prim.GetTypeName() == "MjcActuator":
-            values = view.values(str(prim.GetPath()))
-            for joint in values.targets("mjc:target")[:1]:
-                actuators.setdefault(joint, []).append(_actuator(values))
+    for values in mujoco_actuators(view):
+        for joint in values.targets("mjc:target")[:1]:
+            actuators.setdefault(joint, []).append(_actuator(values))
     return actuators
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from pxr import Gf, Sdf, Usd, UsdGeom, Vt
+from pxr import Gf, Usd, UsdGeom, Vt
+
+from .meshes import START, mesh_arrays, where_authored
 
 _FLAT = 1e-6  # thickness, as a share of the diagonal
 _SAMPLE = 32  # points that are tried before all are
-_MESH_ARRAYS = ("points", "faceVertexIndices", "faceVertexCounts")
 
 
 class Shape(NamedTuple):
@@ -23,14 +25,14 @@ class Shapes:
     """Reads a mesh once, however many instances, references or variant selections share it."""
 
     def __init__(self) -> None:
-        self._meshes: dict[tuple[tuple[str, Sdf.Path] | None, ...], Shape] = {}
+        self._meshes: dict[Hashable, Shape] = {}
 
     def of(self, prim: Usd.Prim) -> Shape:
         if prim.IsA(UsdGeom.Mesh):
-            arrays = list(map(prim.GetAttribute, _MESH_ARRAYS))
-            key = tuple(map(_origin, arrays))
+            arrays = mesh_arrays(prim)
+            key = where_authored(arrays)
             if key not in self._meshes:
-                shape = _mesh(prim, *(array.Get(_start()) for array in arrays))
+                shape = _mesh(prim, *(array.Get(START) for array in arrays))
                 is_sampled = any(a.GetNumTimeSamples() and a.Get() is None for a in arrays)
                 self._meshes[key] = shape._replace(has_only_samples=is_sampled)
             return self._meshes[key]
@@ -39,26 +41,14 @@ class Shapes:
             return Shape(bounds, is_flat=bool(bounds is not None and not min(bounds.GetSize()) > 0))
         # PhysX makes a collider of each shape below such a prim.
         purposes = UsdGeom.Imageable.GetOrderedPurposeTokens()
-        cache = UsdGeom.BBoxCache(_start(), purposes, False, True)  # no hints; invisible too
+        cache = UsdGeom.BBoxCache(START, purposes, False, True)  # no hints; invisible too
         bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
         return Shape(None if bounds.IsEmpty() else bounds)
 
 
-def _start() -> Usd.TimeCode:
-    """Exporters often write a mesh as one time sample, with no default value."""
-    return Usd.TimeCode.EarliestTime()
-
-
-def _origin(attribute: Usd.Attribute) -> tuple[str, Sdf.Path] | None:
-    for spec in attribute.GetPropertyStack():
-        if spec.HasInfo("default") or spec.HasInfo("timeSamples"):
-            return spec.layer.identifier, spec.path
-    return None
-
-
 def _extent(prim: Usd.Prim, matrix: Gf.Matrix4d) -> Gf.Range3d | None:
     """Compute it: the authored one is often out of date."""
-    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), _start(), matrix)
+    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), START, matrix)
     return Gf.Range3d(Gf.Vec3d(extent[0]), Gf.Vec3d(extent[1])) if extent else None
 
 

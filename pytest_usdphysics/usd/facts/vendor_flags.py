@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model.facts import Stage
 from ...model.optional_facts import VendorFlags
 from ..walking import walk
+from .values import Values
 from .view import StageView
 
 _EQUALITIES = frozenset({"MjcEqualityConnectAPI", "MjcEqualityWeldAPI"})
@@ -31,6 +32,10 @@ def read_mujoco_actuated(view: StageView, stage: Stage) -> list[str]:
     joints = (view.values(joint.path) for joint in stage.joints if joint.on_stage)
     if not any(schema.startswith("Mjc") for joint in joints for schema in joint.schemas):
         return []
+    return sorted({path for each in mujoco_actuators(view) for path in each.targets("mjc:target")})
+
+
+def mujoco_actuators(view: StageView) -> list[Values]:
     prims = walk(view.stage.GetPseudoRoot())
-    actuators = (str(prim.GetPath()) for prim in prims if prim.GetTypeName() == "MjcActuator")
-    return sorted({path for each in actuators for path in view.values(each).targets("mjc:target")})
+    paths = (str(prim.GetPath()) for prim in prims if prim.GetTypeName() == "MjcActuator")
+    return list(map(view.values, paths))
