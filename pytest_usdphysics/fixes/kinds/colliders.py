@@ -18,7 +18,7 @@ _ONLY_FOR_MESHES = ("Mesh", "Convex", "SDF", "SphereFill")  # in the name of a s
 def use_convex_hull(fix: Fix, stage: LiveStage) -> list[Change]:
     """The mesh collides as its convex hull."""
     (mesh,) = fix.prims
-    apis = () if _has(stage, mesh, MESH_COLLISION_API) else (MESH_COLLISION_API,)
+    apis = () if stage.has_api(mesh, MESH_COLLISION_API) else (MESH_COLLISION_API,)
     return [Change(mesh, (_APPROXIMATION,), add_apis=apis, beside=(mesh, COLLISION_API))]
 
 
@@ -31,7 +31,7 @@ def move_collider(fix: Fix, stage: LiveStage) -> list[Change]:
     schemas = [schema for schema in stage.schemas(group) if "Collision" in schema]
     if len(shapes) > 1 and any("Merge" in schema for schema in schemas):
         raise CannotFix(f"<{group}> merges its meshes into one shape, which they can't do singly")
-    if not _has(stage, group, BODY_API):  # on a body, these are the body's
+    if not stage.has_api(group, BODY_API):  # on a body, these are the body's
         _refuse_to_share_mass(stage, group, shapes)
         schemas += [s for s in stage.schemas(group) if s.endswith(("MassAPI", "FilteredPairsAPI"))]
     values = _values_of(stage, group, schemas)
@@ -53,12 +53,12 @@ def move_collider(fix: Fix, stage: LiveStage) -> list[Change]:
 
 def _is_left_to(stage: LiveStage, shape: str, group: str) -> bool:
     """Tell whether no collider is nearer to a shape than the group. It may be one itself."""
-    return next(p for p in (shape, *ancestors(shape)) if _has(stage, p, COLLISION_API)) == group
+    return next(p for p in (shape, *ancestors(shape)) if stage.has_api(p, COLLISION_API)) == group
 
 
 def _refuse_to_share_mass(stage: LiveStage, group: str, shapes: Sequence[str]) -> None:
     """A density suits any shapes, and a mass one shape. The rest is tied to the group's frame."""
-    if not _has(stage, group, MASS_API):
+    if not stage.has_api(group, MASS_API):
         return
     movable = ["physics:density", *["physics:mass"] * (len(shapes) == 1)] if shapes else []
     for value in _values_of(stage, group, [MASS_API]):
@@ -74,7 +74,3 @@ def _values_of(stage: LiveStage, prim: str, schemas: Sequence[str]) -> tuple[Ass
         for value in stage.authored(prim, "physics:", "physx", "newton:", "mjc:")
         if any(row.schema in wanted for row in attributes_named(value.name))
     )
-
-
-def _has(stage: LiveStage, prim: str, api: str) -> bool:
-    return api in with_included(stage.schemas(prim))

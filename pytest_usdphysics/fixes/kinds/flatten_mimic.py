@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ...model.edits import Assignment, CannotFix, Change, Fix, rounded
+from ...model.mimic_schemas import MimicSchema
 from ...usd.editing.live_stage import LiveStage
-
-
-class _Tie(NamedTuple):
-    """The names by which one schema ties a joint to its leader."""
-
-    schema: str
-    leader: str
-    gearing: str
-    offset: str
-    sign: int  # follower = sign * (gearing * leader + offset)
-    leader_axis: str = ""
 
 
 def follow_first_leader(fix: Fix, stage: LiveStage) -> list[Change]:
     (joint,) = fix.prims
-    changes = [_flatten(stage, joint, tie) for tie in _ties(stage, joint)]
+    changes = [_flatten(stage, joint, tie) for tie in stage.mimic_ties(joint)]
     return [change for change in changes if change.assignments]
 
 
-def _flatten(stage: LiveStage, joint: str, own: _Tie) -> Change:
+def _flatten(stage: LiveStage, joint: str, own: MimicSchema) -> Change:
     chain, tie, gearing, offset = [joint], own, 1.0, 0.0
     while True:
         follower = chain[-1]
@@ -37,7 +25,7 @@ def _flatten(stage: LiveStage, joint: str, own: _Tie) -> Change:
         leader = stage.value(follower, tie.leader)[0]
         if leader in chain or not stage.usd.GetPrimAtPath(leader):
             raise CannotFix(f"<{follower}> follows <{leader}>, so the chain has no first leader")
-        if not (ties := _ties(stage, leader)):
+        if not (ties := stage.mimic_ties(leader)):
             break
         chain.append(leader)
         tie = next((each for each in ties if each.sign == own.sign), ties[0])
@@ -53,17 +41,3 @@ def _flatten(stage: LiveStage, joint: str, own: _Tie) -> Change:
         if axis != stage.value(joint, own.leader_axis, "rotX"):
             values.append(Assignment(own.leader_axis, "token", axis, is_uniform=True))
     return Change(joint, tuple(values), beside=(joint, own.schema))
-
-
-def _ties(stage: LiveStage, joint: str) -> list[_Tie]:
-    ties = []
-    for schema in stage.schemas(joint):
-        name, _, instance = schema.partition(":")
-        if name == "PhysxMimicJointAPI":
-            words = ("referenceJoint", "gearing", "offset", "referenceJointAxis")
-            leader, gearing, offset, axis = (f"physxMimicJoint:{instance}:{w}" for w in words)
-            ties.append(_Tie(schema, leader, gearing, offset, -1, axis))
-        elif name == "NewtonMimicAPI" and stage.value(joint, "newton:mimicEnabled", True):
-            leader, gearing, offset = "newton:mimicJoint", "newton:mimicCoef1", "newton:mimicCoef0"
-            ties.append(_Tie(schema, leader, gearing, offset, 1))
-    return [tie for tie in ties if stage.value(joint, tie.leader)]

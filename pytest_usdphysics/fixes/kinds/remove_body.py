@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from ...model.edits import Assignment, CannotFix, Change, Fix, rounded
 from ...model.facts import BODY_API, COLLISION_API, MASS_API
-from ...model.included_schemas import with_included
 from ...model.paths import ancestors, is_within
 from ...usd.editing.live_stage import LiveStage
 from ...usd.editing.masses import Lump, combined
@@ -47,7 +46,7 @@ def remove_body(fix: Fix, stage: LiveStage) -> list[Change]:
     if total.inertia:
         values.append(Assignment(_INERTIA, "float3", tuple(map(float, total.inertia))))
         values.append(Assignment(_AXES, "quatf", rounded(total.axes)))
-    apis = () if MASS_API in with_included(stage.schemas(heir)) else (MASS_API,)
+    apis = () if stage.has_api(heir, MASS_API) else (MASS_API,)
     given_up = stage.authored(body, _MASS, _DENSITY, _CENTRE, _INERTIA, _AXES)
     return [
         removal._replace(
@@ -98,7 +97,7 @@ def _cannot_add_up(why: str) -> CannotFix:
 
 def _number(stage: LiveStage, prim: str, name: str) -> float:
     """Return a mass or a density; 0 if there is none that counts."""
-    is_applied = MASS_API in with_included(stage.schemas(prim))
+    is_applied = stage.has_api(prim, MASS_API)
     return float(stage.value(prim, name, 0)) if is_applied else 0
 
 
@@ -108,5 +107,5 @@ def _colliders(stage: LiveStage, body: str) -> list[str]:
     return [
         path
         for path in sorted(paths)
-        if is_within(path, body) and COLLISION_API in with_included(stage.schemas(path))
+        if is_within(path, body) and stage.has_api(path, COLLISION_API)
     ]

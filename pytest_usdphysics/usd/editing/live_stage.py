@@ -12,6 +12,8 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
 from ...files import absolute, path_text, relative
 from ...model.edits import Assignment, CannotFix, Change
 from ...model.facts import BODY_API, Choice
+from ...model.included_schemas import with_included
+from ...model.mimic_schemas import MimicSchema, mimic_schemas
 from ...model.paths import Source, ancestors
 from ...model.request import ScanOptions
 from ..loading import variants
@@ -42,6 +44,19 @@ class LiveStage:
     def schemas(self, path: str) -> list[str]:
         """Return the API schemas that are authored on a prim, installed or not."""
         return list(self.usd.GetPrimAtPath(path).GetPrimTypeInfo().GetAppliedAPISchemas())
+
+    def has_api(self, path: str, api: str) -> bool:
+        """It may be applied itself, or come with another that includes it."""
+        return api in with_included(self.schemas(path))
+
+    def mimic_ties(self, joint: str) -> list[MimicSchema]:
+        """Return the schemas by which a joint follows a leader."""
+        return [
+            names
+            for names in mimic_schemas(self.schemas(joint))
+            if self.value(joint, names.leader)
+            and (not names.switch or self.value(joint, names.switch, True))
+        ]
 
     def authored(self, path: str, *prefixes: str) -> list[Assignment]:
         """Return the values and targets of a prim whose names start so."""

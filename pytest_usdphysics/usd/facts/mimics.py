@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...model.facts import Stage
+from ...model.mimic_schemas import mimic_schemas
 from ...model.optional_facts import Mimic
 from .corrections import Corrector, locate_target
 from .values import Values
@@ -19,28 +20,22 @@ def read_mimics(view: StageView, stage: Stage) -> dict[str, list[Mimic]]:
 
 
 def _mimics(values: Values, corrector: Corrector) -> Iterator[Mimic]:
-    def mimic(schema: str, relationship: str, gearing: str, offset: str) -> Mimic:
-        leader, *others = values.targets(relationship) or [""]
+    for names in mimic_schemas(values.schemas):
+        if names.switch and not values.number(names.switch, 1):
+            continue
+        leader, *others = values.targets(names.leader) or [""]
         exists = bool(leader and values.prim.GetStage().GetPrimAtPath(leader))
         correction = None
         if leader:
             guess = None if exists else corrector.guess(leader)
-            correction = locate_target(values, values.prim.GetRelationship(relationship), guess)
-        return Mimic(
-            schema=schema,
-            relationship=relationship,
+            correction = locate_target(values, values.prim.GetRelationship(names.leader), guess)
+        yield Mimic(
+            schema=names.schema,
+            relationship=names.leader,
             leader=leader,
             leader_exists=exists,
             correction=correction,
-            gearing=values.number(gearing, 1.0),
-            offset=values.number(offset, 0.0),
+            gearing=values.number(names.gearing, 1.0),
+            offset=values.number(names.offset, 0.0),
             more_leaders=len(others),
         )
-
-    for schema in values.schemas:
-        name, _, instance = schema.partition(":")
-        if name == "PhysxMimicJointAPI":
-            prefix = f"physxMimicJoint:{instance}:"
-            yield mimic(schema, f"{prefix}referenceJoint", f"{prefix}gearing", f"{prefix}offset")
-        elif name == "NewtonMimicAPI" and values.number("newton:mimicEnabled", 1):
-            yield mimic(schema, "newton:mimicJoint", "newton:mimicCoef1", "newton:mimicCoef0")

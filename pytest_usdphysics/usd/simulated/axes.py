@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from ...model.mimic_schemas import mimic_schemas
 from ...model.rig import Axis, Drive, Leader
 from ...model.vendors import Quantity, attributes_for
 from ...model.vendors.rows import ARMATURE, EFFORT, GAIN, TRAVEL, Unit
@@ -108,16 +109,8 @@ class AxisReader:
 
 
 def _leader(joint: Usd.Prim) -> Leader | None:
-    for schema in applied_schemas(joint):
-        kind, _, instance = schema.partition(":")
-        if kind == "NewtonMimicAPI" and number(joint, "newton:mimicEnabled", 1):
-            leaders = targets(joint, "newton:mimicJoint")
-            ratio = number(joint, "newton:mimicCoef1", 1.0)
-        elif kind == "PhysxMimicJointAPI":
-            leaders = targets(joint, f"physxMimicJoint:{instance}:referenceJoint")
-            ratio = -number(joint, f"physxMimicJoint:{instance}:gearing", 1.0)
-        else:
-            continue
-        if leaders:
-            return Leader(leaders[0], ratio)
+    for names in mimic_schemas(applied_schemas(joint)):
+        is_on = not names.switch or number(joint, names.switch, 1)
+        if is_on and (leaders := targets(joint, names.leader)):
+            return Leader(leaders[0], names.sign * number(joint, names.gearing, 1.0))
     return None
