@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Usd, UsdGeom
 
 from ...model.description import NAMESPACES, topic_of
 from ...model.facts import BODY_API, COLLISION_API, ROOT_API
 from ...model.included_schemas import with_included
+from ..targets import targets_of
 from ..walking import walk
 from .search import Search, TooMany, state_of
 
@@ -54,15 +55,6 @@ def schemas_of(prim: Usd.Prim) -> list[str]:
     return sorted(filter(is_physics_schema, prim.GetPrimTypeInfo().GetAppliedAPISchemas()))
 
 
-def targets_of(found: Usd.Property) -> list[str]:
-    """USD raises an error for a relationship of a schema that a layer has as an attribute."""
-    if not isinstance(found, Usd.Relationship) or not found:
-        return []
-    if not all(isinstance(spec, Sdf.RelationshipSpec) for spec in found.GetPropertyStack()):
-        return []
-    return list(map(str, found.GetTargets()))
-
-
 def role_of(prim: Usd.Prim, schemas: list[str]) -> str:
     type_name, schemas = prim.GetTypeName(), with_included(schemas)
     if type_name.endswith("Joint"):
@@ -97,7 +89,7 @@ def _has_physics(prim: Usd.Prim) -> bool:
 
 
 def _copies_physics(instancer: Usd.Prim) -> bool:
-    targets = targets_of(instancer.GetProperty("prototypes"))
+    targets = targets_of(instancer, "prototypes")
     prototypes = filter(None, map(instancer.GetStage().GetPrimAtPath, targets))
     return state_of(instancer) == "enabled" and any(
         _has_physics(prim) for prototype in prototypes for prim in walk(prototype)

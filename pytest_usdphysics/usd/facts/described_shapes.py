@@ -7,7 +7,7 @@ from typing import Any
 from pxr import Usd, UsdGeom, Vt
 
 from ...model.description import DescribedPrim
-from .described_prims import targets_of
+from ..targets import targets_of
 from .meshes import START, mesh_arrays, where_authored
 from .value_text import animation_texts, paths_text, value_text
 
@@ -38,7 +38,7 @@ class ShapeDescriber:
                 values[f"shape:{name}"] = text
             values |= {f"shape:{name}{end}": text for end, text in animation_texts(attribute)}
         if prim.IsA(UsdGeom.PointInstancer):
-            values["shape:prototypes"] = paths_text(targets_of(prim.GetProperty("prototypes")))
+            values["shape:prototypes"] = paths_text(targets_of(prim, "prototypes"))
             if inactive := prim.GetMetadata("inactiveIds"):
                 values["shape:inactiveIds"] = value_text(inactive.GetAddedOrExplicitItems())
         if not prim.IsA(UsdGeom.PointBased):

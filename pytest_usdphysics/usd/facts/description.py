@@ -12,6 +12,7 @@ from ...model.description import APPLIED, STAGE, DescribedPrim, Description
 from ...model.facts import BODY_API, COLLISION_API, Stage
 from ...model.included_schemas import with_included
 from ...model.paths import ancestors
+from ..targets import targets_of
 from ..walking import in_stage_order
 from .described_poses import PoseDescriber, animated_transform
 from .described_prims import (
@@ -20,7 +21,6 @@ from .described_prims import (
     is_physics_property,
     role_of,
     schemas_of,
-    targets_of,
 )
 from .described_shapes import ShapeDescriber
 from .search import TooMany
@@ -104,7 +104,7 @@ class _Describer:
                 if decimals is not None:
                     self._tolerances[path][key] = 1.5 * 10**-decimals
             values.update((key + ending, text) for ending, text in animation_texts(found))
-        elif targets := targets_of(found):
+        elif targets := targets_of(found.GetPrim(), found.GetName()):
             if name.startswith(_SETS_OF_PRIMS):
                 targets.sort()
             else:
@@ -113,7 +113,7 @@ class _Describer:
 
     def _decimals_of(self, path: str, name: str) -> int:
         if end := _POSITIONS[name]:
-            path = next(iter(targets_of(self._prims[path].GetProperty(end))), "")
+            path = next(iter(targets_of(self._prims[path], end)), "")
         return self._poses.decimals_in(path)
 
     def _has_shape(self, path: str) -> bool:

@@ -12,10 +12,10 @@ from ...model.facts import Stage
 from ...model.odd_values import OddPrim, OddValue, OddValues
 from ...model.paths import Source
 from ...model.vendors import SCHEMAS, Attribute, Role, Schema, attributes_named, instance_in
+from ..targets import targets_of
 from .corrections import Corrector
 from .leftovers import is_leftover
 from .roles import BINDING, Roles
-from .targets import targets_of
 from .value_faults import faults_of_targets, faults_of_token, faults_of_value, is_default, value_of
 from .values import applied_schemas, defining_spec
 from .view import StageView

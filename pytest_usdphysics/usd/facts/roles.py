@@ -10,9 +10,9 @@ from pxr import Sdf, Tf, Usd, UsdShade
 
 from ...model.facts import Stage
 from ...model.vendors import SCHEMAS, Role
+from ..targets import targets_of
 from .prims import is_collider
 from .search import Search, state_of
-from .targets import targets_of
 from .values import applied_schemas
 from .view import StageView
 

@@ -11,8 +11,8 @@ from pxr import Sdf, Usd
 from ...model.engines import ENGINES, NEWTON, Engine
 from ...model.odd_values import Fault, OddValue
 from ...model.vendors import VENDORS, Attribute
+from ..targets import dropped_target, targets_of
 from .search import state_of
-from .targets import dropped_target, targets_of
 from .values import applied_schemas, convert, plain, value_type
 
 _STANDARD = {schema.name for schema in VENDORS["UsdPhysics"]}
@@ -70,17 +70,17 @@ def faults_of_targets(prim: Usd.Prim, name: str, row: Attribute) -> Iterator[Odd
         yield from faults
 
 
-def _fault_of_target(prim: Usd.Prim, name: str, row: Attribute, path: Sdf.Path) -> OddValue | None:
-    target = prim.GetStage().GetPrimAtPath(path) if path.IsPrimPath() else None
+def _fault_of_target(prim: Usd.Prim, name: str, row: Attribute, path: str) -> OddValue | None:
+    target = prim.GetStage().GetPrimAtPath(path) if Sdf.Path(path).IsPrimPath() else None
     # A prim that is switched off needs no filter and no motor, but it is no scene or material.
     if not target or (row.target_type and state_of(target) != "enabled"):
-        return _odd(name, row, "missing target", row.read_by, str(path))
+        return _odd(name, row, "missing target", row.read_by, path)
     if row.target_type in ("", target.GetTypeName()):
         return None
     # PhysX takes a prim of any type for a material, if it has the API.
     suits_physx = row.target_type == "Material" and "PhysicsMaterialAPI" in applied_schemas(target)
     harms = [NEWTON] if suits_physx else row.read_by
-    return _odd(name, row, "wrong target", harms, str(path), type_name=target.GetTypeName())
+    return _odd(name, row, "wrong target", harms, path, type_name=target.GetTypeName())
 
 
 def _wrong_type(prim: Usd.Prim, name: str, row: Attribute, value: Any) -> str:

@@ -12,6 +12,7 @@ from ...model.facts import Mistyped
 from ...model.included_schemas import with_included
 from ...model.paths import Source
 from ..loading.layers import Layers
+from ..targets import targets_of
 
 
 class ValueLog:
@@ -92,14 +93,7 @@ class Values:
         return float(value)
 
     def targets(self, name: str) -> list[str]:
-        """Return a relationship's targets; none if it is authored as an attribute."""
-        if name not in self.names:
-            return []
-        relationship = self.prim.GetRelationship(name)
-        specs = relationship.GetPropertyStack() if relationship else []
-        if not specs or not all(isinstance(spec, Sdf.RelationshipSpec) for spec in specs):
-            return []
-        return list(map(str, relationship.GetTargets()))
+        return targets_of(self.prim, name) if name in self.names else []
 
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:

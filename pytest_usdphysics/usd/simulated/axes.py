@@ -11,6 +11,7 @@ from ...model.mimic_schemas import mimic_schemas
 from ...model.rig import Axis, Drive, Leader
 from ...model.vendors import Quantity, attributes_for
 from ...model.vendors.rows import ARMATURE, EFFORT, GAIN, TRAVEL, Unit
+from ..targets import targets_of
 
 _COUPLINGS = {
     "PhysxPhysicsGearJoint": ("physics:hinge0", "physics:hinge1"),
@@ -21,11 +22,6 @@ _COUPLINGS = {
 def number(prim: Usd.Prim, attribute: str, default: float = 0.0) -> float:
     value = prim.GetAttribute(attribute).Get()
     return float(value) if isinstance(value, int | float) and not math.isnan(value) else default
-
-
-def targets(prim: Usd.Prim, relationship: str) -> list[str]:
-    found = prim.GetRelationship(relationship)
-    return [str(path) for path in found.GetTargets()] if found else []
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
@@ -39,7 +35,7 @@ def coupled_joints(prims: Iterable[Usd.Prim]) -> set[str]:
         joint
         for prim in prims
         for relationship in _COUPLINGS.get(prim.GetTypeName(), ())
-        for joint in targets(prim, relationship)
+        for joint in targets_of(prim, relationship)
     }
 
 
@@ -111,6 +107,6 @@ class AxisReader:
 def _leader(joint: Usd.Prim) -> Leader | None:
     for names in mimic_schemas(applied_schemas(joint)):
         is_on = not names.switch or number(joint, names.switch, 1)
-        if is_on and (leaders := targets(joint, names.leader)):
+        if is_on and (leaders := targets_of(joint, names.leader)):
             return Leader(leaders[0], names.sign * number(joint, names.gearing, 1.0))
     return None

@@ -8,14 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
+from ...model.joint_types import BUILT_IN
 from ...model.rig import WORLD, Array, Axis, Collider, Joint, Rig
-from .axes import AxisReader, coupled_joints, number, targets
+from ..targets import targets_of
+from .axes import AxisReader, coupled_joints, number
 from .poses import pose_of
-
-_STANDARD_JOINTS = {
-    f"Physics{kind}Joint"
-    for kind in ("", "Fixed", "Revolute", "Prismatic", "Spherical", "Distance")
-}
 
 
 def read_rig(stage: Usd.Stage) -> Rig:
@@ -49,7 +46,7 @@ def _is(prim: Usd.Prim, flag: str) -> bool:
 
 
 def _is_enabled_joint(prim: Usd.Prim) -> bool:
-    return prim.GetTypeName() in _STANDARD_JOINTS and _is(prim, "jointEnabled")
+    return prim.GetTypeName() in BUILT_IN.values() and _is(prim, "jointEnabled")
 
 
 def _moves_something(joint: Joint, kinematic: frozenset[str]) -> bool:
@@ -110,7 +107,7 @@ class _Reader:
             yield Collider(str(prim.GetPath()), body, corners.reshape(2, 2, 2, 3) * self._metres)
 
     def _end(self, joint: Usd.Prim, side: int) -> tuple[str, Array]:
-        named = targets(joint, f"physics:body{side}")
+        named = targets_of(joint, f"physics:body{side}")
         target = self._stage.GetPrimAtPath(named[0]) if named else None
         frame = (joint.GetAttribute(f"physics:local{part}{side}").Get() for part in ("Pos", "Rot"))
         return self._body_of(target), self.pose(target, *frame)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from pxr import Sdf, Tf, Usd
+from pxr import Sdf, Usd
 
 
-def targets_of(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
-    """Return none if it is authored as an attribute."""
+def targets_of(prim: Usd.Prim, name: str) -> list[str]:
+    """Return none if a layer has it as an attribute: USD would raise an error."""
     relationship = prim.GetRelationship(name)
-    try:
-        return list(relationship.GetTargets()) if relationship else []
-    except Tf.ErrorException:
+    specs = relationship.GetPropertyStack() if relationship else ()
+    if not specs or not all(isinstance(spec, Sdf.RelationshipSpec) for spec in specs):
         return []
+    return list(map(str, relationship.GetTargets()))
 
 
 def dropped_target(prim: Usd.Prim, name: str) -> str:
