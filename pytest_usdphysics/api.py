@@ -75,7 +75,7 @@ def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object
     name, scan = _scan(asset, options, Request(sorted(reading.FACTS), "none", ()))
     if (load := check_load(scan.authored, name, chosen.allow_missing)).verdict == "fail":
         raise ValueError(printable(some([cause.headline for cause in load.causes], most=3)))
-    return reading.robots_of(scan.authored._replace(problems=()))  # any that are left are waived
+    return reading.robots_of(scan.authored)
 
 
 def _settings(

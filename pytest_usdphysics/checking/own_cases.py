@@ -133,8 +133,7 @@ def refusal(name: str, message: str) -> Case:
 def _robot_cases(path: str, stage: Stage, tag: str) -> Iterator[Case]:
     """A robot's test is named after its base."""
     bodies = {body.path: body for body in stage.bodies}
-    # `load` has passed, so any problem that is left has been waived.
-    robots = functools.cache(lambda: reading.robots_of(stage._replace(problems=())))
+    robots = functools.cache(lambda: reading.robots_of(stage))
     for index, base in enumerate(reading.robot_ids(stage)):
         robot = functools.partial(lambda index: robots()[index], index)
         yield Case(path, f":{base}{tag}", bodies[base], stage.choices, robot=robot)

@@ -13,6 +13,12 @@ from ..model.settings import Settings, keys_of
 from .terminal import UsageError
 from .wording import FLAGS
 
+_EXAMPLES = """\
+examples:
+  usdphysics check robots/ --engine physx --html report.html
+  usdphysics diff robot.urdf robot.usd
+
+exit code: 0 if all is well, 1 if a check fails or the files differ, 2 for bad usage"""
 _CHECK_EXAMPLES = """\
 examples:
   usdphysics check robot.usd
@@ -34,7 +40,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "usdphysics",
         description="Check the rigid bodies and joints of OpenUSD assets.",
-        epilog=_CHECK_EXAMPLES.replace("\n\n", "\n  usdphysics diff robot.urdf robot.usd\n\n"),
+        epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")

@@ -89,7 +89,7 @@ def _read(path: str, checker: Checker, settings: Settings) -> _File:
     if not stage.bodies:
         raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
     description = None if stage.description.too_large else stage.description
-    blueprint = reading.usd_blueprint(stage._replace(problems=()))
+    blueprint = reading.usd_blueprint(stage)
     return _File(blueprint, description, bool(scan.skipped_choices))
 
 

@@ -31,8 +31,3 @@ INCLUDED: Mapping[str, Sequence[str]] = {
 def with_included(schemas: Iterable[str]) -> list[str]:
     """Return the schemas, each followed by those that it brings, and none twice."""
     return list(dict.fromkeys(each for name in schemas for each in (name, *INCLUDED.get(name, ()))))
-
-
-def schemas_that_bring(api: str) -> list[str]:
-    """Return an API schema, and the others that include it."""
-    return [api, *(name for name, included in INCLUDED.items() if api in included)]

@@ -14,7 +14,7 @@ from ..model.facts import Stage
 from ..model.mechanism import Mechanism
 from ..model.paths import ancestors, is_within, name_of
 from ..model.request import USD_FILES
-from ..text import place, printable, some
+from ..text import printable
 
 if TYPE_CHECKING:
     from .blueprint import Blueprint
@@ -34,7 +34,7 @@ def robot_ids(stage: Stage) -> list[str]:
 
 
 def robots_of(stage: Stage) -> list[Robot]:
-    """Raise a ValueError if the stage didn't load whole."""
+    """Call this only if `load` has passed: a missing layer could hold any part of a robot."""
     from .building import build_robots
 
     return build_robots(usd_blueprint(stage))
@@ -53,19 +53,8 @@ def read_source(path: str | os.PathLike[str]) -> list[Robot]:
 def usd_blueprint(stage: Stage) -> Blueprint:
     from .usd_stage import read_usd
 
-    if causes := why_incomplete(stage):
-        raise ValueError(printable(some(causes, most=3)))
     mechanism = Mechanism(stage)
     return read_usd(stage, mechanism, _robots(stage, mechanism))
-
-
-def why_incomplete(stage: Stage) -> list[str]:
-    """A missing layer could hold any part of a robot, or any of its values."""
-    return [
-        f"{place(problem.file, problem.line)} {problem.cause}. {problem.cure}".rstrip()
-        for problem in stage.problems
-        if not problem.only_warns
-    ]
 
 
 def source_blueprint(path: str, root: str = "") -> Blueprint:

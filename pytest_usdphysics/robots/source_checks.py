@@ -29,8 +29,7 @@ def checks_of(rule: Rule, asset: Asset, kinds: Sequence[str]) -> Iterator[Check 
         failure = rule.judge("", [unread], {}, properties)
         yield failure._replace(location=(error.at.file, error.at.line), undecided=True)
         return
-    # `load` has passed, so whatever is missing has been waived.
-    comparison = compare(source, usd_blueprint(stage._replace(problems=())))
+    comparison = compare(source, usd_blueprint(stage))
     causes: dict[str, list[Cause]] = {"": [], **{part.path: [] for part in comparison.compared}}
     for difference in (each for each in comparison.differences if each.kind in kinds):
         subject = difference.new.part.path if difference.old and difference.new else ""

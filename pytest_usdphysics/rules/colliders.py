@@ -35,6 +35,7 @@ from ..model.edits import Fix
 from ..model.engines import NEWTON, PHYSX
 from ..model.facts import COLLISION_API, MESH_COLLISION_API, Body
 from ..model.optional_facts import Collider
+from ..model.vendors import attributes_named
 from ..text import closest, shown
 from .shared.context import Context, body_properties
 from .shared.rule import STRICT, Rule
@@ -51,15 +52,7 @@ _TRIANGLES = ("none", "meshSimplification")
 _USE_HULL = "use the mesh's convex hull, as PhysX already does"
 _BUILT = ("Mesh", "Cube", "Sphere", "Capsule", "Cylinder", "Cone", "Plane")
 _NO_SHAPE = "so things pass through it"
-_KNOWN = (
-    *_TRIANGLES,
-    "convexHull",
-    "convexDecomposition",
-    "boundingSphere",
-    "boundingCube",
-    "sdf",  # PhysX's own, as is the next
-    "sphereFill",
-)
+_KNOWN = attributes_named(_APPROXIMATION)[0].tokens
 
 
 def check(context: Context) -> Iterator[Check]:

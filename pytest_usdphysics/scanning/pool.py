@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .shared_results import SharedResults
 
 _FILES_PER_READER = 40  # one reader gets through about this many while another starts
-_MOST_READERS = 8
+_MOST_PROCESSES = 8  # unless more are asked for: one that runs an engine can take 1 GB
 _PROGRESS_SECONDS = 0.5
 _POLL_SECONDS = 0.005
 
@@ -140,4 +140,4 @@ class ReaderPool:
 def usable_cores() -> int:
     """Return how many child processes are worth having at once."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_READERS)
+    return min(cores or 1, _MOST_PROCESSES)

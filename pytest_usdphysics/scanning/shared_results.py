@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 
@@ -43,9 +42,6 @@ class SharedResults:
                 with contextlib.suppress(OSError):
                     write_atomically(path, result)
         return result
-
-    def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _read(path: str) -> bytes | None:

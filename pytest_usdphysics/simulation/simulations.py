@@ -20,7 +20,6 @@ from . import installed
 from .engine_pool import EnginePool
 from .outcomes import Job, Outcomes
 
-_MOST_WORKERS = 8  # unless more are asked for: an engine's process can take 1 GB
 _POLL_SECONDS = 0.2
 
 
@@ -39,7 +38,7 @@ class Simulations:
         self._cache = ResultCache(run.cache_folder, run.options, package="simulation")
         self._shared = SharedResults(run.shared_folder) if run.shared_folder else None
         # Under xdist, the other cores have workers of their own.
-        cores = 1 if self._shared else min(usable_cores(), _MOST_WORKERS)
+        cores = 1 if self._shared else usable_cores()
         self._threads = ThreadPoolExecutor(cores if run.workers is None else max(run.workers, 1))
         self._results: dict[Order, Future[bytes | None]] = {}
         self._versions = functools.cache(installed.all_versions)

@@ -9,7 +9,7 @@ from pxr import Plug, Sdf
 from schema_files import assert_agrees
 
 from pytest_usdphysics.model import vendors
-from pytest_usdphysics.model.included_schemas import schemas_that_bring, with_included
+from pytest_usdphysics.model.included_schemas import with_included
 from pytest_usdphysics.model.vendors import attributes_for, attributes_named
 
 
@@ -67,4 +67,3 @@ def test_a_schema_brings_those_that_it_includes():
     listed = ["NewtonMassAPI", "PhysicsMassAPI", "PhysicsDriveAPI:linear"]
     assert with_included(listed[:1]) == listed[:2]
     assert with_included(listed) == listed
-    assert "NewtonSDFCollisionAPI" in schemas_that_bring("PhysicsCollisionAPI")

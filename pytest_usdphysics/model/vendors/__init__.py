@@ -15,7 +15,6 @@ from .rows import Attribute, Quantity, Role, Schema
 __all__ = [
     "NAMESPACES",
     "SCHEMAS",
-    "SCHEMA_PREFIXES",
     "VENDORS",
     "Attribute",
     "Quantity",
@@ -28,7 +27,6 @@ __all__ = [
 
 # How the names of physics properties, and of physics schemas, start. The tables have only some.
 NAMESPACES = ("physics:", "drive:", "limit:", "state:", "physx", "newton:", "mjc:")
-SCHEMA_PREFIXES = ("Physics", "Physx", "Newton", "Mjc")
 
 
 def _completed(schema: Schema) -> Schema:

@@ -12,11 +12,11 @@ from pxr import Sdf, Tf
 from ...files import absolute, path_text
 from ...model.edits import CannotFix, Edit
 from ...usda.patching import patched
+from ..loading import crate
 from ..loading.usd_errors import brief, usd_says
 from .edits import apply_edit
 
-_CRATE = b"PXR-USDC"
-_CRATE_HEADER = len(_CRATE) + 3  # with its version
+_CRATE_HEADER = len(crate.MAGIC) + 3  # with its version
 
 
 class EditedLayer:
@@ -62,7 +62,7 @@ class EditedLayer:
             with open(absolute(self.name, self._root), "rb") as file:
                 original = file.read()
             with self._usd_errors("can't write"):
-                if original.startswith(_CRATE):
+                if original.startswith(crate.MAGIC):
                     return self._edited_crate(original, edits)
                 return self._edited_text(original, edits)
         except OSError as error:

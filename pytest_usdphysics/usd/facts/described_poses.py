@@ -9,6 +9,7 @@ from pxr import Gf, Usd, UsdGeom
 from ...model.description import DEFAULTS, DescribedPrim
 from ...model.facts import Stage
 from ...model.paths import nearest, parent_of
+from .transforms import axes_of
 from .value_text import (
     animation_texts,
     default_text,
@@ -33,7 +34,7 @@ class PoseDescriber:
         """Return the decimals that a length needs in a prim's own space, which may be scaled."""
         if not path or "." in path or not (prim := self._view.prim(path)):
             return self._decimals
-        scale = max(axis.GetLength() for axis in _axes(self._view.transforms.matrix(prim)))
+        scale = max(axis.GetLength() for axis in axes_of(self._view.transforms.matrix(prim)))
         return max(self._decimals, _decimals_for(self._unit * scale))
 
     def add_to(self, described: DescribedPrim, path: str) -> DescribedPrim:
@@ -51,7 +52,7 @@ class PoseDescriber:
         )
 
     def _pose(self, matrix: Gf.Matrix4d) -> dict[str, str]:
-        position, axes = matrix.ExtractTranslation(), _axes(matrix)
+        position, axes = matrix.ExtractTranslation(), axes_of(matrix)
         pose = {"pose:position": rounded_text([position[i] for i in range(3)], self._decimals)}
         if _is_turn_and_scale(axes):
             sign = math.copysign(1, matrix.GetDeterminant3())
@@ -86,10 +87,6 @@ def _decimals_for(meters_per_unit: float) -> int:
     return round(-math.log10(_FINEST_LENGTH / meters_per_unit))
 
 
-def _axes(matrix: Gf.Matrix4d) -> list[Gf.Vec3d]:
-    return [matrix.GetRow3(row) for row in range(3)]
-
-
 def _is_turn_and_scale(axes: list[Gf.Vec3d]) -> bool:
     """It is not if it is sheared or flattened, or holds a NaN."""
     x, y, z = axes
@@ -101,7 +98,7 @@ def _is_turn_and_scale(axes: list[Gf.Vec3d]) -> bool:
 
 def _without_scale(matrix: Gf.Matrix4d) -> Gf.Matrix4d:
     """A mirror counts as a negative scale of all three axes. Without a rotation, keep the place."""
-    rigid, axes = Gf.Matrix4d(1).SetTranslateOnly(matrix.ExtractTranslation()), _axes(matrix)
+    rigid, axes = Gf.Matrix4d(1).SetTranslateOnly(matrix.ExtractTranslation()), axes_of(matrix)
     if _is_turn_and_scale(axes):
         sign = math.copysign(1, matrix.GetDeterminant3())
         for row, axis in enumerate(axes):
