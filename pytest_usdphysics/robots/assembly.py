@@ -42,6 +42,9 @@ class Assembly:
         self.joints = {joint.path: joint for joint in tree.joints if self._is_between(joint)}
         self.lines = {path: self._line(joint) for path, joint in self.joints.items()}
 
+    def name_of(self, body: str) -> str:
+        return "the world" if body == WORLD else self.blueprint.bodies[body].name
+
     def ends(self, joint: Joint) -> tuple[str, str]:
         return self.piece_of[joint.parent], self.piece_of[joint.child]
 

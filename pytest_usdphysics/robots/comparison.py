@@ -15,7 +15,7 @@ from .alignment import Alignments
 from .assembly import Assembly
 from .blueprint import WORLD, Blueprint, Body, Joint
 from .differences import Difference, Side, side
-from .joint_differences import body_name, joint_differences
+from .joint_differences import joint_differences
 from .lumps import KINDS, has_mass, left_open, stray_bodies
 from .mass_differences import lone_link, mass_differences
 from .pairing import Pairing
@@ -85,12 +85,12 @@ def _of_welds(pairing: Pairing) -> Iterator[Difference]:
             paths += [body for body in old.pieces[piece] if body in pairing.bodies][:1]
     for path in paths:
         one, other = old.blueprint.bodies[path], new.blueprint.bodies[pairing.bodies[path]]
-        yield Difference("tree", _held(pairing, old, one), _held(pairing, new, other))
+        yield Difference("tree", _held(old, one), _held(new, other))
 
 
-def _held(pairing: Pairing, assembly: Assembly, body: Body) -> Side:
+def _held(assembly: Assembly, body: Body) -> Side:
     above = assembly.tree.joints_above[body.path]
-    parent = body_name(pairing, above[0].parent if above else WORLD, is_old=assembly is pairing.old)
+    parent = assembly.name_of(above[0].parent if above else WORLD)
     if not above:
         return side(body, "", "kinematic" if body.is_kinematic else "free in the world")
     how = "fixed to" if assembly.tree.is_welded(body.path) else "jointed to"

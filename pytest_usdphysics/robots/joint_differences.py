@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterator
 
 from .alignment import Alignments, JointPair, is_small
-from .blueprint import WORLD, Joint, Mimic, Stated
+from .assembly import Assembly
+from .blueprint import Joint, Mimic, Stated
 from .differences import (
     METRES,
     RADIANS,
@@ -41,9 +42,7 @@ def joint_differences(
     if pair := alignments.joints.get(old.path):
         yield from _of_place(pairing, alignments, pair)
     else:
-        yield Difference(
-            "tree", _ends(pairing, old, is_old=True), _ends(pairing, new, is_old=False)
-        )
+        yield Difference("tree", _ends(pairing.old, old), _ends(pairing.new, new))
     if old.type != new.type:
         yield Difference("type", side(old, "", old.type), side(new, "", new.type))
         return  # its values have other units now
@@ -62,13 +61,8 @@ def joint_differences(
         yield from _of_mimics(pairing, alignments, old, new)
 
 
-def body_name(pairing: Pairing, path: str, *, is_old: bool) -> str:
-    blueprint = (pairing.old if is_old else pairing.new).blueprint
-    return "the world" if path == WORLD else blueprint.bodies[path].name
-
-
-def _ends(pairing: Pairing, joint: Joint, *, is_old: bool) -> Side:
-    parent, child = (body_name(pairing, end, is_old=is_old) for end in (joint.parent, joint.child))
+def _ends(assembly: Assembly, joint: Joint) -> Side:
+    parent, child = map(assembly.name_of, (joint.parent, joint.child))
     return side(joint, "tree", f"from {parent} to {child}")
 
 
@@ -78,7 +72,7 @@ def _of_place(pairing: Pairing, alignments: Alignments, pair: JointPair) -> Iter
     alignment, childs = (alignments[piece] for piece in pairing.old.ends(old))
     distance, angle = pair.gaps(alignment)
     lines = pair.old_line, pair.new_line.placed(inverse(alignment))
-    parent, child = (body_name(pairing, end, is_old=True) for end in (old.parent, old.child))
+    parent, child = map(pairing.old.name_of, (old.parent, old.child))
     if not angle <= RADIANS:
         into = inverse(pairing.old.poses[old.child])
         was, now = (figures(line.placed(into).direction, 4) for line in lines)
@@ -170,10 +164,10 @@ def _of_mimics(
             for leaders_sign in (1, -1)[: 1 + leaders]
         )
 
-    def told(joint: Joint, mimic: Mimic | None, *, is_old: bool) -> Side:
+    def told(assembly: Assembly, joint: Joint, mimic: Mimic | None) -> Side:
         if not mimic:
             return side(joint, "", "follows no joint")
-        joints = (pairing.old if is_old else pairing.new).blueprint.joints
+        joints = assembly.blueprint.joints
         leader = next(each.name for each in joints if each.path == mimic.leader)
         offset = f", plus {_travel(joint, mimic.offset)}" if mimic.offset else ""
         return Side(joint, f"{amount(mimic.multiplier, 'times')} {leader}{offset}", mimic.place)
@@ -183,4 +177,4 @@ def _of_mimics(
     unmatched = [(a, news[0]) for a in olds if not any(is_same(a, b) for b in news)]
     unmatched += [(olds[0], b) for b in news if not any(is_same(a, b) for a in olds)]
     for one, other in unmatched[:1]:
-        yield Difference("mimic", told(old, one, is_old=True), told(new, other, is_old=False))
+        yield Difference("mimic", told(pairing.old, old, one), told(pairing.new, new, other))

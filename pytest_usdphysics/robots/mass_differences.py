@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from .assembly import Assembly
 from .blueprint import Body
 from .differences import KILOGRAMS, Difference, amount, figures, is_close, millimetres, side
 from .geometry import Array, inverse, length
@@ -20,13 +21,13 @@ def mass_differences(pairing: Pairing, pair: LumpPair, alignment: Array) -> Iter
     for kind in kinds:
         yield _difference(pairing, pair, alignment, kind, kind)
     if "inertia" in pair.compared and "inertia" not in kinds:
-        lumps = _for_newton(pair.old, pairing, is_old=True), _for_newton(pair.new, pairing)
+        lumps = _for_newton(pair.old, pairing.old), _for_newton(pair.new, pairing.new)
         newtons = LumpPair(*lumps, ["inertia"])
         if (lumps[0] is not pair.old or lumps[1] is not pair.new) and newtons.differing(alignment):
             yield _difference(pairing, newtons, alignment, "inertia", "second inertia")
 
 
-def _for_newton(lump: Lump, pairing: Pairing, *, is_old: bool = False) -> Lump:
+def _for_newton(lump: Lump, assembly: Assembly) -> Lump:
     """USD may give Newton a tensor of its own, which has to be right as well."""
     if all(body.second_inertia is None for body in lump.bodies):
         return lump
@@ -36,7 +37,7 @@ def _for_newton(lump: Lump, pairing: Pairing, *, is_old: bool = False) -> Lump:
         else b._replace(mass=b.mass._replace(inertia=b.second_inertia))
         for b in lump.bodies
     ]
-    return Lump.of(bodies, pairing.old if is_old else pairing.new)
+    return Lump.of(bodies, assembly)
 
 
 def _on_one_side_only(pairing: Pairing, pair: LumpPair) -> Iterator[Difference]:
@@ -75,8 +76,8 @@ def _difference(
         was, now = _tensor(old.inertia), _tensor(new.inertia)
         gap = inertia_gap(old.inertia, new.inertia)
         notes = [f"The tensors (xx, yy, zz, xy, xz, yz) differ by {gap:.0%}.", frame]
-    for lump, is_old in ((pair.old, True), (pair.new, False)):
-        notes += _what_it_includes(lump, kind, pairing, is_old=is_old)
+    notes += _what_it_includes(pair.old, kind, pairing.old.blueprint.format)
+    notes += _what_it_includes(pair.new, kind, pairing.new.blueprint.format)
     sides = [
         side(body, place if body.second_inertia is not None else kind, value)
         for body, value in ((old_body, was), (new_body, now))
@@ -84,9 +85,8 @@ def _difference(
     return Difference(kind, sides[0], sides[1], " ".join(dict.fromkeys(notes)))
 
 
-def _what_it_includes(lump: Lump, kind: str, pairing: Pairing, *, is_old: bool) -> Iterator[str]:
+def _what_it_includes(lump: Lump, kind: str, form: str) -> Iterator[str]:
     first, *welded = lump.bodies
-    form = (pairing.old if is_old else pairing.new).blueprint.format
     if names := [body.name for body in welded if body.mass.mass]:
         yield f"In the {form} that includes what is welded to {first.name}: {', '.join(names[:5])}."
     for body in lump.bodies:
