@@ -42,7 +42,7 @@ def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
         from ..robots.comparison import compare
         from ..robots.other_values import OtherValues
         from ..robots.renames import renames
-        from ..robots.telling import noun
+        from ..robots.wording import noun
 
         old, new = (_read(os.path.abspath(path), checker, settings) for path in paths)
         comparison = compare(old.blueprint, new.blueprint, guesses_names=True)
@@ -96,7 +96,7 @@ def _read(path: str, checker: Checker, settings: Settings) -> _File:
 def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
     """Each change is a headline, and then its details."""
     from ..robots.renames import reorderings
-    from ..robots.telling import both_values, noun
+    from ..robots.wording import both_values, noun
 
     for difference in comparison.differences:
         kind, old, new, note = difference

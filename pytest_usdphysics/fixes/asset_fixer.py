@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from ..model.checks import CheckId
 from ..model.edits import CannotFix, FixOutcome
 from .plans import Plan, chosen_fixes, fix_names, make_plan
-from .states import Reader
+from .states import StateReader
 from .trial import Objection, Trial
 
 
 class AssetFixer:
-    def __init__(self, asset: str, names: Sequence[str], reader: Reader, trial: Trial) -> None:
+    def __init__(self, asset: str, names: Sequence[str], reader: StateReader, trial: Trial) -> None:
         self._asset, self._names, self._reader, self._trial = asset, names, reader, trial
 
     def mend(self, check_ids: Sequence[CheckId]) -> Iterator[FixOutcome]:

@@ -14,9 +14,9 @@ from ..model.report import AssetReport
 from ..rules.shared.asset import Run
 from ..usd.loading.opening import caught_diagnostics
 from .asset_fixer import AssetFixer
-from .layers import Layers
+from .edited_layers import EditedLayers
 from .plans import chosen_fixes, fix_names
-from .states import Reader
+from .states import StateReader
 from .trial import Trial
 
 
@@ -54,8 +54,8 @@ class Fixer:
         options, settings = run.options, {a: r.settings for a, r in self._reports.items()}
         with caught_diagnostics() as _kept_from_the_terminal:
             users = LayerUsers(options, scan_files, self._reports)
-            layers = Layers(options.root, users, self._digests)
-            reader = Reader(run, self._names, settings, fixable)
+            layers = EditedLayers(options.root, users, self._digests)
+            reader = StateReader(run, self._names, settings, fixable)
             try:
                 outcomes = list(
                     self._try_all(fixable, reader, Trial(reader, users, layers), layers)
@@ -73,7 +73,11 @@ class Fixer:
         return Mended(outcomes, written, len(failures) - len(fixable))
 
     def _try_all(
-        self, failures: Sequence[tuple[str, Check]], reader: Reader, trial: Trial, layers: Layers
+        self,
+        failures: Sequence[tuple[str, Check]],
+        reader: StateReader,
+        trial: Trial,
+        layers: EditedLayers,
     ) -> Iterator[FixOutcome]:
         by_asset: dict[str, list[Check]] = {}
         for asset, check in failures:

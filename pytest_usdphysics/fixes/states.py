@@ -34,7 +34,7 @@ class State:
             for selection, each in self.selections.items()
             for check in (each.load, *each.checks)
         }
-        # What each fix that one of its failures offers would do. See `Reader.add_offers`.
+        # What each fix that one of its failures offers would do. See `StateReader.add_offers`.
         self.offers: dict[Selection, list[tuple[Change, ...]]] | None = None
 
     def causes(self, check_id: CheckId) -> list[Cause]:
@@ -50,7 +50,7 @@ class State:
         return max((each for each in self.selections if set(each) <= set(selection)), key=len)
 
 
-class Reader:
+class StateReader:
     """Reads assets afresh, in this process, so that they show the edits in memory."""
 
     def __init__(

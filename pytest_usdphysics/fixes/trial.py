@@ -12,10 +12,10 @@ from ..model.edits import CannotFix
 from ..model.paths import Source
 from ..text import shown
 from ..usd.editing.live_stage import LiveStage
-from .layers import Layers
+from .edited_layers import EditedLayers
 from .plans import Plan
 from .side_effects import undeclared, what_differs
-from .states import Reader, Selection, State
+from .states import Selection, State, StateReader
 
 
 class Objection(NamedTuple):
@@ -28,7 +28,7 @@ class Objection(NamedTuple):
 
 
 class Trial:
-    def __init__(self, reader: Reader, users: LayerUsers, layers: Layers) -> None:
+    def __init__(self, reader: StateReader, users: LayerUsers, layers: EditedLayers) -> None:
         self._reader, self._users, self._layers = reader, users, layers
         self._states: dict[str, State] = {}  # with the edits that have been kept
         # An asset that one edit harmed is likely to be harmed by the next. Asking it first spares

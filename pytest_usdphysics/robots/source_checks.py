@@ -15,7 +15,7 @@ from .comparison import compare
 from .differences import Difference
 from .lumps import KINDS as MASS_KINDS
 from .reading import source_blueprint, usd_blueprint
-from .telling import both_values, noun
+from .wording import both_values, noun
 from .xml_file import SourceError
 
 

@@ -12,7 +12,7 @@ from ..model.edits import CannotFix, Edit
 from ..usd.editing.edited_layer import EditedLayer
 
 
-class Layers:
+class EditedLayers:
     def __init__(self, root: str, users: LayerUsers, digests: Mapping[str, str]) -> None:
         """`digests` are those of the layers when the run read them, by name."""
         self._root, self._users, self._digests = root, users, digests
