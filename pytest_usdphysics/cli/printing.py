@@ -65,6 +65,6 @@ def _next_steps(findings: Findings, run: RunSummary, settings: Settings) -> Iter
         yield f"    {waiver_flags(waivers)}"
     if findings.fixes:
         yield (
-            "This command changes no file. To apply fixes, run pytest with the same rules and "
-            f"--usdphysics-fix={'|'.join(findings.fixes)}"
+            "This command changes no file. To apply a fix, run pytest with the same rules and "
+            f"--usdphysics-fix=NAME. These failures offer: {', '.join(findings.fixes)}"
         )

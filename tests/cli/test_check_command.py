@@ -42,7 +42,7 @@ def test_it_is_strict_whatever_the_ini_file_and_the_conftest_say(repo, command):
     code, text = command("robot.usdc")
     assert code == 1
     assert "FAILED robot.usdc::joint-frames[/Robot/Wrist]" in text
-    assert "--usdphysics-fix=move-frame0|move-frame1" in text
+    assert "--usdphysics-fix=NAME. These failures offer: move-frame0, move-frame1" in text
     assert command("robot.usdc", ONE_RULE)[0] == 0
     assert set(repo.path.rglob("*")) == before
 
