@@ -55,6 +55,14 @@ def test_degrees_converts_targets_and_start_state_unless_they_are_degrees(
     assert found == pytest.approx([*converted, -90, 90])
 
 
+def test_degrees_refuses_a_follower_whose_offset_could_be_in_either_unit(repo):
+    tie = "rel newton:mimicJoint = </Robot/Other>", "float newton:mimicCoef0 = 0.5"
+    text = arm(hinge(0.3, RADIANS, *tie, apis=["NewtonMimicAPI"]))
+    assert "mimicCoef0 may be in radians" in refusal(
+        repo, text, "degrees", "--usdphysics-rules=units"
+    )
+
+
 def test_a_value_with_time_samples_is_refused(repo):
     samples = "float drive:angular:physics:targetPosition.timeSamples = {0: 0, 1: 1.57}"
     text = arm(hinge(0.3, RADIANS, samples))

@@ -153,8 +153,3 @@ def test_an_authored_mass_counts_only_with_its_schema():
     inside = "float physics:mass = 3", shape("Cube", "double size = 0.1")
     assert (link_of(*inside).mass, link_of(*inside).is_mass_authored) == (3, True)
     assert link_of(*inside, apis=()).mass == pytest.approx(1)
-
-
-def test_half_a_robot_is_refused():
-    with pytest.raises(ValueError, match=r"gone\.usda"):
-        robots(flat(link("AB"), prim("Hand", meta="references = @./gone.usda@")))

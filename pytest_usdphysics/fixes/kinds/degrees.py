@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...model.edits import Assignment, Change, Fix
+from ...model.edits import Assignment, CannotFix, Change, Fix
 from ...usd.editing.live_stage import LiveStage
 
 _LIMITS = ("physics:lowerLimit", "physics:upperLimit")
@@ -23,6 +23,9 @@ _FULL_TURN = 6.3  # in radians, as people round it
 
 def convert_to_degrees(fix: Fix, stage: LiveStage) -> list[Change]:
     (joint,) = fix.prims
+    for tie in stage.mimic_ties(joint):
+        if 0 < abs(stage.value(joint, tie.offset, 0)) <= _FULL_TURN:
+            raise CannotFix(f"its {tie.offset} may be in radians too, or may be meant as degrees")
     # The limits are those of the failure's message, which takes 1.57 for 90 degrees.
     values = {each.name: each.value for edit in fix.edits for each in edit.assignments}
     low, high = (values.get(name, 0.0) for name in _LIMITS)
