@@ -30,7 +30,8 @@ from ..model.mechanism import both_ways, joins_two_bodies
 from ..text import shown
 from .shared.context import Context, prims_of, why_unjudged
 from .shared.frame_gaps import frame_causes
-from .shared.near_misses import BROKEN_ENDS, end_fault, retarget
+from .shared.near_misses import BROKEN_ENDS, end_fault
+from .shared.retarget import retarget
 from .shared.rule import STRICT, Rule
 
 RULE = Rule(

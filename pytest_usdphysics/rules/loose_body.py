@@ -21,7 +21,8 @@ from ..model.checks import Cause, Check
 from ..model.paths import parent_of
 from ..text import shown
 from .shared.context import Context, body_properties, prims_of
-from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
+from .shared.near_misses import NearMisses, why_it_joins_nothing
+from .shared.retarget import retarget
 from .shared.rule import OPTIONAL, Rule
 
 RULE = Rule(

@@ -31,7 +31,8 @@ from ..model.mechanism import Group, Mechanism
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
 from ..text import count, shown, some
 from .shared.context import Context
-from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
+from .shared.near_misses import NearMisses, why_it_joins_nothing
+from .shared.retarget import retarget
 from .shared.rule import STRICT, Rule
 
 RULE = Rule(

@@ -8,13 +8,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...model.edits import Fix
 from ...model.facts import End, Joint
 from ...model.joint_types import BUILT_IN, JointTypes, is_mechanical, only_couples
 from ...model.mechanism import Pair, both_ways, joins_two_bodies
-from ...model.paths import ancestors, parent_of
+from ...model.paths import parent_of
 from ...text import closest, shown
-from .context import Context
 
 # The faults of an end that was meant for a body, as opposed to the world.
 BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
@@ -146,36 +144,6 @@ def end_fault(end: End, other: End, wanted: str = "") -> str:
         f"so it joins nothing.{point}",
         "dormant": f"is on {idle}, a body that is inactive or not defined.{point}",
     }[end.fault]
-
-
-def retarget(context: Context, joint: Joint) -> list[Fix]:
-    """Return the fix for a joint, if each of its broken ends has one clear candidate."""
-    edits, candidates = [], []
-    for side, (end, other) in enumerate(both_ways(joint)):
-        if end.fault not in BROKEN_ENDS:
-            continue
-        if end.more_targets or not (end.correction and end.correction.in_layer):
-            return []
-        if not end.likely_bodies or _is_taken(context, end.likely_bodies[0], other.body):
-            return []
-        if _is_in_another_robot(context, joint, end.likely_bodies[0]):
-            return []
-        edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
-        candidates.append(end.correction.path)
-    purpose = "point it at the one clear candidate"
-    return [Fix("retarget", purpose, edits, candidates)] if edits else []
-
-
-def _is_taken(context: Context, candidate: str, other: str) -> bool:
-    """If a joint joins the two already, the target was rather a sibling that is gone."""
-    return candidate == other or other in context.mechanism.neighbours.get(candidate, ())
-
-
-def _is_in_another_robot(context: Context, joint: Joint, candidate: str) -> bool:
-    """Tell whether an articulation root lies above only one of the joint and the candidate."""
-    roots = {root.path for root in context.stage.roots} - context.mechanism.bodies.keys()
-    ours, theirs = (roots.intersection(ancestors(path)) for path in (joint.path, candidate))
-    return ours != theirs
 
 
 def _type_fault(joint: Joint) -> str:

@@ -14,7 +14,8 @@ from ...model.optional_facts import TRANSLATIONS
 from ...model.paths import is_within
 from ...text import shown, some
 from .context import Context
-from .near_misses import NearMisses, faults_for_pair, joins, retarget
+from .near_misses import NearMisses, faults_for_pair, joins
+from .retarget import retarget
 
 _MOST_JOINTS_NAMED = 3
 
