@@ -87,12 +87,13 @@ def _body_causes(context: Context, body: Body) -> Iterator[Cause]:
 def _causes(context: Context, collider: Collider, dynamic: Body | None) -> Iterator[Cause]:
     """`dynamic` is the collider's body, unless the collider is static or kinematic."""
     name = f"The collider {shown(collider.path)}"
-    sizes = ("size", "radius", "height")
     causes = [
-        *context.mistyped(collider, _APPROXIMATION, "physics:collisionEnabled", *sizes),
+        *context.mistyped(collider, _APPROXIMATION, "physics:collisionEnabled"),
         *context.ignored_transforms(collider.path),
     ]
-    if unbuilt := _unbuilt(collider, name, is_dynamic=bool(dynamic)):
+    if mistyped_sizes := list(context.mistyped(collider, "size", "radius", "height")):
+        causes += mistyped_sizes  # USD can't measure such a shape, so nothing more is known
+    elif unbuilt := _unbuilt(collider, name, is_dynamic=bool(dynamic)):
         causes.append(unbuilt)
     else:
         causes += _unknown_approximation(context, collider, name)

@@ -244,6 +244,8 @@ def _massless(context: Context, body: Body, carries_mass: bool) -> Iterator[Caus
             yield Cause(headline, advice, harms=(NEWTON,), rests_on="subtrees")
         return
     headline, physx = f"{name} has no mass and no collider", "PhysX gives it 1 kg."
+    if context.stage.colliders[body.path]:
+        headline = f"{name} has no mass, and USD can't measure its colliders to find one"
     if carries_mass:
         advice = [f"{physx} {cure} If it is only a frame, make it a plain Xform."]
         yield Cause(headline, advice, harms=(PHYSX,), rests_on="subtrees")

@@ -461,3 +461,11 @@ def test_faulty_materials_are_told_in_the_order_of_their_colliders():
     shapes = (BOUND.replace("Steel", f"M{name}").replace("Shape", name) for name in names)
     (message,) = failures(shaped(*materials, *shapes), "mass").values()
     assert re.findall(r"</Robot/M(.)> has a density", message) == list(names)
+
+
+def test_a_size_of_the_wrong_type_is_not_called_zero_nor_its_collider_missing():
+    cube = prim("Cube", "float size = 0.1", kind="Cube", apis=["PhysicsCollisionAPI"])
+    found = failures(layer(body("Robot", cube, solid=False)), "colliders, mass", engine="physx")
+    assert "has its size as float, not double" in found["colliders[/Robot]"]
+    assert "zero" not in found["colliders[/Robot]"]
+    assert "USD can't measure its colliders" in found["mass[/Robot]"]
