@@ -16,6 +16,8 @@ FLAGS = {
 
 def with_flags(text: str) -> str:
     """Turn both `usdphysics_max_objects` and `--usdphysics-max-objects` into `--max-objects`."""
+    if "usdphysics" not in text:  # most have none, and the search below is slow
+        return text
     return re.sub(
         r"(?<![\w/-])(?:usdphysics_|--usdphysics-)([a-z_-]+)",
         lambda match: FLAGS.get(match[1].replace("-", "_"), match[0]),

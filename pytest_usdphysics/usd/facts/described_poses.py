@@ -91,7 +91,7 @@ def _is_turn_and_scale(axes: list[Gf.Vec3d]) -> bool:
     """It is not if it is sheared or flattened, or holds a NaN."""
     x, y, z = axes
     return all(
-        abs(Gf.Dot(one, other)) < _LEAST_SHEAR * one.GetLength() * other.GetLength() < math.inf
+        abs(one * other) < _LEAST_SHEAR * one.GetLength() * other.GetLength() < math.inf
         for one, other in ((x, y), (y, z), (z, x))
     )
 

@@ -108,7 +108,7 @@ def _op_type(name: str) -> str:
 
 def _is_sheared(matrix: Gf.Matrix4d) -> bool:
     x, y, z = axes_of(matrix)
-    return any(
-        abs(Gf.Dot(one, other)) >= _MOST_SHEAR * one.GetLength() * other.GetLength()
+    return any(  # `*` is the dot product, and many times faster than Gf.Dot
+        abs(one * other) >= _MOST_SHEAR * one.GetLength() * other.GetLength()
         for one, other in ((x, y), (y, z), (z, x))
     )
