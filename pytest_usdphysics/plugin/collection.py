@@ -65,10 +65,10 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         if self._nodes:
-            from .plain_passes import PlainPasses, nobody_else_watches
+            from .plain_tests import PlainTests, nobody_else_watches
 
             if nobody_else_watches(session):
-                session.config.pluginmanager.register(PlainPasses(), "usdphysics-plainpasses")
+                session.config.pluginmanager.register(PlainTests(), "usdphysics-plaintests")
 
     def _is_asset(self, path: str) -> bool:
         """Tell whether a file gets tests here, rather than in another shard or by its owner."""

@@ -8,7 +8,7 @@ ALONE = ["-p", "pytest_usdphysics.plugin", "--disable-plugin-autoload", "--usdph
 WATCHER = "def pytest_runtest_setup():\n    pass\n"
 COUNTER = """
 def pytest_unconfigure(config):
-    passes = config.pluginmanager.get_plugin("terminalreporter").stats["passed"]
+    passes = config.pluginmanager.get_plugin("terminalreporter").stats.get("passed", [])
     (config.rootpath / "short").write_text(str(sum(p.duration == 0 for p in passes)))
 """
 
@@ -37,6 +37,17 @@ def test_the_terminal_and_junit_are_the_same_either_way(run):
     assert short == long
     assert short_passes > 10
     assert long_passes == 0
+
+
+def test_a_failure_stops_the_run_and_is_remembered_either_way(run):
+    for conftest in ("", WATCHER):
+        assert "stopping after 1 failures" in run("-x", "--cache-clear", conftest=conftest)[0]
+        assert "rerun previous 1 failure" in run("--lf", "--co", "-v", conftest=conftest)[0]
+
+
+def test_whoever_waits_for_a_failure_turns_it_off(run):
+    assert run(conftest="def pytest_exception_interact():\n    pass\n")[1] == 0
+    assert run("--pdb", "-k", "sound")[1] == 0
 
 
 def test_a_python_test_in_the_run_turns_it_off(run, repo):
