@@ -72,6 +72,11 @@ def validate_run(settings: Settings) -> None:
             "--usdphysics-fix can't be used with --usdphysics-update-known, which makes every "
             "failure a known one and so leaves nothing to fix. Fix first, and update afterwards."
         )
+    if settings.update_snapshots and settings.fix:
+        raise ValueError(
+            "--usdphysics-fix can't be used with --usdphysics-update-snapshots, which would record "
+            "the assets as they are before the fixes. Fix first, and update afterwards."
+        )
 
 
 def flag_arguments(key: str) -> dict[str, Any]:

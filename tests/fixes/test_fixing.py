@@ -178,7 +178,11 @@ def test_nothing_is_written_unasked(repo, arguments):
 
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
-    [(["--usdphysics-fix=add-jont"], "Did you mean 'add-joint'?"), ([ADD_JOINT, "-n2"], "-n0")],
+    [
+        (["--usdphysics-fix=add-jont"], "Did you mean 'add-joint'?"),
+        ([ADD_JOINT, "-n2"], "-n0"),
+        ([ADD_JOINT, "--usdphysics-update-snapshots"], "Fix first, and update afterwards"),
+    ],
 )
 def test_usage_errors(repo, arguments, complaint):
     result = repo.check(LOOSE, *arguments)
