@@ -12,6 +12,7 @@ from ..model.checks import Check
 from ..model.facts import Scan
 from ..model.request import Request
 from ..reports.fixes import describe_fixes
+from ..text import count
 from .items import UsdFile, UsdItem
 from .run import PytestRun
 
@@ -21,6 +22,7 @@ class Fixes:
         self._run, self._fixer = run, Fixer(run.settings.fix)
         self._may_fail: dict[str, tuple[str, Check]] = {}  # each with its asset, by node id
         self._failures: list[tuple[str, Check]] = []
+        self._known_and_fixable = 0
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if isinstance(item, UsdItem) and isinstance(item.parent, UsdFile) and item.parent.report:
@@ -30,13 +32,24 @@ class Fixes:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """A known failure is reported as skipped, and so is left alone."""
-        if report.when == "call" and report.failed and report.nodeid in self._may_fail:
-            self._failures.append(self._may_fail.pop(report.nodeid))
+        if report.when != "call" or report.nodeid not in self._may_fail:
+            return
+        asset, check = self._may_fail.pop(report.nodeid)
+        offered = {fix.name for cause in check.causes for fix in cause.fixes}
+        if report.failed:
+            self._failures.append((asset, check))
+        elif offered.intersection(self._run.settings.fix):
+            self._known_and_fixable += 1
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.TESTS_FAILED:  # so not after an interruption
             mended = self._fixer.mend(self._failures, self._run.checker.run, self._scan_files)
             self._run.closing_lines += describe_fixes(*mended, LineFinder(self._run.root))
+        if self._known_and_fixable:
+            self._run.closing_lines.append(
+                f"{count(self._known_and_fixable, 'known failure')} left alone. To fix one, "
+                "first delete its line from the known failures."
+            )
 
     def _scan_files(self, paths: Sequence[str]) -> Iterator[Scan]:
         scanner = self._run.checker.scanner

@@ -176,6 +176,13 @@ def test_nothing_is_written_unasked(repo, arguments):
     assert path.read_bytes() == before
 
 
+def test_a_known_failure_that_a_fix_passes_over_is_counted(repo):
+    known = "--usdphysics-known=known.txt"
+    repo.check(LOOSE, known, "--usdphysics-update-known")
+    assert "1 known failure left alone" in repo.run(known, ADD_JOINT).text
+    assert "left alone" not in repo.run(known, "--usdphysics-fix=retarget").text
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
