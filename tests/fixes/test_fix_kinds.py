@@ -296,3 +296,11 @@ def test_move_collider_overwrites_no_value_of_a_shape(repo):
     group = prim("Group", "bool physics:collisionEnabled = 1", shape, apis=[COLLISION])
     arguments = "--usdphysics-rules=colliders", "--usdphysics-engine=newton"
     assert "of its own" in refusal(repo, layer(body("Robot", group)), "move-collider", *arguments)
+
+
+@pytest.mark.parametrize("typo", ["tilt_unti_0", "Tilt_Unit_0"])
+def test_a_mistyped_link_is_retargeted_among_numbered_siblings(repo, typo):
+    links = [body(name) for name in ("Base", "tilt_unit_0", "tilt_unit_1", "tilt_unit_2")]
+    repo.write("robot.usda", layer(prim("Robot", *links, joint("/Robot/Base", f"/Robot/{typo}"))))
+    fix(repo, "retarget", "--usdphysics-rules=joint-ends")
+    assert "physics:body1 = </Robot/tilt_unit_0>" in (repo.path / "robot.usda").read_text()

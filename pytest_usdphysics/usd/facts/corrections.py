@@ -50,7 +50,9 @@ class Corrector:
                 if not best:
                     return None
                 likeness, name = best[0]
-                runner_up = best[1][0] if len(best) > 1 else 0
+                # wheel_2 is no rival of wheel_1 for a mistyped "wehel_1".
+                rivals = (n for n in names if n != name and not _are_siblings(step.name, n))
+                runner_up, _ = max(ranked(step.name, rivals, _LEAST_LIKENESS), default=(0.0, ""))
                 is_clear &= likeness >= max(_CLEAR_LIKENESS, runner_up + _CLEAR_LEAD)
                 is_clear &= not _are_siblings(step.name, name)
                 child = prim.GetChild(name)
