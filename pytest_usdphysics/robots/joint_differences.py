@@ -91,7 +91,7 @@ def _of_place(pairing: Pairing, alignments: Alignments, pair: JointPair) -> Iter
     if is_in_tree and is_small(distance, angle) and not is_small(shift, twist):
         changes = [f"moved by {millimetres(shift)}"] * (not shift <= METRES)
         changes += [f"turned by {degrees(twist)}"] * (not twist <= RADIANS)
-        was, now = "not so", f"{child} is {' and '.join(changes)} at zero"
+        was, now = f"the pose of {child} at zero", f"that pose, {' and '.join(changes)}"
         note = "The joint's line is the same, but the same command gives another pose."
         yield Difference("anchor", side(old, "anchor", was), side(new, "anchor", now), note)
 

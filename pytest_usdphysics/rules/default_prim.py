@@ -39,7 +39,7 @@ def check(context: Context) -> Iterator[Check]:
         causes.append(Cause(headline, [f"{effect} {cure}"], involves=[""]))
     elif stage.bodies and not (stage.default_prim or stage.scenes):
         top = stage.bodies[0].path.split("/")[1]
-        cure = f'Add `defaultPrim = "{top}"` at the top of the file.'
+        cure = f'Set `defaultPrim = "{top}"` in the file\'s metadata.'
         causes.append(Cause(f"{file} has no defaultPrim", [f"{effect} {cure}"], involves=[""]))
     if causes or stage.bodies:
         yield RULE.judge("", causes, {}, {})

@@ -70,8 +70,8 @@ def _stage_causes(context: Context) -> Iterator[Cause]:
             f"{printable(units.file)} has no metersPerUnit",
             [
                 "USD then takes a unit for 1 cm, and PhysX scales gravity to match. If it is "
-                "modelled in metres, add `metersPerUnit = 1` at the top of this file: that of a "
-                "sublayer or a reference doesn't count."
+                "modelled in metres, set `metersPerUnit = 1` in this file's own metadata: that "
+                "of a sublayer or a reference doesn't count."
             ],
             rests_on="a value",
         )

@@ -25,7 +25,9 @@ bodies, joints and colliders, their materials, and at scenes, collision groups a
 instances that share their colliders and material, it names the first.
 
 These pass: attributes that it doesn't know, values that equal their default, and a vendor's number
-in another type of number, which both engines convert.
+in another type of number, which both engines convert. So do Isaac Sim's `physxJoint:jointFriction`
+and `physxJoint:maxJointVelocity`, whatever they are: PhysX has dropped that schema for
+`PhysxJointAxisAPI`, and ignores them.
 """
 
 from __future__ import annotations
