@@ -11,6 +11,7 @@ from .blueprint import WORLD
 from .comparison import Comparison
 from .differences import RADIANS, degrees
 from .geometry import IDENTITY, Array, angle_between, angle_of, inverse, length, unit
+from .saved_gaps import changed_gaps
 
 
 def layout_notes(comparison: Comparison) -> Iterator[str]:
@@ -25,10 +26,12 @@ def layout_notes(comparison: Comparison) -> Iterator[str]:
         yield f"links whose own frame lies elsewhere: {some(names)}"
     if names := list(_posed_joints(comparison)):
         yield f"joints that are saved in another pose: {some(names)}"
-    if pairing.pieces.get(WORLD) == WORLD and pairing.old.pieces[WORLD]:
-        down = comparison.alignments[WORLD][:3, :3] @ unit(old.gravity)
-        if (angle := angle_between(down, unit(new.gravity))) > RADIANS:
-            yield f"the fixed base is turned by {degrees(angle)} against gravity"
+    for piece, alignment in comparison.alignments.items():
+        if pairing.old.pieces[piece] and not pairing.old.joints_above(piece):
+            angle = angle_between(alignment[:3, :3] @ unit(old.gravity), unit(new.gravity))
+            if angle > RADIANS:
+                base = "fixed base" if piece == WORLD else f"base {old.bodies[piece].name}"
+                yield f"the {base} is turned by {degrees(angle)} against gravity"
 
 
 def reframed_bodies(comparison: Comparison) -> list[str]:
@@ -44,7 +47,10 @@ def reframed_bodies(comparison: Comparison) -> list[str]:
 
 def _posed_joints(comparison: Comparison) -> Iterator[str]:
     pairing = comparison.pairing
-    for pair in comparison.alignments.joints.values():
+    told = {joint.path for joint, _, _ in changed_gaps(comparison)}
+    for pair in (
+        each for each in comparison.alignments.joints.values() if each.old.path not in told
+    ):
         alignment = comparison.alignments[pairing.old.piece_of[pair.old.parent]]
         was = _travel(pairing.old, pair.old.parent, pair.old.child)
         now = _travel(pairing.new, pair.new.parent, pair.new.child)

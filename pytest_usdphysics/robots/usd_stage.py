@@ -13,6 +13,7 @@ from .usd_bodies import read_body
 from .usd_joints import read_joint
 
 
+@np.errstate(all="ignore")  # NaN in a file is kept, and is no cause for a warning
 def read_usd(stage: facts.Stage, mechanism: Mechanism, robots: Mapping[str, str]) -> Blueprint:
     holding = {joint.path: joint for joint in mechanism.working_joints if _holds(mechanism, joint)}
     return Blueprint(

@@ -7,7 +7,7 @@ import pytest
 from pytest_usdphysics.cli import main
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
-from stages import prim, selecting, variant_set
+from stages import HINGE, body, joint, layer, pose, prim, selecting, variant_set
 
 PARTS = random_parts(0)
 USD = as_usd(PARTS)
@@ -160,3 +160,23 @@ def test_a_mimic_of_a_floating_joint_is_refused(diff):
     urdf = as_urdf(PARTS).replace('link_1_joint" type="prismatic', 'link_1_joint" type="floating')
     code, output = diff(USD, urdf, ("a.usda", "b.urdf"))
     assert (code, "<mimic> of the floating joint" in output) == (2, True)
+
+
+def hinged(arm_at):
+    hinge = joint("/Robot/Base", "/Robot/Arm", kind=HINGE)
+    return layer(prim("Robot", body("Base"), body("Arm", pose(arm_at)), hinge))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("x", "words"), [(1, "1,000.0 mm"), ("nan", "nan")])
+def test_a_link_that_is_saved_off_its_joint_is_a_change(diff, x, words):
+    code, output = diff(hinged((0, 0, 0)), hinged((x, 0, 0)))
+    assert code == 1
+    assert f"- its frames meet\n  + its frames are {words}" in output
+    assert diff(hinged((1, 0, 0)), hinged((1, 0, 0)))[0] == 0
+
+
+def test_a_free_base_that_is_turned_against_gravity_is_noted(diff):
+    old = hinged((0, 0, 0))
+    code, output = diff(old, old.replace("metersPerUnit", 'upAxis = "Z"\nmetersPerUnit'))
+    assert (code, "the base Base is turned by 90.0 degrees against gravity" in output) == (0, True)
