@@ -11,6 +11,7 @@ from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from .facts import read_stage
+from .facts.bodies import why_no_bodies
 from .facts.search import TooMany
 from .facts.shapes import Shapes
 from .facts.view import StageView
@@ -163,6 +164,8 @@ class _StageReader:
         sets, warnings = self._find_sets() if layers.hints.may_have_variants else ([], [])
         if layers.hints.may_misspell_body_api:
             warnings += misspelt_bodies(stage)
+        if not facts.bodies:
+            warnings += why_no_bodies(view)
         if self._parts:
             self._parts.update(stage)
         self._diagnostics.TakeUncoalescedDiagnostics()  # empties the list, which would only grow

@@ -7,6 +7,8 @@ from pxr import Usd, UsdGeom
 from ...model.facts import ROOT_API, Body, Root, Stage
 from ...model.mechanism import nested_pairs
 from ...model.optional_facts import BodyPose
+from ...text import shown
+from .search import state_of
 from .transforms import numbers, quaternion
 from .values import defining_spec
 from .view import StageView
@@ -20,6 +22,19 @@ def read_body(view: StageView, path: str) -> Body:
         kinematic=values.get("physics:kinematicEnabled", "bool", False),
         source=values.source,
     )
+
+
+def why_no_bodies(view: StageView) -> list[str]:
+    """Return a warning if the whole asset is off the stage, which would else pass without a word.
+
+    It is no failure: a reference from a `def` brings an `over` to life.
+    """
+    top = view.stage.GetDefaultPrim()
+    state = state_of(top) if top else "enabled"
+    if state == "inactive" or (state != "enabled" and any(e.is_body for e in view.physics)):
+        why = {"inactive": "inactive", "over": "only an `over`", "class": "a `class`"}[state]
+        return [f"No rigid body was checked: the defaultPrim {shown(str(top.GetPath()))} is {why}."]
+    return []
 
 
 def read_root(view: StageView, path: str) -> Root:
