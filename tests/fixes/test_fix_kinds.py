@@ -304,3 +304,11 @@ def test_a_mistyped_link_is_retargeted_among_numbered_siblings(repo, typo):
     repo.write("robot.usda", layer(prim("Robot", *links, joint("/Robot/Base", f"/Robot/{typo}"))))
     fix(repo, "retarget", "--usdphysics-rules=joint-ends")
     assert "physics:body1 = </Robot/tilt_unit_0>" in (repo.path / "robot.usda").read_text()
+
+
+def test_a_link_that_gained_a_number_is_not_swapped_for_a_similar_name(repo):
+    links = [body(name) for name in ("Base", "waist_link", "wrist_link_01")]
+    text = layer(prim("Robot", *links, joint("/Robot/Base", "/Robot/wrist_link")))
+    repo.write("robot.usda", text)
+    repo.run("--usdphysics-rules=joint-ends", "--usdphysics-fix=retarget")
+    assert (repo.path / "robot.usda").read_text() == text

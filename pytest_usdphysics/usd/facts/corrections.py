@@ -51,7 +51,9 @@ class Corrector:
                     return None
                 likeness, name = best[0]
                 # wheel_2 is no rival of wheel_1 for a mistyped "wehel_1".
-                rivals = (n for n in names if n != name and not _are_siblings(step.name, n))
+                family = (n for n in names if _without_place(n) == _without_place(name))
+                no_rivals = {name, *(n for n in family if _are_siblings(step.name, n))}
+                rivals = (n for n in names if n not in no_rivals)
                 runner_up, _ = max(ranked(step.name, rivals, _LEAST_LIKENESS), default=(0.0, ""))
                 is_clear &= likeness >= max(_CLEAR_LIKENESS, runner_up + _CLEAR_LEAD)
                 is_clear &= not _are_siblings(step.name, name)
@@ -96,3 +98,7 @@ def locate_target(
 def _are_siblings(one: str, other: str) -> bool:
     """link7 is most like link6, and wheel_fl like wheel_fr, but such a link is rather gone."""
     return _PLACE.findall(one.lower()) != _PLACE.findall(other.lower())
+
+
+def _without_place(name: str) -> str:
+    return _PLACE.sub("", name.lower())
