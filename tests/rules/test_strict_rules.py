@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pxr import Sdf, Usd, UsdPhysics
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from pytest_usdphysics import check
 from pytest_usdphysics.checking import rule_loader as rules
@@ -465,7 +465,14 @@ def test_faulty_materials_are_told_in_the_order_of_their_colliders():
 
 def test_a_size_of_the_wrong_type_is_not_called_zero_nor_its_collider_missing():
     cube = prim("Cube", "float size = 0.1", kind="Cube", apis=["PhysicsCollisionAPI"])
-    found = failures(layer(body("Robot", cube, solid=False)), "colliders, mass", engine="physx")
+    text = layer(body("Robot", cube, solid=False))
+    found = failures(text, "colliders, mass", engine="physx")
     assert "has its size as float, not double" in found["colliders[/Robot]"]
     assert "zero" not in found["colliders[/Robot]"]
-    assert "USD can't measure its colliders" in found["mass[/Robot]"]
+    stage = Usd.Stage.CreateInMemory()
+    stage.GetRootLayer().ImportFromString(text)
+    shape = UsdGeom.Boundable.Get(stage, "/Robot/Cube")
+    if UsdGeom.Boundable.ComputeExtentFromPlugins(shape, Usd.TimeCode.EarliestTime()):
+        assert "mass[/Robot]" not in found  # usd-core 25.5 measures it at the fallback size
+    else:
+        assert "USD can't measure its colliders" in found["mass[/Robot]"]
