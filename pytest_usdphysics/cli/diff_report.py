@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..robots.comparison import Comparison, compare
 from ..robots.layout import layout_notes
 from ..robots.other_values import OtherValues
 from ..robots.renames import renames, reorderings
-from ..robots.saved_gaps import changed_gaps
+from ..robots.saved_gaps import ChangedGap, changed_gaps
 from ..robots.wording import both_values, noun
 from ..text import count, indented, printable, printable_lines
 from .terminal import Terminal
@@ -30,7 +30,8 @@ class RobotFile(NamedTuple):
 def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Terminal) -> int:
     """Return the exit code."""
     comparison = compare(old.blueprint, new.blueprint, guesses_names=True)
-    changes = list(_changes(comparison, locator))
+    gaps = list(changed_gaps(comparison))
+    changes = list(_changes(comparison, gaps, locator))
     others = None
     if old.description and new.description:
         others = OtherValues(old.description, new.description, comparison)
@@ -42,7 +43,7 @@ def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Ter
     renamed = list(renames(comparison.pairing))
     for one, other in renamed:
         out.line(printable(f"{noun(one)} {one.name}: renamed to {other.name}"), "yellow")
-    for sentence in _not_compared(old, new, comparison, others):
+    for sentence in _not_compared(old, new, comparison, gaps, others):
         out.line(printable(sentence), "yellow")
     if not changes and not renamed:
         parts = count(len(new.blueprint.bodies), "link"), count(len(new.blueprint.joints), "joint")
@@ -53,7 +54,9 @@ def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Ter
     return 1
 
 
-def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
+def _changes(
+    comparison: Comparison, gaps: Sequence[ChangedGap], locator: Locator
+) -> Iterator[list[str]]:
     """Each change is a headline, and then its details."""
     for difference in comparison.differences:
         kind, old, new, note = difference
@@ -65,7 +68,7 @@ def _changes(comparison: Comparison, locator: Locator) -> Iterator[list[str]]:
             yield [f"{noun(old.part)} {old.part.name}: removed from the tree", f"- {values[0]}"]
         elif new:
             yield [f"{noun(new.part)} {new.part.name}: added to the tree", f"+ {values[0]}"]
-    for joint, was, now in changed_gaps(comparison):
+    for joint, was, now in gaps:
         yield [f"joint {joint.name}: the saved pose of its links", f"- {was}", f"+ {now}"]
     for engine, *orders in reorderings(comparison.pairing):
         was, now = (" ".join(joint.name for joint in order) for order in orders)
@@ -81,10 +84,15 @@ def _other_changes(others: OtherValues) -> Iterator[list[str]]:
 
 
 def _not_compared(
-    old: RobotFile, new: RobotFile, comparison: Comparison, others: OtherValues | None
+    old: RobotFile,
+    new: RobotFile,
+    comparison: Comparison,
+    gaps: Sequence[ChangedGap],
+    others: OtherValues | None,
 ) -> Iterator[str]:
     yield from (*old.blueprint.unread, *new.blueprint.unread)
-    yield from (f"Not counted: {note}." for note in layout_notes(comparison))
+    notes = layout_notes(comparison, {gap.joint.path for gap in gaps})
+    yield from (f"Not counted: {note}." for note in notes)
     if not others:
         yield "Not compared: colliders, materials, how actuators are commanded, and settings."
     elif left_out := others.left_out:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ..text import some
 from .alignment import is_small
@@ -11,10 +11,10 @@ from .blueprint import WORLD
 from .comparison import Comparison
 from .differences import RADIANS, degrees
 from .geometry import IDENTITY, Array, angle_between, angle_of, inverse, length, unit
-from .saved_gaps import changed_gaps
 
 
-def layout_notes(comparison: Comparison) -> Iterator[str]:
+def layout_notes(comparison: Comparison, with_gaps: Container[str]) -> Iterator[str]:
+    """`with_gaps` are the old joints whose saved pose already counts as a change."""
     pairing = comparison.pairing
     old, new = pairing.old.blueprint, pairing.new.blueprint
     lone = [body.name for path, body in old.bodies.items() if path not in pairing.bodies]
@@ -24,7 +24,7 @@ def layout_notes(comparison: Comparison) -> Iterator[str]:
         yield f"links in one file only, which are merged or have no mass: {some(lone)}"
     if names := [old.bodies[path].name for path in reframed_bodies(comparison)]:
         yield f"links whose own frame lies elsewhere: {some(names)}"
-    if names := list(_posed_joints(comparison)):
+    if names := list(_posed_joints(comparison, with_gaps)):
         yield f"joints that are saved in another pose: {some(names)}"
     for piece, alignment in comparison.alignments.items():
         if pairing.old.pieces[piece] and not pairing.old.joints_above(piece):
@@ -45,12 +45,11 @@ def reframed_bodies(comparison: Comparison) -> list[str]:
     ]
 
 
-def _posed_joints(comparison: Comparison) -> Iterator[str]:
+def _posed_joints(comparison: Comparison, with_gaps: Container[str]) -> Iterator[str]:
     pairing = comparison.pairing
-    told = {joint.path for joint, _, _ in changed_gaps(comparison)}
-    for pair in (
-        each for each in comparison.alignments.joints.values() if each.old.path not in told
-    ):
+    for pair in comparison.alignments.joints.values():
+        if pair.old.path in with_gaps:
+            continue
         alignment = comparison.alignments[pairing.old.piece_of[pair.old.parent]]
         was = _travel(pairing.old, pair.old.parent, pair.old.child)
         now = _travel(pairing.new, pair.new.parent, pair.new.child)

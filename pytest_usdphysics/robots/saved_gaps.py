@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .assembly import Assembly
 from .blueprint import WORLD, Joint
@@ -14,8 +15,15 @@ from .geometry import IDENTITY, angle_between, angle_of, inverse, length
 _LEAST_METRES, _LEAST_RADIANS = 1e-3, math.radians(1)
 
 
-def changed_gaps(comparison: Comparison) -> Iterator[tuple[Joint, str, str]]:
-    """Yield each old joint whose ends are apart in another way, with both ways in words."""
+class ChangedGap(NamedTuple):
+    """An old joint whose ends are now apart in another way, with both ways in words."""
+
+    joint: Joint
+    was: str
+    now: str
+
+
+def changed_gaps(comparison: Comparison) -> Iterator[ChangedGap]:
     pairing = comparison.pairing
     told = {each.old.part.path for each in comparison.differences if each.old}
     new_joints = {joint.path: joint for joint in pairing.new.tree.joints}
@@ -25,7 +33,7 @@ def changed_gaps(comparison: Comparison) -> Iterator[tuple[Joint, str, str]]:
             was, now = _gap(pairing.old, old), _gap(pairing.new, new)
             shift, twist = abs(was[0] - now[0]), abs(was[1] - now[1])
             if not (shift <= _LEAST_METRES and twist <= _LEAST_RADIANS):  # NaN is a change too
-                yield old, _in_words(*was), _in_words(*now)
+                yield ChangedGap(old, _in_words(*was), _in_words(*now))
 
 
 def _gap(assembly: Assembly, joint: Joint) -> tuple[float, float]:
