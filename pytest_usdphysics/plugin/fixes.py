@@ -8,6 +8,7 @@ import pytest
 
 from ..checking.line_finder import LineFinder
 from ..fixes.fixer import Fixer
+from ..fixes.plans import chosen_fixes
 from ..model.checks import Check
 from ..model.facts import Scan
 from ..model.request import Request
@@ -35,10 +36,9 @@ class Fixes:
         if report.when != "call" or report.nodeid not in self._may_fail:
             return
         asset, check = self._may_fail.pop(report.nodeid)
-        offered = {fix.name for cause in check.causes for fix in cause.fixes}
         if report.failed:
             self._failures.append((asset, check))
-        elif offered.intersection(self._run.settings.fix):
+        elif chosen_fixes(check, self._run.settings.fix):
             self._known_and_fixable += 1
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
