@@ -62,12 +62,12 @@ def _what_was_found(assets: Sequence[AssetSummary]) -> Iterator[str]:
 def _what_was_not_checked(assets: Sequence[AssetSummary]) -> Iterator[str]:
     for engine in ENGINES:
         if faults := sum(asset.other_engines_faults.get(engine.name, 0) for asset in assets):
-            simulates = any("simulate" in asset.rules for asset in assets)
+            advice = f"add --usdphysics-engine={engine.name}"
+            if any("simulate" in asset.rules for asset in assets):
+                advice += f" (and leave out simulate, unless {engine.title} is installed)"
             yield (
                 f"{count(faults, 'fault')} that only {engine.title} minds: to see "
-                f"{'it' if faults == 1 else 'them'}, add --usdphysics-engine={engine.name}"
-                + f" (and leave out simulate, unless {engine.title} is installed)"
-                * simulates
+                f"{'it' if faults == 1 else 'them'}, {advice}"
             )
     loads = Counter(asset.load for asset in assets)
     if loads["none"]:

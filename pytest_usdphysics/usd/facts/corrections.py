@@ -50,11 +50,7 @@ class Corrector:
                 if not best:
                     return None
                 likeness, name = best[0]
-                # wheel_2 is no rival of wheel_1 for a mistyped "wehel_1".
-                family = (n for n in names if _without_place(n) == _without_place(name))
-                no_rivals = {name, *(n for n in family if _are_siblings(step.name, n))}
-                rivals = (n for n in names if n not in no_rivals)
-                runner_up, _ = max(ranked(step.name, rivals, _LEAST_LIKENESS), default=(0.0, ""))
+                runner_up = _best_rival(step.name, name, names) if len(best) > 1 else 0
                 is_clear &= likeness >= max(_CLEAR_LIKENESS, runner_up + _CLEAR_LEAD)
                 is_clear &= not _are_siblings(step.name, name)
                 child = prim.GetChild(name)
@@ -93,6 +89,17 @@ def locate_target(
     if not (specs and correction and correction.in_layer):
         return correction
     return correction._replace(in_layer=path_in_layer(owner.prim, specs[0].owner, correction.path))
+
+
+def _best_rival(wrong: str, best: str, names: Sequence[str]) -> float:
+    """Return the likeness of the next best name. For "wehel_1", wheel_2 is no rival of wheel_1."""
+    stem = _without_place(best)
+    rivals = (
+        name
+        for name in names
+        if name != best and not (_without_place(name) == stem and _are_siblings(wrong, name))
+    )
+    return max((likeness for likeness, _ in ranked(wrong, rivals, _LEAST_LIKENESS)), default=0)
 
 
 def _are_siblings(one: str, other: str) -> bool:
