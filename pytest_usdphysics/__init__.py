@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import check, read_robots
     from .reports.results import Result
-    from .robots.model import Joint, Link, Robot
+    from .sources.model import Joint, Link, Robot
 
 __all__ = ["Joint", "Link", "Result", "Robot", "UsdPhysicsWarning", "check", "read_robots"]
 
@@ -21,5 +21,5 @@ def __getattr__(name: str) -> Any:
     """Every pytest run imports this package, and few of them need these names."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = ".robots.model" if name in ("Robot", "Link", "Joint") else ".api"
+    module = ".sources.model" if name in ("Robot", "Link", "Joint") else ".api"
     return getattr(importlib.import_module(module, __name__), name)

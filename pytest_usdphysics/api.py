@@ -32,7 +32,7 @@ from .text import printable, some
 if TYPE_CHECKING:
     from pxr import Usd
 
-    from .robots.model import Robot
+    from .sources.model import Robot
 
 
 def check(
@@ -65,7 +65,7 @@ def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object
     :param settings: For USD: ``allow_missing``, ``search_path`` and ``max_objects``.
     :raises ValueError: with the cause, if the file can't be read whole.
     """
-    from .robots import reading
+    from .sources import reading
 
     keys = ["allow_missing", "search_path", "max_objects"]
     chosen = _settings(settings, keys, "read_robots()", asset)

@@ -13,15 +13,15 @@ from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
 from ..model.facts import Choice, Scan, Stage
 from ..model.request import USD_FILES
-from ..robots import reading
 from ..rules.load import check_load
 from ..scanning.layout import Layout
 from ..scanning.owners import Owners
+from ..sources import reading
 from .checker import Checker
 from .targets import Targets
 
 if TYPE_CHECKING:
-    from ..robots.model import Robot
+    from ..sources.model import Robot
 
 
 class Case(NamedTuple):

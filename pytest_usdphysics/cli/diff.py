@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..checking.checker import Checker
 from ..files import relative
 from ..model.settings import Settings
-from ..robots import reading
+from ..sources import reading
 from ..text import printable, some
 from .terminal import Terminal, UsageError
 

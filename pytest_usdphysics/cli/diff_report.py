@@ -9,13 +9,13 @@ import numpy as np
 
 from ..model.checks import Locator
 from ..model.description import Description
-from ..robots.blueprint import Blueprint
-from ..robots.comparison import Comparison, compare
-from ..robots.layout import layout_notes
-from ..robots.other_values import OtherValues
-from ..robots.renames import renames, reorderings
-from ..robots.saved_gaps import ChangedGap, changed_gaps
-from ..robots.wording import both_values, noun
+from ..sources.blueprint import Blueprint
+from ..sources.comparison import Comparison, compare
+from ..sources.layout import layout_notes
+from ..sources.other_values import OtherValues
+from ..sources.renames import renames, reorderings
+from ..sources.saved_gaps import ChangedGap, changed_gaps
+from ..sources.wording import both_values, noun
 from ..text import count, indented, printable, printable_lines
 from .terminal import Terminal
 

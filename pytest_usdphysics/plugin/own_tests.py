@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ..checking.own_cases import Case
     from ..model.checks import Locator
-    from ..robots.model import Robot
+    from ..sources.model import Robot
     from ..usd.sandbox import Sandbox
 
 _CASE = "_usd_case"

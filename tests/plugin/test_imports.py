@@ -4,7 +4,7 @@ from stages import SOUND
 
 UNUSED = (
     *("numpy", "lz4", "newton", "ovphysx", "warp"),
-    *(f"pytest_usdphysics.{name}" for name in ("fixes", "snapshots", "simulation", "robots")),
+    *(f"pytest_usdphysics.{name}" for name in ("fixes", "snapshots", "simulation", "sources")),
     *(f"pytest_usdphysics.reports.{name}" for name in ("html", "markdown", "tree")),
     *(f"pytest_usdphysics.{name}" for name in ("cli", "rules.mass", "model.vendors")),
 )

@@ -8,7 +8,7 @@ import pytest
 from pxr import Usd
 
 from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.robots.reading import FACTS, read_source, robot_ids, robots_of
+from pytest_usdphysics.sources.reading import FACTS, read_source, robot_ids, robots_of
 from pytest_usdphysics.usd.scan import scan_stage
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
