@@ -16,16 +16,14 @@ from .facts.search import TooMany
 from .facts.shapes import Shapes
 from .facts.view import StageView
 from .loading import variants
-from .loading.composition import composition_problems, left_out
+from .loading.composition import composition_problems, left_out, unportable_paths
 from .loading.cosmetic_variants import CosmeticVariants
 from .loading.damage import RESTORE
-from .loading.layers import Layers, file_of
+from .loading.layers import Layers, PartRules, Parts, file_of
 from .loading.misspellings import misspelt_bodies
 from .loading.opening import Refused, caught_diagnostics, open_stage
-from .loading.parts import PartRules, Parts
-from .loading.portability import unportable_paths
-from .loading.selections import Selection, SelectionQueue, TooManySelections
 from .loading.usd_errors import brief, usd_says
+from .loading.variants import Selection, SelectionQueue, TooManySelections
 
 
 def scan_file(
@@ -173,7 +171,7 @@ class _StageReader:
 
     def _find_sets(self) -> tuple[list[variants.VariantSet], list[str]]:
         stack, parts = set(self._stage.GetLayerStack()), self._parts
-        # Up to the limit, the sets may be known ones. As many new ones again prove it exceeded.
+        # Stop at twice the limit: up to half of the sets found may have been tried already.
         enough = 0 if self._request.variants == "none" else 2 * self._options.max_variants + 1
         return variants.find_sets(
             self._stage, lambda layer: layer in stack or bool(parts and parts.is_own(layer)), enough

@@ -1,4 +1,7 @@
-"""Composition errors as Problems. USD gives them only as text, so they are parsed."""
+"""What keeps a stage from composing completely, here or on another machine.
+
+USD gives its composition errors only as text, so they are parsed.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +12,12 @@ from collections.abc import Iterator
 
 from pxr import Ar, Sdf, Usd
 
-from ...files import outer_file, relative
+from ...files import ignores_case, other_spelling, outer_file, relative
 from ...model.facts import Problem
 from ...text import closest, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
-from .inputs import URL, is_bare
-from .layers import Layers, path_of, without_arguments
+from .layers import URL, Dependency, Layers, file_of, is_bare, path_of, without_arguments
 from .usd_errors import brief, usd_says
 
 _UNOPENED = re.compile(
@@ -169,3 +171,46 @@ def _other(text: str, layers: Layers) -> Problem:
         cure = "Remove one of the references, payloads or sublayers that form the cycle."
         return Problem(file, f"is part of a cycle (USD says: {said})", cure)
     return Problem(file, f"doesn't compose (USD says: {said})", "Correct what USD names.")
+
+
+def unportable_paths(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
+    """Find the paths that would not load on Linux, or from another working directory."""
+    ignores_letter_case = bool(layers.dependencies) and ignores_case(layers.asset)
+    suspects = [
+        dependency
+        for dependency in layers.dependencies
+        if ignores_letter_case or not os.path.isabs(dependency.anchored)
+    ]
+    if not suspects:
+        return
+    identifiers = {layer.identifier for layer in stage.GetUsedLayers()}
+    used = {_comparable(file_of(layer)) for layer in stage.GetUsedLayers()}
+    for dependency in suspects:
+        path = str(Ar.GetResolver().Resolve(dependency.anchored))
+        is_used = path and dependency.user in identifiers and _comparable(path) in used
+        if is_used and (problem := _unportable(dependency, os.path.normpath(path), layers)):
+            yield problem._replace(
+                used_by=layers.name_of(dependency.user),
+                used_at=layers.line_of(dependency.user, f"@{dependency.authored}@"),
+                waiver=dependency.authored,
+            )
+
+
+def _unportable(dependency: Dependency, path: str, layers: Layers) -> Problem | None:
+    authored = dependency.authored
+    if "\\" in authored:
+        return damage.backslashes(authored)
+    is_in_working_directory = is_bare(authored) and path == os.path.abspath(authored)
+    if is_in_working_directory and path not in layers.inputs.search_results:
+        cause = "is found only through the working directory"
+        return Problem(authored, cause, "Write the path relative to the layer that uses it.")
+    # Compare only the names in the authored path. The layer isn't to blame for its own folders.
+    names = [name for name in authored.split("/") if name not in ("", ".", "..")]
+    true_path = other_spelling(path)
+    if true_path and true_path.split(os.sep)[-len(names) :] != path.split(os.sep)[-len(names) :]:
+        return Problem(relative(path, layers.root), *damage.wrong_case(true_path, layers.root))
+    return None
+
+
+def _comparable(path: str) -> str:
+    return os.path.normpath(path).lower()

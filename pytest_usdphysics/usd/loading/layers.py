@@ -1,19 +1,23 @@
-"""The layers of one asset: which files they come from, and what is wrong with them."""
+"""The layers of one asset: which files they come from, which are damaged, and which are parts."""
 
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+import re
+from typing import NamedTuple, Protocol
 
-from pxr import Sdf, Usd
+from pxr import Ar, Sdf, Usd
 
-from ...files import layer_text, outer_file, relative
+from ...files import layer_text, os_path, outer_file, relative
 from ...model.facts import Problem
 from ...model.paths import Source
 from ...model.request import ScanOptions
+from ..walking import composition_nodes, walk
 from . import damage
 from .hints import Hints, combined, read_hints
-from .inputs import InputTracker
+from .opening import search_folders
+
+URL = re.compile(r"[A-Za-z][\w+.-]+:/")
 
 
 class Dependency(NamedTuple):
@@ -132,3 +136,91 @@ def path_of(identifier: str) -> str:
 def file_of(layer: Sdf.Layer) -> str:
     path: str = layer.realPath or layer.identifier
     return path
+
+
+class InputTracker:
+    """Every path whose content or absence decides a scan, so that the cache can watch them."""
+
+    def __init__(self, asset: str, options: ScanOptions) -> None:
+        self._options = options
+        self._asset_folder = os.path.dirname(asset)
+        self.files: dict[str, bool] = {asset: False}  # whether USD read each of them
+        self.search_results: set[str] = set()  # where a bare path may rightly be found
+        # False if the scan depends on something that we can't watch. It is then not cached.
+        self.is_complete = isinstance(Ar.GetUnderlyingResolver(), Ar.DefaultResolver)
+        self.is_relocatable = True  # nothing is found by an absolute path
+
+    def add(self, path: str, *, was_read: bool = False) -> None:
+        if URL.match(path):
+            self.is_complete &= path.split(":")[0].lower() not in Ar.GetRegisteredURISchemes()
+        elif os.path.isabs(path):
+            file = os.path.normpath(outer_file(path))
+            self.files[file] = self.files.get(file, False) or was_read
+
+    def add_dependency(self, authored: str, anchored: str, user_folder: str) -> None:
+        self.add(anchored)
+        if authored.startswith("`"):  # a variable expression, which may lead anywhere
+            self.is_complete = False
+        elif os.path.isabs(authored) or authored.startswith("/"):
+            self.is_relocatable = False
+        elif is_bare(authored):
+            search_path = os.environ.get("PXR_AR_DEFAULT_SEARCH_PATH", "").split(os.pathsep)
+            search_path = list(filter(None, search_path))
+            self.is_relocatable &= not search_path
+            self.is_relocatable &= not any(map(os.path.isabs, self._options.search_path))
+            self.is_complete &= all(map(os.path.isabs, search_path))
+            configured = search_folders(self._options)
+            for start in (user_folder, self._asset_folder, *configured, *search_path):
+                self.search_results.add(os.path.normpath(os.path.join(start, authored)))
+                self.add(os.path.join(start, authored))
+
+
+def is_bare(path: str) -> bool:
+    """Tell whether USD searches for a path, rather than take it from its layer's folder."""
+    return not (path.startswith(("./", "../", "/", "`")) or URL.match(path) or os.path.isabs(path))
+
+
+class PartRules(Protocol):
+    """Tells parts and their owners by where they lie in the repository; see `Layout`."""
+
+    def looks_like_part(self, path: str) -> bool: ...
+    def owner_folder(self, part: str) -> str: ...
+
+
+class Parts:
+    """The part layers of one asset."""
+
+    def __init__(self, layers: Layers, rules: PartRules) -> None:
+        self._layers, self._rules = layers, rules
+        self.composed: set[str] = set()  # from the rootdir
+        self.owners_consulted: set[str] = set()  # the parts whose owner affects the scan
+
+    def is_own(self, layer: Sdf.Layer) -> bool:
+        """Tell whether a layer is checked through this asset alone."""
+        path, asset = os.path.normpath(outer_file(file_of(layer))), self._layers.asset
+        if path == asset:
+            return True
+        if not self._rules.looks_like_part(path):
+            return False
+        self.owners_consulted.add(path)
+        return self._rules.owner_folder(path) == os_path(os.path.dirname(asset))
+
+    def update(self, stage: Usd.Stage) -> None:
+        """Record the part layers that the stage uses, except those of inactive prims or classes."""
+        unseen = {
+            layer
+            for layer in stage.GetUsedLayers()
+            if not layer.anonymous
+            and self._layers.name(layer) not in self.composed
+            and self._rules.looks_like_part(file_of(layer))
+        }
+        if not unseen:
+            return
+        reached = unseen.intersection(stage.GetLayerStack())
+        for prim in walk(stage.GetPseudoRoot()):
+            if len(reached) == len(unseen):
+                break
+            if prim.HasAuthoredReferences() or prim.HasAuthoredPayloads():
+                for node in composition_nodes(prim):
+                    reached.update(unseen.intersection(node.layerStack.layers))
+        self.composed.update(map(self._layers.name, reached))

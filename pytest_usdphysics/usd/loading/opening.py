@@ -13,8 +13,8 @@ from ...files import absolute, open_layer, os_path, path_text, relative
 from ...model.facts import Problem
 from ...model.request import ScanOptions
 from . import damage
+from .damage import clean_text, saving_problem, text_problem
 from .hints import Hints
-from .text_damage import clean_text, saving_problem, text_problem
 from .usd_errors import usd_says
 
 
