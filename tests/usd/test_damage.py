@@ -319,3 +319,12 @@ def test_a_robot_that_is_off_the_stage_warns(repo, old, new, why):
 
 def test_a_layer_of_overrides_without_bodies_does_not_warn(repo):
     assert repo.check(layer('over "Robot" {}')).warnings == []
+
+
+@pytest.mark.parametrize("names", [("v", "-x.y"), ("v", "a b"), ("v w", "a")])
+def test_a_bad_variant_name_is_blamed_on_its_own_line(repo, names):
+    text = layer(prim("Robot", 'variantSet "{}" = {{\n"{}" {{\n}}\n}}'.format(*names)))
+    message = repo.check(text).messages["load"]
+    bad = max(names, key=len)
+    line = repo.line_of("robot.usda", f'"{bad}"')
+    assert f"robot.usda:{line} has a syntax error" in message

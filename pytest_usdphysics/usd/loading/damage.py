@@ -20,7 +20,7 @@ from ...model.facts import Problem
 from ...text import printable
 from .crate import MAGIC as CRATE_MAGIC
 from .hints import CR_LINE_ENDS
-from .usd_errors import brief, usd_says
+from .usd_errors import AT_LINE, brief, usd_says
 
 MISSING = "does not exist"
 RESTORE = "Restore it from version control, or export it again."
@@ -209,16 +209,16 @@ def _syntax_problem(text: str, file: str, reason: str) -> Problem:
     if "maximum supported version" in reason:
         cause = f"is written in a newer version of the format (`{printable(lines[0][:20])}`)"
         return Problem(file, cause, _UPGRADE, 1)
-    match = re.search(r":(\d+):\d+: (.*)", reason, re.DOTALL)
+    match = AT_LINE.match(reason)
     if not match:
         return Problem(file, f"can't be parsed: {brief(reason, file)}", "Correct what USD names.")
-    number, complaint = int(match[1]), match[2]
+    number, complaint = int(match["line"]), match["complaint"]
     opened, closed = (sum(map(text.count, brackets)) for brackets in ("{(", "})"))
     if number >= len(lines) and opened > closed:
         cure = "Close the open bracket. If the file was cut short, get it again."
         return Problem(file, "ends before its last bracket is closed", cure, len(lines))
     line = lines[min(number, len(lines)) - 1].strip()
-    complaint = re.split(r" at '| in <", complaint)[0]
+    complaint = re.split(r" at '| in <| due to '", complaint)[0]
     cure = "Correct that line." if "parse error" in complaint else f"{brief(complaint, file)}."
     if "apiSchemas" in line:
         cure = 'apiSchemas = ["..."] belongs in the parentheses before the braces.'

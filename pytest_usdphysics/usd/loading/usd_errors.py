@@ -10,6 +10,9 @@ from pxr import Tf
 from ...files import as_text
 from ...text import printable
 
+# A position in quotes is one inside a bad name, not one in the file.
+AT_LINE = re.compile(r".*?(?<!'):(?P<line>\d+):\d+: (?P<complaint>.*)", re.DOTALL)
+
 
 def usd_says(error: object) -> str:
     """Return the text of one of USD's errors, without addresses and C++ namespaces."""
@@ -17,7 +20,7 @@ def usd_says(error: object) -> str:
         if isinstance(error, Tf.ErrorException):
             # One syntax error can raise several errors. Prefer the one that gives the line.
             texts = [str(getattr(each, "commentary", each)) for each in error.args]
-            error = next((text for text in texts if re.search(r":\d+:\d+: ", text)), texts[0])
+            error = next(filter(AT_LINE.match, texts), texts[0])
         text = str(error)
     except UnicodeDecodeError as undecodable:  # it quotes a file that isn't UTF-8
         text = as_text(bytes(undecodable.object))
