@@ -9,7 +9,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
+FrontEnd = Literal["pytest", "command", "python"]
 LONGEST_PATH = 120
 
 
@@ -86,6 +88,16 @@ def ranked(word: str, choices: Iterable[str], cutoff: float) -> list[tuple[float
 def vector(numbers: Sequence[float]) -> str:
     """Write numbers as USDA does, without rounding noise such as 1e-17 or -0."""
     return f"({', '.join(f'{round(number, 9) + 0.0:.8g}' for number in numbers)})"
+
+
+def option(front_end: FrontEnd, key: str, value: str = "") -> str:
+    """Name a setting as the user has to type it. Without a value, pytest's is its ini key."""
+    if front_end == "python":
+        return f"{key}={value!r}" if value else key
+    if front_end == "pytest" and not value:
+        return f"usdphysics_{key}"
+    flag = ("--usdphysics-" if front_end == "pytest" else "--") + key.replace("_", "-")
+    return f"{flag}={shell_word(value)}" if value else flag
 
 
 def shell_word(word: str) -> str:

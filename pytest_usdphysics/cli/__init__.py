@@ -1,33 +1,83 @@
-"""The command `usdphysics`. It imports no pytest, and reads no ini file or conftest."""
+"""The command `usdphysics`. It imports no pytest, and reads no ini file or conftest.
+
+Each subcommand is a module of this folder, with what `Subcommand` lists. Only the one that is
+asked for is imported.
+"""
 
 from __future__ import annotations
 
+import argparse
+import importlib
 import sys
 from collections.abc import Sequence
+from typing import NoReturn, Protocol, cast
 
 from ..text import printable_lines
-from .arguments import parse, settings_from
 from .terminal import Terminal, UsageError
 from .wording import with_flags
 
+_PURPOSES = {
+    "check": "Check files and folders, by default with the strict rules",
+    "diff": "Tell how two robots differ, or what has changed since a git revision",
+}
+_EXAMPLES = """\
+examples:
+  usdphysics check robots/ --engine physx --html report.html
+  usdphysics diff robot.urdf robot.usd
+
+exit code: 0 if all is well, 1 if a check fails or the files differ, 2 for bad usage"""
 _BAD_USAGE, _INTERRUPTED = 2, 130
+
+
+class Subcommand(Protocol):
+    EXAMPLES: str  # ends its --help
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
+    def run(self, arguments: argparse.Namespace, out: Terminal) -> int: ...
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Return the exit code: 0 for sound or the same, 1 for not, 2 for bad usage."""
+    words = sys.argv[1:] if words is None else words
     try:
-        arguments = parse(sys.argv[1:] if words is None else words)
-        settings = settings_from(arguments)
+        if not words or words[0] not in _PURPOSES:
+            _answer_without_subcommand(words)
+        name, *rest = words
+        command = cast(Subcommand, importlib.import_module(f".{name}", __name__))
+        if not hasattr(command, "run"):
+            command = cast(Subcommand, importlib.import_module(".two_files", __name__))
+        parser = _parser(f"usdphysics {name}", _PURPOSES[name], command.EXAMPLES)
+        command.add_arguments(parser)
+        arguments = parser.parse_intermixed_args(rest)  # a path may follow a flag after a path
         with Terminal() as out:
-            if arguments.command == "diff":
-                from .diff import diff
-
-                return diff([arguments.old, arguments.new], settings, out)
-            from .check import check
-
-            return check(arguments.paths, settings, out, as_json=arguments.json)
+            return command.run(arguments, out)
     except UsageError as error:
         print(f"usdphysics: error: {printable_lines(with_flags(str(error)))}", file=sys.stderr)
         return _BAD_USAGE
     except KeyboardInterrupt:
         return _INTERRUPTED
+
+
+def _answer_without_subcommand(words: Sequence[str]) -> NoReturn:
+    """Exit with the help, the version, or what is wrong."""
+    parser = _parser("usdphysics", "Check the rigid bodies and joints of OpenUSD assets", _EXAMPLES)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, purpose in _PURPOSES.items():
+        commands.add_parser(name, help=purpose)
+    if not parser.parse_args(words).version:
+        parser.error(f"give a COMMAND: {', '.join(_PURPOSES)}")
+    from importlib.metadata import version
+
+    print(f"usdphysics {version('pytest-usdphysics')}")
+    parser.exit()
+
+
+def _parser(name: str, purpose: str, examples: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        name,
+        description=f"{purpose}.",
+        epilog=examples,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # or a later flag could break a command that someone has stored
+    )
