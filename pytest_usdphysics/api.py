@@ -87,7 +87,7 @@ def _settings(
     if isinstance(asset, str | os.PathLike) and source and not os.path.exists(str(source)):
         # As the hook gives it: from the asset's folder.
         givens["source"] = Given(source, function, os.path.dirname(os.path.abspath(asset)))
-    return make_settings(givens)
+    return make_settings(givens, base=Settings(front_end="python"))
 
 
 def _scan(

@@ -112,6 +112,7 @@ def scan_options(settings: Settings, root: str) -> ScanOptions:
         max_variants=settings.max_variants,
         max_objects=settings.max_objects,
         timeout=settings.timeout,
+        front_end=settings.front_end,
     )
 
 

@@ -6,6 +6,8 @@ import fnmatch
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from ..text import FrontEnd
+
 USD_FILES = ("*.usd", "*.usda", "*.usdc", "*.usdz")
 PART_FILES = ("Payload/*", "payloads/*", "configuration/*")
 
@@ -21,6 +23,7 @@ class ScanOptions(NamedTuple):
     max_objects: int = 1_000_000
     timeout: float = 120.0
     sees_unsaved_edits: bool = False  # to an asset that this process has open, or else its file
+    front_end: FrontEnd = "pytest"  # so that advice names a setting as the user has to type it
 
 
 class Request(NamedTuple):

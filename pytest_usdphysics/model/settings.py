@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ..text import FrontEnd
 from . import setting_values as read
 from .engines import Engine
 from .joint_types import JointTypes
@@ -140,6 +141,7 @@ class Settings:
     # Rules that `strict` has only for an engine that is not named. Their faults are just counted.
     counted_rules: Sequence[str] = ()
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # who gave each setting
+    front_end: FrontEnd = "pytest"  # so that advice names a setting as the user has to type it
 # fmt: on
 
 
