@@ -7,9 +7,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-# Folders that hold no assets, as pytest's `norecursedirs` has them by default.
-PASSED_OVER = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
-
 
 class Targets:
     def __init__(
@@ -17,11 +14,14 @@ class Targets:
         paths: Sequence[str],
         *,
         in_part: Sequence[str] = (),
-        passed_over: Sequence[str] = PASSED_OVER,
+        passed_over: Sequence[str] = (".*",),
         ignored: Sequence[str] = (),
         ignored_globs: Sequence[str] = (),
     ) -> None:
-        """Of the files `in_part`, only some tests are asked for."""
+        """Of the files `in_part`, only some tests are asked for.
+
+        `passed_over` are globs for the names of folders that are entered only if they are named.
+        """
         self.paths = [os.path.abspath(path) for path in (*paths, *in_part)]
         self._named, self._whole = set(self.paths), set(self.paths[: len(paths)])
         self._passed_over = passed_over
@@ -48,10 +48,10 @@ class Targets:
         return path in self._ignored or any(fnmatch.fnmatch(path, g) for g in self._ignored_globs)
 
     def passes_over(self, folder: str) -> bool:
-        """Tell whether a folder is left out by default: for its name, or as a virtualenv."""
+        """Tell whether a folder is left out by default: for its name, or as an environment."""
         name = os.path.basename(folder)
         by_name = any(fnmatch.fnmatch(name, pattern) for pattern in self._passed_over)
-        return by_name or os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+        return by_name or is_environment(folder)
 
     def folders(self) -> list[str]:
         return list(filter(os.path.isdir, self.paths))
@@ -76,3 +76,9 @@ class Targets:
                     linked.add(target)
                 if not self.passes_over(below) and not self.ignores(below) and enters(below):
                     stack.append(below)
+
+
+def is_environment(folder: str) -> bool:
+    """Tell whether a folder is a virtual environment, of Python's or of conda's."""
+    marks = "pyvenv.cfg", "conda-meta/history"
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in marks)

@@ -11,11 +11,18 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..checking.look_ahead import LookAhead
+from ..checking.targets import is_environment
+from ..files import relative
 from ..scanning.owners import Owners
+from ..text import printable, some
 from .run import PytestRun
 
 if TYPE_CHECKING:
     from .items import UsdFile
+
+# By default pytest passes over these, but exporters do write assets to them.
+_OUTPUT_FOLDERS = ("build", "dist")
+_DEFAULT_NORECURSEDIRS = "*.egg .* _darcs build CVS dist node_modules venv {arch}"
 
 
 class Collection:
@@ -26,6 +33,7 @@ class Collection:
         self._owners = Owners(run.layout, self._files, lambda path: run.checker.scan(path).parts)
         self._parts_of: dict[str, set[str]] = {}
         self._looks_ahead = False
+        self._output_folders: set[str] = set()
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> UsdFile | None:
         """pytest calls this for the siblings of a named file too, so nothing is read here."""
@@ -60,7 +68,29 @@ class Collection:
             for path in map(Path, filter(self._run.layout.is_usd, _odd_files(collector.path))):
                 if not ignores(collection_path=path, config=collector.config):
                     report.result += filter(None, [self.pytest_collect_file(path, collector)])
+            beside = (os.path.join(collector.path, name) for name in _OUTPUT_FOLDERS)
+            self._output_folders.update(filter(os.path.isdir, beside))
         return report
+
+    def pytest_collection_modifyitems(self, config: pytest.Config) -> None:
+        """Name the folders whose assets pytest has left out, though the user never asked it to."""
+        run, targets = self._run, self._run.targets
+        # A project without assets is not made to search its build folders in every run.
+        if not self._files or config.getini("norecursedirs") != _DEFAULT_NORECURSEDIRS.split():
+            return
+        left_out = [
+            printable(relative(folder, run.root))
+            for folder in sorted(self._output_folders)
+            if targets.would_check(folder) and not is_environment(folder)
+            if not any(f"{named}{os.sep}".startswith(folder + os.sep) for named in targets.paths)
+            if any(map(run.layout.is_usd, targets.files_below(folder)))
+        ]
+        if left_out:
+            run.findings["left_out"] = (
+                f"Not checked: the USD files in {some(left_out, 3)}, since pytest passes over "
+                "folders called build or dist. To check them, name the folder on the command "
+                "line, or set norecursedirs = .* in pytest.ini."
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:

@@ -50,6 +50,7 @@ class PytestRun:
             "usage_error": "",
             "empty_shard": False,
             "no_python": False,
+            "left_out": "",
         }
         self._token = getattr(config, "workerinput", {}).get("usdphysics") or os.urandom(12).hex()
         self._usd_may_be_customised = False  # by a conftest or a test module, in this process
@@ -147,6 +148,9 @@ class PytestRun:
     def pytest_testnodedown(self, node: Any) -> None:
         for name, value in getattr(node, "workeroutput", {}).get("usdphysics", {}).items():
             self.findings[name] = self.findings[name] or value
+
+    def pytest_sessionfinish(self) -> None:
+        self.closing_lines += filter(None, [self.findings["left_out"]])
 
     def pytest_unconfigure(self) -> None:
         self.stop_checker()

@@ -35,6 +35,21 @@ def test_usd_files_are_collected_in_any_case_beside_python_tests(repo):
     assert result.code == 0
 
 
+def test_assets_that_pytest_passes_over_by_default_are_named(repo, xdist):
+    for name in ("assets/a.usda", "assets/build/deep/b.usda", "assets/dist/readme.txt"):
+        repo.write(name, SOUND)
+    assert "Not checked: the USD files in assets/build, since" in repo.run(*xdist).text
+
+
+@pytest.mark.parametrize(
+    "arguments", [["a.usda"], ["a.usda", "build"], ["--ignore=build"], ["-onorecursedirs=build"]]
+)
+def test_a_build_folder_that_the_user_has_decided_on_is_not_named(repo, arguments):
+    repo.write("a.usda", SOUND)
+    repo.write("build/b.usda", SOUND)
+    assert "Not checked" not in repo.run(*arguments).text
+
+
 def test_ignoring_files(repo):
     for name in ("a.usda", "b.usdc", "old/c.usda"):
         repo.write(name, SOUND)
