@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .checking.line_finder import LineFinder
 from .checking.pipeline import check_asset
-from .checking.rule_loader import module_of
+from .checking.rule_loader import rule_named
 from .checking.settings import (
     make_settings,
     refuse_unknown_keys,
@@ -49,7 +49,7 @@ def check(
         asset = settings.pop("source", None)
     is_file = isinstance(asset, str | os.PathLike)
     chosen = validate(_settings(settings, keys_of("asset", "reading"), "check()", asset))
-    for rule in (module_of(name).RULE for name in chosen.rules):
+    for rule in (rule_named(name) for name in chosen.rules):
         if rule.needs_file and not is_file:
             raise ValueError(f"check(): the rule {rule.name} needs a file's path, not a stage")
     options = scan_options(chosen, os.getcwd())

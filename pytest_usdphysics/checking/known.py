@@ -96,8 +96,7 @@ def _was_tried(entry: Entry, report: AssetReport) -> bool:
     settings, choices = report.settings, entry.choices
     if entry.rule not in settings.rules or any(map(is_no_physics, choices)):
         return False
-    asked = rule_loader.functions_named("is_tried", [entry.rule])
-    if not all(is_tried(entry.subject, settings) for is_tried in asked):
+    if not all(r.is_tried(entry.subject, settings) for r in rule_loader.asset_rules([entry.rule])):
         return False
     for each in report.selections:
         if set(each.stage.selection) in (set(), set(choices)) and any(

@@ -66,7 +66,7 @@ def instead_of_listing(rule: str) -> str:
     """Return what to use for a rule whose entry would hide its next fault too, or else ""."""
     if rule not in rule_loader.NAMES:
         return "usdphysics_allow_missing"  # for `load`, be it an asset's test or a user's own
-    return rule_loader.module_of(rule).RULE.instead_of_listing
+    return rule_loader.rule_named(rule).instead_of_listing
 
 
 def update(

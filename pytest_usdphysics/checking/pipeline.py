@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..files import absolute
-from ..model.checks import Check, Remark
+from ..model.checks import Check, LooseBodies, Remark
 from ..model.facts import Scan, Stage
 from ..model.report import AssetReport, SelectionReport
 from ..model.settings import Settings
@@ -97,7 +97,8 @@ def _in_selection(check: Check, stage: Stage) -> Check:
 def _outcome(check: Check) -> tuple[object, ...]:
     """A pair with another parent, or a robot with another loose piece, is another outcome."""
     name = check.id.rule, check.id.subject
-    return *name, check.verdict, check.properties.get("parent"), *check.loose_bodies
+    loose = check.detail.paths if isinstance(check.detail, LooseBodies) else ()
+    return *name, check.verdict, check.properties.get("parent"), *loose
 
 
 def _skipped_without_physics(check: Check) -> Check:

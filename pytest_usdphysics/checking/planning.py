@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.checks import Check
+from ..model.checks import Check, FileChange
 from ..model.report import AssetReport, SelectionReport
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _without_passes(selection: SelectionReport, is_listed: Callable[[Check], boo
     kept: list[Check] = []
     load, warnings = selection.load, list(selection.load.warnings)
     for check in selection.checks_to_test:
-        if check.verdict != "pass" or check.change or is_listed(check):
+        if check.verdict != "pass" or isinstance(check.detail, FileChange) or is_listed(check):
             kept.append(check)
         else:
             warnings += check.warnings

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
 
 from ..rules import ORDER
 
 if TYPE_CHECKING:
-    from ..rules.shared.rule import RuleModule
+    from ..rules.shared.asset import AssetRule
+    from ..rules.shared.rule import Rule, StageRule
 
 SETS = ("recommended", "strict", "all")
 _PACKAGE = Path(__file__).parents[1]
@@ -31,20 +33,25 @@ _MODULES = {**_STAGE_RULES, **_ASSET_RULES}
 NAMES = tuple(name for name in dict.fromkeys([*ORDER, *_MODULES]) if name in _MODULES)
 
 
+def module_of(name: str) -> ModuleType:
+    return importlib.import_module(_MODULES[name], __package__)
+
+
 @functools.cache
-def module_of(name: str) -> RuleModule:
-    module: RuleModule = importlib.import_module(_MODULES[name], __package__)
-    if module.RULE.name != name:
-        raise TypeError(f"{module} must declare the rule {name!r}, not {module.RULE.name!r}")
-    return module
+def rule_named(name: str) -> Rule:
+    rule: Rule = module_of(name).RULE
+    if rule.name != name:
+        raise TypeError(f"{_MODULES[name]} must declare the rule {name!r}, not {rule.name!r}")
+    return rule
 
 
 def judges_whole_asset(name: str) -> bool:
     return name in _ASSET_RULES
 
 
-def functions_named(function: str, rules: Iterable[str]) -> list[Callable[..., Any]]:
-    """Return one of the optional functions of a rule, from those of these rules that have it."""
-    return [
-        getattr(module, function) for module in map(module_of, rules) if function in vars(module)
-    ]
+def stage_rules(names: Iterable[str]) -> list[StageRule]:
+    return [cast("StageRule", rule_named(name)) for name in names if name in _STAGE_RULES]
+
+
+def asset_rules(names: Iterable[str]) -> list[AssetRule]:
+    return [cast("AssetRule", rule_named(name)) for name in names if name in _ASSET_RULES]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
-from ..model.checks import Cause, Check, CheckId, Remark
+from ..model.checks import Cause, Check, CheckId, MissingLayers, Remark
 from ..model.engines import Engine
 from ..rules.shared.asset import Asset
 from ..rules.shared.context import Context
-from ..rules.shared.missing_layers import MissingLayers
-from .rule_loader import judges_whole_asset, module_of
+from .rule_loader import asset_rules, stage_rules
+
+Subject = TypeVar("Subject")
+Said = TypeVar("Said")
 
 
 def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
@@ -18,12 +20,11 @@ def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, C
     settings, missing = context.settings, MissingLayers(context.stage.problems)
     checks: list[Check] = []
     other_engines_faults: list[tuple[Engine, CheckId]] = []
-    for name in (*settings.rules, *settings.counted_rules):
-        rule = module_of(name).RULE
-        if judges_whole_asset(name) or (rule.needs_bodies and not context.stage.bodies):
+    for rule in stage_rules([*settings.rules, *settings.counted_rules]):
+        if rule.needs_bodies and not context.stage.bodies:
             continue
-        is_tested = name in settings.rules
-        for check in _run_rule(name, context):
+        is_tested = rule.name in settings.rules
+        for check in guarded(rule.name, rule.check, context):
             if check.verdict == "fail":
                 if not is_tested and rule.strict_for_engine:
                     check = _harming(check, rule.strict_for_engine)
@@ -37,24 +38,26 @@ def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, C
 
 
 def run_asset_rules(asset: Asset) -> tuple[list[Check], list[Remark]]:
-    names = filter(judges_whole_asset, asset.settings.rules)
-    said = [each for name in names for each in _run_rule(name, asset)]
+    rules = asset_rules(asset.settings.rules)
+    said = [each for rule in rules for each in guarded(rule.name, rule.check, asset)]
     checks = [each for each in said if isinstance(each, Check)]
     return checks, [each for each in said if isinstance(each, Remark)]
 
 
-def _run_rule(name: str, subject: Context | Asset) -> list[Any]:
-    """An exception fails this rule for this asset, and costs no other verdict."""
-    said: list[Any] = []
+def guarded(
+    name: str, check: Callable[[Subject], Iterable[Said]], subject: Subject
+) -> list[Said | Check]:
+    """Run a rule. An exception fails this rule for this asset, and costs no other verdict."""
+    said: list[Said | Check] = []
     try:
-        said.extend(module_of(name).check(subject))
+        said.extend(check(subject))
     except Exception as error:
-        failure = _our_error(name, error)
+        failure = our_error(name, error)
         return [*(each for each in said if getattr(each, "id", None) != failure.id), failure]
     return said
 
 
-def _our_error(name: str, error: Exception) -> Check:
+def our_error(name: str, error: Exception) -> Check:
     import traceback
 
     cause = Cause(

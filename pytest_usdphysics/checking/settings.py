@@ -50,8 +50,8 @@ def refuse_unknown_keys(givens: Mapping[str, Given], keys: Sequence[str]) -> Non
 
 def validate(settings: Settings) -> Settings:
     """Let each rule refuse an asset's settings, with a ValueError, if it can't run with them."""
-    for refuse in rule_loader.functions_named("validate", settings.rules):
-        refuse(settings)
+    for rule in rule_loader.asset_rules(settings.rules):
+        rule.validate(settings)
     return settings
 
 
@@ -99,7 +99,7 @@ def flag_arguments(key: str) -> dict[str, Any]:
 
 def request_for(settings: Settings, more_facts: Iterable[str] = ()) -> Request:
     names = (*settings.rules, *settings.counted_rules)
-    facts = {fact for name in names for fact in rule_loader.module_of(name).RULE.needs}
+    facts = {fact for name in names for fact in rule_loader.rule_named(name).needs}
     return Request(sorted({*facts, *more_facts}), settings.variants, settings.skip_variants)
 
 
@@ -140,7 +140,7 @@ def _with_rules(settings: Settings, chosen: Sequence[str]) -> Settings:
         raise ValueError(f"the list of rules is empty; {example or 'load runs no other rule'}")
     tested, counted = _rules_in(added), set[str]()
     for name in rule_loader.NAMES if "strict" in added else ():
-        if engine := rule_loader.module_of(name).RULE.strict_for_engine:
+        if engine := rule_loader.rule_named(name).strict_for_engine:
             (tested if engine in settings.engine else counted).add(name)
     unwanted = _rules_in(removed)
     return dataclasses.replace(
@@ -154,7 +154,7 @@ def _rules_in(chosen: Iterable[str]) -> set[str]:
     names: set[str] = set()
     for word in chosen:
         if word in rule_loader.SETS:
-            names.update(n for n in rule_loader.NAMES if word in rule_loader.module_of(n).RULE.sets)
+            names.update(n for n in rule_loader.NAMES if word in rule_loader.rule_named(n).sets)
         else:
             names.add(chosen_from([*rule_loader.SETS, *rule_loader.NAMES, "load"], word, "rule"))
     return names

@@ -27,7 +27,8 @@ def make_change(change: FileChange) -> None:
 
 def finish_update(rules: Iterable[str], targets: Targets, changed: int) -> str:
     """Remove the files of deleted assets, which have no test to do so. Say what was done."""
-    if not (removers := rule_loader.functions_named("remove_orphans", rules)):
+    removers = [r.remove_orphans for r in rule_loader.asset_rules(rules) if r.remove_orphans]
+    if not removers:
         raise ValueError(
             "no asset has the rule snapshot, so none was written. Add it to the rules, "
             "as in --usdphysics-rules=strict,snapshot"

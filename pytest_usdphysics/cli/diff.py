@@ -37,7 +37,7 @@ def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
 
 def _read(path: str, checker: Checker, settings: Settings) -> RobotFile:
     """What can't be read whole is neither the same nor different."""
-    from ..rules.load import check_load
+    from ..rules.load import check_load, waivers_of
     from .diff_report import RobotFile
 
     name = relative(path, os.getcwd())
@@ -51,7 +51,7 @@ def _read(path: str, checker: Checker, settings: Settings) -> RobotFile:
     scan = checker.scan(path)
     stage = scan.authored
     if (load := check_load(stage, name, settings.allow_missing)).verdict == "fail":
-        waive = " See --allow-missing and --search-path." if load.suggested_waivers else ""
+        waive = " See --allow-missing and --search-path." if waivers_of(load).suggested else ""
         raise UsageError(f"{some([cause.headline for cause in load.causes], most=3)}.{waive}")
     if not stage.bodies:
         raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")

@@ -12,7 +12,7 @@ from ..reports.coverage import coverage_lines
 from ..reports.messages import failure_message
 from ..reports.results import result_of
 from ..reports.summary import RunSummary, TestRecord, failure_record, summarise_run
-from ..rules.load import waiver_warning
+from ..rules.load import waiver_warning, waivers_of
 from ..text import printable
 from .wording import waiver_flags, with_flags
 
@@ -33,7 +33,7 @@ class Findings:
             message = _message(check, report.locator)
             self._tests.append(self._record(asset, check, message))
             for text in check.warnings:
-                if not check.waived or text != waiver_warning(check.waived):  # those are counted
+                if text != waiver_warning(waivers_of(check).waived):  # those are counted
                     self.warnings[printable(with_flags(text))].append(asset)
             if self._results is not None:
                 fields = vars(result_of(check, message))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from ..text import printable
 from .edits import Fix
 from .engines import Engine
-from .paths import Source
+from .facts import Problem
+from .paths import Source, ancestors, paths_below
 
 Verdict = Literal["pass", "fail", "skip"]
 
@@ -51,6 +53,9 @@ class Cause(NamedTuple):
     advice: Sequence[str] = ()  # paragraphs: what will happen, and the cure
     at: Source | None = None  # where the value at fault is authored
     attribute: str = ""
+    location: tuple[str, int] | None = None  # a file and line, where no prim is concerned
+    # Causes with the same advice are told once. Where it names prims or figures, they need a kind.
+    kind: str = ""
     fixes: Sequence[Fix] = ()  # alternatives, of which one is enough
     harms: Sequence[Engine] = ()  # it counts only where one of these is named; if none, always
     # When a layer is missing, these two tell whether that layer could have mended the fault.
@@ -60,8 +65,37 @@ class Cause(NamedTuple):
     involves: Sequence[str] = ()  # those prims; by default, the check's places
 
 
+class LooseBodies(NamedTuple):
+    """The bodies that come off, for the pictures and to tell two failures apart."""
+
+    paths: Sequence[str]
+
+
+class Misfit(NamedTuple):
+    """A body whose colliders miss what is drawn of it."""
+
+    body: str
+
+
+class EndPoses(NamedTuple):
+    """Where an engine left the bodies."""
+
+    # By path: x, y, z in the world and in stage units, then a quaternion w, x, y, z.
+    poses: Mapping[str, Sequence[float]]
+
+
+class Waivers(NamedTuple):
+    """What `load` found missing."""
+
+    waived: Sequence[str] = ()  # and let pass
+    suggested: Sequence[str] = ()  # the waivers that would let it pass
+
+
 class FileChange(NamedTuple):
-    """A file beside the asset that the user has asked to bring up to date, such as a snapshot."""
+    """A file beside the asset that the user has asked to bring up to date, such as a snapshot.
+
+    The change is made when the check's test runs.
+    """
 
     path: str  # absolute
     content: bytes | None  # None removes the file, and its folder if that is then empty
@@ -80,16 +114,17 @@ class Check(NamedTuple):
     places: Mapping[str, Located] = {}  # the prims concerned, by their role
     settings: Mapping[str, str] = {}  # those to show beside the places
     closing: str = ""  # advice for all the causes together
-    location: tuple[str, int] | None = None  # file and line, where no prim is concerned
     properties: Mapping[str, str] = {}  # for JUnit
     warnings: Sequence[str] = ()
-    waived: Sequence[str] = ()  # what `load` found missing, and let pass
-    suggested_waivers: Sequence[str] = ()  # those that would let a failed `load` pass
-    loose_bodies: Sequence[str] = ()  # for the pictures, and to tell two failures apart
-    # Where an engine left the bodies, by path: x, y, z in the world and in stage units, and then
-    # the rotation as a quaternion w, x, y, z.
-    end_poses: Mapping[str, Sequence[float]] = {}
-    change: FileChange | None = None  # made when the check's test runs
+    detail: LooseBodies | Misfit | EndPoses | Waivers | FileChange | None = None
+
+    @property
+    def kind(self) -> Hashable:
+        """Failures that have the same causes and cures have the same kind."""
+        return self.id.rule, frozenset(
+            (c.kind or tuple(c.advice) or c.headline, *(fix.name for fix in c.fixes))
+            for c in self.causes
+        )
 
 
 class Remark(NamedTuple):
@@ -98,3 +133,33 @@ class Remark(NamedTuple):
     one: str  # follows the number 1, as in "asset has joints, but no source"
     many: str  # follows any other number
     number: int = 1
+
+
+class MissingLayers:
+    """Failures that a missing layer could explain. Their advice would mislead, so they skip."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self._at = {prim: problem for problem in problems for prim in problem.prims}
+        self._prims = sorted(self._at)
+
+    def excuse(self, check: Check) -> Check:
+        """Drop the causes that a missing layer could explain. With none left, skip."""
+        if not self._at or check.verdict != "fail":
+            return check
+        reasons = [self._explanation(cause, check) for cause in check.causes]
+        if certain := [cause for cause, why in zip(check.causes, reasons, strict=True) if not why]:
+            return check._replace(causes=certain)
+        file = printable(next(filter(None, reasons)).file)
+        reason = f"{file} did not load, which could be why: {check.causes[0].headline}"
+        return Check(check.id, "skip", reason=reason, properties=check.properties, undecided=True)
+
+    def _explanation(self, cause: Cause, check: Check) -> Problem | None:
+        """A layer can author the prim that it is brought in at, and anything below that."""
+        if cause.rests_on == "a value":
+            return None
+        for path in cause.involves or [fact.path for fact in check.places.values()]:
+            below = paths_below(self._prims, path) if cause.rests_on == "subtrees" else ()
+            for prim in (path, *ancestors(path), "", *below[:1]):
+                if prim in self._at:
+                    return self._at[prim]
+        return None

@@ -15,13 +15,13 @@ from .. import UsdPhysicsWarning
 from ..checking.checker import without_garbage_collection
 from ..checking.planning import PlannedTest, plan_tests
 from ..files import outer_file, relative
-from ..model.checks import Check, Locator
+from ..model.checks import Check, FileChange, Locator
 from ..model.codec import encode
 from ..model.report import AssetReport
 from ..reports.asset_summary import AssetSummary
 from ..reports.messages import failure_message, location_of
 from ..reports.summary import failure_record
-from ..rules.load import waiver_warning
+from ..rules.load import waiver_warning, waivers_of
 from ..text import printable
 from .conftests import BadSetting
 from .notes import NOTE_MAKER, Note, id_text, label_of
@@ -105,11 +105,11 @@ class UsdItem(pytest.Item):
         return item
 
     def runtest(self) -> None:
-        if self.check.change:
+        if isinstance(self.check.detail, FileChange):
             from ..checking.stored_files import make_change
 
             try:
-                make_change(self.check.change)
+                make_change(self.check.detail)
             except OSError as error:
                 raise CheckFailed(printable(f"The file can't be written: {error}")) from None
             self._changed_file = True
@@ -148,7 +148,7 @@ class UsdItem(pytest.Item):
     def _warn(self, text: str) -> None:
         # Line 0, or the warnings summary would print a line of the asset as it is.
         warning = UsdPhysicsWarning(printable(text)), UsdPhysicsWarning, label_of(self.asset), 0
-        if self.check.waived and text == waiver_warning(self.check.waived):
+        if (waived := waivers_of(self.check).waived) and text == waiver_warning(waived):
             # It may raise, as the user's filters say. If not, the run shows one for all assets.
             with warnings.catch_warnings(record=True) as shown:
                 warnings.warn_explicit(*warning)
@@ -164,7 +164,7 @@ class UsdItem(pytest.Item):
         if self._changed_file:
             note["changed_file"] = True
         if self._warned_of_waiver:
-            note["waived"] = list(self.check.waived)
+            note["waived"] = list(waivers_of(self.check).waived)
         if self._entry:
             note["entry"] = self._entry
         if isinstance(self.parent, UsdFile) and (summary := self.parent.take_summary()):

@@ -10,6 +10,7 @@ from typing import Literal
 
 import pytest
 
+from ..model.checks import FileChange
 from .items import UsdItem
 from .notes import attach_note
 
@@ -82,7 +83,7 @@ def _is_plain(item: UsdItem) -> bool:
     return (
         item.check.verdict in ("pass", "fail")
         and not item.check.warnings
-        and not item.check.change
+        and not isinstance(item.check.detail, FileChange)
         and all(marker.name == "usdphysics" for marker in item.iter_markers())
         and not item.getparent(pytest.Package)  # whose setup runs its __init__.py
     )

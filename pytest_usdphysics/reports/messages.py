@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ..model.checks import Cause, Check, Locator
 from ..model.edits import Fix
+from ..rules.load import waivers_of
 from ..text import LONGEST_PATH, indented, printable, printable_lines
 from .fixes import describe_edits
 
@@ -37,7 +38,7 @@ def failure_message(
         paragraphs.append("Also:\n" + indented("\n".join(further)))
     if check.closing:
         paragraphs.append(indented(check.closing))
-    if waivers := list(check.suggested_waivers[:_MOST_WAIVERS]):
+    if waivers := list(waivers_of(check).suggested[:_MOST_WAIVERS]):
         advice = "If no body or joint depends on what is missing, you may waive it"
         paragraphs.append(f"  {advice} {how_to_waive(waivers)}")
     return printable_lines("\n\n".join(paragraphs))
@@ -50,9 +51,11 @@ def ini_word(word: str) -> str:
 
 def location_of(check: Check, locator: Locator) -> tuple[str, int] | None:
     """Return the file and the line (0 for none) to look at first."""
-    if check.location or not check.causes:
-        return check.location
-    if (cause := check.causes[0]).at:
+    if not check.causes:
+        return None
+    if (cause := check.causes[0]).location:
+        return cause.location
+    if cause.at:
         return cause.at.file, locator.line(cause.at, cause.attribute)
     subject = next((f for f in check.places.values() if f.path == check.id.subject), None)
     source = subject.source if subject else None

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Sequence
 
-from ..checking.rule_loader import module_of
+from ..checking.rule_loader import rule_named
 from ..model.engines import Engine
 from ..model.report import AssetReport, SelectionReport
 from ..model.settings import ROWS, Settings
+from ..rules.load import waivers_of
 from ..text import as_list, printable, some
 from .asset_summary import AssetSummary
 
@@ -49,7 +50,7 @@ class Summariser:
             failures = [check.id for check in each.checks_to_test if check.verdict == "fail"]
             if each.stage.bodies and (failures or (self._settings.tree and not each.stage.choices)):
                 trees[each.load.id.tag] = rows_of(each, report.settings.joint_types)
-            if any(module_of(f.rule).RULE.is_structural and f.name not in known for f in failures):
+            if any(rule_named(f.rule).is_structural and f.name not in known for f in failures):
                 broken.append(each.load.id.tag)
         return summary._replace(trees=trees, broken_structures=broken)
 
@@ -70,7 +71,7 @@ def _counts(report: AssetReport) -> AssetSummary:
     loads, pairs = [each.load for each in selections], _pairs(authored)
     has_errors = any(load.verdict == "fail" for load in loads)
     faults = {fault for each in selections for fault in each.other_engines_faults}
-    lacking = [waiver for load in loads for waiver in load.suggested_waivers]
+    lacking = [waiver for load in loads for waiver in waivers_of(load).suggested]
     return AssetSummary(
         bodies=len(authored.stage.bodies),
         joints=sum(joint.on_stage for joint in authored.stage.joints),
@@ -83,7 +84,7 @@ def _counts(report: AssetReport) -> AssetSummary:
         has_other_checks=any(each.checks for each in selections),
         settings=_in_words(report.settings),
         other_engines_faults=Counter(engine.name for engine, _ in faults),
-        waived=sorted({path for load in loads for path in load.waived}),
+        waived=sorted({path for load in loads for path in waivers_of(load).waived}),
         waivers_to_pass=[*report.settings.allow_missing, *lacking] if lacking else [],
         excused=sum(
             check.undecided and check.verdict == "skip"

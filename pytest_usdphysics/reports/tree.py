@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ..model.checks import LooseBodies
 from ..model.facts import Joint
 from ..model.joint_types import JointTypes
 from ..model.mechanism import Mechanism, Pair
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 def rows_of(selection: SelectionReport, types: JointTypes) -> list[TreeRow]:
     mechanism = selection.mechanism
     pairs = {pair.child.path: pair for pair in mechanism.pairs}
-    loose = {body for check in selection.checks for body in check.loose_bodies}
+    details = (check.detail for check in selection.checks)
+    loose = {body for each in details if isinstance(each, LooseBodies) for body in each.paths}
     failing = _failing_rules(selection)
     rows: list[TreeRow] = []
     index_of = {"": -1}
@@ -46,7 +48,7 @@ def _failing_rules(selection: SelectionReport) -> dict[str, list[str]]:
     """Map each body to the rules that fail on it, other than those that call it loose."""
     rules: dict[str, list[str]] = {}
     for check in selection.checks:
-        if check.verdict == "fail" and not check.loose_bodies:
+        if check.verdict == "fail" and not isinstance(check.detail, LooseBodies):
             joint = selection.mechanism.joints.get(check.id.subject)
             body = (joint.end1.body or joint.end0.body) if joint else check.id.subject
             if check.id.rule not in rules.setdefault(body, []):

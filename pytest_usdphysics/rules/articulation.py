@@ -29,15 +29,8 @@ from ..model.mechanism import Group, Mechanism, joins_two_bodies
 from ..model.paths import ancestors
 from ..text import count, shown, some
 from .shared.context import Context, prims_of
-from .shared.rule import RECOMMENDED, Rule
+from .shared.rule import RECOMMENDED, StageRule
 
-RULE = Rule(
-    name="articulation",
-    one_test_per="articulation root",
-    sets=RECOMMENDED,
-    needs=("motions", "vendor_flags"),
-    simready="DJ.011, JT.ART.002",
-)
 _MOVE = (
     f"Move {ROOT_API} to the base link, to the joint to the world, or to a prim above all links."
 )
@@ -129,3 +122,13 @@ def _loop_closers(context: Context, mechanism: Mechanism, tree: Group) -> Iterat
         else:
             large += small
             joined.update(dict.fromkeys(small, large))
+
+
+RULE = StageRule(
+    name="articulation",
+    one_test_per="articulation root",
+    sets=RECOMMENDED,
+    needs=("motions", "vendor_flags"),
+    simready="DJ.011, JT.ART.002",
+    check=check,
+)

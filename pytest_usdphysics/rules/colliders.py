@@ -38,15 +38,8 @@ from ..model.optional_facts import Collider
 from ..model.vendors import attributes_named
 from ..text import closest, shown
 from .shared.context import Context, body_properties
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="colliders",
-    one_test_per="body, and static collider",
-    sets=STRICT,
-    needs=("colliders", "static_shapes", "masses", "poses"),
-    simready="RB.COL.001",
-)
 _APPROXIMATION = "physics:approximation"
 _TRIANGLES = ("none", "meshSimplification")
 _USE_HULL = "use the mesh's convex hull, as PhysX already does"
@@ -208,3 +201,13 @@ def _newton_faults(
             f"has a face index past its {collider.points:,} points",
             "Newton refuses the mesh. Export it again.",
         )
+
+
+RULE = StageRule(
+    name="colliders",
+    one_test_per="body, and static collider",
+    sets=STRICT,
+    needs=("colliders", "static_shapes", "masses", "poses"),
+    simready="RB.COL.001",
+    check=check,
+)

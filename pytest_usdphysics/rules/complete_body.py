@@ -21,16 +21,7 @@ from ..model.facts import COLLISION_API, MASS_API
 from ..model.optional_facts import Mass
 from ..text import shown, some
 from .shared.context import Context, body_properties
-from .shared.rule import OPTIONAL, Rule
-
-RULE = Rule(
-    name="complete-body",
-    one_test_per="dynamic body",
-    sets=OPTIONAL,
-    needs=("masses", "colliders", "ghost_bodies"),
-    needs_bodies=True,
-    simready="RB.013",
-)
+from .shared.rule import OPTIONAL, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -67,3 +58,14 @@ def _gaps(context: Context, body: str, *, is_ghost: bool) -> Iterator[tuple[str,
 
 def _is_given(mass: Mass) -> bool:
     return mass.is_applied and bool(mass.mass or mass.density)
+
+
+RULE = StageRule(
+    name="complete-body",
+    one_test_per="dynamic body",
+    sets=OPTIONAL,
+    needs=("masses", "colliders", "ghost_bodies"),
+    needs_bodies=True,
+    simready="RB.013",
+    check=check,
+)

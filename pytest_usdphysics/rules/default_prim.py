@@ -18,15 +18,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..text import printable
 from .shared.context import Context
-from .shared.rule import STRICT, Rule
-
-RULE = Rule(
-    name="default-prim",
-    one_test_per="stage",
-    sets=STRICT,
-    needs=("scenes", "units"),
-    simready="HI.004",
-)
+from .shared.rule import STRICT, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -43,3 +35,13 @@ def check(context: Context) -> Iterator[Check]:
         causes.append(Cause(f"{file} has no defaultPrim", [f"{effect} {cure}"], involves=[""]))
     if causes or stage.bodies:
         yield RULE.judge("", causes, {}, {})
+
+
+RULE = StageRule(
+    name="default-prim",
+    one_test_per="stage",
+    sets=STRICT,
+    needs=("scenes", "units"),
+    simready="HI.004",
+    check=check,
+)

@@ -34,16 +34,8 @@ from ..model.facts import Joint
 from ..model.optional_facts import GENERIC_AXES, ROTATIONS, Drive, Limit
 from ..text import shown
 from .shared.context import Context, why_unjudged
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="drives",
-    one_test_per="joint with drive values",
-    sets=STRICT,
-    needs=("motions", "mimics"),
-    needs_bodies=True,
-    simready="DJ.001",
-)
 _SUITABLE = {
     "revolute": ("angular",),
     "prismatic": ("linear",),
@@ -177,3 +169,14 @@ def _out_of_reach(context: Context, joint: Joint, name: str, drive: Drive) -> It
                 "In both engines it presses against the stop for ever. Move the target within "
                 "the limits. Angles are in degrees.",
             )
+
+
+RULE = StageRule(
+    name="drives",
+    one_test_per="joint with drive values",
+    sets=STRICT,
+    needs=("motions", "mimics"),
+    needs_bodies=True,
+    simready="DJ.001",
+    check=check,
+)

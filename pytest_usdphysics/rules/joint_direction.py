@@ -22,14 +22,8 @@ from ..model.engines import NEWTON
 from ..model.mechanism import Pair
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties
-from .shared.rule import OPTIONAL, Rule
+from .shared.rule import OPTIONAL, StageRule
 
-RULE = Rule(
-    name="joint-direction",
-    one_test_per="joint of a pair or of an articulation's tree",
-    sets=OPTIONAL,
-    strict_for_engine=NEWTON,
-)
 _CURE = (
     "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "
     "localRot1.\nThat reverses the joint's sense: negate and swap its limits, and negate its "
@@ -56,3 +50,12 @@ def check(context: Context) -> Iterator[Check]:
                 causes = [Cause(f"{shown(joint.path)} has the child {child} as its body0", [_CURE])]
             places = {"joint": joint, **pair_places(pair)}
             yield RULE.judge(joint.path, causes, places, pair_properties(pair, joint))
+
+
+RULE = StageRule(
+    name="joint-direction",
+    one_test_per="joint of a pair or of an articulation's tree",
+    sets=OPTIONAL,
+    strict_for_engine=NEWTON,
+    check=check,
+)

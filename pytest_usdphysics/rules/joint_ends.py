@@ -32,17 +32,8 @@ from .shared.context import Context, prims_of, why_unjudged
 from .shared.frame_gaps import frame_causes
 from .shared.near_misses import BROKEN_ENDS, end_fault
 from .shared.retarget import retarget
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="joint-ends",
-    one_test_per="joint",
-    sets=STRICT,
-    needs=("frames", "motions", "simulation_owners"),
-    needs_bodies=True,
-    is_structural=True,
-    simready="JT.002, JT.003",
-)
 _HOLDS_NOTHING = "So the joint doesn't hold its link, which comes loose or is tied to the world."
 
 
@@ -116,3 +107,15 @@ def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
     elif frames and any(end.body for end in joint.ends) and not context.mechanism.fixes_base(joint):
         for cause in frame_causes(context, joint, "PhysX will pull the body to the world's frame"):
             yield cause._replace(harms=(PHYSX,))
+
+
+RULE = StageRule(
+    name="joint-ends",
+    one_test_per="joint",
+    sets=STRICT,
+    needs=("frames", "motions", "simulation_owners"),
+    needs_bodies=True,
+    is_structural=True,
+    simready="JT.002, JT.003",
+    check=check,
+)

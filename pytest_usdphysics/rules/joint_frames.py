@@ -34,14 +34,7 @@ from ..model.checks import Check
 from ..model.mechanism import joins_two_bodies
 from .shared.context import Context
 from .shared.frame_gaps import frame_causes, why_unmeasured
-from .shared.rule import RECOMMENDED, Rule
-
-RULE = Rule(
-    name="joint-frames",
-    one_test_per="joint between two bodies",
-    sets=RECOMMENDED,
-    needs=("motions", "frames"),
-)
+from .shared.rule import RECOMMENDED, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -54,3 +47,12 @@ def check(context: Context) -> Iterator[Check]:
         else:
             causes = frame_causes(context, joint, "The bodies will snap together")
             yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
+
+
+RULE = StageRule(
+    name="joint-frames",
+    one_test_per="joint between two bodies",
+    sets=RECOMMENDED,
+    needs=("motions", "frames"),
+    check=check,
+)

@@ -39,9 +39,8 @@ from ..model.facts import Joint
 from ..model.optional_facts import GENERIC_AXES, ROTATIONS, TRANSLATIONS, Limit
 from ..text import shown
 from .shared.context import Context, why_unjudged
-from .shared.rule import RECOMMENDED, Rule
+from .shared.rule import RECOMMENDED, StageRule
 
-RULE = Rule(name="joint-limits", one_test_per="joint", sets=RECOMMENDED, needs=("motions",))
 _VALUES = (
     "limit:",
     "physics:lowerLimit",
@@ -209,3 +208,12 @@ def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
             physx="In an articulation PhysX makes it a ball joint.", newton="Newton welds it."
         )
     yield f"{effect} Make it a PhysicsFixedJoint, or lock its translations with PhysicsLimitAPI."
+
+
+RULE = StageRule(
+    name="joint-limits",
+    one_test_per="joint",
+    sets=RECOMMENDED,
+    needs=("motions",),
+    check=check,
+)

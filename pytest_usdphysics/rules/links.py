@@ -39,23 +39,8 @@ from ..model.mechanism import Group, Mechanism, joins_two_bodies
 from ..model.optional_facts import TRANSLATIONS, Limit
 from ..text import count, shown, some
 from .shared.context import Context, prims_of
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="links",
-    one_test_per="group of jointed bodies",
-    sets=STRICT,
-    needs=(
-        "motions",
-        "frames",
-        "colliders",
-        "unapplied_root_values",
-        "vendor_flags",
-        "mujoco_actuated",
-    ),
-    needs_bodies=True,
-    simready="JT.ART.001, JT.ART.003",
-)
 _UNBREAKABLE = 1e15  # exporters write such numbers for "never"
 _EXCLUDE = "set physics:excludeFromArticulation = true on it"
 
@@ -294,3 +279,21 @@ def _warnings(context: Context, piece: Group, joints: Sequence[Joint]) -> Iterat
                 f"Only MuJoCo's actuators drive {some(limp, 3)}. PhysX ignores those, so there "
                 "the joints hang limp until your code drives them."
             )
+
+
+RULE = StageRule(
+    name="links",
+    one_test_per="group of jointed bodies",
+    sets=STRICT,
+    needs=(
+        "motions",
+        "frames",
+        "colliders",
+        "unapplied_root_values",
+        "vendor_flags",
+        "mujoco_actuated",
+    ),
+    needs_bodies=True,
+    simready="JT.ART.001, JT.ART.003",
+    check=check,
+)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..model.checks import Cause, Check, CheckId
+from ..model.checks import Cause, Check, CheckId, Waivers
 from ..model.facts import Problem, Stage
 from ..model.joint_types import misspelt
 from ..text import count, place, printable, shown, some
@@ -39,19 +39,18 @@ def check_load(
         "pass",
         properties={"waived": ", ".join(waived)} if waived else {},
         warnings=warnings,
-        waived=waived,
+        detail=Waivers(waived),
     )
     if not failing:
         return check
-    first = failing[0]
-    points_at_user = first.used_by and not first.line
-    location = (first.used_by, first.used_at) if points_at_user else (first.file, first.line)
+    suggested = suggested_waivers(asset, [p.waiver for p in failing if p.waiver])
     return check._replace(
-        verdict="fail",
-        causes=_causes(failing),
-        location=location,
-        suggested_waivers=suggested_waivers(asset, [p.waiver for p in failing if p.waiver]),
+        verdict="fail", causes=_causes(failing), detail=Waivers(waived, suggested)
     )
+
+
+def waivers_of(check: Check) -> Waivers:
+    return check.detail if isinstance(check.detail, Waivers) else Waivers()
 
 
 def waiver_warning(waived: Sequence[str]) -> str:
@@ -91,7 +90,9 @@ def _cause(problems: Sequence[Problem]) -> Cause:
             lines.append("  ...")
     lines.append(first.cure)
     headline = f"{place(first.file, first.line)} {first.cause}"
-    return Cause(headline, ["\n".join(map(printable, lines))])
+    points_at_user = first.used_by and not first.line
+    location = (first.used_by, first.used_at) if points_at_user else (first.file, first.line)
+    return Cause(headline, ["\n".join(map(printable, lines))], location=location)
 
 
 def _use(problem: Problem) -> str:

@@ -17,21 +17,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from ..model.checks import Cause, Check
+from ..model.checks import Cause, Check, LooseBodies
 from ..model.paths import parent_of
 from ..text import shown
 from .shared.context import Context, body_properties, prims_of
 from .shared.near_misses import NearMisses, why_it_joins_nothing
 from .shared.retarget import retarget
-from .shared.rule import OPTIONAL, Rule
-
-RULE = Rule(
-    name="loose-body",
-    one_test_per="dynamic body beside an articulation's links",
-    sets=OPTIONAL,
-    needs=("hidden_joints",),
-    is_structural=True,
-)
+from .shared.rule import OPTIONAL, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -60,4 +52,14 @@ def check(context: Context) -> Iterator[Check]:
             fixes=[fix for joint in close for fix in retarget(context, joint)],
         )
         failure = RULE.judge(body.path, [cause], {"body": body}, properties)
-        yield failure._replace(loose_bodies=[body.path])
+        yield failure._replace(detail=LooseBodies([body.path]))
+
+
+RULE = StageRule(
+    name="loose-body",
+    one_test_per="dynamic body beside an articulation's links",
+    sets=OPTIONAL,
+    needs=("hidden_joints",),
+    is_structural=True,
+    check=check,
+)

@@ -38,18 +38,10 @@ from ..model.facts import MASS_API, Body
 from ..model.optional_facts import Box, Collider, Mass, bounds_of
 from ..text import shown, vector
 from .shared.context import Context, body_properties
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
 T = TypeVar("T")
 
-RULE = Rule(
-    name="mass",
-    one_test_per="dynamic body",
-    sets=STRICT,
-    needs=("masses", "colliders", "poses", "ignored_masses"),
-    needs_bodies=True,
-    simready="RB.007, RB.011",
-)
 _INERTIA, _AXES, _CENTRE = (
     "physics:diagonalInertia",
     "physics:principalAxes",
@@ -254,3 +246,14 @@ def _massless(context: Context, body: Body, carries_mass: bool) -> Iterator[Caus
         # A lone one is most often a placeholder, which matters only once it is simulated.
         harms = () if context.mechanism.is_jointed(body.path) else (PHYSX, NEWTON)
         yield Cause(headline, [f"{effect} {cure}"], harms=harms, rests_on="subtrees")
+
+
+RULE = StageRule(
+    name="mass",
+    one_test_per="dynamic body",
+    sets=STRICT,
+    needs=("masses", "colliders", "poses", "ignored_masses"),
+    needs_bodies=True,
+    simready="RB.007, RB.011",
+    check=check,
+)

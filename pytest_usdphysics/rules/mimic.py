@@ -37,16 +37,8 @@ from ..model.facts import ROOT_API, Joint
 from ..model.optional_facts import ROTATIONS, Mimic
 from ..text import shown
 from .shared.context import Context, prims_of, why_unjudged
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="mimic",
-    one_test_per="follower joint",
-    sets=STRICT,
-    needs=("mimics", "motions", "vendor_flags"),
-    needs_bodies=True,
-    simready="DJ.007",
-)
 _DROPPED = "Engines drop the tie or refuse the robot, so the joint doesn't follow."
 _SAME = 1e-3
 
@@ -173,3 +165,14 @@ def _ties_agree(context: Context, joint: Joint, leader: Joint) -> bool:
         for line in lines[1:]
         for one, other in zip(line, lines[0], strict=True)
     )
+
+
+RULE = StageRule(
+    name="mimic",
+    one_test_per="follower joint",
+    sets=STRICT,
+    needs=("mimics", "motions", "vendor_flags"),
+    needs_bodies=True,
+    simready="DJ.007",
+    check=check,
+)

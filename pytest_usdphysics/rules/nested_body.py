@@ -31,7 +31,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..model.checks import Check
+from ..model.checks import Check, LooseBodies
 from ..model.constraints import why_it_wont_hold
 from ..model.facts import Joint
 from ..model.mechanism import Pair
@@ -39,16 +39,8 @@ from ..model.paths import is_within
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
 from .shared.nested_body_advice import Advisor
-from .shared.rule import RECOMMENDED, Rule
+from .shared.rule import RECOMMENDED, StageRule
 
-RULE = Rule(
-    name="nested-body",
-    one_test_per="nested pair",
-    sets=RECOMMENDED,
-    skips_if_incomplete=False,
-    is_structural=True,
-    simready="RB.012",
-)
 _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they need no joint"
 
 
@@ -67,7 +59,7 @@ def check(context: Context) -> Iterator[Check]:
             ignored_flags = [cause for body in pair for cause in context.mistyped(body, *flags)]
             causes = [advisor.explain(pair), *ignored_flags]
             failure = RULE.judge(child, causes, pair_places(pair), pair_properties(pair))
-            yield failure._replace(settings={"counts": str(types)}, loose_bodies=[child])
+            yield failure._replace(settings={"counts": str(types)}, detail=LooseBodies([child]))
 
 
 def _doubts(context: Context, pair: Pair, joint: Joint) -> list[str]:
@@ -81,3 +73,14 @@ def _doubts(context: Context, pair: Pair, joint: Joint) -> list[str]:
             f"this asset loses it, and {shown(pair.child.path)} comes loose."
         )
     return doubts
+
+
+RULE = StageRule(
+    name="nested-body",
+    one_test_per="nested pair",
+    sets=RECOMMENDED,
+    skips_if_incomplete=False,
+    is_structural=True,
+    simready="RB.012",
+    check=check,
+)

@@ -25,7 +25,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..model.checks import Cause, Check
+from ..model.checks import Cause, Check, LooseBodies
 from ..model.facts import Joint, Root
 from ..model.mechanism import Group, Mechanism
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
@@ -33,17 +33,8 @@ from ..text import count, shown, some
 from .shared.context import Context
 from .shared.near_misses import NearMisses, why_it_joins_nothing
 from .shared.retarget import retarget
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="one-piece",
-    one_test_per="articulation root",
-    sets=STRICT,
-    needs=("static_colliders", "hidden_joints"),
-    needs_bodies=True,
-    is_structural=True,
-    simready="JT.001",
-)
 _MOST_JOINTS_NAMED = 2
 
 
@@ -61,7 +52,7 @@ def check(context: Context) -> Iterator[Check]:
             needing_joints[key] = [piece for piece in pieces if not robot.may_stand_apart(piece)]
         loose = robot.loose_among(needing_joints[key])
         check = RULE.judge(root.path, map(robot.explain, loose), {"root": root}, {})
-        yield check._replace(loose_bodies=[piece.base for piece in loose])
+        yield check._replace(detail=LooseBodies([piece.base for piece in loose]) if loose else None)
 
 
 def _pieces_without_own_root(context: Context, prim: str) -> list[Group]:
@@ -165,3 +156,15 @@ def _common_prim(paths: Sequence[str]) -> str:
 
 def _idle_targets(joint: Joint) -> list[str]:
     return [joint.path, *(end.target for end in joint.ends if end.target and not end.body)]
+
+
+RULE = StageRule(
+    name="one-piece",
+    one_test_per="articulation root",
+    sets=STRICT,
+    needs=("static_colliders", "hidden_joints"),
+    needs_bodies=True,
+    is_structural=True,
+    simready="JT.001",
+    check=check,
+)

@@ -23,15 +23,8 @@ from ..model.checks import Cause, Check
 from ..model.optional_facts import Finding
 from ..text import vector
 from .shared.context import Context, prims_of
-from .shared.rule import RECOMMENDED, Rule
+from .shared.rule import RECOMMENDED, StageRule
 
-RULE = Rule(
-    name="openusd",
-    one_test_per="OpenUSD validator",
-    sets=RECOMMENDED,
-    needs=("findings",),
-    simready="RB.003, RB.005, RB.COL.004, JT.ART.004",
-)
 _MOST_WARNINGS = 20
 
 
@@ -67,3 +60,13 @@ def _cause(context: Context, validator: str, finding: Finding) -> Cause:
         at=finding.source,
         involves=prims_of(joint) if joint else [finding.path],
     )
+
+
+RULE = StageRule(
+    name="openusd",
+    one_test_per="OpenUSD validator",
+    sets=RECOMMENDED,
+    needs=("findings",),
+    simready="RB.003, RB.005, RB.COL.004, JT.ART.004",
+    check=check,
+)

@@ -33,16 +33,8 @@ from ..model.paths import is_within, parent_of
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
 from .shared.nested_body_advice import Advisor
-from .shared.rule import OPTIONAL, Rule
+from .shared.rule import OPTIONAL, StageRule
 
-RULE = Rule(
-    name="simready",
-    one_test_per="nested pair",
-    sets=OPTIONAL,
-    skips_if_incomplete=False,
-    is_structural=True,
-    simready="RB.012",
-)
 _NO_DEFAULT_PRIM = Cause(
     "NVIDIA's checker fails a stage that has no defaultPrim",
     ["It looks only there, where nested-body checks the whole stage. Set the defaultPrim."],
@@ -133,3 +125,14 @@ def _why_overlooked(context: Context, theirs: Pair, ours: Pair, joint: Joint) ->
         "takes a target as written, and a collision mesh for its direct parent. "
         "Target the two bodies themselves, as Xforms"
     )
+
+
+RULE = StageRule(
+    name="simready",
+    one_test_per="nested pair",
+    sets=OPTIONAL,
+    skips_if_incomplete=False,
+    is_structural=True,
+    simready="RB.012",
+    check=check,
+)

@@ -33,14 +33,8 @@ from ..text import shown
 from .joint_limits import rejected_limits
 from .shared.context import Context
 from .shared.frame_gaps import invalid_units, why_unmeasured
-from .shared.rule import OPTIONAL, Rule
+from .shared.rule import OPTIONAL, StageRule
 
-RULE = Rule(
-    name="start-pose",
-    one_test_per="joint between two bodies, of a type with limits",
-    sets=OPTIONAL,
-    needs=("motions", "frames"),
-)
 _CURE = "It will jump at the first step. Pose the bodies within the limits, or widen those."
 
 
@@ -122,3 +116,12 @@ def _outside_cone(
                 _CURE,
             ],
         )
+
+
+RULE = StageRule(
+    name="start-pose",
+    one_test_per="joint between two bodies, of a type with limits",
+    sets=OPTIONAL,
+    needs=("motions", "frames"),
+    check=check,
+)

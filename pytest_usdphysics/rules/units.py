@@ -36,16 +36,8 @@ from ..model.optional_facts import PlacedFile, bounds_of
 from ..text import printable, shown
 from .shared.context import Context
 from .shared.frame_gaps import invalid_units
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="units",
-    one_test_per="stage, and revolute joint that looks wrong",
-    sets=STRICT,
-    needs=("units", "motions", "colliders"),
-    needs_bodies=True,
-    simready="UN.002, UN.004",
-)
 _FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
 _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28 are that far off
@@ -189,3 +181,14 @@ def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
             harms=(NEWTON,),
             rests_on="a value",
         )
+
+
+RULE = StageRule(
+    name="units",
+    one_test_per="stage, and revolute joint that looks wrong",
+    sets=STRICT,
+    needs=("units", "motions", "colliders"),
+    needs_bodies=True,
+    simready="UN.002, UN.004",
+    check=check,
+)

@@ -43,14 +43,8 @@ from ..model.vendors import Attribute, attributes_named, instance_in
 from ..model.vendors.rows import FINITE
 from ..text import closest, printable, shown, some, vector
 from .shared.context import Context
-from .shared.rule import STRICT, Rule
+from .shared.rule import STRICT, StageRule
 
-RULE = Rule(
-    name="values",
-    one_test_per="prim with such a value, or else stage",
-    sets=STRICT,
-    needs=("odd_values",),
-)
 # What comes of a fault, where that is more than the loss of the one value. The keys are schemas,
 # attributes and quantities.
 _EFFECTS = {
@@ -178,3 +172,12 @@ def _written(value: object) -> str:
     if isinstance(value, str):
         return f'"{printable(value)}"'
     return vector(value) if isinstance(value, Sequence) else f"{value:g}"
+
+
+RULE = StageRule(
+    name="values",
+    one_test_per="prim with such a value, or else stage",
+    sets=STRICT,
+    needs=("odd_values",),
+    check=check,
+)

@@ -17,15 +17,8 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
-from .shared.rule import OPTIONAL, Rule
+from .shared.rule import OPTIONAL, StageRule
 
-RULE = Rule(
-    name="xform-reset",
-    one_test_per="nested pair",
-    sets=OPTIONAL,
-    needs=("resetting_bodies",),
-    simready="RB.006",
-)
 _CURE = (
     'Older PhysX rejects that. Put "!resetXformStack!" first in the child\'s xformOpOrder and '
     "give its pose in world space, or move it beside its parent."
@@ -43,3 +36,13 @@ def check(context: Context) -> Iterator[Check]:
         else:
             headline = f"{shown(child)} inherits the transform of the body {shown(parent)}"
             yield RULE.judge(child, [Cause(headline, [_CURE])], pair_places(pair), properties)
+
+
+RULE = StageRule(
+    name="xform-reset",
+    one_test_per="nested pair",
+    sets=OPTIONAL,
+    needs=("resetting_bodies",),
+    simready="RB.006",
+    check=check,
+)

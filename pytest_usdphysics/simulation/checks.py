@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..model.checks import Cause, Check, CheckId, Located
+from ..model.checks import Cause, Check, CheckId, EndPoses, Located, MissingLayers
 from ..model.engines import Engine
 from ..rules.shared.asset import Asset
-from ..rules.shared.missing_layers import MissingLayers
 from ..text import printable, some
 from . import installed
 from .outcomes import SCENARIOS, Outcome
@@ -70,7 +69,7 @@ def _explained(check: Check, asset: Asset, engine: Engine, outcome: Outcome) -> 
         places=places,
         settings=settings,
         closing="\n\n".join(closing),
-        end_poses=outcome.end_poses,
+        detail=EndPoses(outcome.end_poses) if outcome.end_poses else None,
     )
 
 

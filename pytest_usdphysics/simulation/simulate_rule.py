@@ -31,20 +31,11 @@ from ..model.checks import Check, CheckId, Remark
 from ..model.facts import Scan
 from ..model.settings import Settings
 from ..rules.load import check_load
-from ..rules.shared.asset import Asset, Run
-from ..rules.shared.rule import Rule
+from ..rules.shared.asset import Asset, AssetRule, Run
 from .outcomes import SCENARIOS
 
 if TYPE_CHECKING:
     from .simulations import Order, Simulations
-
-RULE = Rule(
-    name="simulate",
-    one_test_per="engine and scenario",
-    sets=(),
-    needs_bodies=True,
-    needs_file=True,
-)
 
 
 def validate(settings: Settings) -> None:
@@ -125,3 +116,15 @@ def _simulations(run: Run) -> contextlib.closing[Simulations]:
     from .simulations import Simulations
 
     return contextlib.closing(Simulations(run))
+
+
+RULE = AssetRule(
+    name="simulate",
+    one_test_per="engine and scenario",
+    sets=(),
+    needs_bodies=True,
+    needs_file=True,
+    check=check,
+    validate=validate,
+    is_tried=is_tried,
+)

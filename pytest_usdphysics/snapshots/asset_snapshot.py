@@ -6,12 +6,11 @@ import os
 from collections.abc import Iterator
 
 from ..files import open_layer
-from ..model.checks import Cause, Check, CheckId, FileChange, Remark
+from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
 from ..model.description import TOPICS
 from ..model.facts import Problem
 from ..model.request import Request
 from ..rules.shared.asset import Asset
-from ..rules.shared.missing_layers import MissingLayers
 from ..text import place, printable, some
 from . import comparing, files, format_2
 from .files import BadSnapshot, snapshot_path
@@ -51,7 +50,7 @@ class AssetSnapshot:
         if self._has_bodies or self._stored or self._error:
             check = self._obstacle() or (self._update() if self._is_update else self._compare())
             yield check
-            if self._stored and not check.change and not self._covers_all(self._stored):
+            if self._stored and not check.detail and not self._covers_all(self._stored):
                 yield Remark(f"snapshot is {_OLD}", f"snapshots are {_OLD}")
         elif any(p.role == "collider" for s in self._stages for p in s.description.prims.values()):
             yield Remark(f"asset has {_STATIC}", f"assets have {_STATIC}")
@@ -73,7 +72,7 @@ class AssetSnapshot:
             cure = "Move or delete that file." if is_foreign else f"To replace it, {_UPDATE}"
             cure = "Upgrade pytest-usdphysics." if error.is_newer else cure
             headline = f"{place(self._name, error.line)} {error.cause}"
-            return Check(_ID, "fail", [Cause(headline, [cure])], location=(self._name, error.line))
+            return Check(_ID, "fail", [Cause(headline, [cure], location=(self._name, error.line))])
         if failed := self._asset.failed_loads:
             reason = f"its load fails: {failed[0].causes[0].headline}"
             return Check(_ID, "skip", reason=reason, undecided=True)
@@ -92,7 +91,8 @@ class AssetSnapshot:
             headline = "The asset has lost all its rigid bodies"
             causes.insert(0, Cause(headline, involves=[""], rests_on="subtrees"))
         closing = f"If this is meant, {_UPDATE}"
-        failure = Check(_ID, "fail", causes, location=(self._name, 0), closing=closing)
+        causes = [cause._replace(location=(self._name, 0)) for cause in causes]
+        failure = Check(_ID, "fail", causes, closing=closing)
         return MissingLayers(self._newly_missing()).excuse(failure)
 
     def _changes(self, stored: format_1.Snapshot | format_2.Snapshot) -> list[Cause]:
@@ -105,7 +105,7 @@ class AssetSnapshot:
         if not self._has_bodies:
             # They may be in a variant that was not tried, or in a layer that has gone missing.
             is_gone = not (self._has_untried_variants() or (stored and self._newly_missing()))
-            return Check(_ID, "pass", change=FileChange(self._path, None) if is_gone else None)
+            return Check(_ID, "pass", detail=FileChange(self._path, None) if is_gone else None)
         if isinstance(stored, format_1.Snapshot):
             if self._has_untried_variants():  # their lines can't be carried into format 2
                 untried = f"{printable(self._name)} has variants that this run did not try"
@@ -118,7 +118,7 @@ class AssetSnapshot:
         content = format_2.render(now)
         is_same = stored and self._covers_all(stored) and content == format_2.render(stored)
         change = None if is_same else FileChange(self._path, content)
-        return Check(_ID, "pass", change=change, warnings=warnings)
+        return Check(_ID, "pass", detail=change, warnings=warnings)
 
     @staticmethod
     def _covers_all(stored: format_1.Snapshot | format_2.Snapshot) -> bool:

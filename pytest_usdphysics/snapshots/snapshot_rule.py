@@ -15,10 +15,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..model.checks import Check, Remark
-from ..rules.shared.asset import Asset
-from ..rules.shared.rule import Rule
+from ..rules.shared.asset import Asset, AssetRule
 
-RULE = Rule(
+
+def check(asset: Asset) -> Iterator[Check | Remark]:
+    from .asset_snapshot import AssetSnapshot
+
+    return AssetSnapshot(asset).check()
+
+
+def remove_orphans(files: Iterable[str]) -> int:
+    from .files import remove_if_orphaned
+
+    return sum(map(remove_if_orphaned, files))
+
+
+RULE = AssetRule(
     name="snapshot",
     one_test_per="asset with bodies",
     sets=(),
@@ -35,16 +47,6 @@ RULE = Rule(
     ),
     needs_file=True,
     instead_of_listing="--usdphysics-update-snapshots",
+    check=check,
+    remove_orphans=remove_orphans,
 )
-
-
-def check(asset: Asset) -> Iterator[Check | Remark]:
-    from .asset_snapshot import AssetSnapshot
-
-    return AssetSnapshot(asset).check()
-
-
-def remove_orphans(files: Iterable[str]) -> int:
-    from .files import remove_if_orphaned
-
-    return sum(map(remove_if_orphaned, files))

@@ -26,8 +26,8 @@ def checks_of(rule: Rule, asset: Asset, kinds: Sequence[str]) -> Iterator[Check 
         source = source_blueprint(asset.settings.source, root)
     except SourceError as error:
         unread = Cause(f"The source {error.headline}", [error.cure], rests_on="a value")
-        failure = rule.judge("", [unread], {}, properties)
-        yield failure._replace(location=(error.at.file, error.at.line), undecided=True)
+        unread = unread._replace(location=(error.at.file, error.at.line))
+        yield rule.judge("", [unread], {}, properties)._replace(undecided=True)
         return
     comparison = compare(source, usd_blueprint(stage))
     causes: dict[str, list[Cause]] = {"": [], **{part.path: [] for part in comparison.compared}}

@@ -28,12 +28,10 @@ from collections.abc import Iterator
 
 from ..model.checks import Check, CheckId, Remark
 from ..model.settings import Settings
-from ..rules.shared.asset import Asset
-from ..rules.shared.rule import Rule
+from ..rules.shared.asset import Asset, AssetRule
 from ..text import closest
 from .reading import FACTS
 
-RULE = Rule(name="source", one_test_per="asset, joint and body", sets=(), needs=FACTS)
 KINDS = (
     *("tree", "type", "anchor", "axis", "limits", "effort", "velocity", "damping", "mimic"),
     *("mass", "centre", "inertia"),
@@ -64,3 +62,14 @@ def check(asset: Asset) -> Iterator[Check | Remark]:
 
         kinds = [kind for kind in KINDS if kind not in asset.settings.source_ignore]
         yield from checks_of(RULE, asset, kinds)
+
+
+RULE = AssetRule(
+    name="source",
+    one_test_per="asset, joint and body",
+    sets=(),
+    needs=FACTS,
+    check=check,
+    validate=validate,
+    is_tried=is_tried,
+)

@@ -15,7 +15,7 @@ def broken_rule(monkeypatch):
     def divide_by_zero(context):
         yield 1 / 0
 
-    monkeypatch.setattr(default_prim, "check", divide_by_zero)
+    monkeypatch.setitem(vars(default_prim.RULE), "check", divide_by_zero)
 
 
 @pytest.mark.usefixtures("broken_rule")

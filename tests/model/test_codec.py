@@ -123,5 +123,5 @@ def test_a_fact_that_was_not_read_raises(use):
 
 def test_every_optional_fact_has_a_reader_and_a_rule_that_needs_it():
     optional = {name for name, default in Stage._field_defaults.items() if default is UNREAD}
-    needed = {fact for name in rules.NAMES for fact in rules.module_of(name).RULE.needs}
+    needed = {fact for name in rules.NAMES for fact in rules.rule_named(name).needs}
     assert optional == set(READERS) >= needed

@@ -355,7 +355,7 @@ def test_the_sets_of_the_first_release_have_gained_no_rule():
 def test_a_stage_without_bodies_gets_no_test():
     text = layer(prim("Robot", joint(), apis=[ROOT_API]), default="")
     about_stages = (name for name in rules.NAMES if not rules.judges_whole_asset(name))
-    names = [name for name in about_stages if rules.module_of(name).RULE.needs_bodies]
+    names = [name for name in about_stages if rules.rule_named(name).needs_bodies]
     assert len(names) >= 8
     assert judged(text, names) == {}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.checks import Check
+from ...model.checks import Check, EndPoses, LooseBodies
 from ...model.constraints import locked_axes
 from ...model.mechanism import Mechanism
 from ...model.paths import is_within, name_of, nearest, parent_of
@@ -54,14 +54,15 @@ class Marker:
 
     def _end_pose(self, check: Check) -> Mark | None:
         scene = self._scene
-        bodies = [body for body in check.end_poses if body in scene.poses]
+        end_poses = check.detail.poses if isinstance(check.detail, EndPoses) else {}
+        bodies = [body for body in end_poses if body in scene.poses]
         if not bodies:
             return None
         reach, lost = self._reach(bodies), []
         ghosts: list[Solid] = []
         moves: list[tuple[float, str, Array, Array]] = []
         for body in bodies:
-            pose = check.end_poses[body]
+            pose = end_poses[body]
             motion = matrix_of(pose[:3], pose[3:]) @ np.linalg.inv(scene.poses[body])
             if not is_finite(motion):
                 lost.append(body)
@@ -84,7 +85,8 @@ class Marker:
         return mark._replace(words=text, bodies=bodies, ghosts=ghosts, arrow=arrow)
 
     def _loose(self, check: Check) -> Mark | None:
-        loose = [body for body in check.loose_bodies if body in self._scene.poses]
+        paths = check.detail.paths if isinstance(check.detail, LooseBodies) else ()
+        loose = [body for body in paths if body in self._scene.poses]
         if not loose:
             return None
         # What is jointed to a loose body falls with it, unless other joints hold them all.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.checks import Check
+from ...model.checks import Check, EndPoses
 from ...model.facts import Stage
 from ...model.mechanism import Mechanism
 from ...model.report import AssetReport
@@ -65,10 +65,10 @@ def _plans(
             if check.verdict == "fail" and check.id.name not in unmarked
         ]
         choices = selection.stage.selection
-        static = [check for check in failures if not check.end_poses]
+        static = [check for check in failures if not isinstance(check.detail, EndPoses)]
         if static or not (failures or choices):
             yield choices, static
-        yield from ((choices, [check]) for check in failures if check.end_poses)
+        yield from ((choices, [check]) for check in failures if isinstance(check.detail, EndPoses))
 
 
 def _picture(

@@ -7,11 +7,12 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ...model.checks import Check, Locator
+from ...model.checks import Check, Locator, Remark
 from ...model.facts import Scan
 from ...model.report import SelectionReport
 from ...model.request import ScanOptions
 from ...model.settings import Settings
+from .rule import Rule
 
 T = TypeVar("T")
 
@@ -70,3 +71,15 @@ class Asset(NamedTuple):
     @property
     def failed_loads(self) -> list[Check]:
         return [each.load for each in self.selections if each.load.verdict == "fail"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AssetRule(Rule):
+    check: Callable[[Asset], Iterable[Check | Remark]]
+    # It raises a ValueError, which is a usage error, if the rule can't run with these settings.
+    validate: Callable[[Settings], None] = lambda _settings: None
+    # Would these settings test this subject at all? If not, its known failure is not stale.
+    is_tried: Callable[[str, Settings], bool] = lambda _subject, _settings: True
+    # For a rule that compares assets with stored files: delete those of these files whose assets
+    # are gone, and return their number.
+    remove_orphans: Callable[[Iterable[str]], int] | None = None

@@ -1,35 +1,28 @@
 """What a rule declares about itself, and how it makes its checks.
 
-A rule is one module with a `RULE`. Its docstring is its section of the manual.
+A rule is one module with a `RULE`. The module's docstring is its section of the manual.
 
-- `rules/my_name.py` judges one stage, and is run on each variant selection. It has
-  `check(context: Context) -> Iterator[Check]`.
-- `<feature>/my_name_rule.py` judges an asset as a whole, after the others. It has
-  `check(asset: Asset) -> Iterator[Check | Remark]`.
-
-A module may also have any of these:
-
-- `validate(settings)` raises a ValueError, which is a usage error, if the rule can't run so.
-- `is_tried(subject, settings)` tells whether these settings would test a subject at all. If not,
-  a known failure of that subject is not stale.
-- `remove_orphans(files)` deletes those of the files that the rule stored for assets that are gone,
-  and returns their number. It marks a rule that compares assets with stored files.
+- `rules/my_name.py` has a `StageRule`, which is run on each variant selection.
+- `<feature>/my_name_rule.py` has an `AssetRule` (see `asset.py`), which judges an asset as a
+  whole, after the others.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ...model.checks import Cause, Check, CheckId, Located
 from ...model.engines import Engine
+from .context import Context
 
 RECOMMENDED = ("recommended", "strict", "all")  # gains no rule: an upgrade must not fail a gate
 STRICT = ("strict", "all")
 OPTIONAL = ("all",)
 
 
-class Rule(NamedTuple):
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Rule:
     name: str
     one_test_per: str
     sets: Sequence[str]
@@ -65,7 +58,6 @@ class Rule(NamedTuple):
         return Check(CheckId(self.name, subject), "skip", reason=reason, properties=properties)
 
 
-class RuleModule(Protocol):
-    RULE: Rule
-
-    def check(self, subject: Any, /) -> Iterator[Any]: ...
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StageRule(Rule):
+    check: Callable[[Context], Iterable[Check]]
