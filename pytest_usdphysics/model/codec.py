@@ -6,6 +6,7 @@ no code here. Python's JSON is used because it also carries NaN and lone surroga
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import json
 import typing
@@ -24,14 +25,14 @@ _UNIONS = (UnionType, typing.Union)
 
 
 class UnreadFact(Exception):
-    """A rule used a fact that it doesn't list in its `needs`."""
+    """A rule used a part of the mechanism that lies deeper than its `needs` say."""
 
 
 class Unread:
     """Stands for a fact that nobody asked for. An empty default would be a false pass."""
 
     def _refuse(self, *_: object) -> NoReturn:
-        raise UnreadFact("this fact was not read; add its name to the rule's `needs`")
+        raise UnreadFact("this was not read; give the rule's `needs` a greater depth")
 
     __bool__ = __iter__ = __len__ = __contains__ = __getitem__ = _refuse
 
@@ -58,10 +59,12 @@ def decode(kind: type[T], line: bytes) -> T:
 
 
 def _as_json(value: object) -> object:
-    if isinstance(value, set | frozenset):
-        return sorted(value)
     if value is UNREAD:
         return None
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
     raise TypeError(f"the codec can't carry a {type(value).__name__}; use plain data")
 
 
@@ -70,7 +73,7 @@ def _decoder(annotation: Any) -> Decoder | None:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation in _PLAIN or (origin is Literal and all(type(a) in _PLAIN for a in arguments)):
         return None
-    if hasattr(annotation, "_fields"):
+    if hasattr(annotation, "_fields") or dataclasses.is_dataclass(annotation):
         return _record_decoder(annotation)
     if origin in _UNIONS:
         return _union_decoder(annotation)
@@ -105,10 +108,12 @@ def _union_decoder(union: Any) -> Decoder | None:
 
 @functools.cache
 def _record_decoder(record: Any) -> Decoder:
+    is_tuple = issubclass(record, tuple)
+    defaults = record._field_defaults if is_tuple else vars(record)
     steps: list[tuple[int, Decoder]] = []
     for index, (name, annotation) in enumerate(typing.get_type_hints(record).items()):
         try:
-            if record._field_defaults.get(name) is UNREAD:
+            if defaults.get(name) is UNREAD:
                 steps.append((index, _optional_fact_decoder(annotation)))
             elif decoder := _decoder(annotation):
                 steps.append((index, decoder))
@@ -118,7 +123,8 @@ def _record_decoder(record: Any) -> Decoder:
     def decode_record(values: list[Any]) -> Any:
         for index, decoder in steps:
             values[index] = decoder(values[index])
-        return tuple.__new__(record, values)  # what `record._make` does, in half the time
+        # This does what `record._make` does, in half the time.
+        return tuple.__new__(record, values) if is_tuple else record(*values)
 
     return decode_record
 
@@ -127,7 +133,8 @@ def _optional_fact_decoder(annotation: Any) -> Decoder:
     """The fact's own decoder is made only if the fact was read, which few are in most runs."""
     if typing.get_origin(annotation) in _UNIONS and NoneType in typing.get_args(annotation):
         raise TypeError("the codec can't tell None from a fact that was not read")
-    return lambda value: UNREAD if value is None else (_decoder(annotation) or _unchanged)(value)
+    decoder = functools.cache(lambda: _decoder(annotation) or _unchanged)
+    return lambda value: UNREAD if value is None else decoder()(value)
 
 
 def _is_text(annotation: Any) -> bool:

@@ -6,10 +6,11 @@ Facts are named tuples of plain values, which the codec can carry.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from .codec import UNREAD
+from .codec import UNREAD, decode
 from .description import Description
+from .mechanism import Mechanism
 from .odd_values import OddValues
 from .optional_facts import (
     BodyPose,
@@ -24,82 +25,23 @@ from .optional_facts import (
     VendorFlags,
 )
 from .outlines import Outlines
-from .paths import Correction, Prim, Source
+from .parts import BODY_API as BODY_API
+from .parts import COLLISION_API as COLLISION_API
+from .parts import MASS_API as MASS_API
+from .parts import MESH_COLLISION_API as MESH_COLLISION_API
+from .parts import ROOT_API as ROOT_API
+from .parts import Body as Body
+from .parts import End as End
+from .parts import EndFault as EndFault
+from .parts import Joint as Joint
+from .parts import Kind as Kind
+from .parts import Mistyped as Mistyped
+from .parts import Root as Root
+from .parts import State as State
+from .paths import Prim, Source
 from .robot_facts import RobotFacts
 
-BODY_API = "PhysicsRigidBodyAPI"
-ROOT_API = "PhysicsArticulationRootAPI"
-MASS_API = "PhysicsMassAPI"
-COLLISION_API = "PhysicsCollisionAPI"
-MESH_COLLISION_API = "PhysicsMeshCollisionAPI"
-
-# "vendor" is an installed subtype of UsdPhysics.Joint; "unknown" has no schema here.
-Kind = Literal[
-    "fixed", "revolute", "prismatic", "spherical", "distance", "generic", "vendor", "unknown"
-]
-State = Literal["enabled", "disabled", "inactive", "over", "class"]
-# Why an end stands for no body. "empty" and "static" are the two ways to mean the world.
-EndFault = Literal[
-    "", "empty", "static", "missing", "property", "outside", "attribute", "disabled", "dormant"
-]
-
-
-class Body(NamedTuple):
-    path: str
-    enabled: bool = True
-    kinematic: bool = False
-    source: Source | None = None  # where it is made a body
-
-    @property
-    def is_dynamic(self) -> bool:
-        return self.enabled and not self.kinematic
-
-
-class End(NamedTuple):
-    """One of a joint's two relationships."""
-
-    target: str = ""  # the first target
-    body: str = ""  # the enabled body that the target stands for
-    fault: EndFault = ""
-    idle_body: str = ""  # the target's body, if that is disabled, inactive or not defined
-    correction: Correction | None = None
-    likely_bodies: Sequence[str] = ()  # what a later or a corrected target would stand for
-    is_collision_mesh: bool = False
-    more_targets: int = 0
-    former_body: str = ""  # a prim at or above a static target that still has PhysicsMassAPI
-
-    @property
-    def is_world(self) -> bool:
-        return self.fault in ("empty", "static", "disabled")
-
-
-class Joint(NamedTuple):
-    path: str
-    type_name: str
-    kind: Kind
-    state: State
-    end0: End
-    end1: End
-    excluded: bool = False  # from its articulation
-    breaks: Mapping[str, float] = {}  # the authored breakForce and breakTorque
-    lets_drift: bool = False  # a generic or distance joint that bounds no translation
-    source: Source | None = None
-
-    @property
-    def on_stage(self) -> bool:
-        """Inactive and undefined joints are recorded too, but only to explain a failure."""
-        return self.state in ("enabled", "disabled")
-
-    @property
-    def ends(self) -> tuple[End, End]:
-        return self.end0, self.end1
-
-
-class Root(NamedTuple):
-    """A prim with PhysicsArticulationRootAPI."""
-
-    path: str
-    source: Source | None = None
+T = TypeVar("T")
 
 
 class UnjoinedPair(NamedTuple):
@@ -114,15 +56,6 @@ class UnjoinedPair(NamedTuple):
     instance: str  # the instance that one of the two lies in
     without_transform: Sequence[str]  # those of the two that are not Xformable
     skeleton: str  # one that lies near, and may have been taken for physics joints
-
-
-class Mistyped(NamedTuple):
-    """A value that USD ignores, because it is authored with another type than the schema's."""
-
-    attribute: str
-    authored_type: str
-    right_type: str
-    converted: Any = None  # the same value in the right type, if there is one
 
 
 class Problem(NamedTuple):
@@ -160,6 +93,8 @@ class Stage(NamedTuple):
     problems: Sequence[Problem] = ()
     warnings: Sequence[str] = ()
     default_prim: str = ""
+    mechanism: Mechanism = Mechanism()
+    extras: Mapping[str, str] = {}  # see Extra; as JSON, by name
     meters_per_unit: float = 1.0
     bodies: Sequence[Body] = ()  # sorted by path, as are the joints and roots
     joints: Sequence[Joint] = ()
@@ -198,6 +133,22 @@ class Stage(NamedTuple):
     @property
     def selection(self) -> tuple[str, ...]:
         return tuple(choice.label for choice in self.choices)
+
+
+class Extra(Generic[T]):
+    """Something that only one feature needs from a stage, and reads with its own code.
+
+    `name` is the reader, from the top of the package, such as "snapshots.describing:describe". It
+    is called with the StageView and the Stage, in the process that has the stage open, and only if
+    the rule's `needs` list that name. It returns a `kind`, which is cached with the scan.
+    """
+
+    def __init__(self, name: str, kind: type[T]) -> None:
+        self.name, self._kind = name, kind
+
+    def of(self, stage: Stage) -> T:
+        """Each call decodes it anew."""
+        return decode(self._kind, stage.extras[self.name].encode())
 
 
 class Scan(NamedTuple):

@@ -1,17 +1,58 @@
-"""Bodies as the nodes of a graph, and the joints that hold them as its edges."""
+"""The one description of an asset's physics, and the graph that its bodies and joints make.
+
+USD, URDF and MJCF all produce a Mechanism. Its fields are plain data, which the cache can carry.
+The graph is worked out from them when it is first asked for.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from .facts import Body, End, Joint, Root, Stage
-from .joint_types import JointTypes, is_mechanical
-from .paths import ancestors, paths_below
+from .codec import UNREAD
+from .engines import NEWTON, PHYSX, Engine
+from .geometry import Box, Gap, Pose, Vector, box_around
+from .parts import WORLD, Body, Collider, End, Joint, Mimic, Mistyped, Root
+from .paths import Source, ancestors, nearest, paths_below
+
+if TYPE_CHECKING:
+    from .checks import Located
+    from .joint_types import JointTypes
+
+# How deep to read a stage, as a rule's `needs` and a request's `facts` give it. Each depth costs
+# more than the one before. Without any, only the topology is read: which joint joins which bodies.
+PHYSICS = ("physics",)  # poses, axes, drives and stated masses
+SHAPES = (*PHYSICS, "shapes")  # colliders and what is drawn, as boxes
+VOLUMES = (*SHAPES, "volumes")  # the masses that engines compute from shapes; this takes numpy
 
 # For each body, the bodies that are jointed to it, and by which joints.
 Neighbours = dict[str, dict[str, list[Joint]]]
+
+
+class Units(NamedTuple):
+    """A file's own units, as it gives them."""
+
+    meters: float = 1.0
+    kilograms: float = 1.0
+    up_axis: str = "Z"
+
+    @property
+    def faults(self) -> list[str]:
+        """Say which can't be used. The mechanism is then read as if that one were 1."""
+        units = ("meters", self.meters, "length"), ("kilograms", self.kilograms, "mass")
+        return [
+            f"a {name}PerUnit of {number:g}, which is no {what}"
+            for name, number, what in units
+            if not 0 < number < math.inf
+        ]
+
+    @property
+    def usable(self) -> Units:
+        meters, kilograms = (n if 0 < n < math.inf else 1.0 for n in (self.meters, self.kilograms))
+        return Units(meters, kilograms, self.up_axis)
 
 
 class Pair(NamedTuple):
@@ -31,31 +72,127 @@ class Group(NamedTuple):
     parents: Mapping[str, str]  # of every member, nearest to the base first; the base has ""
 
 
+@dataclasses.dataclass(eq=False)
 class Mechanism:
-    """Everything here is worked out when it is first asked for."""
+    """Don't change one: `dataclasses.replace` makes another, with a graph of its own."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    bodies: Mapping[str, Body] = dataclasses.field(default_factory=dict)  # for USD, sorted by path
+    joints: Mapping[str, Joint] = dataclasses.field(default_factory=dict)  # the same
+    roots: Sequence[Root] = ()  # for URDF and MJCF, one on the base of each robot
+    prototypes: Sequence[str] = ()  # the prims that instancers make copies of
+    units: Units = Units()  # noqa: RUF009
+    format: Literal["USD", "URDF", "MJCF"] = "USD"
+    robot_names: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by base, if given
+
+    # These three go by a prim's path, and then by the name of a USD attribute that was read.
+    # URDF and MJCF use those names too, as "physics:mass" for the place of a link's <mass>.
+    values: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    origins: Mapping[str, Mapping[str, Source]] = dataclasses.field(default_factory=dict)
+    mistyped: Mapping[str, Sequence[Mistyped]] = dataclasses.field(default_factory=dict)
+
+    # PHYSICS
+    file_order: Sequence[str] = ()  # of the bodies and joints, unless they are listed in it above
+    scenes: Sequence[str] = ()  # in the order of the stage; the first is the default one
+    gravity: Vector = UNREAD  # that of the first scene, or the earth's if that switches it off
+    has_gravity: bool = True  # false if it does
+    hidden_joints: Sequence[Joint] = ()  # below inactive prims; also read if a pair has none
+
+    # SHAPES
+    static_colliders: Sequence[Collider] = UNREAD  # of instances that are alike, only the first
+    static_prims: Sequence[str] = ()  # all of them, sorted; an instance stands for those in it
+
+    if TYPE_CHECKING:  # until all use `stage.mechanism`
+
+        def __init__(self, *fields: Any, **named: Any) -> None: ...
+
+    def __post_init__(self) -> None:
+        stage: Any = self.bodies
+        if hasattr(stage, "choices"):  # `Mechanism(stage)`, until all use `stage.mechanism`
+            self.bodies = {body.path: body for body in stage.bodies}
+            self.joints = {joint.path: joint for joint in stage.joints}
+            self.roots = stage.roots
         self._trees: dict[str, Group] = {}
         self._pieces: dict[str, Group] = {}
         self._welded: dict[str, Group] = {}
 
-    @functools.cached_property
-    def bodies(self) -> dict[str, Body]:
-        return {body.path: body for body in self._stage.bodies}
+    # Where and how values are written
+
+    def written(self, part: Located, attribute: str, default: Any = None) -> Any:
+        """Return an authored value as the file has it, in the file's units, for a message."""
+        return self.values.get(part.path, {}).get(attribute, default)
+
+    def origin(self, part: Located, attribute: str) -> Source | None:
+        """Return the place that gives a prim one of its values, or else the prim's own."""
+        return self.origins.get(part.path, {}).get(attribute, part.source)
+
+    def is_prototype(self, path: str) -> bool:
+        """Tell whether a prim is only a pattern for an instancer's copies, or lies in one."""
+        return bool(nearest(path, self._prototypes))
+
+    # Geometry, as authored
+
+    def pose_of(self, body: str) -> Pose:
+        return Pose() if body == WORLD else self.bodies[body].pose
+
+    def frames_in_world(self, joint: Joint) -> list[Pose]:
+        pairs = zip(joint.ends, joint.frames, strict=True)
+        return [self.pose_of(end.body) @ frame for end, frame in pairs]
+
+    def can_measure(self, joint: Joint) -> bool:
+        """Tell whether both ends are sound, and neither is on a sheared body."""
+        return all(
+            not self.bodies[end.body].is_sheared if end.body else end.is_world for end in joint.ends
+        )
+
+    def offset(self, joint: Joint) -> Pose:
+        """Return a joint's second frame, as its first sees it."""
+        first, second = self.frames_in_world(joint)
+        return first.inverse() @ second
+
+    def gap(self, joint: Joint) -> Gap:
+        return joint.gap(self.offset(joint))
+
+    def box_in_world(self, bodies: Iterable[str]) -> Box | None:
+        """Return the box around the enabled colliders of some bodies."""
+        colliders = (collider for body in bodies for collider in self.bodies[body].colliders)
+        return box_around(collider.world_box for collider in colliders if collider.enabled)
+
+    # The graph
+
+    def in_engine(self, engine: Engine) -> Mechanism:
+        """Return the articulations as an engine builds them. Most often that is this mechanism."""
+        return self._in_engines.get(engine, self)
 
     @functools.cached_property
-    def joints(self) -> dict[str, Joint]:
-        return {joint.path: joint for joint in self._stage.joints}
+    def _in_engines(self) -> dict[Engine, Mechanism]:
+        changed = {}
+        if any(root.is_off_in_physx for root in self.roots):
+            roots = [root for root in self.roots if not root.is_off_in_physx]
+            changed[PHYSX] = dataclasses.replace(self, roots=roots)
+        if equalities := [j for j in self.joints.values() if j.on_stage and j.is_equality]:
+            excluded = {joint.path: joint._replace(excluded=True) for joint in equalities}
+            changed[NEWTON] = dataclasses.replace(self, joints={**self.joints, **excluded})
+        return changed
+
+    def mimic_of(self, joint: Joint) -> Mimic | None:
+        """Return a joint's first tie to an enabled joint. Engines drop the others."""
+        ties = ((mimic, self.joints.get(mimic.leader)) for mimic in joint.mimics)
+        return next((mimic for mimic, leader in ties if leader and leader.state == "enabled"), None)
+
+    @functools.cached_property
+    def pieces(self) -> list[Group]:
+        """The groups of jointed bodies, sorted by their bases. A loose prop is in none."""
+        jointed = map(self.piece_of, filter(self.is_jointed, self.bodies))
+        return sorted({piece.base: piece for piece in jointed}.values(), key=lambda p: p.base)
 
     @functools.cached_property
     def pairs(self) -> list[Pair]:
-        return nested_pairs(self._stage.bodies)
+        return nested_pairs(self.bodies.values())
 
     @functools.cached_property
     def working_joints(self) -> list[Joint]:
-        joints = self._stage.joints
-        return [joint for joint in joints if joint.state == "enabled" and is_mechanical(joint)]
+        joints = self.joints.values()
+        return [joint for joint in joints if joint.state == "enabled" and joint.is_mechanical]
 
     @functools.cached_property
     def neighbours(self) -> Neighbours:
@@ -81,7 +218,7 @@ class Mechanism:
         """For each root, the trees that it governs."""
         return {
             root: list({tree.base: tree for tree in map(self.tree_of, self._marked(root))}.values())
-            for root in self._stage.roots
+            for root in self.roots
         }
 
     @functools.cached_property
@@ -103,6 +240,30 @@ class Mechanism:
 
     def is_jointed(self, body: str) -> bool:
         return body in self.neighbours or body in self.anchors
+
+    def is_prop(self, body: str) -> bool:
+        """Tell whether a body is dynamic and jointed to no other. It may be tied to the world."""
+        return self.bodies[body].is_dynamic and body not in self.neighbours
+
+    def sides_of(self, joint: Joint) -> list[set[str]]:
+        """Return what would hang together with each end, were the joint cut.
+
+        A side that is anchored or has a kinematic body has WORLD in it. In a loop, or between two
+        anchors, both sides have the same members or both have WORLD.
+        """
+        sides = []
+        for end in joint.ends:
+            side, queue = {end.body}, [end.body]
+            for here in filter(None, queue):
+                for there, joints in self.neighbours.get(here, {}).items():
+                    if there not in side and any(each.path != joint.path for each in joints):
+                        side.add(there)
+                        queue.append(there)
+                anchor = self.anchors.get(here)
+                if self.bodies[here].kinematic or (anchor and anchor.path != joint.path):
+                    side.add(WORLD)
+            sides.append(side)
+        return sides
 
     def is_articulated(self, joint: Joint) -> bool:
         """Tell whether an articulation takes a joint in."""
@@ -176,31 +337,35 @@ class Mechanism:
         return [end.body for end in joint.ends if end.body] if joint else []
 
     @functools.cached_property
+    def _prototypes(self) -> set[str]:
+        return set(self.prototypes)
+
+    @functools.cached_property
     def _weld_neighbours(self) -> Neighbours:
         return _neighbours(joint for joint in self.working_joints if joint.kind == "fixed")
 
     @functools.cached_property
     def _named_bases(self) -> set[str]:
-        return {named[0] for named in map(self._named_by, self._stage.roots) if named}
+        return {named[0] for named in map(self._named_by, self.roots) if named}
 
     @functools.cached_property
     def _enabled_paths(self) -> list[str]:
-        return [body.path for body in self._stage.bodies if body.enabled]
+        return sorted(body.path for body in self.bodies.values() if body.enabled)
 
     @functools.cached_property
     def _by_bodies(self) -> dict[tuple[str, str], list[Joint]]:
         """The joints by their two bodies, sorted. A parent's path sorts before its child's."""
         joints: dict[tuple[str, str], list[Joint]] = {}
-        for joint in self._stage.joints:
+        for joint in self.joints.values():
             one, other = joint.end0.body, joint.end1.body
             joints.setdefault((one, other) if one < other else (other, one), []).append(joint)
         return joints
 
 
-def nested_pairs(bodies: Sequence[Body]) -> list[Pair]:
+def nested_pairs(bodies: Iterable[Body]) -> list[Pair]:
     by_path = {body.path: body for body in bodies}
     pairs = []
-    for child in bodies:
+    for child in by_path.values():
         parent = None
         for path in ancestors(child.path):
             above = by_path.get(path)

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 
 class Source(NamedTuple):
-    """A prim spec in a layer."""
+    """A prim spec in a layer, or a line of a URDF or MJCF file."""
 
     file: str  # from the rootdir, with forward slashes
     spec: str  # the path in that layer, with its variant selections
+    line: int = 0  # only where there is no spec. Finding a spec's line takes a Locator.
 
 
 class Prim(NamedTuple):

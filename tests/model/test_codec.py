@@ -1,5 +1,6 @@
 """One codec carries every fact, by its annotations alone."""
 
+import dataclasses
 import math
 import random
 import typing
@@ -9,10 +10,8 @@ from typing import Literal, NamedTuple
 
 import pytest
 
-from pytest_usdphysics.checking import rule_loader as rules
 from pytest_usdphysics.model.codec import UNREAD, UnreadFact, decode, encode
 from pytest_usdphysics.model.facts import Scan, Stage
-from pytest_usdphysics.usd.facts import READERS
 
 PLAIN = {
     str: ["", "/A/b", "腕", "\udcff", '\0\n"'],
@@ -26,7 +25,7 @@ PLAIN = {
 
 def sample(annotation, rng):
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if hasattr(annotation, "_fields"):
+    if hasattr(annotation, "_fields") or dataclasses.is_dataclass(annotation):
         hints = typing.get_type_hints(annotation)
         return annotation(**{name: sample(hint, rng) for name, hint in hints.items()})
     if origin in (UnionType, typing.Union):
@@ -118,10 +117,4 @@ def test_any_scan_survives_the_round_trip(seed):
 def test_a_fact_that_was_not_read_raises(use):
     stage = decode(Stage, encode(Stage()))
     with pytest.raises(UnreadFact):
-        use(stage.motions)
-
-
-def test_every_optional_fact_has_a_reader_and_a_rule_that_needs_it():
-    optional = {name for name, default in Stage._field_defaults.items() if default is UNREAD}
-    needed = {fact for name in rules.NAMES for fact in rules.rule_named(name).needs}
-    assert optional == set(READERS) >= needed
+        use(stage.mechanism.static_colliders)

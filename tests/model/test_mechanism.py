@@ -2,19 +2,19 @@
 
 import pytest
 
-from pytest_usdphysics.model.facts import Body, End, Joint, Root, Stage
 from pytest_usdphysics.model.mechanism import Mechanism
+from pytest_usdphysics.model.parts import Body, Joint, Root, end_on
 from pytest_usdphysics.model.paths import paths_below
 
 
 def hinge(body0, body1, **facts):
-    ends = [End(path, path) if path else End(fault="empty") for path in (body0, body1)]
+    ends = map(end_on, (body0, body1))
     return Joint(f"/J{body0}{body1}", "PhysicsRevoluteJoint", "revolute", "enabled", *ends, **facts)
 
 
 def mechanism(joints, roots=()):
     paths = sorted({end.body for joint in joints for end in joint.ends} - {""})
-    return Mechanism(Stage(bodies=[*map(Body, paths)], joints=joints, roots=[*map(Root, roots)]))
+    return Mechanism({p: Body(p) for p in paths}, {j.path: j for j in joints}, [*map(Root, roots)])
 
 
 @pytest.mark.parametrize(

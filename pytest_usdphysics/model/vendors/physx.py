@@ -115,7 +115,7 @@ SCHEMAS = [
     Schema("PhysxJointAxisAPI", ["joint"], _PHYSX, _PHYSX, "physxJointAxis:*:", [
         number("armature", 0, NOT_NEGATIVE, ARMATURE, "armature"),
         number("maxJointVelocity", inf, POSITIVE, TRAVEL, "velocity limit"),
-        number("staticFrictionEffort", 0, NOT_NEGATIVE, EFFORT),
+        number("staticFrictionEffort", 0, NOT_NEGATIVE, EFFORT, "static friction"),
         number("dynamicFrictionEffort", 0, NOT_NEGATIVE, EFFORT, "friction"),
         number("viscousFrictionCoefficient", 0, NOT_NEGATIVE, GAIN, "damping"),
     ]),

@@ -28,6 +28,7 @@ Quantity = Literal[
     "self collision",
     "start position",
     "start velocity",
+    "static friction",  # the same, at rest
     "steps per second",
     "stiffness",  # passive
     "target position",

@@ -6,7 +6,9 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ...model.codec import encode
 from ...model.facts import Stage
+from ...model.mechanism import Mechanism
 from .bodies import read_body, read_root
 from .ends import Ends
 from .joints import read_joint
@@ -53,21 +55,33 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
         for entry in view.physics
         if entry.joint_kind
     ]
+    roots = [read_root(view, entry.path) for entry in present if entry.is_root]
     default_prim = view.stage.GetDefaultPrim()
     stage = Stage(
         default_prim=str(default_prim.GetPath()) if default_prim else "",
+        mechanism=Mechanism({b.path: b for b in bodies}, {j.path: j for j in joints}, roots),
         meters_per_unit=stage_number(view.stage, "metersPerUnit", 0.01),
         bodies=bodies,
         joints=joints,
-        roots=[read_root(view, entry.path) for entry in present if entry.is_root],
+        roots=roots,
         unjoined=read_unjoined(view, bodies, joints),
         origins=view.value_log.origins,  # the readers below add to these two
         mistyped=view.value_log.mistyped,
     )
     if stage.unjoined:  # one of these may be the joint that a pair lacks
         optional_facts = sorted({*optional_facts, "hidden_joints"})
-    facts: dict[str, Any] = {name: _reader(name)(view, stage) for name in optional_facts}
-    return stage._replace(**facts)
+    facts: dict[str, Any] = {
+        name: _reader(name)(view, stage) for name in optional_facts if name in READERS
+    }
+    stage = stage._replace(**facts)
+    extras = {name: _read_extra(name, view, stage) for name in optional_facts if ":" in name}
+    return stage._replace(extras=extras)
+
+
+def _read_extra(name: str, view: StageView, stage: Stage) -> str:
+    module, _, function = name.partition(":")
+    read = getattr(importlib.import_module(f"pytest_usdphysics.{module}"), function)
+    return encode(read(view, stage)).decode()
 
 
 def _reader(fact: str) -> Callable[[StageView, Stage], object]:
