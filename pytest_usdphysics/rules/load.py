@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ..model.checks import Cause, Check, CheckId, Waivers
 from ..model.facts import Problem, Stage
-from ..model.joint_types import misspelt
-from ..text import count, place, printable, shown, some
+from ..text import count, place, printable, some
 from .shared.load_waivers import is_waived, suggested_waivers
 
 NAME = "load"
@@ -19,15 +18,15 @@ def check_load(
 ) -> Check:
     """A problem that one of the asset's `earlier` selections has is not reported again."""
     old_problems = {(old.file, old.cause) for other in earlier for old in other.problems}
-    old_warnings = {text for other in earlier for text in _warnings(other)}
-    warnings = [text for text in _warnings(stage) if text not in old_warnings]
+    warnings: list[str] = []
     waived: list[str] = []
     failing: list[Problem] = []
     for problem in stage.problems:
         if (problem.file, problem.cause) in old_problems:
             continue
         if problem.only_warns:
-            warnings.append(f"{printable(problem.file)} {problem.cause}. {problem.cure}")
+            where = place(problem.file, problem.line)
+            warnings.append(printable(f"{where} {problem.cause}. {problem.cure}"))
         elif is_waived(problem, asset, allow_missing):
             waived.append(printable(problem.waiver))
         else:
@@ -57,20 +56,6 @@ def waiver_warning(waived: Sequence[str]) -> str:
     return f"Not checked, as usdphysics_allow_missing permits: {some(waived)}"
 
 
-def _warnings(stage: Stage) -> Iterator[str]:
-    yield from stage.warnings
-    unknown: dict[str, list[str]] = {}
-    for joint in stage.joints:
-        if joint.kind == "unknown" and joint.on_stage:
-            unknown.setdefault(joint.type_name, []).append(shown(joint.path))
-    for type_name, joints in unknown.items():
-        if right := misspelt(type_name):
-            yield (
-                f"USD doesn't know the type {type_name}, so there is no joint at {some(joints)}. "
-                f"Did you mean {right}?"
-            )
-
-
 def _causes(problems: Sequence[Problem]) -> list[Cause]:
     alike: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
@@ -89,7 +74,7 @@ def _cause(problems: Sequence[Problem]) -> Cause:
         if len(others) > _MOST_FILES:
             lines.append("  ...")
     lines.append(first.cure)
-    headline = f"{place(first.file, first.line)} {first.cause}"
+    headline = f"{place(first.file, first.line)} {printable(first.cause)}"
     points_at_user = first.used_by and not first.line
     location = (first.used_by, first.used_at) if points_at_user else (first.file, first.line)
     return Cause(headline, ["\n".join(map(printable, lines))], location=location)

@@ -11,17 +11,15 @@ from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from .facts import read_stage
-from .facts.bodies import why_no_bodies
 from .facts.search import TooMany
 from .facts.shapes import Shapes
 from .facts.view import StageView
-from .loading import variants
+from .loading import lost_physics, variants
 from .loading.composition import composition_problems, left_out, unportable_paths
 from .loading.cosmetic_variants import CosmeticVariants
 from .loading.damage import RESTORE
 from .loading.layers import Layers, PartRules, Parts, file_of
-from .loading.misspellings import misspelt_bodies
-from .loading.opening import Refused, caught_diagnostics, open_stage
+from .loading.opening import Refused, caught_diagnostics, open_stage, with_prototypes
 from .loading.usd_errors import brief, usd_says
 from .loading.variants import Selection, SelectionQueue, TooManySelections
 
@@ -97,7 +95,7 @@ class _StageReader:
         self._file = layers.name(stage.GetRootLayer())
 
     def read_all(self, opening_problems: list[Problem]) -> Scan:
-        authored, sets = self._read()
+        authored, sets = self._read(is_authored=True)
         problems = [p for p in opening_problems if p not in authored.problems]
         problems += authored.problems
         queue = SelectionQueue(self._request, self._options.max_variants)
@@ -143,13 +141,15 @@ class _StageReader:
             queue.add_successors(selection, sets)
         return stages
 
-    def _read(self) -> tuple[Stage, list[variants.VariantSet]]:
+    def _read(self, *, is_authored: bool = False) -> tuple[Stage, list[variants.VariantSet]]:
         """Read the stage with the variants that are selected now."""
         stage, layers, limit = self._stage, self._layers, self._options.max_objects
         damage = layers.update(stage, may_edit=self._may_edit)
         with Ar.ResolverContextBinder(stage.GetPathResolverContext()):
             problems = _with_true_causes(damage, composition_problems(stage, layers))
             problems += unportable_paths(stage, layers) if self._may_edit else ()
+        if layers.hints.may_have_instancers:
+            stage = with_prototypes(stage)
         try:
             view = StageView(
                 stage, layers, self._shapes, self._diagnostics, limit, may_edit=self._may_edit
@@ -159,20 +159,26 @@ class _StageReader:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"
             problems.append(Problem(self._file, cause, "Raise usdphysics_max_objects."))
             return Stage(readable=False, problems=problems), []
-        sets, warnings = self._find_sets() if layers.hints.may_have_variants else ([], [])
-        if layers.hints.may_misspell_body_api:
-            warnings += misspelt_bodies(stage)
-        if not facts.bodies:
-            warnings += why_no_bodies(view)
+        sets, prims_with_sets = self._find_sets(stage)
+        is_whole = all(problem.only_warns for problem in problems)
+        if is_authored and not facts.bodies:
+            problems += lost_physics.dead_default_prim(stage, layers, is_whole)
+        problems += lost_physics.unknown_selections(prims_with_sets, layers, problems[:])
+        if layers.hints.may_misspell_schemas:
+            problems += lost_physics.misspelt_schemas(stage, layers)
+        unknown = (j.path for j in facts.joints if j.kind == "unknown" and j.state == "enabled")
+        problems += lost_physics.misspelt_joints(map(stage.GetPrimAtPath, unknown), layers)
         if self._parts:
             self._parts.update(stage)
         self._diagnostics.TakeUncoalescedDiagnostics()  # empties the list, which would only grow
-        return facts._replace(problems=problems, warnings=warnings), sets
+        return facts._replace(problems=problems), sets
 
-    def _find_sets(self) -> tuple[list[variants.VariantSet], list[str]]:
-        stack, parts = set(self._stage.GetLayerStack()), self._parts
+    def _find_sets(self, stage: Usd.Stage) -> tuple[list[variants.VariantSet], list[Usd.Prim]]:
+        if not self._layers.hints.may_have_variants:
+            return [], []
+        stack, parts = set(stage.GetLayerStack()), self._parts
         # Stop at twice the limit: up to half of the sets found may have been tried already.
         enough = 0 if self._request.variants == "none" else 2 * self._options.max_variants + 1
         return variants.find_sets(
-            self._stage, lambda layer: layer in stack or bool(parts and parts.is_own(layer)), enough
+            stage, lambda layer: layer in stack or bool(parts and parts.is_own(layer)), enough
         )

@@ -92,14 +92,7 @@ def test_a_conftests_bad_answer_is_a_usage_error(repo, xdist):
     assert "doors/conftest.py: unknown joint type 'revolut'" in result.errors
 
 
-@pytest.mark.parametrize("name", ["DistancePhysicsJoint", "DistanceJoint", "PhysicsDistnceJoint"])
-def test_a_misspelt_type_warns(repo, name):
-    (warning,) = repo.check(robot(joint(kind=name))).warnings
-    assert "no joint at </Robot/Wrist>. Did you mean PhysicsDistanceJoint?" in warning
-
-
-def test_a_misspelt_type_does_not_pass_for_a_vendors_in_silence(repo):
-    for name, is_suspect in (("DistancePhysicsJoint", True), ("AcmeDistanceJoint", False)):
+def test_a_misspelt_type_does_not_pass_for_a_vendors(repo):
+    for name, failed in (("DistancePhysicsJoint", ["load"]), ("AcmeDistanceJoint", [])):
         result = repo.check(robot(joint(kind=name)), f"--usdphysics-joint-types={name}")
-        assert (result.code, bool(result.warnings)) == (0, is_suspect)
-        assert ("looks like a misspelt" in result.text) == is_suspect
+        assert result.failed == failed

@@ -252,15 +252,6 @@ def test_no_permission(repo):
     assert result.stdout.lines.count("secret.usda can't be read: permission denied") == 2
 
 
-@pytest.mark.parametrize("name", ["robot.usda", "robot.usdc", "robot.usdz"])
-@pytest.mark.parametrize("schema", ["PhysicsRigidbodyAPI", "RigidBodyAPI", "PhysicsRigidBodyApi"])
-def test_a_misspelt_body_api_warns(repo, name, schema):
-    hand = prim("Hand", apis=[schema, "PhysxRigidBodyAPI", "PhysicsMassAPI"])
-    repo.write(name, layer(body("Robot", hand)))
-    (warning,) = repo.run().warnings
-    assert f"{schema!r}, so there is no rigid body at </Robot/Hand>" in warning
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -301,24 +292,6 @@ def test_damaged_copies_always_get_a_load_verdict(repo):
     assert result.code == 1
     assert all(f"{name}::load" in result.outcomes for name in names)
     assert all(result.outcomes[f"original.usd{end}::{PAIR}"] == "passed" for end in "acz")
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "why"),
-    [
-        ('def Xform "Robot"', 'over "Robot"', "only an `over`"),
-        ('def Xform "Robot"', 'class "Robot"', "a `class`"),
-        ('def Xform "Robot" (', 'def Xform "Robot" (active = false\n', "inactive"),
-    ],
-)
-def test_a_robot_that_is_off_the_stage_warns(repo, old, new, why):
-    text = layer(prim("Robot", body("Arm"), meta='kind = "component"'))
-    (warning,) = repo.check(text.replace(old, new)).warnings
-    assert f"No rigid body was checked: the defaultPrim </Robot> is {why}." in warning
-
-
-def test_a_layer_of_overrides_without_bodies_does_not_warn(repo):
-    assert repo.check(layer('over "Robot" {}')).warnings == []
 
 
 @pytest.mark.parametrize("names", [("v", "-x.y"), ("v", "a b"), ("v w", "a")])

@@ -17,10 +17,11 @@ def test_the_hints_show_exactly_what_a_layer_has(repo, suffix):
         prim("M", apis=["PhysicsMassAPI", "PhysicsRigidbodyAPI"]),
         prim("I", meta="active = false"),
         prim("N", apis=["NewtonCollisionAPI"]),
+        prim("P", kind="PointInstancer"),
     ]
     for present in itertools.product([False, True], repeat=len(features)):
         text = layer(prim("Robot"), *itertools.compress(features, present))
-        assert read_hints(str(repo.write(f"layer.{suffix}", text)))[:5] == present
+        assert read_hints(str(repo.write(f"layer.{suffix}", text)))[:6] == present
 
 
 def test_a_damaged_table_of_names_rules_nothing_out(repo):

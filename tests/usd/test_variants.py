@@ -138,11 +138,6 @@ def test_the_variant_limit(repo, limit, verdict):
     assert ("usdphysics_max_variants" in result.messages["load"]) == (verdict == "failed")
 
 
-def test_a_selection_that_names_no_variant_warns(repo):
-    (warning,) = repo.check(GRIPPERS.replace('tool = "held"', 'tool = "hold"')).warnings
-    assert "selects tool = 'hold', which is no variant" in warning
-
-
 def test_a_variants_verdicts_are_those_of_a_file_that_selects_it(repo):
     edits = [
         "",

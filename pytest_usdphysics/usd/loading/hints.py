@@ -7,18 +7,26 @@ prim from Python. But a layer that never mentions the word can't have one.
 from __future__ import annotations
 
 import functools
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import IO, NamedTuple
 
 from ...files import by_version, open_layer
 from ...model.facts import BODY_API
 from ...model.included_schemas import INCLUDED
-from ...text import closest
 from . import crate
 
 CR_LINE_ENDS = re.compile(rb"[^\r\n]*\r+[^\r\n]")  # the first line ends in CR without LF
 _INCLUDING_SCHEMAS = frozenset(name.encode() for name in INCLUDED)
+_SCHEMAS = tuple(
+    f"Physics{name}API"
+    for name in (
+        *("RigidBody", "Collision", "MeshCollision", "Mass", "ArticulationRoot"),
+        *("Drive", "Limit", "Material", "FilteredPairs"),
+    )
+)
+_LIKE_A_SCHEMA = re.compile(rb"ph|ics|api|rigid", re.IGNORECASE)  # two slips leave one of these
 
 
 class Hints(NamedTuple):
@@ -26,9 +34,10 @@ class Hints(NamedTuple):
 
     may_have_variants: bool = True
     may_have_dependencies: bool = True
-    may_misspell_body_api: bool = True
+    may_misspell_schemas: bool = True
     may_have_inactive_prims: bool = True
     may_include_schemas: bool = True  # it applies a vendor's schema that brings a UsdPhysics one
+    may_have_instancers: bool = True
     has_cr_line_ends: bool = False
 
 
@@ -51,17 +60,45 @@ def combined(hints: Iterable[Hints]) -> Hints:
     return Hints(*map(any, zip(*hints, strict=True)))
 
 
-@functools.lru_cache(maxsize=1024)
-def misspells_body_api(name: str) -> bool:
-    lower = name.lower()
-    if name == BODY_API or lower.startswith("physx"):  # PhysxRigidBodyAPI is PhysX's own
+def mentions(layer: str, word: str) -> bool:
+    """Tell whether a layer's text, or its table of names, has the word."""
+    try:
+        with open_layer(layer) as file:
+            start = file.read(len(crate.MAGIC))
+            texts = crate.read_names(file) if start == crate.MAGIC else [start + file.read()]
+    except (OSError, ValueError):
         return False
-    return lower in ("rigidbodyapi", "rigidbody") or bool(closest(name, [BODY_API], 0.86))
+    return os.fsencode(word) in b"\0".join(texts)
 
 
-def _any_misspells_body_api(words: set[bytes]) -> bool:
-    suspects = filter(re.compile(rb"rigid|body", re.IGNORECASE).search, words)
-    return any(misspells_body_api(word.decode("latin-1")) for word in suspects)
+@functools.lru_cache(maxsize=4096)
+def meant_schema(name: str) -> str:
+    """Return the schema of UsdPhysics that a name misspells, or ""."""
+    if name.lower() in ("rigidbodyapi", "rigidbody", "physicsrigidbody"):
+        return BODY_API
+    return within_two_edits(name, _SCHEMAS)
+
+
+def within_two_edits(word: str, names: Collection[str]) -> str:
+    """Return the name that differs from the word in two letters at most, ignoring their case."""
+    if word in names or word.lower().startswith("physx"):  # PhysxRigidBodyAPI is PhysX's own
+        return ""
+    word = word.lower().removeprefix("usd")
+    return next((name for name in names if _is_within(word, name.lower(), edits=2)), "")
+
+
+def _is_within(one: str, other: str, edits: int) -> bool:
+    if one == other or not edits or abs(len(one) - len(other)) > edits:
+        return one == other
+    if one[:1] == other[:1]:
+        return _is_within(one[1:], other[1:], edits)
+    rests = (one[1:], other[1:]), (one[1:], other), (one, other[1:])  # replace, delete or insert
+    return any(_is_within(*rest, edits - 1) for rest in rests)
+
+
+def _may_misspell_schemas(words: set[bytes]) -> bool:
+    suspects = filter(_LIKE_A_SCHEMA.search, words)
+    return any(meant_schema(word.decode("latin-1").partition(":")[0]) for word in suspects)
 
 
 def _hints_in_text(data: bytes) -> Hints:
@@ -72,9 +109,10 @@ def _hints_in_text(data: bytes) -> Hints:
     return Hints(
         may_have_variants=b"variantSet" in data,
         may_have_dependencies=b"@" in data,
-        may_misspell_body_api=_any_misspells_body_api(schemas),
+        may_misspell_schemas=_may_misspell_schemas(schemas),
         may_have_inactive_prims=b"active" in data,
         may_include_schemas=not schemas.isdisjoint(_INCLUDING_SCHEMAS),
+        may_have_instancers=b"PointInstancer" in data,
         has_cr_line_ends=bool(CR_LINE_ENDS.match(data)),
     )
 
@@ -84,7 +122,8 @@ def _hints_in_crate(file: IO[bytes]) -> Hints:
     return Hints(
         may_have_variants=not names.isdisjoint((b"variantSetNames", b"variantSetChildren")),
         may_have_dependencies=not names.isdisjoint((b"references", b"payload", b"subLayers")),
-        may_misspell_body_api=_any_misspells_body_api(names),
+        may_misspell_schemas=_may_misspell_schemas(names),
         may_have_inactive_prims=b"active" in names,
         may_include_schemas=not names.isdisjoint(_INCLUDING_SCHEMAS),
+        may_have_instancers=b"PointInstancer" in names,
     )

@@ -65,6 +65,14 @@ class Layers:
         problems = dict.fromkeys(self._overlooked_problems[layer.identifier] for layer in saved)
         return list(filter(None, problems))
 
+    def watch(self, stage: Usd.Stage) -> None:
+        """Make the scan depend on the layers of a stage that is only looked at in passing."""
+        for layer in stage.GetUsedLayers():
+            if not layer.anonymous:
+                self.inputs.add(file_of(layer), was_read=True)
+        if stage.GetCompositionErrors():  # a file that is added later could change what we saw
+            self.inputs.is_complete = False
+
     def authored(self, user: str, anchored: str) -> str:
         """Return an asset path as the layer with this identifier spells it."""
         return self._spellings.get((user, anchored), anchored)
@@ -143,6 +151,7 @@ class InputTracker:
 
     def __init__(self, asset: str, options: ScanOptions) -> None:
         self._options = options
+        self.search_folders = search_folders(options)
         self._asset_folder = os.path.dirname(asset)
         self.files: dict[str, bool] = {asset: False}  # whether USD read each of them
         self.search_results: set[str] = set()  # where a bare path may rightly be found
@@ -169,8 +178,7 @@ class InputTracker:
             self.is_relocatable &= not search_path
             self.is_relocatable &= not any(map(os.path.isabs, self._options.search_path))
             self.is_complete &= all(map(os.path.isabs, search_path))
-            configured = search_folders(self._options)
-            for start in (user_folder, self._asset_folder, *configured, *search_path):
+            for start in (user_folder, self._asset_folder, *self.search_folders, *search_path):
                 self.search_results.add(os.path.normpath(os.path.join(start, authored)))
                 self.add(os.path.join(start, authored))
 

@@ -7,11 +7,12 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from pxr import Ar, Sdf, Tf, Usd, UsdUtils
+from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from ...files import absolute, open_layer, os_path, path_text, relative
 from ...model.facts import Problem
 from ...model.request import ScanOptions
+from ..walking import instances_above, walk
 from . import damage
 from .damage import clean_text, saving_problem, text_problem
 from .hints import Hints
@@ -91,3 +92,86 @@ def open_stage(path: str, options: ScanOptions, hints: Hints) -> tuple[Usd.Stage
     layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
     layer.ImportFromString(clean_text(data))
     return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), [problem]
+
+
+def scratch_copy(stage: Usd.Stage) -> Usd.Stage:
+    """Return a stage that composes as this one does. Edits to it go to a layer of its own."""
+    session = Sdf.Layer.CreateAnonymous()
+    if original := stage.GetSessionLayer():
+        session.subLayerPaths.append(original.identifier)
+        for key in set(original.pseudoRoot.ListInfoKeys()) - {"subLayers", "subLayerOffsets"}:
+            session.pseudoRoot.SetInfo(key, original.pseudoRoot.GetInfo(key))  # such as the units
+    context, mask = stage.GetPathResolverContext(), stage.GetPopulationMask()
+    copy = Usd.Stage.OpenMasked(stage.GetRootLayer(), session, context, mask, Usd.Stage.LoadNone)
+    copy.MuteAndUnmuteLayers(stage.GetMutedLayers(), [])
+    copy.SetLoadRules(stage.GetLoadRules())
+    copy.SetEditTarget(session)
+    return copy
+
+
+def made_editable(copy: Usd.Stage, path: Sdf.Path) -> Usd.Prim:
+    """Return a prim of a scratch copy. USD ignores edits inside an instance, so undo those."""
+    for instance in [each.GetPath() for each in instances_above(copy.GetPrimAtPath(path))][::-1]:
+        copy.GetPrimAtPath(instance).SetInstanceable(False)
+    return copy.GetPrimAtPath(path)
+
+
+def with_prototypes(stage: Usd.Stage) -> Usd.Stage:
+    """Return the stage, or a copy on which the prototypes of its PointInstancers are defined.
+
+    USD's manual puts them below an `over`, where no walk of the stage meets them. An engine
+    simulates their copies all the same.
+    """
+    copy = stage
+    while hidden := _hidden_prototypes(copy):  # a prototype may hold another instancer
+        copy = scratch_copy(stage) if copy is stage else copy
+        to_define = {
+            step
+            for path in hidden
+            for step in path.GetPrefixes()
+            if not _is_defined(made_editable(copy, step))
+        }
+        beside = {
+            child.GetPath()
+            for step in to_define - hidden
+            for child in copy.GetPrimAtPath(step).GetAllChildren()
+            if not hidden.intersection(step.GetPrefixes()) and child.GetPath() not in to_define
+        }
+        specifiers = dict.fromkeys(beside, Sdf.SpecifierClass)  # these stay off the stage
+        for step in to_define:
+            if copy.GetPrimAtPath(step).GetSpecifier() != Sdf.SpecifierDef:
+                specifiers[step] = Sdf.SpecifierDef
+        with Sdf.ChangeBlock():
+            for path, specifier in specifiers.items():
+                Sdf.CreatePrimInLayer(copy.GetSessionLayer(), path).specifier = specifier
+    return copy
+
+
+def _hidden_prototypes(stage: Usd.Stage) -> set[Sdf.Path]:
+    """Return those that have physics, and are not on the stage."""
+    hidden: set[Sdf.Path] = set()
+    instanced: set[Sdf.Path] = set()  # each instance of these has to be entered
+    for prim in walk(stage.GetPseudoRoot(), repeat=instanced):
+        if prim.GetTypeName() == "PointInstancer":
+            targets = UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets()
+            if found := [path for path in targets if _hides_physics(stage.GetPrimAtPath(path))]:
+                hidden.update(found)
+                instanced.update(each.GetPrototype().GetPath() for each in instances_above(prim))
+    return hidden
+
+
+def _hides_physics(prototype: Usd.Prim) -> bool:
+    if not prototype or _is_defined(prototype):
+        return False
+    prims = walk(prototype, predicate=Usd.PrimIsActive)
+    return any(has_physics(prim) or prim.GetTypeName() == "PointInstancer" for prim in prims)
+
+
+def _is_defined(prim: Usd.Prim) -> bool:
+    return bool(prim.IsDefined() and not prim.IsAbstract())
+
+
+def has_physics(prim: Usd.Prim) -> bool:
+    """Tell whether a prim has a type or a schema of UsdPhysics, or of an engine."""
+    names = prim.GetTypeName(), *prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+    return any(name.startswith(("Physics", "Physx", "Newton", "Mjc")) for name in names)

@@ -15,7 +15,6 @@ from pxr import Pcp, Sdf, Usd
 
 from ...model.facts import Choice, in_order_of_sets
 from ...model.request import Request
-from ...text import closest, shown, some
 from ..walking import instances_above, node_of, walk
 
 
@@ -38,14 +37,14 @@ class VariantSet(NamedTuple):
 
 def find_sets(
     stage: Usd.Stage, is_own: Callable[[Sdf.Layer], bool], enough: int
-) -> tuple[list[VariantSet], list[str]]:
-    """Return the sets to try, and warnings about selections that select nothing.
+) -> tuple[list[VariantSet], list[Usd.Prim]]:
+    """Return the sets to try, and all the prims that have sets.
 
     Each instance of a prototype has sets of its own to try. There may be millions, so no more
     instances are entered once `enough` sets have been found.
     """
     own: list[VariantSet] = []
-    warnings: list[str] = []
+    prims_with_sets: list[Usd.Prim] = []
     prototypes_with_sets: set[Sdf.Path] = set()
     prims = walk(
         stage.GetPseudoRoot(),
@@ -56,14 +55,14 @@ def find_sets(
     for prim in prims:
         if prim.IsPseudoRoot() or not prim.HasVariantSets():
             continue
-        warnings += _selection_warnings(str(prim.GetPath()), prim.GetVariantSets())
+        prims_with_sets.append(prim)
         if sets := list(_own_sets(prim, is_own)):
             own += sets
             instances = instances_above(prim)
             prototypes_with_sets.update(each.GetPrototype().GetPath() for each in instances)
         if len(own) >= enough:
             prototypes_with_sets.clear()
-    return own, warnings
+    return own, prims_with_sets
 
 
 def select(stage: Usd.Stage, before: Sequence[Choice], after: Sequence[Choice]) -> None:
@@ -140,24 +139,6 @@ def _stays_absent(prim: Usd.Prim) -> bool:
     local = [s for s in prim.GetPrimStack() if s.path == prim.GetPath() and s.layer in stack]
     is_class = prim.IsAbstract() and any(spec.specifier == Sdf.SpecifierClass for spec in local)
     return is_class or (not prim.IsActive() and any(spec.HasInfo("active") for spec in local))
-
-
-def _selection_warnings(path: str, sets: Usd.VariantSets) -> Iterator[str]:
-    names, selections = sets.GetNames(), sets.GetAllVariantSelections()
-    for name, selected in sorted(selections.items()):
-        if name in names:
-            variants = sets.GetVariantSet(name).GetVariantNames()
-            if selected and variants and selected not in variants:
-                yield (
-                    f"{shown(path)} selects {name} = {selected!r}, which is no variant of that "
-                    f"set, so USD applies none. It has: {some(variants, 10)}."
-                )
-        # A variant may yet reveal the set, so warn only if its name looks like a misspelling.
-        elif near := closest(name, set(names) - set(selections), 0.8):
-            yield (
-                f"{shown(path)} selects in {name!r}, but has no such variant set. "
-                f"Did you mean {near!r}?"
-            )
 
 
 class TooManySelections(Exception):

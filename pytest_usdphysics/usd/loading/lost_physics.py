@@ -1,0 +1,204 @@
+"""Slips that USD passes over in silence, though they take the file's physics away.
+
+With the bodies their tests vanish too, so each slip has to fail `load`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+
+from pxr import Sdf, Tf, Usd, UsdPhysics
+
+from ...files import os_path, outer_file
+from ...model.facts import Problem
+from ...model.joint_types import BUILT_IN, misspelt
+from ...model.paths import nearest
+from ...text import closest, shown, some
+from ..walking import walk
+from .hints import meant_schema, mentions, within_two_edits
+from .layers import Layers, file_of, without_arguments
+from .opening import has_physics, made_editable, scratch_copy
+
+_MOST_FOLDERS = 10_000  # to search for a file that uses a layer
+
+
+def misspelt_schemas(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
+    prims: dict[str, list[Usd.Prim]] = {}
+    for prim in walk(stage.GetPseudoRoot()):
+        names = [name.partition(":")[0] for name in prim.GetPrimTypeInfo().GetAppliedAPISchemas()]
+        for name in dict.fromkeys(names):
+            if (meant := meant_schema(name)) and meant not in names and not _is_installed(name):
+                prims.setdefault(name, []).append(prim)
+    for name, found in prims.items():
+        meant = meant_schema(name)
+        cause = f"applies the unknown schema {name!r}, so there is no {meant} at {_some(found)}"
+        yield _at(found[0], f'"{name}', layers, cause, f"Did you mean {meant!r}?")
+
+
+def misspelt_joints(joints: Iterable[Usd.Prim], layers: Layers) -> Iterator[Problem]:
+    """`joints` are those of a type that USD doesn't know. Most are a vendor's."""
+    prims: dict[str, list[Usd.Prim]] = {}
+    for prim in joints:
+        prims.setdefault(prim.GetTypeName(), []).append(prim)
+    for name, found in prims.items():
+        if meant := misspelt(name) or within_two_edits(name, BUILT_IN.values()):
+            cause = f"uses the unknown type {name}, so there is no joint at {_some(found)}"
+            yield _at(found[0], f" {name} ", layers, cause, f"Did you mean {meant}?")
+
+
+def unknown_selections(
+    prims: Iterable[Usd.Prim], layers: Layers, earlier: Iterable[Problem]
+) -> Iterator[Problem]:
+    """Find the selections that select nothing. They only warn if no physics depends on them."""
+    incomplete = {path for problem in earlier for path in problem.prims}
+    alike: dict[tuple[str, ...], list[Usd.Prim]] = {}
+    for prim in prims:
+        for written, selected, name in _selecting_nothing(prim.GetVariantSets()):
+            defining = (spec for spec in prim.GetPrimStack() if name in spec.variantSets)
+            key = written, selected, name, *map(repr, defining)
+            alike.setdefault(key, []).append(prim)
+    for (written, selected, name, *_), found in alike.items():
+        variants = found[0].GetVariantSet(name).GetVariantNames()
+        if written == name:
+            why, cure = "which is no variant of that set", f"The set has: {some(variants, 10)}."
+        else:
+            why, cure = "but there is no such variant set", f"Did you mean {name!r}?"
+        is_harmless = (
+            selected.lower() == "none"  # off on purpose
+            or "" in incomplete  # a layer that did not load may have the variant
+            or all(nearest(str(prim.GetPath()), incomplete) for prim in found)
+            or not _holds_physics(found[0], name, layers)
+        )
+        effect = "USD applies no variant" if is_harmless else "the physics in the set is missing"
+        cause = f"selects {written} = {selected!r} at {_some(found)}, {why}, so {effect}"
+        problem = _at(found[0], f'{written} = "{selected}"', layers, cause, cure)
+        yield problem._replace(only_warns=is_harmless)
+
+
+def _selecting_nothing(sets: Usd.VariantSets) -> Iterator[tuple[str, str, str]]:
+    """Yield each such selection's set and variant as written, and the set that it means."""
+    names, selections = sets.GetNames(), sets.GetAllVariantSelections()
+    for name, selected in sorted(selections.items()):
+        if name in names:
+            variants = sets.GetVariantSet(name).GetVariantNames()
+            if selected and variants and selected not in variants:
+                yield name, selected, name
+        # A variant may yet reveal the set, so this counts only if its name looks misspelt.
+        elif near := closest(name, set(names) - set(selections), 0.8):
+            yield name, selected, near
+
+
+def _holds_physics(prim: Usd.Prim, set_name: str, layers: Layers) -> bool:
+    """Try each variant, and see whether it brings physics that the prim lacks now."""
+    copy = scratch_copy(prim.GetStage())
+    prim = made_editable(copy, prim.GetPath())
+
+    def physics() -> set[tuple[str, ...]]:
+        return {
+            (str(each.GetPath()), *each.GetPrimTypeInfo().GetAppliedAPISchemas(), *names)
+            for each in walk(prim, predicate=Usd.PrimAllPrimsPredicate)
+            if (names := [n for n in each.GetAuthoredPropertyNames() if "physics:" in n])
+            or has_physics(each)
+        }
+
+    before, variants = physics(), prim.GetVariantSet(set_name)
+    for variant in variants.GetVariantNames():
+        variants.SetVariantSelection(variant)
+        layers.watch(copy)
+        if physics() - before:
+            return True
+    return False
+
+
+def dead_default_prim(stage: Usd.Stage, layers: Layers, is_whole: bool) -> Iterator[Problem]:
+    """Call this for a stage without bodies. `is_whole` is false if a layer did not load."""
+    top = stage.GetDefaultPrim()
+    if not top or (top.IsActive() and top.IsDefined() and not top.IsAbstract()):
+        return
+    if top.IsActive():
+        state, word = ("a `class`", "class") if top.IsAbstract() else ("only an `over`", "over")
+        snippet = " ".join(filter(None, [word, top.GetTypeName(), f'"{top.GetName()}"']))
+        cure, is_on_purpose = f"Write `def` in place of `{word}`.", False
+        revived = top
+    else:
+        state, snippet, cure = "inactive", "active =", "Remove `active = false`."
+        deciding = next(spec for spec in top.GetPrimStack() if spec.HasInfo("active"))
+        is_on_purpose = deciding.path.ContainsPrimVariantSelection()
+        copy = scratch_copy(stage)  # USD composes nothing below an inactive prim
+        revived = copy.GetPrimAtPath(top.GetPath())
+        revived.SetActive(True)
+        layers.watch(copy)
+    below = walk(revived, predicate=Usd.PrimIsActive)
+    if not any(is_defined_body(prim, top.GetPath()) for prim in below):
+        return
+    # A file that references an `over` or a class brings it to life, and is checked itself.
+    is_harmless = is_on_purpose or not is_whole or (top.IsActive() and is_used(stage, layers))
+    cause = f"has no rigid body to check: its defaultPrim {_some([top])} is {state}"
+    cure = "Its bodies are checked only where a file brings them in." if is_harmless else cure
+    yield _at(top, snippet, layers, cause, cure)._replace(only_warns=is_harmless)
+
+
+def is_defined_body(prim: Usd.Prim, top: Sdf.Path) -> bool:
+    """An `over` with the body API only adds to a prim that another layer is to define."""
+    is_written_whole = prim.GetSpecifier() == Sdf.SpecifierDef or (
+        prim.GetPath() == top and bool(prim.GetTypeName())
+    )
+    return is_written_whole and bool(prim.HasAPI(UsdPhysics.RigidBodyAPI))
+
+
+def is_used(stage: Usd.Stage, layers: Layers) -> bool:
+    """Tell whether another file below the rootdir names the stage's file as a layer."""
+    if stage.GetRootLayer().anonymous:
+        return False
+    path = os_path(outer_file(file_of(stage.GetRootLayer())))
+    for other in _usd_files_around(path, os_path(layers.root)):
+        is_suspect = other != path and mentions(other, os.path.basename(path))
+        if is_suspect and _names_layer(other, path, layers):
+            layers.inputs.add(other, was_read=True)
+            return True
+    layers.inputs.is_complete = False  # any new file could change the answer
+    return False
+
+
+def _usd_files_around(path: str, root: str) -> Iterator[str]:
+    """Yield the USD files below the root, those of the nearest folders first."""
+    tops = [os.path.dirname(path)]
+    while tops[-1].startswith(root + os.sep):
+        tops.append(os.path.dirname(tops[-1]))
+    folders = itertools.chain.from_iterable(map(os.walk, tops))
+    for folder, below, names in itertools.islice(folders, _MOST_FOLDERS):
+        below[:] = [b for b in sorted(below) if b[0] != "." and os.path.join(folder, b) not in tops]
+        for name in sorted(names):
+            if name.lower().endswith((".usd", ".usda", ".usdc")):
+                yield os.path.join(folder, name)
+
+
+def _names_layer(user: str, path: str, layers: Layers) -> bool:
+    try:
+        layer = Sdf.Layer.OpenAsAnonymous(user)
+    except (Tf.ErrorException, UnicodeError):
+        return False  # its own `load` test tells why
+    folders = [os.path.dirname(user), *layers.inputs.search_folders]
+    return any(
+        os.path.realpath(os.path.join(folder, without_arguments(named))) == os.path.realpath(path)
+        for named in (layer.GetCompositionAssetDependencies() if layer else ())
+        for folder in folders
+    )
+
+
+def _is_installed(schema: str) -> bool:
+    return not Usd.SchemaRegistry.GetTypeFromSchemaTypeName(schema).isUnknown
+
+
+def _some(prims: list[Usd.Prim]) -> str:
+    return some([shown(str(prim.GetPath())) for prim in prims])
+
+
+def _at(prim: Usd.Prim, snippet: str, layers: Layers, cause: str, cure: str) -> Problem:
+    """Place a problem in the strongest of the prim's text layers that has the snippet."""
+    stack = [spec.layer for spec in prim.GetPrimStack()]
+    lines = ((layer, layers.line_of(layer.identifier, snippet)) for layer in stack)
+    layer, line = next((found for found in lines if found[1]), (stack[0], 0))
+    return Problem(layers.name(layer), cause, cure, line)
