@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ..model.checks import Cause, Check, CheckId, MissingLayers, Remark
-from ..model.engines import Engine
+from ..model.engines import ENGINES, Engine
 from ..rules.shared.asset import Asset
 from ..rules.shared.context import Context
 from .rule_loader import asset_rules, stage_rules
@@ -28,10 +28,12 @@ def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, C
             if check.verdict == "fail":
                 if not is_tested and rule.strict_for_engine:
                     check = _harming(check, rule.strict_for_engine)
-                engines = _other_engines_harmed(check, settings.engine, missing)
-                other_engines_faults += [(engine, check.id) for engine in engines]
-                check = _for_engines(check, settings.engine)
-                check = missing.excuse(check) if rule.skips_if_incomplete else check
+                check, spared = _for_engines(
+                    check,
+                    settings.engine,
+                    missing if rule.skips_if_incomplete else MissingLayers([]),
+                )
+                other_engines_faults += [(engine, check.id) for engine in spared]
             if is_tested:
                 checks.append(check)
     return checks, other_engines_faults
@@ -76,19 +78,28 @@ def _harming(failure: Check, engine: Engine) -> Check:
     return failure._replace(causes=[cause._replace(harms=[engine]) for cause in failure.causes])
 
 
-def _for_engines(failure: Check, engines: Sequence[Engine]) -> Check:
-    causes = [c for c in failure.causes if not c.harms or any(e in engines for e in c.harms)]
-    if causes:
-        return failure._replace(causes=causes)
-    # It would fail for another engine, so a known failure that lists it is still right.
-    return failure._replace(verdict="pass", causes=(), undecided=True)
-
-
-def _other_engines_harmed(
+def _for_engines(
     failure: Check, named: Sequence[Engine], missing: MissingLayers
-) -> list[Engine]:
-    unreported = [c for c in failure.causes if c.harms and not any(e in named for e in c.harms)]
-    if not unreported:
-        return []
-    certain = missing.excuse(failure._replace(causes=unreported)).causes
-    return sorted({engine for cause in certain for engine in cause.harms})
+) -> tuple[Check, list[Engine]]:
+    """Keep the causes that count. Also return the engines that the other causes harm."""
+    certain = missing.excuse(failure).causes
+    if not named and _harmed(certain) == set(ENGINES):
+        named = ENGINES  # whichever the user runs, it does harm
+    others = _harmed(cause for cause in certain if not _counts(cause, named))
+    if causes := [cause for cause in failure.causes if _counts(cause, named)]:
+        check = missing.excuse(failure._replace(causes=causes))
+    elif not named and _harmed(failure.causes) == set(ENGINES):
+        check = missing.excuse(
+            failure._replace(causes=[c for c in failure.causes if c not in certain])
+        )
+    else:  # It would fail for another engine, so a known failure that lists it is still right.
+        check = failure._replace(verdict="pass", causes=(), undecided=True, detail=None)
+    return check, [engine for engine in ENGINES if engine in others]
+
+
+def _counts(cause: Cause, named: Sequence[Engine]) -> bool:
+    return not cause.harms or any(engine in named for engine in cause.harms)
+
+
+def _harmed(causes: Iterable[Cause]) -> set[Engine]:
+    return {engine for cause in causes for engine in cause.harms}

@@ -57,7 +57,9 @@ class Cause(NamedTuple):
     # Causes with the same advice are told once. Where it names prims or figures, they need a kind.
     kind: str = ""
     fixes: Sequence[Fix] = ()  # alternatives, of which one is enough
-    harms: Sequence[Engine] = ()  # it counts only where one of these is named; if none, always
+    # The engines that it harms, if not all. It counts where one of them is named, or where the
+    # check's other causes harm the rest.
+    harms: Sequence[Engine] = ()
     # When a layer is missing, these two tell whether that layer could have mended the fault.
     # No layer mends "a value" that is wrong. It may supply the "prims" that are involved, or
     # something in their "subtrees".

@@ -35,12 +35,7 @@ class JointTypes(NamedTuple):
     origin: str = "the default"
 
     def __str__(self) -> str:
-        doubts = [
-            f"; {name} is taken for a vendor's type, but looks like a misspelt {misspelt(name)}"
-            for name in self.names
-            if name not in BUILT_IN and misspelt(name)
-        ]
-        return f"{', '.join(self.names)} (from {self.origin}{''.join(doubts)})"
+        return f"{', '.join(self.names)} (from {self.origin})"
 
     def counts(self, joint: Joint) -> bool:
         if "any" in self.names and is_mechanical(joint):

@@ -18,7 +18,7 @@ count, and disabled ones don't. Of static instances that are alike, the first st
 | Any | An empty mesh, or one with only time samples; a zero size; an unknown `approximation` |
 | Any | A type that no engine builds, such as `Capsule_1` or `Points`; a plane on a dynamic body |
 | Any | A link that is mirrored by a negative scale; a zero scale on a mesh or on a dynamic body |
-| Either | On a dynamic body: `PhysicsCollisionAPI` on a prim with no geometry in or below it |
+| Any | On a dynamic body: `PhysicsCollisionAPI` on a prim with no geometry in or below it |
 | PhysX | On a dynamic body: a triangle mesh (`none`, unset or `meshSimplification`) |
 | PhysX | Any other zero scale |
 | Newton | `PhysicsCollisionAPI` on an Xform, with shapes below that lack it |
@@ -37,7 +37,7 @@ from ..model.facts import COLLISION_API, MESH_COLLISION_API, Body
 from ..model.optional_facts import Collider
 from ..model.vendors import attributes_named
 from ..text import closest, shown
-from .shared.context import Context, body_properties
+from .shared.context import Context
 from .shared.rule import STRICT, StageRule
 
 _APPROXIMATION = "physics:approximation"
@@ -52,7 +52,7 @@ def check(context: Context) -> Iterator[Check]:
     stage = context.stage
     for body in stage.bodies:
         if body.enabled:
-            places, properties = {"body": body}, body_properties(body.path)
+            places, properties = {"body": body}, {"body": body.path}
             yield RULE.judge(body.path, _body_causes(context, body), places, properties)
     # A file with neither is a library of meshes, which get their bodies where they are used.
     for collider in stage.static_shapes if stage.bodies or stage.default_prim else ():
@@ -109,7 +109,7 @@ def _unbuilt(collider: Collider, name: str, *, is_dynamic: bool) -> Cause | None
             return None
         advice = "No engine builds a shape of it. Add one, or remove it."
         headline = f"{name} has no geometry below it"
-        return Cause(headline, [advice], harms=(PHYSX, NEWTON), rests_on="subtrees")
+        return Cause(headline, [advice], rests_on="subtrees")
     if kind not in _BUILT:
         fault, cure = f"is a {kind}", f"Make it one of {', '.join(_BUILT)}."
     elif kind == "Plane":

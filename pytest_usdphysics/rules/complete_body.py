@@ -20,7 +20,7 @@ from ..model.checks import Cause, Check
 from ..model.facts import COLLISION_API, MASS_API
 from ..model.optional_facts import Mass
 from ..text import shown, some
-from .shared.context import Context, body_properties
+from .shared.context import Context
 from .shared.rule import OPTIONAL, StageRule
 
 
@@ -32,7 +32,7 @@ def check(context: Context) -> Iterator[Check]:
                 Cause(f"{shown(body.path)} {fault}", [advice], rests_on="subtrees")
                 for fault, advice in _gaps(context, body.path, is_ghost=body.path in ghosts)
             ]
-            yield RULE.judge(body.path, causes, {"body": body}, body_properties(body.path))
+            yield RULE.judge(body.path, causes, {"body": body}, {"body": body.path})
 
 
 def _gaps(context: Context, body: str, *, is_ghost: bool) -> Iterator[tuple[str, str]]:

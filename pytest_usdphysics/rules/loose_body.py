@@ -20,7 +20,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check, LooseBodies
 from ..model.paths import parent_of
 from ..text import shown
-from .shared.context import Context, body_properties, prims_of
+from .shared.context import Context, prims_of
 from .shared.near_misses import NearMisses, why_it_joins_nothing
 from .shared.retarget import retarget
 from .shared.rule import OPTIONAL, StageRule
@@ -36,7 +36,7 @@ def check(context: Context) -> Iterator[Check]:
         links_beside = links_in[parent_of(body.path)] - (1 if body.path in links else 0)
         if not links_beside or not body.is_dynamic:
             continue
-        properties = body_properties(body.path)
+        properties = {"body": body.path}
         if mechanism.is_jointed(body.path):
             yield RULE.passed(body.path, properties)
             continue

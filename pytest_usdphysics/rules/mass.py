@@ -16,8 +16,7 @@ defaults, in silence or with a line in a log.
 | Any | Some moments zero but not all; the largest over 1.01 times the sum of the others |
 | Any | The centre over 10, or the radius of gyration over 100, diagonals of the colliders away |
 | Any | A mass on a part of the body that is no collider, if the body has none itself |
-| Any | No mass and no collider, on a link that can move and has no mass welded to it |
-| Either | The same on a body without joints |
+| Any | No mass and no collider, on a body that can move and has no mass welded to it |
 | PhysX | The same with a mass welded to it; `principalAxes` that are no unit quaternion |
 | Newton | No mass but that of disabled colliders |
 
@@ -37,7 +36,7 @@ from ..model.engines import NEWTON, PHYSX
 from ..model.facts import MASS_API, Body
 from ..model.optional_facts import Box, Collider, Mass, bounds_of
 from ..text import shown, vector
-from .shared.context import Context, body_properties
+from .shared.context import Context
 from .shared.rule import STRICT, StageRule
 
 T = TypeVar("T")
@@ -63,7 +62,7 @@ def check(context: Context) -> Iterator[Check]:
         causes, warnings = list(_causes(context, body, welds)), []
         if not (causes or _has_mass(context, body.path)):
             warnings = [f"{context.named(body)} has no mass. That is safe only while it is fixed."]
-        yield RULE.judge(body.path, causes, {"body": body}, body_properties(body.path), warnings)
+        yield RULE.judge(body.path, causes, {"body": body}, {"body": body.path}, warnings)
 
 
 class _Welds:
@@ -243,9 +242,7 @@ def _massless(context: Context, body: Body, carries_mass: bool) -> Iterator[Caus
         yield Cause(headline, advice, harms=(PHYSX,), rests_on="subtrees")
     else:
         effect = context.effects(physx=physx, newton=refusal)
-        # A lone one is most often a placeholder, which matters only once it is simulated.
-        harms = () if context.mechanism.is_jointed(body.path) else (PHYSX, NEWTON)
-        yield Cause(headline, [f"{effect} {cure}"], harms=harms, rests_on="subtrees")
+        yield Cause(headline, [f"{effect} {cure}"], rests_on="subtrees")
 
 
 RULE = StageRule(

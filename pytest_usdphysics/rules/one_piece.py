@@ -18,6 +18,8 @@ all its links, the joints between them, and that joint. These need no joint to t
 - a piece with a root of its own;
 - a lone body that is tied to the world, or that lies beside a static collider (that prim is then a
   scene, and the body a prop), unless a broken joint was meant for it;
+- a lone body outside the prim that holds the links, when the root is on a body or a joint, with the
+  same exception;
 - a piece that is tied to the world, when the root is on a body or a joint.
 """
 
@@ -29,7 +31,7 @@ from ..model.checks import Cause, Check, LooseBodies
 from ..model.facts import Joint, Root
 from ..model.mechanism import Group, Mechanism
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
-from ..text import count, shown, some
+from ..text import count, option, shown, some
 from .shared.context import Context
 from .shared.near_misses import NearMisses, why_it_joins_nothing
 from .shared.retarget import retarget
@@ -82,7 +84,23 @@ class _Robot:
         self._main = min(pieces, key=self._rank)
 
     def loose_among(self, pieces: Sequence[Group]) -> list[Group]:
-        return [p for p in pieces if p.base != self._main.base]
+        links = self.prim if self.has_root_on_ancestor else self._prim_of_links()
+        return [
+            piece
+            for piece in pieces
+            if piece.base != self._main.base
+            if is_within(piece.base, links) or not self._may_be_prop(piece)
+        ]
+
+    def _prim_of_links(self) -> str:
+        """Joints often lie further up than the links, in the scene among the props."""
+        links = list(self._main.parents)
+        # A sensor that is welded into the base doesn't show that the other links would be nested.
+        is_rigid = len(self._mechanism.welded_to(self._main.base).parents) >= len(links)
+        return self.prim if is_rigid else _common_prim(links)
+
+    def _may_be_prop(self, piece: Group) -> bool:
+        return len(piece.parents) == 1 and not self._near_misses.touching([piece.base])
 
     def explain(self, piece: Group) -> Cause:
         context, links = self._context, list(piece.parents)
@@ -103,7 +121,8 @@ class _Robot:
             "own.",
         ]
         if context.stage.choices:
-            advice.append("If this variant is not for simulation, see usdphysics_skip_variants.")
+            skip = option(context.settings.front_end, "skip_variants")
+            advice.append(f"If this variant is not for simulation, see {skip}.")
         # A layer can hold a joint only between bodies that lie below where it comes in.
         shared = _common_prim([piece.base, self._main.base])
         return Cause(
@@ -130,7 +149,7 @@ class _Robot:
         is_lone = len(piece.parents) == 1
         if self._is_anchored(piece):
             return is_lone or not self.has_root_on_ancestor
-        return is_lone and self._is_scene and not self._near_misses.touching([piece.base])
+        return self._is_scene and self._may_be_prop(piece)
 
 
 def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:

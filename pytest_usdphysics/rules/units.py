@@ -14,7 +14,7 @@ stage. A revolute joint gets a test of its own only if it looks wrong.
 
 | Engine | Fails on |
 |---|---|
-| Any | No `metersPerUnit`, or one that is no length |
+| Any | No `metersPerUnit`, or one that is no length; a `kilogramsPerUnit` that is no mass |
 | Any | A referenced file with bodies has other units or another up axis, and no transform for it |
 | Any | Limits within ±6.3 degrees that are multiples of 5 degrees when read as radians |
 | Newton | A `newton:damping`, which is per degree, equal to `mjc:damping`, which is per radian |
@@ -57,7 +57,14 @@ def check(context: Context) -> Iterator[Check]:
 
 def _stage_causes(context: Context) -> Iterator[Cause]:
     units = context.stage.units
-    if not units.has_meters_per_unit:
+    if not 0 < units.kilograms_per_unit < math.inf:
+        yield Cause(
+            f"{printable(units.file)} has a kilogramsPerUnit of {units.kilograms_per_unit:g}, "
+            "which is no mass",
+            ["Set it to the mass of one unit in kilograms, most often 1, at the top of the file."],
+            rests_on="a value",
+        )
+    elif not units.has_meters_per_unit:
         yield Cause(
             f"{printable(units.file)} has no metersPerUnit",
             [

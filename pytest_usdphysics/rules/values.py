@@ -72,7 +72,7 @@ def _causes(context: Context, prim: OddPrim) -> Iterator[Cause]:
         if odd.fault == "api":
             by_api.setdefault(_row(odd).api(instance_in(odd.attribute)), []).append(odd)
         else:
-            yield _cause(context, prim, odd)._replace(harms=_unless_all(odd.harms))
+            yield _cause(context, prim, odd)._replace(harms=odd.harms)
     for api, values in by_api.items():
         yield _missing_api(context, prim, api, values)
 
@@ -85,7 +85,7 @@ def _missing_api(context: Context, prim: OddPrim, api: str, values: Sequence[Odd
     headline = f"{shown(prim.path)} has {names} without {printable(api)}"
     effect = f"{_who(harms, 'ignore')} {'it' if len(values) == 1 else 'them'}."
     cause = context.missing_api(Prim(prim.path, first.at), first.attribute, [api], headline, effect)
-    return cause._replace(harms=_unless_all(harms))
+    return cause._replace(harms=harms)
 
 
 def _cause(context: Context, prim: OddPrim, odd: OddValue) -> Cause:
@@ -156,11 +156,6 @@ def _if_loaded(cause: Cause, prims: Sequence[str]) -> Cause:
 
 def _row(odd: OddValue) -> Attribute:
     return next(row for row in attributes_named(odd.attribute) if row.schema == odd.schema)
-
-
-def _unless_all(engines: Sequence[Engine]) -> Sequence[Engine]:
-    """What harms every engine fails with none named."""
-    return () if set(engines) == set(ENGINES) else tuple(engines)
 
 
 def _who(engines: Sequence[Engine], verb: str) -> str:

@@ -2,14 +2,11 @@
 
 import pytest
 from engine_faults import FAULTS
-from small_arm import FIXED, arm, hand, hinge, link, prop, shape, stage, tie
+from small_arm import FIXED, arm, hand, hinge, link, mesh, prop, shape, stage, tie
 
 from stages import ROOT_API, failures, judged, layer, prim
 
 ENGINES = ["physx", "newton"]
-# These fail only once an engine is named: they are common in unfinished files, or harm each engine
-# for a reason of its own.
-ONLY_IF_NAMED = ("no mass, and no joint", "collision on nothing", "each other's leaders, at odds")
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -18,7 +15,7 @@ def test_a_fault_fails_under_the_engines_that_it_harms(name):
     failing = [engine for engine in ENGINES if failures(fault.faulty, fault.rule, engine=engine)]
     assert failing == fault.failing_engines
     fails_unnamed = bool(failures(fault.faulty, fault.rule))
-    assert fails_unnamed == (failing == ENGINES and name not in ONLY_IF_NAMED)
+    assert fails_unnamed == (failing == ENGINES)
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -88,3 +85,15 @@ def test_a_loose_gripper_is_not_advised_to_weld_itself_to_the_world():
     assert "/Robot/Flange/Mount" in message
     assert "only an `over`" in message
     assert "</Robot/Flange> is not a rigid body" in message
+
+
+def test_a_test_that_each_engine_fails_for_a_reason_of_its_own_fails_with_none_named():
+    (message,) = failures(prop(mesh("none", scale=(1, -1, 1))), "colliders").values()
+    assert "is a triangle mesh" in message
+    assert "is mirrored" in message
+
+
+@pytest.mark.parametrize("kilograms", ["0", "nan", "-1", "inf"])
+def test_a_unit_of_mass_that_is_none(kilograms):
+    text = arm().replace("upAxis", f"kilogramsPerUnit = {kilograms}\nupAxis")
+    assert f"kilogramsPerUnit of {kilograms}" in failures(text, "strict")["units"]

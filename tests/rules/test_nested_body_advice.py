@@ -13,9 +13,11 @@ from stages import (
     DISABLED_BODY,
     DISABLED_JOINT,
     HAND,
+    HINGE,
     LOOSE,
     PAIR,
     body,
+    failures,
     joint,
     layer,
     parsed_joints,
@@ -197,3 +199,26 @@ def world_frame(file, body_path, position, rotation):
     return world.GetTranslation() + turn.Transform(Gf.Vec3d(position)), (
         turn * Gf.Quatd(rotation)
     ).GetNormalized()
+
+
+STRAY_HINGES = {
+    "in the wrong case": robot(joint(ARM, f"{ARM}/hand", kind=HINGE)),
+    "renamed": robot(joint(ARM, f"{ARM}/Gripper", kind=HINGE)),
+    "with its parent renamed": robot(joint("/Robot/Limb", HAND, kind=HINGE)),
+    "with both renamed": robot(joint("/Old/One", "/Old/Two", kind=HINGE)),
+    "on a prim that is left over": robot(prim("Old"), joint(ARM, "/Robot/Old", kind=HINGE)),
+    "to the world": robot(joint(None, HAND, kind=HINGE)),
+}
+
+
+@pytest.mark.parametrize("text", STRAY_HINGES.values(), ids=STRAY_HINGES)
+def test_no_fix_welds_a_hinge_whose_target_is_mistyped_or_outdated(text):
+    message = failures(text, "nested-body")[PAIR]
+    assert "Mend /Robot/Wrist first" in message
+    assert "add-joint" not in message
+    assert "remove-body" not in message
+
+
+def test_the_parents_own_hinge_to_the_world_is_not_taken_for_the_pairs():
+    text = robot(prim("Wall"), joint("/Robot/Wall", ARM, kind=HINGE))
+    assert "add-joint" in failures(text, "nested-body")[PAIR]

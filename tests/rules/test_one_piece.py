@@ -69,6 +69,22 @@ def test_the_robots_prim_takes_in_its_joints():
     assert message.startswith("</Robot/Hand/Palm>")
 
 
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_a_prop_beside_a_robot_whose_joints_lie_in_the_scene(is_nested):
+    base, door = (
+        ("/Robot/Oven", "/Robot/Oven/Door")
+        if is_nested
+        else ("/Robot/Oven/Base", "/Robot/Oven/Door")
+    )
+    oven = prim("Oven", body("Base", apis=[ROOT_API]), body("Door"))
+    oven = body("Oven", body("Door"), apis=[ROOT_API]) if is_nested else oven
+    scene = oven, joint(base, door, kind=HINGE), body("Ball"), prim("Props", body("Cup"))
+    assert failures(layer(prim("Robot", *scene)), "one-piece") == {}
+    mount = joint(door, "/Robot/Ball", DISABLED_JOINT, name="Mount")
+    (message,) = failures(layer(prim("Robot", *scene, mount)), "one-piece").values()
+    assert message.startswith("</Robot/Ball>")
+
+
 def test_a_loose_piece_does_not_hide_another_in_a_variant(repo):
     tools = variant_set("tool", none="", grip=body("Grip"), same="custom int physics:x = 1")
     text = layer(

@@ -452,7 +452,7 @@ def test_an_absurd_unit_raises_nothing(repo, unit):
 @pytest.mark.parametrize("rule", ["mass", "colliders", "complete-body", "loose-body"])
 def test_a_check_about_one_body_names_it_for_junit(repo, rule):
     report = repo.check(flat(*CHAIN), f"--usdphysics-rules={rule}").reports[f"{rule}[/Robot/B]"]
-    assert {("body", "/Robot/B"), ("child", "/Robot/B")} < set(report.user_properties)
+    assert dict(report.user_properties).keys() == {"asset", "rule", "body"}
 
 
 def test_faulty_materials_are_told_in_the_order_of_their_colliders():

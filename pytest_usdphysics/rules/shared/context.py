@@ -137,11 +137,6 @@ class Context:
         return {"joint": joint, **ends}
 
 
-def body_properties(path: str) -> dict[str, str]:
-    """Name a body for JUnit. Dashboards that were built on the first release read `child`."""
-    return {"body": path, "child": path}
-
-
 def pair_properties(pair: Pair, joint: Joint | None = None) -> dict[str, str]:
     properties = {"parent": pair.parent.path, "child": pair.child.path}
     if joint:

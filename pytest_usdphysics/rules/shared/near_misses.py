@@ -27,12 +27,12 @@ _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousand
 
 class NearMisses:
     def __init__(self, joints: Iterable[Joint]) -> None:
-        self._about: dict[str, list[Joint]] = defaultdict(list)
+        self._about: dict[str, list[Joint]] = defaultdict(list)  # by body; "" for an unknown one
         for joint in joints:
             end0, end1 = joint.ends
             is_sound = joint.state == "enabled" and is_mechanical(joint) and joins_two_bodies(joint)
             if not is_sound or end0.likely_bodies or end1.likely_bodies:
-                for body in {*_candidates(end0), *_candidates(end1)}:
+                for body in {*_candidates(end0), *_candidates(end1)} or {""}:
                     self._about[body].append(joint)
 
     def touching(self, bodies: Iterable[str]) -> list[Joint]:
@@ -68,6 +68,21 @@ class NearMisses:
         scores = [_closeness(joint, pair) for joint in joints]
         best = max(scores, default=0)
         return [joint for joint, score in zip(joints, scores, strict=True) if score == best > 0]
+
+    def maybe_for(self, pair: Pair) -> Joint | None:
+        """Return a joint that may be the pair's own, with a target that is mistyped or outdated."""
+        for joint in (*self.of(pair), *self.touching([pair.parent.path, ""])):
+            if only_couples(joint) or joint.state != "enabled":
+                continue
+            if _closeness(joint, pair) or _has_lost_its_child(joint):
+                return joint
+        return None
+
+
+def _has_lost_its_child(joint: Joint) -> bool:
+    """A moving joint seldom has the world as its body1, least of all by naming a prim."""
+    end = joint.end1
+    return joint.kind != "fixed" and bool(end.target) and not _candidates(end)
 
 
 def joins(joint: Joint, pair: Pair) -> bool:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...model.checks import Cause
 from ...model.edits import Assignment, Edit, Fix, rounded
-from ...model.facts import BODY_API, Body, UnjoinedPair
+from ...model.facts import BODY_API, Body, Joint, UnjoinedPair
 from ...model.joint_types import BUILT_IN, JointTypes, only_couples
 from ...model.mechanism import Pair
 from ...model.optional_facts import TRANSLATIONS
 from ...model.paths import is_within
-from ...text import shown, some
+from ...text import short, shown, some
 from .context import Context
-from .near_misses import NearMisses, faults_for_pair, joins
+from .near_misses import NearMisses, faults_for_pair, joins, why_it_joins_nothing
 from .retarget import retarget
 
 _MOST_JOINTS_NAMED = 3
@@ -42,7 +42,10 @@ class Advisor:
                 advice.append(held)
             else:
                 advice += self._neighbourhood(pair, unjoined)
-                fixes += self._fixes(pair, unjoined)
+                if meant := self._near_misses.maybe_for(pair):
+                    advice += self._mend_first(meant, close)
+                else:
+                    fixes += self._fixes(pair, unjoined)
         that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
         ends = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
         return Cause(f"No joint {that_counts}connects {ends}", advice, fixes=fixes)
@@ -51,6 +54,16 @@ class Advisor:
     def _near_misses(self) -> NearMisses:
         stage = self._context.stage
         return NearMisses([*stage.joints, *(stage.hidden_joints if stage.unjoined else ())])
+
+    def _mend_first(self, meant: Joint, close: Sequence[Joint]) -> Iterator[str]:
+        """A new joint, or one body less, would weld what its author may have meant to move."""
+        name = self._context.named(meant)
+        if meant not in close[:_MOST_JOINTS_NAMED]:
+            yield f"{name} may be meant for this pair: {why_it_joins_nothing(meant)}"
+        yield (
+            f"Mend {short(meant.path)} first. If it is left over, delete it and run again to be "
+            "offered a new joint."
+        )
 
     def _obstacles(self, unjoined: UnjoinedPair) -> Iterator[str]:
         if any(problem.used_by for problem in self._context.stage.problems):
