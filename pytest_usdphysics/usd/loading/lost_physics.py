@@ -1,6 +1,7 @@
 """Slips that USD passes over in silence, though they take the file's physics away.
 
-With the bodies their tests vanish too, so each slip has to fail `load`.
+With the bodies their tests vanish too, so the plain cases fail `load`. The rest, from
+`read_lost_prims` on, are for the rule `lost-prims`.
 """
 
 from __future__ import annotations
@@ -8,18 +9,22 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from pxr import Sdf, Tf, Usd, UsdPhysics
+from pxr import Pcp, Sdf, Tf, Usd, UsdPhysics
 
 from ...files import os_path, outer_file
-from ...model.facts import Problem
+from ...model.facts import Problem, Stage
 from ...model.joint_types import BUILT_IN, misspelt
 from ...model.paths import nearest
 from ...text import closest, shown, some
-from ..walking import walk
+from ..walking import composition_nodes, walk
 from .hints import meant_schema, mentions, within_two_edits
 from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
+
+if TYPE_CHECKING:
+    from ..facts.view import StageView
 
 _MOST_FOLDERS = 10_000  # to search for a file that uses a layer
 
@@ -131,16 +136,16 @@ def dead_default_prim(stage: Usd.Stage, layers: Layers, is_whole: bool) -> Itera
         revived.SetActive(True)
         layers.watch(copy)
     below = walk(revived, predicate=Usd.PrimIsActive)
-    if not any(is_defined_body(prim, top.GetPath()) for prim in below):
+    if not any(_is_defined_body(prim, top.GetPath()) for prim in below):
         return
     # A file that references an `over` or a class brings it to life, and is checked itself.
-    is_harmless = is_on_purpose or not is_whole or (top.IsActive() and is_used(stage, layers))
+    is_harmless = is_on_purpose or not is_whole or (top.IsActive() and _is_used(stage, layers))
     cause = f"has no rigid body to check: its defaultPrim {_some([top])} is {state}"
     cure = "Its bodies are checked only where a file brings them in." if is_harmless else cure
     yield _at(top, snippet, layers, cause, cure)._replace(only_warns=is_harmless)
 
 
-def is_defined_body(prim: Usd.Prim, top: Sdf.Path) -> bool:
+def _is_defined_body(prim: Usd.Prim, top: Sdf.Path) -> bool:
     """An `over` with the body API only adds to a prim that another layer is to define."""
     is_written_whole = prim.GetSpecifier() == Sdf.SpecifierDef or (
         prim.GetPath() == top and bool(prim.GetTypeName())
@@ -148,7 +153,113 @@ def is_defined_body(prim: Usd.Prim, top: Sdf.Path) -> bool:
     return is_written_whole and bool(prim.HasAPI(UsdPhysics.RigidBodyAPI))
 
 
-def is_used(stage: Usd.Stage, layers: Layers) -> bool:
+def read_lost_prims(view: StageView, _facts: Stage) -> list[Problem]:
+    """A problem's `prims` has the prim at which something is lost, or else the empty sublayer."""
+    stage, layers = view.stage, view.layers
+    hidden = [
+        entry.prim
+        for entry in view.physics
+        if entry.state == "over" and (entry.is_body or entry.joint_kind)
+        if entry.prim.GetSpecifier() == Sdf.SpecifierDef
+    ]
+    prims = walk(stage.GetPseudoRoot()) if hidden or layers.hints.may_have_dependencies else ()
+    arcs = [(prim, node) for prim in prims for node in _arcs_of(prim)]
+    return [
+        *_empty_layers(stage, layers),
+        *_empty_arcs(arcs, layers),
+        *_below_overs(hidden, {_site(node) for _, node in arcs}, layers),
+    ]
+
+
+def _empty_layers(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
+    def is_empty(layer: Sdf.Layer) -> bool:
+        # Omniverse keeps its render settings in a layer without prims, as customLayerData.
+        return not (layer.rootPrims or layer.subLayerPaths or layer.customLayerData)
+
+    cure = "Restore what it held from version control, or else"
+    if is_empty(stage.GetRootLayer()) and not _is_used(stage, layers):
+        yield Problem(layers.name(stage.GetRootLayer()), "has no prims", f"{cure} delete it.")
+    for user in sorted(stage.GetUsedLayers(), key=file_of):
+        for path in filter(None, user.subLayerPaths) if not user.anonymous else ():
+            if (layer := Sdf.Layer.FindRelativeToLayer(user, path)) and is_empty(layer):
+                cause = f"has the sublayer {layers.name(layer)}, which has no prims"
+                line = layers.line_of(user.identifier, f"@{path}@")
+                advice = f"{cure} take it out of subLayers."
+                yield Problem(layers.name(user), cause, advice, line, prims=[layers.name(layer)])
+
+
+def _empty_arcs(arcs: Iterable[tuple[Usd.Prim, Any]], layers: Layers) -> Iterator[Problem]:
+    known: dict[tuple[str, Sdf.Path], bool] = {}
+    for prim, node in arcs:
+        is_to_file = node.arcType in (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
+        if not is_to_file or node.layerStack == node.parent.layerStack:
+            continue
+        if _site(node) not in known:
+            known[_site(node)] = _brings_something(node)
+        file = layers.name(node.layerStack.identifier.rootLayer)
+        # Isaac Sim's importer writes an empty NAME_sensor.usd for every robot.
+        if not known[_site(node)] and "_sensor." not in os.path.basename(file):
+            kind = "payload" if node.arcType == Pcp.ArcTypePayload else "reference"
+            cause = f"gives {_some([prim])} a {kind} to {file}, which brings nothing"
+            cure = f"Restore that file from version control, or else remove the {kind}."
+            problem = _at(prim, f"{os.path.basename(file)}@", layers, cause, cure)
+            yield problem._replace(prims=[str(prim.GetPath())])
+
+
+def _brings_something(node: Any) -> bool:
+    specs = filter(None, (layer.GetPrimAtPath(node.path) for layer in node.layerStack.layers))
+    return any(
+        spec.typeName not in ("", "Xform", "Scope")
+        or spec.nameChildren
+        or spec.properties
+        or spec.variantSets
+        or spec.HasInfo("apiSchemas")
+        for spec in specs
+    ) or any(map(_brings_something, node.children))
+
+
+def _below_overs(
+    hidden: Iterable[Usd.Prim], sources: Iterable[tuple[str, Sdf.Path]], layers: Layers
+) -> Iterator[Problem]:
+    """An `over` is also the usual home of what is only there to be referenced or copied."""
+    below: dict[Usd.Prim, list[Usd.Prim]] = {}
+    for prim in hidden:
+        line = list(map(prim.GetStage().GetPrimAtPath, prim.GetPath().GetPrefixes()))
+        if not any(each.GetTypeName().endswith("Instancer") for each in line):
+            below.setdefault(next(p for p in line if not p.IsDefined()), []).append(prim)
+    libraries = {(stack, above) for stack, path in sources for above in path.GetPrefixes()}
+    for over, prims in below.items():
+        stage = over.GetStage()
+        if over == stage.GetDefaultPrim() or libraries & set(map(_site, composition_nodes(over))):
+            continue  # the defaultPrim is a matter for `load`
+        if over.GetPath().IsRootPrimPath() and _is_used(stage, layers):
+            continue
+        cause = f"has {_some([over])} only as an `over`, so no engine sees {_some(prims)}"
+        cure = (
+            "Write `def` in place of `over`. If another layer was to define that prim, it has been "
+            "renamed or removed there."
+        )
+        snippet = " ".join(filter(None, ["over", over.GetTypeName(), f'"{over.GetName()}"']))
+        yield _at(over, snippet, layers, cause, cure)._replace(prims=[str(over.GetPath())])
+
+
+def _arcs_of(prim: Usd.Prim) -> list[Any]:
+    """Return the nodes of the references, payloads and the like that start at this prim."""
+    has_arcs = prim.HasAuthoredReferences() or prim.HasAuthoredPayloads()
+    if not (has_arcs or prim.HasAuthoredInherits() or prim.HasAuthoredSpecializes()):
+        return []
+    return [
+        node
+        for node in composition_nodes(prim)[1:]
+        if node.arcType != Pcp.ArcTypeVariant and not node.IsDueToAncestor()
+    ]
+
+
+def _site(node: Any) -> tuple[str, Sdf.Path]:
+    return node.layerStack.identifier.rootLayer.identifier, node.path.StripAllVariantSelections()
+
+
+def _is_used(stage: Usd.Stage, layers: Layers) -> bool:
     """Tell whether another file below the rootdir names the stage's file as a layer."""
     if stage.GetRootLayer().anonymous:
         return False
