@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import check, read_robots
-    from .reports.results import Result
+    from .reports.messages import Result
     from .sources.model import Joint, Link, Robot
 
 __all__ = ["Joint", "Link", "Result", "Robot", "UsdPhysicsWarning", "check", "read_robots"]

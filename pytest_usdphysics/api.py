@@ -22,7 +22,7 @@ from .model.facts import Scan
 from .model.request import Request, ScanOptions
 from .model.setting_values import Given
 from .model.settings import Settings, keys_of
-from .reports.results import Result, results_of
+from .reports.messages import Result, result_of
 from .rules.load import check_load
 from .rules.shared.asset import Run
 from .scanning.layout import Layout
@@ -56,7 +56,8 @@ def check(
     name, scan = _scan(asset, options, request_for(chosen))
     locator = LineFinder(options.root, unsaved=scan.unsaved_layers)
     with contextlib.closing(Run(options, locator)) as run:
-        return results_of(check_asset(name, scan, chosen, run))
+        checks = check_asset(name, scan, chosen, run).checks
+        return [result_of(each, locator, "python") for each in checks]
 
 
 def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object) -> list[Robot]:

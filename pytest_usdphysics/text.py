@@ -39,11 +39,18 @@ def place(file: str, line: int) -> str:
 
 
 def short(path: str) -> str:
-    """Drop the middle of a very deep prim path."""
+    """Drop names from the middle of a very deep prim path.
+
+    The start says which robot is meant, and the end which part of it. Most room goes to the
+    start, since the robot may lie deep in a scene.
+    """
     names = path.split("/")
-    if len(path) <= LONGEST_PATH or len(names) <= 5:
+    if len(path) <= LONGEST_PATH or len(names) <= 7:
         return path
-    return "/".join([*names[:2], "...", *names[-2:]])
+    end, kept = names[-2:], 4
+    while len("/".join([*names[: kept + 1], "...", *end])) <= LONGEST_PATH:
+        kept += 1
+    return "/".join([*names[:kept], "...", *end])
 
 
 def shown(path: str) -> str:
@@ -61,9 +68,9 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def some(words: Sequence[str], most: int = 5) -> str:
+def some(words: Sequence[str], most: int = 5, between: str = ", ") -> str:
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    return between.join(words[:most]) + more
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str:

@@ -43,7 +43,8 @@ def test_a_path_gets_just_the_tests_that_pytest_gives(example):
     assert {name: r.outcome for name, r in results.items()} == {
         name: words[outcome] for name, outcome in run.outcomes.items()
     }
-    assert all(result.message in run.messages[name] for name, result in results.items())
+    for name, result in results.items():  # each front end says in its own way how to waive
+        assert result.message.partition("you may waive it")[0] in run.messages[name]
     assert sorted(text for r in results.values() for text in r.warnings) == sorted(run.warnings)
     assert len(run.failed) > 10
 

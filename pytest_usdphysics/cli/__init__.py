@@ -14,7 +14,6 @@ from typing import NoReturn, Protocol, cast
 
 from ..text import printable_lines
 from .terminal import Terminal, UsageError
-from .wording import with_flags
 
 _PURPOSES = {
     "check": "Check files and folders, by default with the strict rules",
@@ -52,7 +51,7 @@ def main(words: Sequence[str] | None = None) -> int:
         with Terminal() as out:
             return command.run(arguments, out)
     except UsageError as error:
-        print(f"usdphysics: error: {printable_lines(with_flags(str(error)))}", file=sys.stderr)
+        print(f"usdphysics: error: {printable_lines(str(error))}", file=sys.stderr)
         return _BAD_USAGE
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -1,15 +1,18 @@
-"""What the subcommands' arguments mean. Flags are rows of the table of settings."""
+"""What the subcommands' arguments mean: flags are settings, and paths are assets."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from ..checking.checker import Checker
 from ..checking.settings import flag_arguments, make_settings, validate
+from ..checking.targets import Targets
 from ..model.setting_values import Given
 from ..model.settings import ROWS, Settings
-from ..text import option
+from ..scanning.owners import Owners
+from ..text import option, printable
 from .terminal import UsageError
 
 
@@ -30,6 +33,47 @@ def settings_from(arguments: argparse.Namespace, keys: Iterable[str] = ROWS) -> 
     if given.get("simulate"):
         rules = rules._replace(value=f"{rules.value},simulate")
     try:
-        return validate(make_settings({**flags, "rules": rules}))
+        return validate(
+            make_settings({**flags, "rules": rules}, base=Settings(front_end="command"))
+        )
     except ValueError as error:
         raise UsageError(str(error)) from None
+
+
+def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:
+    """Map each asset to the number of part layers that are checked through it. Reading starts."""
+    targets = Targets(paths)
+    files = dict.fromkeys(file for path in paths for file in _usd_files(path, targets, checker))
+    owners = Owners(checker.layout, files, lambda path: checker.scan(path).parts)
+    certain = {file for file in files if targets.names(file) or not owners.may_have_owner(file)}
+    for file in filter(certain.__contains__, files):
+        checker.expect(file)
+    assets = dict.fromkeys(files, 0)
+    for file in (file for file in files if file not in certain):
+        if owner := owners.owner_of(file):
+            assets[owner] += 1
+            del assets[file]
+        else:
+            checker.expect(file)
+    return assets
+
+
+def _usd_files(given: str, targets: Targets, checker: Checker) -> list[str]:
+    path, name = os.path.abspath(given), printable(given)
+    if not os.path.lexists(given):
+        raise UsageError(f"there is no file or folder {name!r}")
+    if not os.path.isdir(path):
+        if not checker.layout.is_usd(path):
+            raise UsageError(f"{name} is no USD file, going by its name. See --files.")
+        return [path]
+    unreadable: list[str] = []  # each is checked as a file, so that it fails `load` with the cause
+
+    def can_be_listed(folder: str) -> bool:
+        if not (is_readable := os.access(folder, os.R_OK | os.X_OK)):
+            unreadable.append(folder)
+        return is_readable
+
+    found = targets.files_below(path, can_be_listed) if can_be_listed(path) else ()
+    if not (files := [*filter(checker.layout.is_usd, found), *unreadable]):
+        raise UsageError(f"there is no USD file in the folder {name}")
+    return files

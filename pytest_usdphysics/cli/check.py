@@ -1,17 +1,25 @@
-"""`usdphysics check`: the one pipeline over files and folders."""
+"""`usdphysics check`: the one pipeline over files and folders, with each fault told once."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
 import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..checking.checker import Checker, without_garbage_collection
-from ..model.settings import keys_of
-from ..reports.summariser import Summariser
-from .arguments import add_settings, settings_from
-from .assets import find_assets
+from ..model.settings import Settings, keys_of
+from ..reports.faults import Failure, Fault, failure_of, faults_of, others
+from ..reports.messages import failure_message, result_of
+from ..reports.summary import AssetSummary, RunSummary, Summariser
+from ..text import count, indented, printable, some
+from .arguments import add_settings, find_assets, settings_from
 from .terminal import Terminal, UsageError
+
+if TYPE_CHECKING:
+    from ..model.report import AssetReport
 
 EXAMPLES = """\
 examples:
@@ -21,21 +29,28 @@ examples:
   usdphysics check robot.usd --source robot.urdf
 
 exit code: 0 if all is sound, 1 if a check fails, 2 for bad usage"""
+_OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_MOST_OTHERS = 20  # failures that are listed below the one that tells their fault
+_MOST_WARNINGS = 10
+_MOST_SKIP_REASONS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="A USD file, or a folder of them")
     parser.add_argument("--simulate", action="store_true", help="Also run each asset in the engine")
     parser.add_argument("--json", action="store_true", help="Print every result as JSON")
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="Tell every failure in full, and the settings"
+    )
     keys = [*keys_of("asset", "reading"), "files", "tree", "summary", "html", "workers"]
     add_settings(parser, keys)
 
 
 def run(arguments: argparse.Namespace, out: Terminal) -> int:
-    paths, as_json, settings = arguments.paths, arguments.json, settings_from(arguments)
-    if as_json and settings.tree:
+    settings = settings_from(arguments)
+    if arguments.json and settings.tree:
         raise UsageError("--tree can't be used with --json, which prints nothing but JSON")
-    summariser = Summariser(settings)
+    summariser, findings = Summariser(settings), _Findings(keeps_results=arguments.json)
     checker = Checker(
         os.getcwd(),
         settings,
@@ -44,26 +59,95 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
         more_facts=summariser.facts,
     )
     with contextlib.closing(checker):
-        assets = find_assets(paths, checker)
-        # These are imported while the readers start.
-        from ..reports.files import write_reports
-        from .findings import Findings
-        from .printing import print_findings
-
-        findings = Findings(keeps_results=as_json)
+        assets = find_assets(arguments.paths, checker)
         for done, (path, parts) in enumerate(assets.items()):
             out.progress.show(f"{done} of {len(assets)} assets checked")
             with without_garbage_collection():
                 report = checker.check(path, settings)
                 findings.add(report, summariser.summarise(report)._replace(parts=parts))
-    whole = findings.summary()
-    exit_code = 1 if whole.failures else 0
-    if as_json:
-        out.line(findings.as_json())
+    summary = findings.summary(settings)
+    exit_code = 1 if summary.faults else 0
+    if arguments.json:
+        out.json({"format": 1, "results": findings.results})
     else:
-        print_findings(findings, whole, settings, out)
+        _print(findings, summary, out, verbose=arguments.verbose)
     try:
-        write_reports(settings, whole, exit_code)
+        summary.write_reports(exit_code)
     except OSError as error:
         raise UsageError(f"could not write: {error}") from None
     return exit_code
+
+
+class _Findings:
+    """What is kept of each asset's report, until all are there."""
+
+    def __init__(self, *, keeps_results: bool) -> None:
+        self.failures: list[Failure] = []
+        self.warnings: dict[str, list[str]] = defaultdict(list)  # the assets that get each
+        self.skips: Counter[str] = Counter()  # by their reason
+        self.fixes: dict[str, None] = {}  # the names of those on offer
+        self.results: list[dict[str, object]] = []
+        self._keeps_results = keeps_results
+        self._outcomes: Counter[str] = Counter()
+        self._assets: dict[str, AssetSummary] = {}
+
+    def add(self, report: AssetReport, summary: AssetSummary) -> None:
+        asset, locator = printable(report.asset), report.locator
+        self._assets[asset] = summary
+        for check in report.checks:
+            self._outcomes[_OUTCOMES[check.verdict]] += 1
+            if check.verdict == "fail":
+                message = failure_message(check, locator, "command")
+                self.failures.append(failure_of(report.asset, check, locator, message))
+                self.fixes.update({fix.name: None for cause in check.causes for fix in cause.fixes})
+            elif check.verdict == "skip":
+                self.skips[printable(check.reason)] += 1
+            for text in check.warnings:
+                self.warnings[printable(text)].append(asset)
+            if self._keeps_results:
+                result = result_of(check, locator, "command")
+                self.results.append({"asset": report.asset, **vars(result)})
+
+    def summary(self, settings: Settings) -> RunSummary:
+        assets, outcomes = dict(sorted(self._assets.items())), self._outcomes
+        return RunSummary(settings, assets, outcomes.total(), outcomes, faults_of(self.failures))
+
+
+def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: bool) -> None:
+    for fault in map(Fault, findings.failures) if verbose else summary.faults:
+        paragraphs = [fault.first.message]
+        for heading, lines in others(fault, _MOST_OTHERS):
+            paragraphs.append("\n  ".join([heading, *lines]))
+        out.line(f"FAILED {fault.first.id}", "red")
+        out.line(indented("\n\n".join(paragraphs)).replace("\n  \n", "\n\n") + "\n")
+    for line in _warnings(findings):
+        out.line(line, "yellow")
+    if summary.settings.tree:
+        from ..reports.tree import for_terminal
+
+        for line, style in for_terminal(summary.assets, out.encoding):
+            out.line(line, style)
+    out.line("\n".join([*_skips(findings), *summary.closing_lines(verbose=verbose)]))
+    if findings.fixes:
+        out.line(
+            "This command changes no file. To apply a fix, run pytest with the same rules and "
+            f"--usdphysics-fix=NAME. These failures offer: {', '.join(findings.fixes)}"
+        )
+    totals = summary.totals()
+    if len(summary.faults) < len(findings.failures):
+        totals += f" ({count(len(summary.faults), 'fault')})"
+    out.line(totals, "red" if summary.faults else "green")
+
+
+def _warnings(findings: _Findings) -> Iterator[str]:
+    for text, assets in list(findings.warnings.items())[:_MOST_WARNINGS]:
+        yield f"WARNING {some(list(dict.fromkeys(assets)), most=2)}: {text}"
+    if (more := len(findings.warnings) - _MOST_WARNINGS) > 0:
+        yield f"... and {count(more, 'more warning')}; --json has all."
+
+
+def _skips(findings: _Findings) -> Iterator[str]:
+    for reason, number in findings.skips.most_common(_MOST_SKIP_REASONS):
+        yield f"{number:,} skipped: {reason}"
+    if (more := len(findings.skips) - _MOST_SKIP_REASONS) > 0:
+        yield f"... and {count(more, 'more reason')} for skips; --json has all."

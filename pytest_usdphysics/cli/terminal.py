@@ -33,6 +33,12 @@ class Terminal(contextlib.ExitStack):
         self.enter_context(escaping_what_it_cant_encode(sys.stdout))
         self.callback(self.progress.clear)
 
+    def json(self, value: object) -> None:
+        import json
+
+        # GitHub and Azure obey "##[" anywhere in a log. JSON readers undo the escape.
+        self.line(json.dumps(value, indent=2, allow_nan=False).replace("##", r"#\u0023"))
+
     def line(self, text: str = "", style: str = "") -> None:
         """Text from assets must have been made `printable`. The styles are those of _STYLES."""
         self.progress.clear()

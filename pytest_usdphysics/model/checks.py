@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from ..text import printable
@@ -121,12 +121,13 @@ class Check(NamedTuple):
     detail: LooseBodies | Misfit | EndPoses | Waivers | FileChange | None = None
 
     @property
-    def kind(self) -> Hashable:
-        """Failures that have the same causes and cures have the same kind."""
-        return self.id.rule, frozenset(
-            (c.kind or tuple(c.advice) or c.headline, *(fix.name for fix in c.fixes))
+    def kind(self) -> str:
+        """Failures that have the same causes and cures have the same kind, in any process."""
+        kinds = {
+            repr((c.kind or tuple(c.advice) or c.headline, *(fix.name for fix in c.fixes)))
             for c in self.causes
-        )
+        }
+        return "\n".join([self.id.rule, *sorted(kinds)])
 
 
 class Remark(NamedTuple):

@@ -18,10 +18,9 @@ from ..files import outer_file, relative
 from ..model.checks import Check, FileChange, Locator
 from ..model.codec import encode
 from ..model.report import AssetReport
-from ..reports.asset_summary import AssetSummary
-from ..reports.messages import failure_message, location_of
-from ..reports.summary import failure_record
-from ..rules.load import waiver_warning, waivers_of
+from ..reports.messages import failure_message, location_of, waiver_warning
+from ..reports.summary import AssetSummary
+from ..rules.load import waivers_of
 from ..text import printable
 from .conftests import BadSetting
 from .notes import NOTE_MAKER, Note, id_text, label_of
@@ -81,7 +80,7 @@ class UsdItem(pytest.Item):
     _run: PytestRun
     _entry: tuple[str, bool] | None
     _message = ""
-    _changed_file = _warned_of_waiver = False
+    _changed_file = False
 
     @classmethod
     def make(
@@ -116,6 +115,10 @@ class UsdItem(pytest.Item):
         try:
             for text in self.check.warnings:
                 self._warn(text)
+            if waived := waivers_of(self.check).waived:
+                # The closing summary tells of waivers, but the user's filters may make this raise.
+                with warnings.catch_warnings(record=True):
+                    self._warn(waiver_warning(waived))
         finally:
             if self.check.verdict == "fail":  # outranks a warning that was made an error
                 from .fix_commands import fix_commands
@@ -147,24 +150,17 @@ class UsdItem(pytest.Item):
 
     def _warn(self, text: str) -> None:
         # Line 0, or the warnings summary would print a line of the asset as it is.
-        warning = UsdPhysicsWarning(printable(text)), UsdPhysicsWarning, label_of(self.asset), 0
-        if (waived := waivers_of(self.check).waived) and text == waiver_warning(waived):
-            # It may raise, as the user's filters say. If not, the run shows one for all assets.
-            with warnings.catch_warnings(record=True) as shown:
-                warnings.warn_explicit(*warning)
-            self._warned_of_waiver = bool(shown)
-        else:
-            warnings.warn_explicit(*warning)
+        warning = UsdPhysicsWarning(printable(text))
+        warnings.warn_explicit(warning, UsdPhysicsWarning, label_of(self.asset), 0)
 
     def _note(self) -> Note:
         note, settings = Note(asset=self.asset, test=self.name), self._run.settings
         if self._message and (settings.summary or settings.html):
-            record = failure_record(self.asset, self.name, self.check, self._message)
-            note["failure"] = list(record.headlines), record.message, record.fault
+            from ..reports.faults import failure_of
+
+            note["failure"] = failure_of(self.asset, self.check, self.locator, self._message)
         if self._changed_file:
             note["changed_file"] = True
-        if self._warned_of_waiver:
-            note["waived"] = list(waivers_of(self.check).waived)
         if self._entry:
             note["entry"] = self._entry
         if isinstance(self.parent, UsdFile) and (summary := self.parent.take_summary()):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import json
 import sys
-from collections.abc import Callable
-from typing import TypedDict
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
 
 import pytest
 
@@ -18,11 +18,11 @@ class Note(TypedDict, total=False):
 
     asset: str
     test: str
-    failure: tuple[list[str], str, str]  # a TestRecord's headlines, message and fault
+    failure: Sequence[Any]  # the fields of a `faults.Failure`, or the first few
     summary: str  # the encoded AssetSummary, with the first of the asset's tests
     entry: tuple[str, bool]  # its name among the known failures, and whether it is to be listed
     changed_file: bool
-    waived: list[str]  # the paths that it would have warned of
+    finished: int  # how many of the asset's late checks that summary includes
 
 
 NOTE_MAKER = pytest.StashKey[Callable[[], Note]]()

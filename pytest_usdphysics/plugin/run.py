@@ -23,7 +23,7 @@ from .conftests import Conftests
 if TYPE_CHECKING:
     from ..checking.checker import Checker
     from ..checking.known import KnownFailures
-    from ..reports.summariser import Summariser
+    from ..reports.summary import Summariser
 
 SHARD_FILE = pytest.StashKey[str]()  # the file that decides an item's shard, if not its own
 
@@ -74,7 +74,7 @@ class PytestRun:
 
     @functools.cached_property
     def summariser(self) -> Summariser:
-        from ..reports.summariser import Summariser
+        from ..reports.summary import Summariser
 
         return Summariser(self.settings)
 

@@ -5,20 +5,18 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
-import warnings
+from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
 
-from .. import UsdPhysicsWarning
 from ..text import escaping_what_it_cant_encode, printable
 from .notes import Note, attach_note, failure_of, label_of, note_of
 from .run import PytestRun
 
 if TYPE_CHECKING:
-    from ..reports.asset_summary import AssetSummary
-    from ..reports.summary import TestRecord
+    from ..reports.summary import RunSummary
 
 _MANY_FAILURES = 20
 
@@ -57,7 +55,6 @@ class Summary:
         is_dry_run = option.collectonly or getattr(option, "setuponly", False)
         if run.is_xdist_worker or is_dry_run:
             return
-        self._warn_once_of_waivers()
         try:
             self._write_files(session)
         except (OSError, ValueError) as error:
@@ -70,13 +67,16 @@ class Summary:
         with escaping_what_it_cant_encode(sys.stdout if self._notes else None):
             with self._without_empty_reports(terminalreporter):
                 yield
-            if self._run.settings.tree:
-                from ..reports.tree import draw_trees
+            run, lines = self._run, []
+            if run.settings.tree:
+                from ..reports.tree import for_terminal
 
                 terminalreporter.write_sep("-", "usdphysics: bodies and joints")
-                for line, style in draw_trees(self._assets, sys.stdout.encoding or ""):
+                for line, style in for_terminal(self._summary.assets, sys.stdout.encoding or ""):
                     terminalreporter.write_line(line, bold=style == "bold", red=style == "red")
-            if lines := [*self._coverage(), *self._waivers_to_paste(), *self._run.closing_lines]:
+            if self._notes:
+                lines = self._summary.closing_lines(verbose=run.config.option.verbose > 0)
+            if lines := [*lines, *run.closing_lines]:
                 terminalreporter.write_sep("-", "usdphysics")
                 terminalreporter.write_line("\n".join(lines))
 
@@ -95,43 +95,15 @@ class Summary:
             terminal.stats[""] = reports
 
     @functools.cached_property
-    def _assets(self) -> dict[str, AssetSummary]:
-        if not (notes := [note for note in self._notes.values() if "summary" in note]):
-            return {}
+    def _summary(self) -> RunSummary:
         from ..model.codec import decode
-        from ..reports.asset_summary import AssetSummary
+        from ..reports.summary import AssetSummary, RunSummary
 
-        return {printable(n["asset"]): decode(AssetSummary, n["summary"].encode()) for n in notes}
-
-    def _coverage(self) -> list[str]:
-        if not self._assets:
-            return []
-        from ..reports.coverage import coverage_lines
-
+        notes = [note for note in self._notes.values() if "summary" in note]
+        notes.sort(key=lambda note: (note["asset"], note.get("finished", 0)))  # the last one wins
+        assets = {printable(n["asset"]): decode(AssetSummary, n["summary"].encode()) for n in notes}
         ran = sum(test.startswith(f"{label_of(n['asset'])}::") for test, n in self._notes.items())
-        return coverage_lines([self._assets[name] for name in sorted(self._assets)], ran)
-
-    def _waivers_to_paste(self) -> list[str]:
-        if not self._assets:
-            return []
-        from ..reports.coverage import ini_block, waivers_to_pass
-
-        return ini_block(waivers_to_pass(self._assets, self._run.settings))
-
-    def _warn_once_of_waivers(self) -> None:
-        if waived := {path for note in self._notes.values() for path in note.get("waived", ())}:
-            from ..rules.load import waiver_warning
-
-            warning = UsdPhysicsWarning(waiver_warning(sorted(waived)))
-            message = warnings.WarningMessage(warning, UsdPhysicsWarning, "usdphysics", 0)
-            self._run.config.hook.pytest_warning_recorded.call_historic(
-                kwargs={
-                    "warning_message": message,
-                    "when": "runtest",
-                    "nodeid": "",
-                    "location": None,
-                }
-            )
+        return RunSummary(self._run.settings, assets, ran)
 
     def _write_files(self, session: pytest.Session) -> None:
         run, settings, notes = self._run, self._run.settings, self._notes.values()
@@ -141,27 +113,31 @@ class Summary:
         if settings.update_snapshots and notes:
             from ..checking.stored_files import finish_update
 
-            rules = {rule for asset in self._assets.values() for rule in asset.rules}
+            rules = {rule for asset in self._summary.assets.values() for rule in asset.rules}
             changed = sum("changed_file" in note for note in notes)
             run.closing_lines.append(finish_update(rules, run.targets, changed))
         if settings.summary or settings.html:
-            from ..reports.files import write_reports
-            from ..reports.summary import summarise_run
+            self._summary_with_outcomes().write_reports(session.exitstatus)
 
-            summary = summarise_run(map(self._record, self._notes), self._assets, self._coverage())
-            write_reports(settings, summary, session.exitstatus)
+    def _summary_with_outcomes(self) -> RunSummary:
+        from ..reports.faults import Failure, faults_of
 
-    def _record(self, test_id: str) -> TestRecord:
-        from ..reports.summary import TestRecord
-
-        note, report = self._notes[test_id], self._not_passed.get(test_id)
-        names = printable(note["asset"]), note["test"]
-        if not report:
-            return TestRecord(*names)
-        if report.failed:
-            headlines, message, fault = note.get("failure") or failure_of(report)
-            return TestRecord(*names, "failed", headlines, message, fault)
-        if hasattr(report, "wasxfail"):
-            reason = printable(report.wasxfail.removeprefix("known failure: "))
-            return TestRecord(*names, "known to fail", [reason])
-        return TestRecord(*names, "skipped")
+        outcomes, failures, known = Counter[str](), [], []
+        for test_id, note in self._notes.items():
+            asset, test, report = (
+                printable(note["asset"]),
+                note["test"],
+                self._not_passed.get(test_id),
+            )
+            if report and report.failed:
+                failure = Failure(*(note.get("failure") or failure_of(report)))
+                failures.append(failure._replace(asset=asset, test=test))
+                outcomes["failed"] += 1
+            elif report and hasattr(report, "wasxfail"):
+                reason = printable(report.wasxfail.removeprefix("known failure: "))
+                known.append((asset, test, reason))
+                outcomes["known to fail"] += 1
+            else:
+                outcomes["skipped" if report else "passed"] += 1
+        faults = faults_of(failures)
+        return self._summary._replace(outcomes=outcomes, faults=faults, known=sorted(known))

@@ -1,1 +1,1 @@
-"""What people read: messages, source lines, the closing summary and the pictures."""
+"""What people read: messages, the closing summary, trees, Markdown and HTML."""

@@ -1,31 +1,48 @@
-"""A failed check in words."""
+"""A check in words: its message, its place, and the `Result` that Python code and JSON get."""
 
 from __future__ import annotations
 
+import dataclasses
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
-from ..model.checks import Cause, Check, Locator
+from ..model.checks import Cause, Check, Locator, Verdict
 from ..model.edits import Fix
 from ..rules.load import waivers_of
-from ..text import LONGEST_PATH, indented, printable, printable_lines
+from ..text import LONGEST_PATH, FrontEnd, indented, option, printable, printable_lines, some
 from .fixes import describe_edits
 
 _MOST_CAUSES = 5  # that are explained
-_MOST_WAIVERS = 20  # the closing summary has them all
+MOST_WAIVERS = 20  # the closing summary has them all
 _MOST_HEADLINES = 40  # of further causes
 
 
-def _in_the_ini_file(waivers: list[str]) -> str:
-    """All go in one line, since an ini file can have the key only once."""
-    line = printable(" ".join(map(ini_word, waivers)))
-    return f"in the ini file:\n    usdphysics_allow_missing = {line}"
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """What pytest would report as one test."""
+
+    name: str  # such as "nested-body[/Robot/Arm]"
+    rule: str
+    prim: str  # the path in the name, or "" if the test is about no single prim
+    outcome: Verdict
+    message: str  # of a failure, or the reason for a skip
+    warnings: tuple[str, ...]
 
 
-def failure_message(
-    check: Check, locator: Locator, how_to_waive: Callable[[list[str]], str] = _in_the_ini_file
-) -> str:
+def result_of(check: Check, locator: Locator, front_end: FrontEnd) -> Result:
+    fails, waived = check.verdict == "fail", waivers_of(check).waived
+    return Result(
+        name=check.id.name,
+        rule=check.id.rule,
+        prim=check.id.subject if check.id.subject.startswith("/") else "",
+        outcome=check.verdict,
+        message=failure_message(check, locator, front_end) if fails else check.reason,
+        warnings=(*check.warnings, *([waiver_warning(waived, front_end)] if waived else ())),
+    )
+
+
+def failure_message(check: Check, locator: Locator, front_end: FrontEnd = "pytest") -> str:
     """One line that stands alone, then indented paragraphs. Further causes follow alike."""
     paragraphs: list[str] = []
     for cause in check.causes[:_MOST_CAUSES]:
@@ -38,15 +55,28 @@ def failure_message(
         paragraphs.append("Also:\n" + indented("\n".join(further)))
     if check.closing:
         paragraphs.append(indented(check.closing))
-    if waivers := list(waivers_of(check).suggested[:_MOST_WAIVERS]):
+    if waivers := waivers_of(check).suggested[:MOST_WAIVERS]:
         advice = "If no body or joint depends on what is missing, you may waive it"
-        paragraphs.append(f"  {advice} {how_to_waive(waivers)}")
+        paragraphs.append(f"  {advice} {how_to_waive(waivers, front_end)}")
     return printable_lines("\n\n".join(paragraphs))
 
 
-def ini_word(word: str) -> str:
-    """pytest splits an ini value as a shell would, but expands no `*`."""
-    return shlex.quote(word) if re.search(r"""[\s'"\\#]""", word) else word
+def waiver_warning(waived: Sequence[str], front_end: FrontEnd = "pytest") -> str:
+    return f"Not checked, as {option(front_end, 'allow_missing')} permits: {some(waived)}"
+
+
+def how_to_waive(waivers: Sequence[str], front_end: FrontEnd, *, is_block: bool = False) -> str:
+    """End a sentence with what to paste. It is one setting: an ini file has a key only once."""
+    if front_end == "python":
+        return f"with:\n    allow_missing={list(waivers)!r}"
+    if front_end == "command":
+        flags = " ".join(option(front_end, "allow_missing", waiver) for waiver in waivers)
+        return f"by adding:\n    {printable(flags)}"
+    # pytest splits an ini value as a shell would, but expands no `*`.
+    words = [printable(shlex.quote(w) if re.search(r"""[\s'"\\#]""", w) else w) for w in waivers]
+    if is_block:
+        return "in the ini file:\nusdphysics_allow_missing =\n    " + "\n    ".join(words)
+    return f"in the ini file:\n    usdphysics_allow_missing = {' '.join(words)}"
 
 
 def location_of(check: Check, locator: Locator) -> tuple[str, int] | None:

@@ -1,75 +1,279 @@
-"""A whole run as data, with one entry for each cause. The terminal, Markdown and HTML word it."""
+"""The closing summary: what a run checked, and what it did not.
+
+An asset's report is large, so it is reduced at once to an `AssetSummary`. At the end those are
+added up and worded, and with the faults they make the `RunSummary` that the reports show.
+"""
 
 from __future__ import annotations
 
-import re
+import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Container, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.checks import Check
-from ..text import printable
-from .asset_summary import AssetSummary
+from ..files import write_atomically
+from ..model.checks import Remark
+from ..model.engines import ENGINES, Engine
+from ..model.report import AssetReport, SelectionReport
+from ..model.settings import ROWS, Settings
+from ..rules.load import waivers_of
+from ..text import FrontEnd, as_list, count, option, printable, some
+from .messages import MOST_WAIVERS, how_to_waive
 
-Outcome = Literal["passed", "failed", "skipped", "known to fail"]
-_MOST_HEADLINES = 25
-_PRIM_PATH = re.compile(r"(?<![\w./@-])/[\w/.]+")
+if TYPE_CHECKING:
+    from .faults import Fault
 
-
-class TestRecord(NamedTuple):
-    """How one test ended."""
-
-    asset: str
-    test: str  # its name
-    outcome: Outcome = "passed"
-    headlines: Sequence[str] = ()  # of a failure's causes; for a known failure, the reason
-    message: str = ""  # the whole of a failure
-    fault: str = ""  # the same for all the tests that fail for one authored fault; see `fault_of`
+_MOST_SETTINGS = 10
 
 
-class RunSummary(NamedTuple):
-    outcomes: Mapping[Outcome, int]
-    coverage: Sequence[str]  # what was checked and what was not, as lines
-    # The tests that fail for each cause. The first of them tells it.
-    failures: Sequence[Sequence[TestRecord]]
-    known: Sequence[TestRecord]
-    assets: Mapping[str, AssetSummary]
-    failed_otherwise: bool = False  # the run is red, though none of these tests is
+class AssetSummary(NamedTuple):
+    """Plain data, since under xdist it travels to the main process with a test's report."""
+
+    bodies: int
+    joints: int
+    pairs: int
+    variant_pairs: int  # those that the authored selection lacks
+    selections: int
+    skipped_choices: int
+    load: str  # how much of it could be read: "whole", "partial" or "none"
+    rules: Sequence[str]
+    has_other_checks: bool  # than those of `load`
+    settings: Mapping[str, str]  # in words, by their label in the summary
+    other_engines_faults: Mapping[str, int]  # by the name of the engine that they harm
+    waivers: Sequence[str]  # those that it has
+    waived: Sequence[str]  # the missing paths that they let pass
+    lacking_waivers: Sequence[Sequence[str]]  # those that each failed `load` suggests
+    excused: int  # checks that are skipped because a missing layer could explain their failure
+    remarks: Sequence[Remark]
+    tests: int = 0
+    untested_passes: int = 0
+    parts: int = 0
+    tree: Sequence[tuple[str, str]] = ()  # lines for the terminal, each with its style
+    diagrams: Mapping[str, str] = {}  # in Mermaid, by their titles
+    pictures: Sequence[tuple[str, Mapping[str, int]]] = ()  # each an `html.pictures.Picture`
 
 
-def summarise_run(
-    tests: Iterable[TestRecord], assets: Mapping[str, AssetSummary], coverage: Sequence[str]
-) -> RunSummary:
-    tests = sorted(tests, key=lambda test: (test.asset, test.test))
-    by_fault: dict[object, list[TestRecord]] = {}
-    for test in tests:
-        if test.outcome == "failed":
-            by_fault.setdefault(test.fault or (test.asset, test.test), []).append(test)
-    return RunSummary(
-        outcomes=dict(sorted(Counter(test.outcome for test in tests).items())),
-        coverage=coverage,
-        failures=list(map(_own_asset_first, by_fault.values())),
-        known=[test for test in tests if test.outcome == "known to fail"],
-        assets=dict(sorted(assets.items())),
+class Summariser:
+    """Sums up the assets of one run. Only so many of them get pictures."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._assets: set[str] = set()
+        self._pictured: set[str] = set()
+
+    @property
+    def facts(self) -> Sequence[str]:
+        """The optional facts that the reports need, beside those of the rules."""
+        if not self._settings.html:
+            return ()
+        from .html.pictures import FACTS
+
+        return FACTS
+
+    def summarise(self, report: AssetReport, known: Container[str] = ()) -> AssetSummary:
+        """`known` names the tests that are expected to fail. An asset may be summed up again."""
+        settings, summary = self._settings, _counts(report)
+        if settings.tree or settings.summary:
+            from .tree import diagrams_of, tree_lines
+
+            summary = summary._replace(
+                tree=list(tree_lines(report)) if settings.tree else (),
+                diagrams=diagrams_of(report, known) if settings.summary else {},
+            )
+        if settings.html:
+            from .html.pictures import DRAW_ALL_UP_TO, MOST_ASSETS, pictures_of
+
+            self._assets.add(report.asset)
+            fails = any(c.verdict == "fail" and c.id.name not in known for c in report.checks)
+            if fails and len(self._pictured) < MOST_ASSETS:
+                self._pictured.add(report.asset)
+            if len(self._assets) <= DRAW_ALL_UP_TO or report.asset in self._pictured:
+                summary = summary._replace(pictures=pictures_of(report, unmarked=known))
+        return summary
+
+
+def _counts(report: AssetReport) -> AssetSummary:
+    authored, *variants = selections = report.selections
+    pairs, waivers = _pairs(authored), [waivers_of(each.load) for each in selections]
+    has_errors = any(each.load.verdict == "fail" for each in selections)
+    faults = {fault for each in selections for fault in each.other_engines_faults}
+    return AssetSummary(
+        bodies=len(authored.stage.bodies),
+        joints=sum(joint.on_stage for joint in authored.stage.joints),
+        pairs=len(pairs),
+        variant_pairs=sum(len(_pairs(variant) - pairs) for variant in variants),
+        selections=len(variants),
+        skipped_choices=len(report.scan.skipped_choices),
+        load="none" if not authored.stage.readable else "partial" if has_errors else "whole",
+        rules=report.settings.rules,
+        has_other_checks=any(each.checks for each in selections),
+        settings=_in_words(report.settings),
+        other_engines_faults=Counter(engine.name for engine, _ in faults),
+        waivers=report.settings.allow_missing,
+        waived=sorted({path for each in waivers for path in each.waived}),
+        lacking_waivers=[each.suggested for each in waivers if each.suggested],
+        excused=sum(
+            check.undecided and check.verdict == "skip"
+            for each in selections
+            if each.stage.problems and each.checks
+            for check in each.checks_to_test
+        ),
+        remarks=report.remarks,
     )
 
 
-def failure_record(asset: str, test: str, check: Check, message: str) -> TestRecord:
-    headlines = [printable(cause.headline) for cause in check.causes[:_MOST_HEADLINES]]
-    return TestRecord(asset, test, "failed", headlines, message, fault_of(asset, check))
+def _pairs(selection: SelectionReport) -> set[tuple[str, str]]:
+    return {(parent.path, child.path) for parent, child in selection.mechanism.pairs}
 
 
-def fault_of(asset: str, check: Check) -> str:
-    """Say where a failure's causes are authored, and what they are wherever a scene puts them."""
-    specs = [fact.source for fact in check.places.values() if fact.source]
-    specs += [cause.at for cause in check.causes if cause.at]
-    if not specs:  # the headlines of `load` name the file at fault; any other is this asset's own
-        headlines = [cause.headline for cause in check.causes]
-        return repr(headlines if check.id.rule == "load" else (asset, check.id.subject, headlines))
-    causes = [(cause.attribute, _PRIM_PATH.sub("", cause.headline)) for cause in check.causes]
-    return repr((check.id.rule, sorted({(spec.file, spec.spec) for spec in specs}), causes))
+def _in_words(settings: Settings) -> dict[str, str]:
+    def word(value: object) -> str:
+        if isinstance(value, Engine):
+            return value.name
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+    def with_origin(key: str, text: str) -> str:
+        origin = settings.origins.get(key)
+        return printable(f"{text} (from {origin})" if origin else text)
+
+    said = {
+        "Rules": with_origin("rules", ", ".join(["load", *settings.rules])),
+        "Joint types": str(settings.joint_types),
+    }
+    for key in settings.origins:
+        if ROWS[key].label and (value := getattr(settings, key)):
+            said[ROWS[key].label] = with_origin(key, some(list(map(word, as_list(value))), 3))
+    return said
 
 
-def _own_asset_first(tests: list[TestRecord]) -> list[TestRecord]:
-    """The asset in which a fault is authored tells it better than a scene that places it."""
-    return sorted(tests, key=lambda test: repr(test.asset) not in test.fault)
+class RunSummary(NamedTuple):
+    settings: Settings
+    assets: Mapping[str, AssetSummary]  # in the order of their names
+    tests_run: int  # of those that the assets have
+    # Only the command and the written reports need the rest.
+    outcomes: Mapping[str, int] = {}  # the number of tests that "passed", "failed" and so on
+    faults: Sequence[Fault] = ()
+    known: Sequence[tuple[str, str, str]] = ()  # each known failure's asset, test and reason
+    other_failure: str = ""  # why the run is red, if none of these tests is
+
+    def closing_lines(self, *, verbose: bool) -> list[str]:
+        lines = [*self.coverage(), self.waived(), *(self.settings_used() if verbose else ())]
+        return [line for line in [*lines, *self._waivers_to_paste()] if line]
+
+    def coverage(self) -> Iterator[str]:
+        """Say what was checked, and then what was not, other than what is waived."""
+        if self.other_failure:
+            yield self.other_failure
+        if self.assets:
+            yield from self._checked()
+            yield from self._not_checked(self.settings.front_end)
+
+    def waived(self, most_named: int = 3) -> str:
+        if not (paths := [path for asset in self.assets.values() for path in asset.waived]):
+            return ""
+        where = count(sum(bool(asset.waived) for asset in self.assets.values()), "asset")
+        names = f": {some(sorted(set(paths)), most_named)}" if most_named else ""
+        return f"{count(len(paths), 'missing path')} waived in {where}, and not checked{names}"
+
+    def settings_used(self) -> Iterator[str]:
+        assets = self.assets.values()
+        for label in ("Rules", "Joint types", *(row.label for row in ROWS.values() if row.label)):
+            uses = Counter(asset.settings[label] for asset in assets if label in asset.settings)
+            if list(uses.values()) == [len(assets)]:
+                yield f"{label}: {next(iter(uses))}"
+                continue
+            lines = [f"{label}: {text} in {count(n, 'file')}" for text, n in sorted(uses.items())]
+            yield from lines[:_MOST_SETTINGS]
+            if len(lines) > _MOST_SETTINGS:
+                yield f"{label}: {count(len(lines) - _MOST_SETTINGS, 'other setting')} elsewhere"
+
+    def totals(self) -> str:
+        return ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(self.outcomes.items()))
+
+    def write_reports(self, exit_code: int) -> None:
+        """Write those that the settings ask for. It may raise an OSError."""
+        run = self
+        if exit_code and not self.faults:  # so that a report never looks greener than its run
+            why = f"The run failed for another reason (exit code {exit_code:d}). See the log."
+            run = self._replace(other_failure=why)
+        if self.settings.summary:
+            from . import markdown
+
+            markdown.append(self.settings.summary, lambda room: markdown.render(run, room))
+        if path := self.settings.html:
+            from .html.page import render
+
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(os.path.realpath(path), render(run).encode(errors="backslashreplace"))
+
+    def _total(self, field: str) -> int:
+        return sum(getattr(asset, field) for asset in self.assets.values())
+
+    def _checked(self) -> Iterator[str]:
+        bodies, joints, pairs = map(self._total, ("bodies", "joints", "pairs"))
+        yield (
+            f"{count(len(self.assets), 'file')}: {count(bodies, 'rigid body', 'rigid bodies')}, "
+            f"{count(joints, 'joint')}, {count(pairs, 'nested pair')}"
+        )
+        also = []
+        if selections := self._total("selections"):
+            more = self._total("variant_pairs")
+            added = f", with {count(more, 'more nested pair')}" if more else ""
+            also.append(f"{count(selections, 'variant selection')} tried{added}")
+        if parts := self._total("parts"):
+            owners = "its owner" if parts == 1 else "their owners"
+            also.append(f"{count(parts, 'part layer')} checked through {owners}")
+        if passes := self._total("untested_passes"):
+            also.append(f"{count(passes, 'check')} passed without a test (failures only)")
+        if also:
+            yield "; ".join(also)
+
+    def _not_checked(self, front_end: FrontEnd) -> Iterator[str]:
+        assets = self.assets.values()
+        loads = Counter(asset.load for asset in assets)
+        if not self._total("has_other_checks") and any("nested-body" in a.rules for a in assets):
+            where = " in what could be read" if loads["whole"] < len(assets) else ""
+            yield f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
+            if any(list(asset.rules) == ["nested-body"] for asset in assets):
+                yield f"To check flat robots too, add {option(front_end, 'rules', 'strict')}"
+        yield from filter(None, map(self._faults_only_in, ENGINES))
+        if loads["none"]:
+            yield f"{count(loads['none'], 'file')} could not be checked"
+        if loads["partial"]:
+            yield f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
+        if excused := self._total("excused"):
+            yield f"{count(excused, 'check')} skipped, as a missing layer could be why they fail"
+        if skipped := self._total("skipped_choices"):
+            yield f"{count(skipped, 'variant')} not tried, as skip_variants asks"
+        remarks: Counter[tuple[str, str]] = Counter()
+        for one, many, number in (remark for asset in assets for remark in asset.remarks):
+            remarks[one, many] += number
+        yield from (printable(count(n, *words)) for words, n in remarks.items() if n)
+        if self.tests_run < (tests := self._total("tests")):
+            yield f"Only {self.tests_run:,} of these files' {tests:,} tests ran"
+
+    def _faults_only_in(self, engine: Engine) -> str:
+        assets = self.assets.values()
+        if not (faults := sum(asset.other_engines_faults.get(engine.name, 0) for asset in assets)):
+            return ""
+        advice = f"add {option(self.settings.front_end, 'engine', engine.name)}"
+        if any("simulate" in asset.rules for asset in assets):
+            advice += f" (and leave out simulate, unless {engine.title} is installed)"
+        return (
+            f"{count(faults, 'more fault affects', 'more faults affect')} only {engine.title}. "
+            f"To see {'it' if faults == 1 else 'them'}, {advice}"
+        )
+
+    def _waivers_to_paste(self) -> list[str]:
+        """Give one value of `allow_missing` for the whole run, unless a failure has given it."""
+        lacking = [asset for asset in self.assets.values() if asset.lacking_waivers]
+        suggestions = [each for asset in lacking for each in asset.lacking_waivers]
+        waivers = [*self.settings.allow_missing]
+        for asset in lacking:
+            waivers += [*asset.waivers, *(w for each in asset.lacking_waivers for w in each)]
+        waivers = list(dict.fromkeys(waivers))
+        if not lacking or any(list(each[:MOST_WAIVERS]) == waivers for each in suggestions):
+            return []
+        how = how_to_waive(waivers, self.settings.front_end, is_block=True)
+        return f"If no body or joint depends on what is missing, waive all of it {how}".split("\n")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..model.checks import Cause, Check, CheckId, Waivers
 from ..model.facts import Problem, Stage
-from ..text import count, place, printable, some
+from ..text import count, place, printable
 from .shared.load_waivers import is_waived, suggested_waivers
 
 NAME = "load"
@@ -31,8 +31,6 @@ def check_load(
             waived.append(printable(problem.waiver))
         else:
             failing.append(problem)
-    if waived:
-        warnings.append(waiver_warning(waived))
     check = Check(
         CheckId(NAME, selection=stage.selection),
         "pass",
@@ -50,10 +48,6 @@ def check_load(
 
 def waivers_of(check: Check) -> Waivers:
     return check.detail if isinstance(check.detail, Waivers) else Waivers()
-
-
-def waiver_warning(waived: Sequence[str]) -> str:
-    return f"Not checked, as usdphysics_allow_missing permits: {some(waived)}"
 
 
 def _causes(problems: Sequence[Problem]) -> list[Cause]:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 
 from ..model.codec import encode
-from ..text import printable
+from ..text import option, printable
 from .child_process import ChildProcess, Died, TimedOut
 from .reader import OUT_OF_MEMORY, Job, JobForChild, ReaderSetup, failed_scan
 
@@ -42,7 +42,8 @@ class ReaderProcess:
             cure = "Check that `from pxr import Usd` works, or try --usdphysics-workers=0."
         except TimedOut:
             cause = f"was not read within {timeout:g} seconds (timed out)"
-            cure = "If it is sound and just large, raise usdphysics_timeout."
+            setting = option(self._setup.options.front_end, "timeout")
+            cure = f"If it is sound and just large, raise {setting}."
         except Died as death:
             if self._files_given > 1 and not self._closed:
                 # An earlier, damaged file may have corrupted the process, so try in a new one.

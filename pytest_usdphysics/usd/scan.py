@@ -10,6 +10,7 @@ from pxr import Ar, Tf, Usd
 from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
+from ..text import option
 from .facts import read_stage
 from .facts.search import TooMany
 from .facts.shapes import Shapes
@@ -103,10 +104,9 @@ class _StageReader:
             tried = self._read_variants(queue, authored, sets)
         except TooManySelections:
             cause = f"has more than {self._options.max_variants:,} variant selections to try"
-            cure = (
-                "Raise usdphysics_max_variants, or try fewer with usdphysics_skip_variants or "
-                "usdphysics_variants."
-            )
+            keys = "max_variants", "skip_variants", "variants"
+            most, skip, mode = (option(self._options.front_end, key) for key in keys)
+            cure = f"Raise {most}, or try fewer with {skip} or {mode}."
             return Scan(authored._replace(problems=[*problems, Problem(self._file, cause, cure)]))
         return Scan(
             authored=authored._replace(problems=problems),
@@ -157,7 +157,8 @@ class _StageReader:
             facts = read_stage(view, self._request.facts)
         except TooMany as error:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"
-            problems.append(Problem(self._file, cause, "Raise usdphysics_max_objects."))
+            cure = f"Raise {option(self._options.front_end, 'max_objects')}."
+            problems.append(Problem(self._file, cause, cure))
             return Stage(readable=False, problems=problems), []
         sets, prims_with_sets = self._find_sets(stage)
         is_whole = all(problem.only_warns for problem in problems)

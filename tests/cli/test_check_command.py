@@ -13,7 +13,7 @@ import pytest
 
 from pytest_usdphysics.cli import main
 
-from stages import LOOSE, PAIR, SOUND, doubling, joint, layer, pose, prim, referring, robot
+from stages import LOOSE, PAIR, SOUND, body, doubling, joint, layer, pose, prim, referring, robot
 
 COMMAND = [sys.executable, "-m", "pytest_usdphysics"]
 ONE_RULE = "--rules=nested-body"
@@ -84,10 +84,41 @@ def test_a_fault_is_told_once_by_the_asset_that_has_it(repo, command):
         repo.write(f"a{number}.usda", referring("./robot.usda"))
     code, text = command(".", ONE_RULE, "--summary=page.md")
     assert code == 1
-    assert re.findall(r"FAILED (\S+)::", text) == ["robot.usda", "other.usda"]
+    assert re.findall(r"FAILED (\S+)::", text) == ["other.usda", "robot.usda"]
     assert all(f"a{number}.usda" in text for number in range(15))
-    assert "17 failed, 17 passed (2 causes)" in text
+    assert "17 failed, 17 passed (2 faults)" in text
     assert (repo.path / "page.md").read_text().count("No joint connects") == 2
+
+
+def test_one_slip_on_many_links_is_one_entry_that_lists_them(repo, command):
+    links = (body(f"Link{number}", "float physics:mass = 1") for number in range(12))
+    repo.write("robot.usda", layer(prim("Robot", *links)))
+    code, text = command(".", "--rules=mass", "--summary=page.md", "--html=page.html")
+    assert (code, text.count("FAILED")) == (1, 1)
+    assert re.search(r"\n +/Robot/Link11  robot.usda:\d+\n", text)
+    for report in ("page.md", "page.html"):
+        page = (repo.path / report).read_text(encoding="utf-8")
+        assert "The same goes for 11 more" in page
+        assert "/Robot/Link11" in page
+    assert "1 fault in 1 asset" in page
+    assert command(".", "--rules=mass", "-v")[1].count("FAILED") == 12
+
+
+def test_listed_prims_keep_their_own_figures(repo, command):
+    links = [body("Base"), body("A", pose((1, 0, 0))), body("B", pose((2, 0, 0)))]
+    joints = [joint("/Robot/Base", f"/Robot/{name}", name=f"To{name}") for name in "AB"]
+    repo.write("robot.usda", layer(prim("Robot", *links, *joints)))
+    _, text = command(".", "--rules=joint-frames")
+    assert text.count("FAILED") == 1
+    assert re.search(r"1 more:\n.*/Robot/ToB.* 2,?000", text)
+
+
+def test_one_moved_frame_is_one_fault_whichever_rules_see_it(example, command):
+    physics = example.path / "assets/arm/payloads/physics.usda"
+    physics.write_text(physics.read_text().replace("Pos0 = (0, 0, 0.4)", "Pos0 = (0, 0, 0.45)"))
+    _, text = command("assets/arm/arm.usda", "--source=assets/arm/arm.urdf")
+    assert re.findall(r"FAILED \S+::(\S+)", text) == ["joint-frames[/Arm/Joints/Elbow]"]
+    assert "source[/Arm/Joints/Elbow]: " in text
 
 
 def test_the_suggested_waivers_are_flags_that_work(repo, command):

@@ -20,7 +20,7 @@ def test_each_key_is_decided_alone_cold_and_from_the_cache(repo, xdist):
     for folder in ("a", "a/coarse", "a/silent", "ab"):
         repo.write(f"{folder}/r.usda", OFF_BY_3_MM)
     for _ in ("cold", "warm"):
-        result = repo.run(*xdist, workers=1)
+        result = repo.run("-v", *xdist, workers=1)
         assert result.failed == [f"a/r.usda::{FRAMES}", f"a/silent/r.usda::{FRAMES}"]
         assert result.outcomes[f"a/coarse/r.usda::{FRAMES}"] == "passed"
         assert f"ab/r.usda::{FRAMES}" not in result.outcomes
@@ -118,7 +118,7 @@ def test_for_each_key_the_nearest_conftest_beats_a_farther_one(repo, start):
     repo.write("a/conftest.py", hook.format({"tolerance_mm": 4, "engine": "newton"}))
     repo.write("a/b/conftest.py", hook.format({"tolerance_mm": 5}))
     repo.write("a/b/robot.usda", SOUND)
-    text = repo.run(start).text
+    text = repo.run(start, "-v").text
     assert "Tolerance in mm: 5 (from a/b/conftest.py)" in text
     assert "Engine: newton (from a/conftest.py)" in text
     assert "Steps per second: 60 (from conftest.py)" in text

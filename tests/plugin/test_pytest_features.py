@@ -134,7 +134,7 @@ def test_junit_has_a_case_per_pair_with_properties(repo, xdist):
 def test_the_summary_says_what_was_covered(repo, xdist):
     repo.write("empty.usda", "")
     repo.write("loose.usda", LOOSE)
-    text = repo.check(SOUND, *xdist).text
+    text = repo.check(SOUND, "-v", *xdist).text
     assert "3 files: 4 rigid bodies, 1 joint, 2 nested pairs\n1 file could not be checked" in text
     assert "Joint types: any (from the default)" in text
 

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
+from pytest_usdphysics.model.settings import Settings
+from pytest_usdphysics.reports.faults import Failure, faults_of
 from pytest_usdphysics.reports.html import page
 from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO
-from pytest_usdphysics.reports.summary import TestRecord as Record
-from pytest_usdphysics.reports.summary import summarise_run
+from pytest_usdphysics.reports.summary import RunSummary
 
-from stages import LOOSE, SOUND, referring
+from stages import LOOSE, SOUND, body, layer, pose, prim, referring
 
 
 def report(repo, *arguments):
@@ -32,7 +33,15 @@ def test_one_cause_is_told_once_with_its_assets(repo):
     text = report(repo)
     assert "1 fault in 4 assets" in text
     assert text.count('class="cause"') == 1
-    assert "It also fails 3 tests in 3 assets" in text
+    assert "It also fails 3 tests where" in text
+
+
+def test_every_link_that_has_a_fault_is_marked_under_one_number(repo):
+    links = [body(f"L{n}", pose((3 * n, 0, 0)), "float physics:mass = 1") for n in range(17)]
+    repo.write("robot.usda", layer(prim("Robot", *links, body("Sound"))))
+    side = re.search(r'"Side view">.*?</svg>', report(repo, "--usdphysics-rules=mass"))[0]
+    (hatched,) = re.findall(r'class="fault" d="(.*?)"', side)
+    assert (hatched.count("z"), side.count('class="number"')) == (17, 1)
 
 
 def test_sound_assets_are_drawn_only_in_a_small_run(repo, xdist):
@@ -57,8 +66,8 @@ def test_a_run_that_is_red_for_another_reason_does_not_look_green(repo):
 
 
 def test_it_says_what_it_leaves_out():
-    tests = [Record(f"{n}.usda", "load", "failed", ["Bad"], "x" * 10**5) for n in range(5000)]
-    text = page.render(summarise_run(tests, {}, []))
+    tests = [Failure(["Bad"], "x" * 10**5, asset=f"{n}.usda", test="load") for n in range(5000)]
+    text = page.render(RunSummary(Settings(), {}, 5000, faults=faults_of(tests)))
     assert "5,000 faults in 5,000 assets" in text
     assert "Left out: 4,000 faults" in text
     assert len(text) < 8_000_000

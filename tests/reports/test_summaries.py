@@ -2,7 +2,7 @@
 
 import re
 
-from stages import LOOSE, SOUND, joint, layer, pose, prim, referring, robot
+from stages import LOOSE, SOUND, body, joint, layer, pose, prim, referring, robot
 
 ERROR = "-Werror::pytest_usdphysics.UsdPhysicsWarning"
 
@@ -18,10 +18,10 @@ def test_the_block_of_waivers_makes_the_run_green_and_short(repo, xdist):
     block = re.search(r"usdphysics_allow_missing =\n(    .*\n)+", repo.run(*xdist).text)[0]
     repo.write("pytest.ini", f"[pytest]\n{block}")
     result = repo.run("-q", "--usdphysics-summary=page.md", *xdist)
-    assert (result.code, len(result.warnings)) == (0, 1)
-    assert len(result.text.splitlines()) < 20
+    assert (result.code, result.warnings) == (0, [])
+    assert len(result.text.splitlines()) < 10
     assert "12 missing paths waived in 12 assets" in result.text
-    assert (repo.path / "page.md").read_text().count("| load |") == 12
+    assert (repo.path / "page.md").read_text().count("| ./absent") == 12
 
 
 def test_the_block_keeps_the_waivers_that_are_there(repo):
@@ -34,7 +34,24 @@ def test_a_waiver_s_warning_that_is_an_error_fails_each_load(repo):
     lacking(repo, 2)
     repo.ini(allow_missing="./absent*")
     assert repo.run(ERROR).failed == ["r0.usda::load", "r1.usda::load"]
-    assert repo.run(ERROR.replace("error", "ignore")).warnings == []
+
+
+def test_a_green_run_gives_the_settings_only_if_asked(repo):
+    repo.ini(rules="strict", engine="physx")
+    repo.write("robot.usda", layer(prim("Robot")))
+    assert "Engine" not in repo.run().text
+    assert "Engine: physx (from usdphysics_engine in pytest.ini)" in repo.run("-v").text
+
+
+def test_deep_paths_keep_what_tells_two_robots_apart(repo):
+    chain = body("Arm", body("Hand"))
+    for level in range(12):
+        chain = prim(f"a_long_assembly_{level}", chain)
+    cell = prim("Cell", prim("Left", chain), prim("Right", chain))
+    result = repo.check(layer(prim("Robot", prim("Factory", prim("Line", cell)))))
+    left, right = (result.messages[test].splitlines()[0] for test in result.failed)
+    assert "/.../" in left
+    assert ("/Left/" in left, "/Right/" in right) == (True, True)
 
 
 def test_checked_nothing_is_said_only_if_no_rule_checked_anything(repo):

@@ -66,10 +66,13 @@ def test_the_summary_of_a_red_run_never_looks_green(repo):
 def test_the_summary_stays_within_githubs_limits(repo):
     for number in range(25):
         repo.write(f"loose{number}.usda", LOOSE)
+    for number in range(200):
+        repo.write(f"cut{number}.usda", "#usda 1.0\ndef {")
     repo.write("big.usda", robot(arm=[body(f"B{number}") for number in range(600)]))
     repo.run("--usdphysics-summary=page.md", "--tb=no")
     text = (repo.path / "page.md").read_text()
-    assert "Left out: 426 failures" in text
+    assert text.partition("<details>")[0].count(".usda |") == 200
+    assert " rows. See the log." in text
     assert "Left out: 6 diagrams" in text
     assert max(diagram.count(".->") for diagram in text.split("```mermaid")) < 500
     nearly_full = repo.write("full.md", "x" * (2**20 - 3000))

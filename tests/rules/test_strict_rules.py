@@ -432,8 +432,8 @@ def test_the_summary_leads_to_strict_and_to_the_engines(repo, xdist):
     assert "add --usdphysics-rules=strict" in repo.check(text, *xdist).text
     result = repo.run("--usdphysics-rules=strict", *xdist)
     assert result.code == 0
-    assert "1 fault that only PhysX minds: to see it, add --usdphysics-engine=physx" in result.text
-    assert "1 fault that only Newton minds" in result.text
+    assert "more fault affects only PhysX. To see it, add --usdphysics-engine=physx" in result.text
+    assert "1 more fault affects only Newton" in result.text
     result = repo.run("--usdphysics-rules=strict", "--usdphysics-engine=physx", "--usdphysics-tree")
     assert result.failed == ["mass[/Robot/D]"]
     assert "only PhysX" not in result.text

@@ -163,7 +163,7 @@ def test_what_is_missing_fails_until_the_printed_waiver_is_added(repo, reference
     repo.write("pytest.ini", f"[pytest]\n{message.splitlines()[-1].strip()}\n")
     waived = repo.run("robot.usda")
     assert waived.failed == [PAIR]
-    assert "usdphysics_allow_missing permits" in waived.warnings[0]
+    assert "1 missing path waived" in waived.text
 
 
 def test_a_waiver_covers_neither_other_files_nor_damage(repo):
@@ -189,8 +189,8 @@ def test_the_suggested_waiver_is_for_its_asset_alone_and_shows_everywhere(repo, 
     assert "1 missing path waived in 1 asset, and not checked: ./meshes.usd" in result.text
     assert 'name="waived" value="./meshes.usd"' in (repo.path / "junit.xml").read_text()
     page = (repo.path / "page.md").read_text()
-    assert "1 missing path waived\n" in page
-    assert "| a b/one.usda | load | ./meshes.usd |" in page
+    assert "1 missing path waived in 1 asset" in page
+    assert "| a b/one.usda | ./meshes.usd |" in page
     repo.ini(allow_missing="*.usda::meshes.*")
     assert repo.run().code == 0
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from ...model.checks import Check, EndPoses, LooseBodies
 from ...model.constraints import locked_axes
-from ...model.mechanism import Mechanism
 from ...model.paths import is_within, name_of, nearest, parent_of
 from ...text import count, some
 from .scene import Array, Scene, Solid, centre_of, is_finite, matrix_of, size_of
 
 # What is further away than this many times the robot's size would shrink the robot to a dot.
 _REACH = 2.5
+_LEAST_MOVE = 0.01  # of the robot's size; a body that moved less would only blur its own outline
+_MOST_IN_DETAIL = 20  # of one fault's prims. The others are only hatched or circled.
 
 
 class Arrow(NamedTuple):
@@ -36,53 +37,84 @@ class Mark(NamedTuple):
     frames: Sequence[Array] = ()
     rings: Sequence[Array] = ()  # around joints, and prims without a shape
     centre_of_mass: Array | None = None
+    is_end_pose: bool = False
 
     @property
     def points(self) -> Array:
         solids = (solid.points for solid in (*self.hatched, *self.ghosts))
         return np.vstack([self.target, *solids, *self.rings, *(self.arrow or ())[:2]])
 
+    def within(self, bodies: Sequence[str], most: int) -> Mark:
+        """Keep what lies on these bodies, and at most so many of each kind of shape."""
+        kept = {*bodies, ""}
+        return self._replace(
+            bodies=[body for body in self.bodies if body in kept],
+            hatched=[solid for solid in self.hatched if solid.outline.body in kept][:most],
+            ghosts=[solid for solid in self.ghosts if solid.outline.body in kept][:most],
+            rings=sorted(self.rings, key=lambda ring: math.dist(ring, self.target))[:most],
+        )
+
 
 class Marker:
-    def __init__(self, scene: Scene, mechanism: Mechanism) -> None:
-        self._scene, self._mechanism = scene, mechanism
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._mechanism = scene, scene.mechanism
 
-    def mark(self, check: Check) -> Mark | None:
-        """Return None for a fault that lies in no one place of the picture."""
-        kinds = (self._end_pose, self._loose, self._frames, self._centre_of_mass, self._prim)
-        return next(filter(None, (kind(check) for kind in kinds)), None)
+    def mark(self, checks: Sequence[Check]) -> Mark | None:
+        """Mark all the prims that have one fault. Return None if it lies in no one place."""
+        plain = (self._loose, self._prim)
+        detailed = (self._loose, self._frames, self._centre_of_mass, self._prim)
+        marks: dict[str, Mark] = {}  # by subject, as several rules may fail on one
+        for check in checks:
+            kinds = detailed if len(marks) < _MOST_IN_DETAIL else plain
+            found = (kind(check) for kind in (kinds if marks else (self._end_pose, *kinds)))
+            if check.id.subject not in marks and (mark := next(filter(None, found), None)):
+                marks[check.id.subject] = mark
+        if not marks:
+            return None
+        first, *_ = every = list(marks.values())
+        more = sum(subject.startswith("/") for subject in list(marks)[1:])
+        return first._replace(
+            words=first.words + (f" The same fault is marked on {more:,} more." if more else ""),
+            bodies=list(dict.fromkeys(body for mark in every for body in mark.bodies)),
+            hatched=list({id(s): s for mark in every for s in mark.hatched}.values()),
+            ghosts=[solid for mark in every for solid in mark.ghosts],
+            rings=[ring for mark in every for ring in mark.rings],
+        )
 
     def _end_pose(self, check: Check) -> Mark | None:
         scene = self._scene
         end_poses = check.detail.poses if isinstance(check.detail, EndPoses) else {}
-        bodies = [body for body in end_poses if body in scene.poses]
-        if not bodies:
+        if not (bodies := [body for body in end_poses if body in scene.poses]):
             return None
-        reach, lost = self._reach(bodies), []
+        size, lost = size_of(scene.points_of(bodies)), []
+        reach = _REACH * size or math.inf
         ghosts: list[Solid] = []
         moves: list[tuple[float, str, Array, Array]] = []
         for body in bodies:
             pose = end_poses[body]
             motion = matrix_of(pose[:3], pose[3:]) @ np.linalg.inv(scene.poses[body])
-            if not is_finite(motion):
+            before = scene.points_of([body])
+            after = before @ motion[:3, :3].T + motion[:3, 3]
+            if not is_finite(after):
                 lost.append(body)
-                continue
-            start = centre_of(scene.points_of([body]))
-            end = motion[:3, :3] @ start + motion[:3, 3]
-            moves.append((math.dist(start, end), body, start, end))
-            if math.dist(start, end) <= reach:
-                ghosts += (solid.moved(motion) for solid in scene.solids_of([body]))
-        words = ["The dashed outline is the pose that the engine ended in."] if ghosts else []
+            elif np.abs(after - before).max() > _LEAST_MOVE * size:
+                start, end = centre_of(before), centre_of(after)
+                moves.append((math.dist(start, end), body, start, end))
+                if math.dist(start, end) <= reach:
+                    ghosts += (solid.moved(motion) for solid in scene.solids_of([body]))
+        words = ["The dashed outline shows where the engine left what moved."] if ghosts else []
         if lost:
             words.append(f"The engine gave no finite pose for {_names(lost)}.")
         if not moves:
-            return self._hatched(" ".join(words), lost)
+            return self._hatched(" ".join(words), lost) if lost else None
         _, body, start, end = max(moves, key=lambda move: move[0])
         arrow = self._arrow(start, end, reach)
         words.append(f"{name_of(body)} moved furthest: {arrow.label}.")
         mark = self._prim(check) or self._hatched("", lost or [body])
         text = " ".join([mark.words, *words]).strip()
-        return mark._replace(words=text, bodies=bodies, ghosts=ghosts, arrow=arrow)
+        return mark._replace(
+            words=text, bodies=bodies, ghosts=ghosts, arrow=arrow, is_end_pose=True
+        )
 
     def _loose(self, check: Check) -> Mark | None:
         paths = check.detail.paths if isinstance(check.detail, LooseBodies) else ()

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from ...text import count
-from ..summary import RunSummary, TestRecord
-from .markup import badge, escaped
+from ..faults import Fault, others
+from . import badge, escaped
 from .pictures import DRAW_ALL_UP_TO, MOST_ASSETS, Picture
 
-MOST_CAUSES = 1000  # that are told in full
+if TYPE_CHECKING:
+    from ..summary import RunSummary
+
+MOST_FAULTS = 1000  # that are told in full
 MOST_ROWS = 1000  # of a table
 MOST_PICTURE_BYTES = 20_000_000
 _MOST_IN_CONTENTS = 50
-_MOST_NAMES = 50  # of the other tests that one cause fails
+_MOST_NAMES = 100  # of the other tests that one fault fails
 _LONGEST_MESSAGE = 6000
 _OPEN_MESSAGES = 3  # of one asset; the others are folded
-
-Failure = Sequence[TestRecord]  # the tests that fail for one cause
 
 _KEY = {
     "a link's colliders": '<path class="solid" d="M-20 -14h40v28h-40z"/>',
@@ -31,30 +33,25 @@ _KEY = {
 
 
 def render(run: RunSummary) -> str:
-    by_asset: dict[str, list[Failure]] = {}
-    for failure in run.failures[:MOST_CAUSES]:
-        by_asset.setdefault(failure[0].asset, []).append(failure)
-    failing = {test.asset for failure in run.failures for test in failure}
-    others = [name for name in run.assets if name not in by_asset]
-    others = others if len(run.assets) <= DRAW_ALL_UP_TO else []
-    pictures = _pictures_that_fit(run, [*by_asset, *others])
+    by_asset: dict[str, list[Fault]] = {}
+    for fault in run.faults[:MOST_FAULTS]:
+        by_asset.setdefault(fault.first.asset, []).append(fault)
+    failing, is_small = _failing_assets(run), len(run.assets) <= DRAW_ALL_UP_TO
+    rest = [name for name in run.assets if is_small and name not in by_asset]
+    pictures = _pictures_that_fit(run, [*by_asset, *rest])
     undrawn = sum(name not in pictures for name in by_asset if _has_bodies(run, name))
     sections = [
         *_head(run),
         *_contents(by_asset),
         *(_key() if pictures else ()),
         *(
-            _failing_asset(number, name, failures, pictures.get(name, ()))
-            for number, (name, failures) in enumerate(by_asset.items())
+            _failing_asset(number, name, faults, pictures.get(name, ()))
+            for number, (name, faults) in enumerate(by_asset.items())
         ),
-        *(
-            _other_asset(name, pictures[name], name in failing)
-            for name in others
-            if name in pictures
-        ),
+        *(_other_asset(name, pictures[name], name in failing) for name in rest if name in pictures),
         _coverage(run),
-        *_table("Known failures", [(t.asset, t.test, *t.headlines[:1]) for t in run.known]),
-        *_table("Missing, waived and not checked", _waived(run)),
+        *_table(f"Known failures: {len(run.known):,}", run.known),
+        *_table(run.waived(most_named=0), _waived(run)),
         _limits(run, undrawn),
     ]
     here = files(__package__)
@@ -70,37 +67,42 @@ def render(run: RunSummary) -> str:
     )
 
 
+def _failing_assets(run: RunSummary) -> set[str]:
+    return {failure.asset for fault in run.faults for failure in fault.failures}
+
+
 def _verdict(run: RunSummary) -> str:
-    if run.failures:
-        assets = {test.asset for failure in run.failures for test in failure}
-        return f"{count(len(run.failures), 'fault')} in {count(len(assets), 'asset')}"
-    if run.failed_otherwise:
+    if run.faults:
+        return f"{count(len(run.faults), 'fault')} in {count(len(_failing_assets(run)), 'asset')}"
+    if run.other_failure:
         return "the run failed"
     return "no faults found" if run.outcomes else "no tests ran"
 
 
 def _head(run: RunSummary) -> Iterator[str]:
-    is_red = run.failures or run.failed_otherwise or not run.outcomes
+    is_red = run.faults or run.other_failure or not run.outcomes
     style, sign = ("failed", "✗") if is_red else ("passed", "✓")
     yield f'<h1>USD physics: <span class="{style}">{sign} {_verdict(run)}</span></h1>'
-    totals = (f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in run.outcomes.items())
+    totals = (
+        f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in sorted(run.outcomes.items())
+    )
     yield f'<ul class="totals">{"".join(totals)}</ul>'
-    for line in run.coverage[:1]:
+    for line in list(run.coverage())[:1]:
         yield f'<p class="note">{escaped(line)}. <a href="#coverage">What was checked</a></p>'
 
 
 def _coverage(run: RunSummary) -> str:
-    lines = "".join(f"<li>{escaped(line)}</li>" for line in run.coverage)
+    lines = "".join(f"<li>{escaped(line)}</li>" for line in (*run.coverage(), *run.settings_used()))
     heading = "<h2>What was checked, and what was not</h2>"
     return f'<section class="card" id="coverage">{heading}<ul class="note">{lines}</ul></section>'
 
 
-def _contents(by_asset: Mapping[str, Sequence[Failure]]) -> Iterator[str]:
+def _contents(by_asset: Mapping[str, Sequence[Fault]]) -> Iterator[str]:
     if len(by_asset) < 2:
         return
     yield '<nav class="card"><h2>Where the faults are</h2><ol>'
-    for number, (name, failures) in enumerate(list(by_asset.items())[:_MOST_IN_CONTENTS]):
-        rules = dict.fromkeys(failure[0].test.partition("[")[0] for failure in failures)
+    for number, (name, faults) in enumerate(list(by_asset.items())[:_MOST_IN_CONTENTS]):
+        rules = dict.fromkeys(fault.first.test.partition("[")[0] for fault in faults)
         link = f'<a href="#asset{number}">{escaped(name)}</a>'
         yield f'<li>{link} <span class="note">{escaped(", ".join(rules))}</span></li>'
     more = len(by_asset) - _MOST_IN_CONTENTS
@@ -131,44 +133,38 @@ def _pictures_that_fit(run: RunSummary, names: Sequence[str]) -> dict[str, list[
 
 
 def _failing_asset(
-    number: int, name: str, failures: Sequence[Failure], pictures: Sequence[Picture]
+    number: int, name: str, faults: Sequence[Fault], pictures: Sequence[Picture]
 ) -> str:
-    marked = [test for picture in pictures for test in picture.tests]
-    marks = {test: mark for mark, test in enumerate(marked, start=1)}
-    in_order = sorted(failures, key=lambda failure: marks.get(failure[0].test, len(marks) + 1))
-    causes = (
-        _cause(failure, marks.get(failure[0].test), is_open=index < _OPEN_MESSAGES)
-        for index, failure in enumerate(in_order)
+    marks = {test: mark for picture in pictures for test, mark in picture.numbers.items()}
+    in_order = sorted(faults, key=lambda fault: marks.get(fault.first.test, len(marks) + 1))
+    told = (
+        _fault(fault, marks.get(fault.first.test), is_open=index < _OPEN_MESSAGES)
+        for index, fault in enumerate(in_order)
     )
     return (
         f'<section class="card" id="asset{number}"><h2><span class="failed">✗</span> '
-        f"{escaped(name)}</h2>{''.join(p.html for p in pictures)}{''.join(causes)}</section>"
+        f"{escaped(name)}</h2>{''.join(p.html for p in pictures)}{''.join(told)}</section>"
     )
 
 
-def _cause(failure: Failure, mark: int | None, *, is_open: bool) -> str:
-    first, *others = failure
+def _fault(fault: Fault, mark: int | None, *, is_open: bool) -> str:
+    first, details = fault.first, f"<details{' open' if is_open else ''}>"
     headline = first.headlines[0] if first.headlines else first.test
     message = first.message.removeprefix(headline).strip("\n")
     html = (
         f'<div class="cause"><h4>{badge(mark) if mark else ""}{escaped(headline)}</h4>'
-        f"<details{' open' if is_open else ''}><summary><code>{escaped(first.test)}</code>"
-        f"</summary><pre>{escaped(message, _LONGEST_MESSAGE)}</pre></details>"
+        f"{details}<summary><code>{escaped(first.test)}</code></summary>"
+        f"<pre>{escaped(message, _LONGEST_MESSAGE)}</pre></details>"
     )
-    if others:
-        names = [f"{test.asset}::{test.test}" for test in others[:_MOST_NAMES]]
-        names += [f"... and {len(others) - _MOST_NAMES:,} more"] * (len(others) > _MOST_NAMES)
-        assets = count(len({test.asset for test in others}), "asset")
-        html += (
-            f"<details><summary>It also fails {count(len(others), 'test')} in {assets}</summary>"
-            f"<pre>{'<br>'.join(map(escaped, names))}</pre></details>"
-        )
+    for heading, lines in others(fault, _MOST_NAMES):
+        listed = "<br>".join(map(escaped, lines))
+        html += f"{details}<summary>{heading}</summary><pre>{listed}</pre></details>"
     return f"{html}</div>"
 
 
 def _other_asset(name: str, pictures: Sequence[Picture], fails: bool) -> str:
     sign = '<span class="failed">✗</span> ' if fails else ""
-    note = "It fails for a cause that is told above." if fails else "No new fault was found."
+    note = "It fails for a fault that is told above." if fails else "No new fault was found."
     return (
         f'<section class="card"><h2>{sign}{escaped(name)}</h2><p class="note">{note}</p>'
         f"{''.join(picture.html for picture in pictures)}</section>"
@@ -182,7 +178,7 @@ def _waived(run: RunSummary) -> list[Sequence[str]]:
 def _table(title: str, rows: Sequence[Sequence[str]]) -> Iterator[str]:
     if not rows:
         return
-    yield f'<details class="card"><summary>{title}: {len(rows):,}</summary><table>'
+    yield f'<details class="card"><summary>{title}</summary><table>'
     for row in rows[:MOST_ROWS]:
         yield f"<tr>{''.join(f'<td>{escaped(cell)}</td>' for cell in row)}</tr>"
     more = len(rows) - MOST_ROWS
@@ -193,11 +189,11 @@ def _table(title: str, rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _limits(run: RunSummary, undrawn: int) -> str:
     left_out = [f"the pictures of {count(undrawn, 'failing asset')}"] * bool(undrawn)
-    if (causes := len(run.failures) - MOST_CAUSES) > 0:
-        left_out.insert(0, count(causes, "fault"))
+    if (faults := len(run.faults) - MOST_FAULTS) > 0:
+        left_out.insert(0, count(faults, "fault"))
     said = f"<p><b>Left out: {' and '.join(left_out)}.</b> See the log.</p>" if left_out else ""
     return (
-        f'<footer>{said}<p class="note">This page tells up to {MOST_CAUSES:,} faults, and draws up '
+        f'<footer>{said}<p class="note">This page tells up to {MOST_FAULTS:,} faults, and draws up '
         f"to {MOST_ASSETS} failing assets. Sound assets are drawn in a run of up to "
         f"{DRAW_ALL_UP_TO}. A mesh is drawn as a few convex pieces.</p></footer>"
     )

@@ -3,94 +3,101 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Container, Iterator, Sequence
+import math
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...model.checks import Check, EndPoses
-from ...model.facts import Stage
-from ...model.mechanism import Mechanism
+from ...model.checks import Check
 from ...model.report import AssetReport
-from ...text import count
-from .framing import content_of, views_of
+from ...text import count, printable
+from ..faults import Fault, failure_of, faults_of
+from . import badge, escaped
 from .marks import Mark, Marker
-from .markup import badge, escaped
-from .scene import Scene
+from .scene import Array, PlacedJoint, Scene, centre_of, size_of
+from .views import CAMERAS, MARGIN, MOST_NUMBERS, WIDTH, Content, View
 
 FACTS = ("outlines", "frames", "frames_on_bodies", "motions")
 DRAW_ALL_UP_TO = 20  # assets in a run; a larger run draws only those that fail
 MOST_ASSETS = 200  # that are drawn in one run
-MOST_PICTURES = 4  # of one asset
-MOST_MARKS = 9  # in one picture
-_MOST_TRIES = 100  # failures for which a mark is sought; some lie in no one place
+_MOST_PICTURES = 4  # of one asset
+_MOST_BODIES, _MOST_SHAPES = 300, 500  # in one picture
+_LOWEST, _TALLEST = 520, 900  # a view's height, in SVG units
 
 
 class Picture(NamedTuple):
-    """Plain strings, which xdist can carry from a worker."""
+    """Plain values, which xdist can carry from a worker."""
 
-    tag: str  # the selection of variants; "" for the authored one
     html: str  # a <figure>, which needs the page's styles and symbols
-    # The names of the checks that it marks. Their numbers run on through an asset's pictures.
-    tests: Sequence[str] = ()
+    numbers: Mapping[str, int]  # of its marks, by test. They run on through an asset's pictures.
 
 
+class _Plan(NamedTuple):
+    """What one picture shows."""
+
+    scene: Scene
+    marked: Sequence[tuple[Fault, Mark]]
+    unmarked: int = 0  # faults that lie in no one place
+
+
+@np.errstate(all="ignore")  # what turns out not to be finite is left out
 def pictures_of(report: AssetReport, unmarked: Container[str] = ()) -> list[Picture]:
     """Draw the authored selection, and each other one that fails.
 
     `unmarked` names the failed checks that the page won't show as failures, such as known ones.
     """
-    scan = report.scan
-    stages = {s.selection: s for s in (scan.authored, *scan.variant_stages()) if s.readable}
-    plans = [plan for plan in _plans(report, unmarked) if plan[0] in stages]
+    plans = list(itertools.islice(_plans(report, unmarked), _MOST_PICTURES + 1))
     pictures: list[Picture] = []
-    for index, (selection, failures) in enumerate(plans[:MOST_PICTURES], start=1):
-        notes = []
-        if index == MOST_PICTURES < len(plans):
-            notes.append(f"Left out: {count(len(plans) - index, 'more picture')} of this asset.")
-        first_number = 1 + sum(len(picture.tests) for picture in pictures)
-        with np.errstate(all="ignore"):  # what turns out not to be finite is left out
-            pictures += _picture(stages[selection], failures, first_number, notes)
+    for plan in plans[:_MOST_PICTURES]:
+        is_cut_off = len(pictures) + 1 == _MOST_PICTURES < len(plans)
+        notes = ["Further pictures of this asset are left out."] if is_cut_off else []
+        last_number = max((n for each in pictures for n in each.numbers.values()), default=0)
+        pictures.append(_picture(plan, last_number + 1, notes))
     return pictures
 
 
-def _plans(
-    report: AssetReport, unmarked: Container[str]
-) -> Iterator[tuple[tuple[str, ...], list[Check]]]:
-    """Yield what each picture shows. Two end poses in one picture could not be told apart."""
+def _plans(report: AssetReport, unmarked: Container[str]) -> Iterator[_Plan]:
+    stages = {s.selection: s for s in (report.scan.authored, *report.scan.variant_stages())}
     for selection in report.selections:
-        failures = [
-            check
+        failed: dict[str, Check] = {
+            printable(check.id.name): check
             for check in (selection.load, *selection.checks_to_test)
             if check.verdict == "fail" and check.id.name not in unmarked
-        ]
-        choices = selection.stage.selection
-        static = [check for check in failures if not isinstance(check.detail, EndPoses)]
-        if static or not (failures or choices):
-            yield choices, static
-        yield from ((choices, [check]) for check in failures if isinstance(check.detail, EndPoses))
+        }
+        stage = stages[selection.stage.selection]
+        if not stage.readable or (stage.selection and not failed):
+            continue
+        scene = Scene(stage)
+        if not (scene.poses or scene.solids):
+            continue
+        marker = Marker(scene)
+        faults = faults_of(failure_of(report.asset, c, report.locator, "") for c in failed.values())
+        marks = [marker.mark([failed[each.test] for each in fault.failures]) for fault in faults]
+        marked = [(fault, mark) for fault, mark in zip(faults, marks, strict=True) if mark]
+        # Two end poses in one picture could not be told apart, so each gets its own.
+        still = [(fault, mark) for fault, mark in marked if not mark.is_end_pose]
+        if still or not marked:
+            yield _Plan(scene, still, len(faults) - len(marked))
+        yield from (_Plan(scene, [(fault, mark)]) for fault, mark in marked if mark.is_end_pose)
 
 
-def _picture(
-    stage: Stage, failures: list[Check], first_number: int, notes: list[str]
-) -> list[Picture]:
-    scene, mechanism = Scene(stage), Mechanism(stage)
-    if not (scene.poses or scene.solids):
-        return []
-    marker, tried = Marker(scene, mechanism), _each_rule_in_turn(failures)[:_MOST_TRIES]
-    found = ((check, mark) for check in tried if (mark := marker.mark(check)))
-    marked = dict(enumerate(itertools.islice(found, MOST_MARKS), start=first_number))
-    if unmarked := len(failures) - len(marked):
-        notes.append(f"{count(unmarked, 'failure has', 'failures have')} no mark here.")
-    content = content_of(scene, {number: mark for number, (_, mark) in marked.items()}, notes)
-    views = views_of(scene, mechanism, content, notes)
-    if stage.outlines.is_partial:
+def _picture(plan: _Plan, first_number: int, notes: list[str]) -> Picture:
+    scene, marked = plan.scene, dict(enumerate(plan.marked, start=first_number))
+    numbered = dict(list(marked.items())[:MOST_NUMBERS])
+    if more := len(marked) - len(numbered):
+        notes.append(f"{count(more, 'more fault is', 'more faults are')} marked without a number.")
+    if plan.unmarked:
+        notes.append(f"{count(plan.unmarked, 'fault lies', 'faults lie')} in no one place.")
+    content = _content(scene, {number: mark for number, (_, mark) in marked.items()}, notes)
+    views = _views(scene, content, notes)
+    if scene.stage.outlines.is_partial:
         notes.append("The stage is too large to draw whole, so some of its shapes are left out.")
     if scene.has_unplaced:
         notes.append("Left out: bodies or joint frames whose place is not a finite number.")
-    tag = "+".join(stage.selection)
+    tag = "+".join(scene.stage.selection)
     heading = f'<p class="variant">With the variants <code>{escaped(tag)}</code></p>' if tag else ""
-    legend = "".join(_legend_entry(number, *pair) for number, pair in marked.items())
+    legend = "".join(_legend_entry(number, *pair) for number, pair in numbered.items())
     moving = sum(placed.joint.kind != "fixed" for placed in scene.joints.values())
     totals = f"{count(len(scene.poses), 'body', 'bodies')}, {count(moving, 'moving joint')}."
     html = (
@@ -98,19 +105,92 @@ def _picture(
         f'<figcaption><ul class="legend">{legend}</ul>'
         f'<p class="note">{" ".join([totals, *notes])}</p></figcaption></figure>'
     )
-    return [Picture(tag, html, [check.id.name for check, _ in marked.values()])]
+    return Picture(html, {f.test: n for n, (fault, _) in numbered.items() for f in fault.failures})
 
 
-def _each_rule_in_turn(failures: Sequence[Check]) -> list[Check]:
-    """Order failures so that one rule's many don't use up the marks."""
-    by_rule: dict[str, list[Check]] = {}
-    for check in failures:
-        by_rule.setdefault(check.id.rule, []).append(check)
-    return [check for turn in itertools.zip_longest(*by_rule.values()) for check in turn if check]
-
-
-def _legend_entry(number: int, check: Check, mark: Mark) -> str:
+def _legend_entry(number: int, fault: Fault, mark: Mark) -> str:
     words = mark.words
     if mark.arrow and mark.arrow.is_shortened:
         words += " The dotted arrow is shortened to fit."
-    return f"<li>{badge(number)}<p><code>{escaped(check.id.rule)}</code> {escaped(words)}</p></li>"
+    return (
+        f"<li>{badge(number)}<p><code>{escaped(fault.first.rule)}</code> {escaped(words)}</p></li>"
+    )
+
+
+def _content(scene: Scene, marks: Mapping[int, Mark], notes: list[str]) -> Content:
+    """Choose what to draw. Of a crowded stage, that is what lies nearest to the first fault."""
+    bodies, solids = list(scene.poses), scene.solids
+    if len(bodies) > _MOST_BODIES or len(solids) > _MOST_SHAPES:
+        near = next((mark.target for mark in marks.values()), np.zeros(3))
+        bodies.sort(key=lambda body: math.dist(scene.poses[body][:3, 3], near))
+        bodies = bodies[:_MOST_BODIES]
+        solids = scene.solids_of([*bodies, ""])
+        solids = sorted(solids, key=lambda s: math.dist(centre_of(s.points), near))[:_MOST_SHAPES]
+        marks = {number: mark.within(bodies, _MOST_SHAPES) for number, mark in marks.items()}
+        notes.append(
+            f"Drawn: the {count(len(bodies), 'body', 'bodies')} and {count(len(solids), 'shape')} "
+            f"nearest to {'the first mark' if marks else 'the origin'}."
+        )
+    drawn = set(bodies)
+    joints = [p for p in scene.joints.values() if any(end.body in drawn for end in p.joint.ends)]
+    joints = joints[: 2 * _MOST_BODIES]
+    bare = [scene.poses[body][:3, 3] for body in bodies if not scene.solids_of([body])]
+    return Content(solids, joints, list(_bones(scene, joints)), bare, marks)
+
+
+def _bones(scene: Scene, joints: Sequence[PlacedJoint]) -> Iterator[Array]:
+    """Yield a line to each joint: from the joint that holds its body0, or that body's middle."""
+    holders = {placed.joint.end1.body: placed.position for placed in joints}
+    for placed in joints:
+        body, frame = placed.joint.end0.body, placed.frames[0]
+        if body and frame is not None:
+            if body not in holders:
+                holders[body] = centre_of(scene.points_of([body]))
+            yield np.array([holders[body], frame[:3, 3]])
+
+
+def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
+    """Return three views at one scale, and a close-up if the first mark is small in them."""
+    points, cameras = (
+        _framed(scene, content, notes),
+        CAMERAS[scene.stage.outlines.up_axis],
+    )
+    spans = (
+        np.ptp(points, axis=0) if size_of(points) > 1e-12 else np.ones(3) / scene.meters_per_unit
+    )
+    wide, tall = np.max([np.abs(camera.axes[:2]) @ spans for camera in cameras], axis=0)
+    scale = float(1 / max(wide / (WIDTH - 2 * MARGIN), tall / (_TALLEST - 2 * MARGIN)))
+    height = max(round(tall * scale) + 2 * MARGIN, _LOWEST)
+    views = [View(camera, centre_of(points), scale, height) for camera in cameras]
+    for mark in list(content.marks.values())[:1]:
+        detail = mark.points
+        if mark.frames and mark.arrow and math.dist(*mark.arrow[:2]) * scale > 0.1:
+            detail = np.array(mark.arrow[:2])
+        elif mark.rings:  # a joint has no size, but its bodies have
+            detail = np.vstack([detail, scene.points_of(mark.bodies)])
+        if 1e-3 < (size := size_of(detail) * scale) < 45:
+            camera = max(cameras, key=lambda c: np.ptp(detail @ c.axes[:2].T, axis=0).sum())
+            camera = camera._replace(title=f"{camera.title}, close up")
+            views.append(View(camera, centre_of(detail), scale * 130 / size, height))
+    return views
+
+
+def _framed(scene: Scene, content: Content, notes: list[str]) -> Array:
+    """Return the points that must be in view: the bodies, the marks, and small static shapes."""
+    marks, mechanism = content.marks.values(), scene.mechanism
+    moving = [solid.points for solid in content.solids if solid.outline.body]
+    points = np.vstack(
+        [np.empty((0, 3)), *moving, *content.bare_bodies, *(m.points for m in marks)]
+    )
+    bases = {mechanism.piece_of(body).base for mark in marks for body in mark.bodies if body}
+    robots = scene.points_of(body for base in bases for body in mechanism.piece_of(base).parents)
+    at_fault = np.vstack([robots, *(mark.points for mark in marks)])
+    if len(scene.poses) > 50 and 0 < size_of(at_fault) < size_of(points) / 6:
+        notes.append("The views show the part of the stage where the faults are.")
+        with_surroundings: Array = 2 * at_fault - centre_of(at_fault)
+        return with_surroundings
+    static = [solid.points for solid in content.solids if not solid.outline.body]
+    if len(points):  # a floor or a far wall would shrink the robot to a dot
+        most, corners = 3 * size_of(points), np.array([points.min(0), points.max(0)])
+        static = [each for each in static if size_of(np.vstack([each, corners])) <= most]
+    return np.vstack([points, *static]) if len(points) or static else np.zeros((1, 3))

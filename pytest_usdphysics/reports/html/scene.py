@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...model.facts import Joint, Stage
+from ...model.mechanism import Mechanism
 from ...model.outlines import Outline
 
 Array = NDArray[np.float64]  # a point, rows of points, or a 4 by 4 matrix
@@ -39,7 +40,7 @@ class Scene:
     """Anything that is not finite is left out, and noted in `has_unplaced`."""
 
     def __init__(self, stage: Stage) -> None:
-        self.stage, self.has_unplaced = stage, False
+        self.stage, self.mechanism, self.has_unplaced = stage, Mechanism(stage), False
         self.poses: dict[str, Array] = {}
         for body, (position, rotation) in stage.outlines.poses.items():
             if self._can_place(pose := matrix_of(position, rotation)):

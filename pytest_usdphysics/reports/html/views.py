@@ -13,6 +13,7 @@ from .marks import Arrow, Mark
 from .scene import Array, PlacedJoint, Scene, Solid
 
 WIDTH, MARGIN = 1000, 105  # SVG units; the margin holds the numbers, the scale and the axes
+MOST_NUMBERS = 14  # that the margin has room for
 _ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False) + 0.01
 _AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -120,7 +121,7 @@ class View(NamedTuple):
         places = [(x, 52) for x in range(280, WIDTH - 100, 80)]
         places += itertools.product((52, WIDTH - 52), range(130, self.height - 110, 80))
         numbers = []
-        for number, mark in marks.items():
+        for number, mark in list(marks.items())[:MOST_NUMBERS]:
             if self._shows((target := self._at(mark.target))[None]):
                 # A slanted line is not taken for a part of the robot.
                 place = min(

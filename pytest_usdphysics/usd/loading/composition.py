@@ -14,7 +14,7 @@ from pxr import Ar, Sdf, Usd
 
 from ...files import ignores_case, other_spelling, outer_file, relative
 from ...model.facts import Problem
-from ...text import closest, printable, shown, some
+from ...text import closest, option, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
 from .layers import URL, Dependency, Layers, file_of, is_bare, path_of, without_arguments
@@ -134,7 +134,8 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
         if problem.cause.startswith(damage.MISSING) and re.match(r"/|[A-Za-z]:/", authored):
             problem = problem._replace(file=authored)
         elif problem.cause == damage.MISSING and is_bare(authored):
-            cure = "Add the file, correct the path, or add its folder to usdphysics_search_path."
+            search_path = option(layers.front_end, "search_path")
+            cure = f"Add the file, correct the path, or add its folder to {search_path}."
             problem = problem._replace(cure=cure)
     line = layers.line_of(user, f"@{authored}@")
     return problem._replace(used_by=layers.name_of(user), used_at=line)

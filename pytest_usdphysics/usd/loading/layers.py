@@ -32,7 +32,7 @@ class Layers:
     """Follows an asset's layers through every variant selection that is tried."""
 
     def __init__(self, asset: str, options: ScanOptions) -> None:
-        self.asset, self.root = asset, options.root
+        self.asset, self.root, self.front_end = asset, options.root, options.front_end
         self.inputs = InputTracker(asset, options)
         self.dependencies: list[Dependency] = []
         self.composed: set[str] = set()  # the names of all that any selection has used
