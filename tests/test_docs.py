@@ -22,7 +22,11 @@ from stages import SOUND, layer, prim
 PROJECT = Path(__file__).parents[1]
 PAGES = {
     path: path.read_text(encoding="utf-8")
-    for path in [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+    for path in [
+        PROJECT / "README.md",
+        PROJECT / "CHANGELOG.md",
+        *sorted((PROJECT / "docs").glob("*.md")),
+    ]
 }
 TESTED_APART = ("adopting", "simulate")  # below, and in tests/engines
 SOURCE = """<robot><link name="Base"/><link name="Arm"/><joint name="Elbow" type="revolute">
