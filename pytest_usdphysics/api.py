@@ -25,7 +25,9 @@ from .model.settings import Settings, keys_of
 from .reports.messages import Result, result_of
 from .rules.load import check_load
 from .rules.shared.asset import Run
+from .scanning.cache import Cache
 from .scanning.layout import Layout
+from .scanning.pool import Pool
 from .scanning.reader import Job, read_file
 from .text import printable, some
 
@@ -35,9 +37,7 @@ if TYPE_CHECKING:
     from .sources.model import Robot
 
 
-def check(
-    asset: str | os.PathLike[str] | Usd.Stage | None = None, /, **settings: object
-) -> list[Result]:
+def check(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object) -> list[Result]:
     """Check a USD file with its variants, or a stage as it is now.
 
     The stage and its layers stay as they were. Files are named from the working directory.
@@ -45,19 +45,18 @@ def check(
     :param settings: Ini keys without their ``usdphysics_``, such as ``rules="recommended"``.
     :raises ValueError: for a bad setting. A bad file gives a failed ``load`` instead.
     """
-    if asset is None:  # `check(source=...)` alone names the asset, and not its URDF
-        asset = settings.pop("source", None)
-    is_file = isinstance(asset, str | os.PathLike)
     chosen = validate(_settings(settings, keys_of("asset", "reading"), "check()", asset))
     for rule in (rule_named(name) for name in chosen.rules):
-        if rule.needs_file and not is_file:
+        if rule.needs_file and not isinstance(asset, str | os.PathLike):
             raise ValueError(f"check(): the rule {rule.name} needs a file's path, not a stage")
     options = scan_options(chosen, os.getcwd())
-    name, scan = _scan(asset, options, request_for(chosen))
+    path = os.path.abspath(asset) if isinstance(asset, str | os.PathLike) else ""
+    name, scan = _scan(asset, options, request_for(chosen, path=path))
     locator = LineFinder(options.root, unsaved=scan.unsaved_layers)
-    with contextlib.closing(Run(options, locator)) as run:
+    with contextlib.closing(Pool()) as pool:
+        run = Run(options, locator, pool, Cache(options.root), reads_in_process=True)
         checks = check_asset(name, scan, chosen, run).checks
-        return [result_of(each, locator, "python") for each in checks]
+    return [result_of(each, locator, "python") for each in checks]
 
 
 def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object) -> list[Robot]:

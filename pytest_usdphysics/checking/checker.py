@@ -1,17 +1,20 @@
-"""Checking many files: the reader processes and the services that their assets share."""
+"""Checking many files, with one pool of processes and one cache for them all."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import gc
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..files import relative
 from ..model.request import Request
 from ..model.settings import Settings
+from ..scanning.cache import Cache, cache_key
 from ..scanning.layout import Layout
+from ..scanning.pool import Pool
 from ..scanning.scanner import Scanner
 from .settings import request_for, scan_options
 
@@ -19,7 +22,8 @@ if TYPE_CHECKING:
     from ..model.facts import Scan
     from ..model.report import AssetReport
     from ..rules.shared.asset import Run
-    from ..scanning.shared_results import SharedResults
+
+_MOST_AHEAD = 64  # assets whose slow work is queued, and whose reports so have to be kept
 
 
 class Checker:
@@ -39,30 +43,23 @@ class Checker:
     ) -> None:
         """`settings` are those of the run; `settings_of` gives an asset's, by its absolute path."""
         self.settings_of, self._settings, self._more_facts = settings_of, settings, more_facts
-        self._options, self._show_progress = scan_options(settings, root), show_progress
-        self._cache_folder, self._shared_folder = cache_folder, shared_folder
-        self.layout = Layout(self._options)
+        self._options = options = scan_options(settings, root)
+        self.layout = Layout(options)
         self.look_ahead: Callable[[], None] = lambda: None  # starts on the files still to come
-        self._not_announced: list[str] = []
-        self._shared: SharedResults | None = None
-        if shared_folder:
-            from ..scanning.shared_results import SharedResults
-
-            self._shared = SharedResults(shared_folder)
+        self.pool = Pool(settings.workers, shared_folder, show_progress)
+        self._cache = Cache(root, cache_folder, cache_key(options) if cache_folder else "")
         self.scanner = Scanner(
-            self._options,
+            options,
             self.layout,
-            workers=settings.workers,
-            cache_folder=cache_folder,
-            shared=self._shared,
-            show_progress=lambda done, asked: show_progress(f"{done} of {asked} files read"),
+            self.pool,
+            self._cache,
+            in_process=settings.workers == 0,
             usd_is_stock=usd_is_stock,
         )
 
     def expect(self, path: str) -> None:
         """Start on an asset that is going to be checked."""
         self.start_reading(path)
-        self._not_announced.append(path)
 
     def start_reading(self, path: str, more_facts: Sequence[str] = ()) -> None:
         self.scanner.start(path, self._request(path, more_facts))
@@ -74,41 +71,52 @@ class Checker:
         return self.scanner.scan(path, request)
 
     def check(self, path: str, settings: Settings) -> AssetReport:
-        from .pipeline import check_asset
+        from .pipeline import finish
 
-        run = self.run
-        return check_asset(relative(path, self._options.root), self.scan(path), settings, run)
+        report = self.begin(path, settings)
+        return finish(report, report.later)
+
+    def check_all(self, paths: Iterable[str]) -> Iterator[AssetReport]:
+        """Check assets in this order, while the engines work ahead on those that follow."""
+        from .pipeline import finish, start
+
+        begun = deque["AssetReport"]()
+        for path in paths:
+            begun.append(self.begin(path, self.settings_of(path)))
+            start(begun[-1].later)
+            while begun and (not begun[0].later or len(begun) > _MOST_AHEAD):
+                report = begun.popleft()
+                yield finish(report, report.later)
+        yield from (finish(report, report.later) for report in begun)
+
+    def begin(self, path: str, settings: Settings) -> AssetReport:
+        """Check an asset, but for the slow work, which the report has as `later`."""
+        from .pipeline import begin_asset
+
+        name, run = relative(path, self._options.root), self.run
+        with without_garbage_collection():
+            return begin_asset(name, self.scan(path), settings, run)
 
     @functools.cached_property
     def run(self) -> Run:
-        from ..rules.shared.asset import Run, Upcoming
+        from ..rules.shared.asset import Run
         from .line_finder import LineFinder
-
-        def upcoming() -> Iterable[Upcoming]:
-            self.look_ahead()
-            paths, self._not_announced = self._not_announced, []
-            return [
-                Upcoming(p, self.settings_of(p), functools.partial(self.scan, p)) for p in paths
-            ]
 
         return Run(
             self._options,
             LineFinder(self._options.root),
-            workers=self._settings.workers,
-            cache_folder=self._cache_folder,
-            shared_folder=self._shared_folder,
+            self.pool,
+            self._cache,
+            reads_in_process=self._settings.workers == 0,
             updates_files=self._settings.update_snapshots,
-            show_progress=self._show_progress,
-            upcoming=upcoming,
         )
 
     def close(self) -> None:
-        if "run" in vars(self):
-            self.run.close()
-        self.scanner.close()
+        self.pool.close()
+        self._cache.prune()
 
     def _request(self, path: str, more_facts: Sequence[str]) -> Request:
-        return request_for(self.settings_of(path), [*self._more_facts, *more_facts])
+        return request_for(self.settings_of(path), [*self._more_facts, *more_facts], path)
 
 
 @contextlib.contextmanager

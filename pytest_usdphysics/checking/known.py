@@ -60,6 +60,7 @@ class KnownFailures:
         if not (entries := self.of(report.asset)):
             return
         ids = [*(check.id for check in report.checks), *_still_failing(report)]
+        ids += [each for later in report.later for each in later.ids]
         former_tags = report.former_tags()
         ids += [each._replace(selection=former_tags[each.selection]) for each in ids]
         alive = {each.name for each in ids}

@@ -2,34 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterable, Sequence
 
 from ..files import absolute
 from ..model.checks import Check, LooseBodies, Remark
 from ..model.facts import Scan, Stage
-from ..model.report import AssetReport, SelectionReport
+from ..model.report import AssetReport, Later, SelectionReport
 from ..model.settings import Settings
 from ..rules.load import check_load
 from ..rules.shared.asset import Asset, Run
 from ..rules.shared.context import Context
-from .rule_loader import NAMES
-from .running import run_asset_rules, run_stage_rules
+from .rule_loader import NAMES, asset_rules
+from .running import guarded, our_error, run_stage_rules
 
 _NO_PHYSICS = "this variant has no physics on purpose"
 
 
 def check_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetReport:
     """`name` is the asset's path from the run's root."""
-    authored, *variants = _check_selections(name, scan, settings, run)
-    path = absolute(name, run.options.root)
-    checks, remarks = run_asset_rules(Asset(path, name, settings, scan, [authored, *variants], run))
-    checks = [*authored.checks, *checks]
-    authored = authored._replace(checks=checks, checks_to_test=checks)
-    if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in variants):
+    report = begin_asset(name, scan, settings, run)
+    return finish(report, report.later)
+
+
+def begin_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetReport:
+    """Check an asset, but leave the slow work for `start` and `finish`."""
+    selections = _check_selections(name, scan, settings, run)
+    asset = Asset(absolute(name, run.options.root), name, settings, scan, selections, run)
+    said: list[Check | Remark | Later] = []
+    for rule in asset_rules(settings.rules):
+        said += guarded(rule.name, rule.check, asset)
+    if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in selections):
         what = "no physics on purpose (Physics:None), and only had to load"
-        remarks.append(Remark(f"variant has {what}", f"variants have {what}", bare))
-    remarks += _unused_settings(settings)
-    return AssetReport(name, settings, scan, run.locator, [authored, *variants], remarks)
+        said.append(Remark(f"variant has {what}", f"variants have {what}", bare))
+    said += _unused_settings(settings)
+    return _adding(AssetReport(name, settings, scan, run.locator, selections), said)
+
+
+def start(slow_work: Iterable[Later]) -> None:
+    for later in slow_work:
+        with contextlib.suppress(Exception):  # `finish` meets it again, and fails those tests
+            later.start()
+
+
+def finish(report: AssetReport, slow_work: Sequence[Later]) -> AssetReport:
+    """Wait for some of a report's slow work, and add its checks. What is done is passed over."""
+    wanted = [later for later in report.later if later in slow_work]
+    start(wanted)
+    report = report._replace(later=[later for later in report.later if later not in wanted])
+    return _adding(report, [each for later in wanted for each in _finished(later)])
+
+
+def _finished(later: Later) -> Sequence[Check | Remark]:
+    """An exception fails these tests, and costs no other verdict."""
+    try:
+        later.start()
+        said = list(later.finish())
+        if sorted(each.id for each in said if isinstance(each, Check)) != sorted(later.ids):
+            raise ValueError("its checks are not the ones that it has announced")
+    except Exception as error:
+        return [our_error(each.rule, error)._replace(id=each) for each in later.ids]
+    return said
+
+
+def _adding(report: AssetReport, said: Sequence[Check | Remark | Later]) -> AssetReport:
+    """Add what the rules about a whole asset have said."""
+    if not said:
+        return report
+    authored, *variants = report.selections
+    checks = [*authored.checks, *(each for each in said if isinstance(each, Check))]
+    return report._replace(
+        selections=[authored._replace(checks=checks, checks_to_test=checks), *variants],
+        remarks=[*report.remarks, *(each for each in said if isinstance(each, Remark))],
+        later=[*report.later, *(each for each in said if isinstance(each, Later))],
+    )
 
 
 def is_no_physics(label: str) -> bool:

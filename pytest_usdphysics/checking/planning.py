@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.checks import Check, FileChange
-from ..model.report import AssetReport, SelectionReport
+from ..model.report import AssetReport, Later, SelectionReport
 
 if TYPE_CHECKING:
     from .known import KnownFailures
@@ -18,6 +18,7 @@ class PlannedTest(NamedTuple):
     known_reason: str | None = None  # given if it is expected to fail
     # For an update of the known failures: its name there, and whether it is to be listed.
     entry: tuple[str, bool] | None = None
+    later: Later | None = None  # given if `check` only stands in until this work is finished
 
 
 def plan_tests(
@@ -41,17 +42,17 @@ def plan_tests(
     checks = report.checks
     if report.settings.failures_only:
         checks = [check for each in report.selections for check in _without_passes(each, is_listed)]
-    if not known:
-        return [PlannedTest(name_of(check), check) for check in checks]
-    return [
-        *(_against_the_list(report.asset, name_of(check), check, known) for check in checks),
-        *(PlannedTest(name, gone, entry=(name, False)) for name, gone in known.vanished(report)),
-    ]
+    tests = [plan_test(report.asset, name_of(check), check, known) for check in checks]
+    for later in report.later:
+        stand_ins = (Check(each, "skip", reason="not run", undecided=True) for each in later.ids)
+        tests += [PlannedTest(check.id.name, check, later=later) for check in stand_ins]
+    gone = known.vanished(report) if known else ()
+    return [*tests, *(PlannedTest(name, check, entry=(name, False)) for name, check in gone)]
 
 
-def _against_the_list(asset: str, name: str, check: Check, known: KnownFailures) -> PlannedTest:
+def plan_test(asset: str, name: str, check: Check, known: KnownFailures | None) -> PlannedTest:
     fails = check.verdict == "fail"
-    if not known.can_list(check):
+    if not known or not known.can_list(check):
         return PlannedTest(name, check)
     said = check.causes[0].headline if fails else check.reason
     standing = known.standing(asset, name, check.verdict, said)

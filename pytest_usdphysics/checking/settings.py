@@ -97,9 +97,12 @@ def flag_arguments(key: str) -> dict[str, Any]:
     return {"help": text, "metavar": row.metavar}
 
 
-def request_for(settings: Settings, more_facts: Iterable[str] = ()) -> Request:
+def request_for(settings: Settings, more_facts: Iterable[str] = (), path: str = "") -> Request:
+    """`path` is that of the asset, if it has one."""
     names = (*settings.rules, *settings.counted_rules)
     facts = {fact for name in names for fact in rule_loader.rule_named(name).needs}
+    for rule in rule_loader.asset_rules(names) if path else ():
+        facts.update(rule.needs_of(path))
     return Request(sorted({*facts, *more_facts}), settings.variants, settings.skip_variants)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .checks import Check, CheckId, Locator, Remark
@@ -25,6 +25,17 @@ class SelectionReport(NamedTuple):
     other_engines_faults: Sequence[tuple[Engine, CheckId]] = ()
 
 
+class Later(NamedTuple):
+    """Checks that take slow work, such as an engine's, which is done only if a test needs it."""
+
+    ids: Sequence[CheckId]
+    # It queues the work, so that this can go on while other tests run. It may be called again.
+    start: Callable[[], object]
+    finish: Callable[[], Iterable[Check | Remark]]  # waits, and gives one check for each id
+    # After `finish`: how long the work for each test took. Its wait may have been much shorter.
+    seconds: Callable[[], Mapping[CheckId, float]] = dict
+
+
 class AssetReport(NamedTuple):
     asset: str  # its path from the root, with forward slashes
     settings: Settings
@@ -33,6 +44,7 @@ class AssetReport(NamedTuple):
     # The authored selection comes first. Checks about the whole asset are among its checks.
     selections: Sequence[SelectionReport]
     remarks: Sequence[Remark] = ()
+    later: Sequence[Later] = ()  # these are among the checks only once they are finished
 
     @property
     def checks(self) -> list[Check]:

@@ -53,8 +53,8 @@ class Request(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What a finished scan depended on."""
+    """What a finished scan, or another result, depended on."""
 
     files: Mapping[str, bool]  # every path that was or might have been read, and whether it was
-    ownership: Collection[str]  # the part layers whose owner's folder made a difference
-    relocatable: bool  # the scan holds wherever the repository is checked out
+    ownership: Collection[str] = ()  # the part layers whose owner's folder made a difference
+    relocatable: bool = False  # the result holds wherever the repository is checked out

@@ -92,13 +92,21 @@ class Collection:
                 "line, or set norecursedirs = .* in pytest.ini."
             )
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
-        if self._nodes:
-            from .plain_tests import PlainTests, nobody_else_watches
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        """Only now is it known which tests run, so the engines can work ahead on those."""
+        option, has_slow_work = session.config.option, False
+        stops_here = session.testsfailed and not option.continue_on_collection_errors
+        if self._nodes and not (option.collectonly or option.setuponly or stops_here):
+            from .items import start_slow_work
 
-            if nobody_else_watches(session):
-                session.config.pluginmanager.register(PlainTests(), "usdphysics-plaintests")
+            has_slow_work = start_slow_work(session.items)
+        if has_slow_work:
+            session.config.pluginmanager.register(SlowReports(), "usdphysics-slowreports")
+            self._run.checker.pool.stop_idle_processes()
+        else:
+            self._run.stop_checker()
+        return (yield)
 
     def _is_asset(self, path: str) -> bool:
         """Tell whether a file gets tests here, rather than in another shard or by its owner."""
@@ -115,6 +123,21 @@ class Collection:
         if owner:
             self._parts_of.setdefault(owner, set()).add(path)
         return not owner
+
+
+class SlowReports:
+    """Only a run that has slow work pays for this hook."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        from .items import SlowItem
+
+        report = yield
+        if isinstance(item, SlowItem) and call.when == "call":
+            item.correct(report)
+        return report
 
 
 def _odd_files(folder: Path) -> list[str]:

@@ -5,19 +5,20 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from .. import UsdPhysicsWarning
+from ..checking import pipeline
 from ..checking.checker import without_garbage_collection
-from ..checking.planning import PlannedTest, plan_tests
+from ..checking.planning import PlannedTest, plan_test, plan_tests
 from ..files import outer_file, relative
 from ..model.checks import Check, FileChange, Locator
 from ..model.codec import encode
-from ..model.report import AssetReport
+from ..model.report import AssetReport, Later
 from ..reports.messages import failure_message, location_of, waiver_warning
 from ..reports.summary import AssetSummary
 from ..rules.load import waivers_of
@@ -44,7 +45,8 @@ class UsdFile(pytest.File):
         """`parts` is going to hold the part layers that are checked through this asset."""
         self._run, self._is_asset, self._parts = run, is_asset, parts
         self._summary: AssetSummary | None = None
-        self.report: AssetReport | None = None  # kept only if fixes are asked for
+        self._tests: Sequence[PlannedTest] = ()
+        self.report: AssetReport | None = None  # kept only for fixes, and for slow work
         label = label_of(relative(path, run.root))
         super().__init__(path=path, name=label.rpartition("/")[2], nodeid=label, **more)  # type: ignore[arg-type]
 
@@ -58,27 +60,51 @@ class UsdFile(pytest.File):
             run.refuse(error)
             return []
         with without_garbage_collection():
-            report = run.checker.check(path, settings)
-            tests = plan_tests(report, run.known, run.named_tests)
-            self.report = report if run.settings.fix else None
-            known = {test.name for test in tests if test.known_reason is not None}
-            untested = max(0, len(report.checks) - len(tests))
-            summary = run.summariser.summarise(report, known)
-            self._summary = summary._replace(tests=len(tests), untested_passes=untested)
-            return [UsdItem.make(self, test, report.asset, run) for test in tests]
+            report = run.checker.begin(path, settings)
+            self._tests = plan_tests(report, run.known, run.named_tests)
+            self._sum_up(report)
+            return [
+                (SlowItem if test.later else UsdItem).make(self, test, report.asset, run)
+                for test in self._tests
+            ]
 
-    def take_summary(self) -> AssetSummary | None:
-        """Hand the summary to the first test that runs. Once for each process is enough."""
-        summary, self._summary = self._summary, None
-        return summary and summary._replace(parts=len(self._parts))
+    def finished(self, test_name: str, slow_work: Sequence[Later]) -> PlannedTest:
+        """Wait for this slow work, and return what has become of one of its tests."""
+        assert self.report
+        if any(later in slow_work for later in self.report.later):
+            report = pipeline.finish(self.report, slow_work)
+            checks = {check.id: check for check in report.checks}
+            self._tests = [
+                plan_test(report.asset, test.name, checks[test.check.id], self._run.known)
+                if test.later in slow_work
+                else test
+                for test in self._tests
+            ]
+            self._sum_up(report)
+        return next(test for test in self._tests if test.name == test_name)
+
+    def add_summary(self, note: Note) -> None:
+        """Send the summary with the first test that runs, and again when slow work has ended."""
+        if summary := self._summary:
+            note["summary"] = encode(summary._replace(parts=len(self._parts))).decode()
+            note["finished"] = sum(not test.later for test in self._tests)
+            self._summary = None
+
+    def _sum_up(self, report: AssetReport) -> None:
+        is_needed = self.report or report.later or self._run.settings.fix
+        self.report, tests = report if is_needed else None, self._tests
+        known = {test.name for test in tests if test.known_reason is not None}
+        untested = max(0, len(report.checks) - sum(not test.later for test in tests))
+        summary = self._run.summariser.summarise(report, known)
+        self._summary = summary._replace(tests=len(tests), untested_passes=untested)
 
 
 class UsdItem(pytest.Item):
+    test: PlannedTest
     check: Check
     asset: str
     locator: Locator
     _run: PytestRun
-    _entry: tuple[str, bool] | None
     _message = ""
     _changed_file = False
 
@@ -87,21 +113,26 @@ class UsdItem(pytest.Item):
         cls, parent: pytest.Collector, test: PlannedTest, asset: str, run: PytestRun
     ) -> UsdItem:
         # Without an id of its own, pytest 9.2 drops an item with brackets from --lf, and exits 0.
-        name, check = id_text(test.name), test.check
+        name = id_text(test.name)
         item = cls.from_parent(parent, name=name, nodeid=f"{parent.nodeid}::{name}")
-        item.check, item.asset, item.locator, item._run = check, asset, run.checker.run.locator, run
-        item._entry, item.stash[NOTE_MAKER] = test.entry, item._note
+        item.asset, item.locator, item._run = asset, run.checker.run.locator, run
+        item.stash[NOTE_MAKER] = item._note
         item.add_marker(_marker())
-        properties = {"asset": asset, "rule": check.id.rule, **check.properties}
+        item._become(test)
+        return item
+
+    def _become(self, test: PlannedTest) -> None:
+        self.test, self.check, check = test, test.check, test.check
+        properties = {"asset": self.asset, "rule": check.id.rule, **check.properties}
         if check.id.selection:
             properties["variant"] = check.id.tag
-        item.user_properties += [(key, printable(value)) for key, value in properties.items()]
-        if check.verdict == "skip":
-            item.add_marker(pytest.mark.skip(reason=printable(check.reason)))
+        named = ((key, printable(value)) for key, value in properties.items())
+        self.user_properties += [each for each in named if each not in self.user_properties]
+        if check.verdict == "skip" and not test.later:
+            self.add_marker(pytest.mark.skip(reason=printable(check.reason)))
         elif test.known_reason is not None:
             reason = printable(f"known failure: {test.known_reason}")
-            item.add_marker(pytest.mark.xfail(reason=reason, strict=True, raises=CheckFailed))
-        return item
+            self.add_marker(pytest.mark.xfail(reason=reason, strict=True, raises=CheckFailed))
 
     def runtest(self) -> None:
         if isinstance(self.check.detail, FileChange):
@@ -161,11 +192,52 @@ class UsdItem(pytest.Item):
             note["failure"] = failure_of(self.asset, self.check, self.locator, self._message)
         if self._changed_file:
             note["changed_file"] = True
-        if self._entry:
-            note["entry"] = self._entry
-        if isinstance(self.parent, UsdFile) and (summary := self.parent.take_summary()):
-            note["summary"] = encode(summary).decode()
+        if self.test.entry:
+            note["entry"] = self.test.entry
+        if isinstance(self.parent, UsdFile):
+            self.parent.add_summary(note)
         return note
+
+
+class SlowItem(UsdItem):
+    """A test whose verdict is worked out only when it runs, as in an engine."""
+
+    parent: UsdFile
+    also_finishes: Sequence[Later] = ()
+    _seconds: float | None = None
+
+    def runtest(self) -> None:
+        if later := self.test.later:  # not so if a plugin runs it again
+            self._become(self.parent.finished(self.test.name, [later, *self.also_finishes]))
+            self._run.progress.clear()
+            self._seconds = later.seconds().get(self.check.id)
+            vars(self).pop("location", None)  # a failure has a line now
+        if self.check.verdict == "skip":
+            pytest.skip(printable(self.check.reason))
+        super().runtest()
+
+    def correct(self, report: pytest.TestReport) -> None:
+        """Give the report of its call the time that the work took, and a skip its asset's name."""
+        if self._seconds is not None:
+            report.duration = self._seconds
+        if isinstance(report.longrepr, tuple):
+            file, index, _ = self.reportinfo()
+            report.longrepr = file, index + 1, report.longrepr[2]
+
+
+def start_slow_work(items: Iterable[pytest.Item]) -> bool:
+    """Start on what these tests are going to wait for. Tell whether any has such work."""
+    slow_items = [item for item in items if isinstance(item, SlowItem)]
+    by_asset: dict[UsdFile, list[SlowItem]] = {}
+    for item in slow_items:
+        # A conftest may have marked it. If it runs all the same, it starts its work itself.
+        if not any(marker.name in ("skip", "skipif") for marker in item.iter_markers()):
+            by_asset.setdefault(item.parent, []).append(item)
+    for tests in by_asset.values():
+        # Under xdist an asset's tests run in several processes, and one must sum it all up.
+        tests[-1].also_finishes = [item.test.later for item in tests if item.test.later]
+        pipeline.start(tests[-1].also_finishes)
+    return bool(slow_items)
 
 
 @functools.cache

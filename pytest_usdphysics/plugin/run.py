@@ -52,7 +52,8 @@ class PytestRun:
             "no_python": False,
             "left_out": "",
         }
-        self._token = getattr(config, "workerinput", {}).get("usdphysics") or os.urandom(12).hex()
+        # Where xdist's workers share their jobs. The main process makes it, and removes it.
+        self._shared_folder: str = getattr(config, "workerinput", {}).get("usdphysics", "")
         self._usd_may_be_customised = False  # by a conftest or a test module, in this process
 
     @functools.cached_property
@@ -91,18 +92,17 @@ class PytestRun:
             self.root,
             self.settings,
             self.conftests.settings_of,
-            show_progress=self._progress.show,
+            show_progress=self.progress.show,
             more_facts=self.summariser.facts if self.settings.html else (),
             cache_folder=cache_folder,
-            shared_folder=self._shared_folder if self.is_xdist_worker else "",
+            shared_folder=self._shared_folder,
             usd_is_stock=lambda: "pxr" not in sys.modules or not self._usd_may_be_customised,
         )
 
     def stop_checker(self) -> None:
         if checker := vars(self).pop("checker", None):
             checker.close()
-            self._progress.clear()
-            self.findings["no_python"] |= checker.scanner.had_to_read_in_process
+            self.progress.clear()
 
     def is_in_shard(self, path: str) -> bool:
         share = self.settings.shard
@@ -120,7 +120,9 @@ class PytestRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        self.stop_checker()
+        if checker := vars(self).get("checker"):
+            self.progress.clear()
+            self.findings["no_python"] |= checker.scanner.found_no_python
         if self.settings.shard:  # Python tests are shared out too, so that none runs twice
             own = [i for i in items if self.is_in_shard(i.stash.get(SHARD_FILE, str(i.path)))]
             # Decided before -k or -m deselects anything, so that a typo there is no success.
@@ -142,31 +144,33 @@ class PytestRun:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["usdphysics"] = self._token
+        with contextlib.suppress(OSError):  # without it, each worker does all its jobs itself
+            self._shared_folder = self._shared_folder or tempfile.mkdtemp(prefix="usdphysics-")
+        node.workerinput["usdphysics"] = self._shared_folder
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         for name, value in getattr(node, "workeroutput", {}).get("usdphysics", {}).items():
             self.findings[name] = self.findings[name] or value
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        checker = vars(self).get("checker")
+        may_stop_early = session.exitstatus > 1 or self.config.option.maxfail
+        if checker and self.is_xdist_worker and not may_stop_early:
+            checker.pool.close(after_present_jobs=True)
         self.closing_lines += filter(None, [self.findings["left_out"]])
 
     def pytest_unconfigure(self) -> None:
         self.stop_checker()
-        if self.is_xdist_worker:  # tests start only when every worker has collected
+        if self._shared_folder and not self.is_xdist_worker:
             shutil.rmtree(self._shared_folder, ignore_errors=True)
-
-    @property
-    def _shared_folder(self) -> str:
-        return os.path.join(tempfile.gettempdir(), f"usdphysics-{self._token}")
 
     def _raise_usage_error(self) -> None:
         if self.findings["usage_error"] and not self.is_xdist_worker:
             raise pytest.UsageError(self.findings["usage_error"])
 
     @functools.cached_property
-    def _progress(self) -> Progress:
+    def progress(self) -> Progress:
         capture = self.config.pluginmanager.get_plugin("capturemanager")
         uncaptured = capture.global_and_fixture_disabled if capture else contextlib.nullcontext
 

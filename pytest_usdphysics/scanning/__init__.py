@@ -1,11 +1,10 @@
-"""From a path to a `Scan`, the facts about that file.
+"""Slow or risky work on assets, be it reading them or simulating them.
 
-    Scanner           what the rest of the package asks for scans
-      ScanCache       has the scan from an earlier run, or else
-      ReaderPool      queues the file, and gives it to a
-        ReaderProcess which guards a child process against crashes and hangs, in which a
-          LocalReader opens the file with USD, and puts the scan in the cache.
+    Scanner       what the rest of the package asks for a `Scan`, the facts about a file
+      Cache       has a result from an earlier run, or else
+      Pool        does the job in one of its threads, which asks one of the
+        Processes that can be killed. In that `child`, a
+          Reader  opens the file with USD, and puts the scan in the cache.
 
-`Layout` and `Owners` tell assets from part layers. `ChildProcess`, `ResultCache` and
-`SharedResults` know nothing of scans, and serve any slow or risky work on an asset.
+Only `Scanner` and `Reader` know of scans. `Layout` and `Owners` tell assets from part layers.
 """

@@ -1,143 +1,190 @@
-"""Reading many files at once, with more reader processes as the queue grows."""
+"""The one queue of slow jobs. Each is done once in a run, also between xdist's workers."""
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import os
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
-from ..files import relative
-from .child_process import NotPython
-from .reader import Job, LocalReader, ReaderSetup
-from .reader_process import ReaderProcess
+from ..files import write_atomically
+from ..model.codec import encode
+from .processes import Closed, Processes, Reply, Worker
 
-if TYPE_CHECKING:
-    from .shared_results import SharedResults
-
-_FILES_PER_READER = 40  # one reader gets through about this many while another starts
-_MOST_PROCESSES = 8  # unless more are asked for: one that runs an engine can take 1 GB
+_MOST_THREADS = 8  # unless more are asked for: a process that runs an engine can take 1 GB
 _PROGRESS_SECONDS = 0.5
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.02
 
 
-class ReaderPool:
-    """`submit` queues a job and returns a ticket, for which `result` gives the encoded scan.
+class Job(NamedTuple):
+    key: Hashable  # plain data. Jobs with the same key are the same job
+    compute: Callable[[], bytes]  # it may `ask` processes, and take the `result` of other jobs
+    counted_as: str  # for the line of progress, as in "3 of 9 files read"
+    title: str = ""  # shown while the run waits for it
+    per_start: int = 1  # one process gets through about so many while another starts
 
-    Each reader process has a thread here, which hands it one job after another.
-    """
+
+class Pool:
+    """Threads do the jobs, and mostly wait for a process. There are more as the queue grows."""
 
     def __init__(
         self,
-        setup: ReaderSetup,
-        environment: Mapping[str, str],
-        workers: int | None,
-        shared: SharedResults | None,
-        usd_is_stock: Callable[[], bool],
+        workers: int | None = None,
+        shared_folder: str = "",
+        show_progress: Callable[[str], None] = lambda _line: None,
     ) -> None:
-        """With `workers` None, the pool sizes itself; with 0, it reads in this process."""
-        self._setup, self._environment = setup, environment
-        self._workers, self._shared, self._usd_is_stock = workers, shared, usd_is_stock
-        self._most_readers = workers if workers is not None else 1 if shared else usable_cores()
-        self._readers: list[ReaderProcess] = []
-        self._local_reader = LocalReader(setup, usd_is_stock) if workers == 0 else None
-        self.found_no_python = False
+        """With `workers` None, the pool sizes itself. All xdist workers see the `shared_folder`."""
+        self._shared_folder, self._show_progress = shared_folder, show_progress
+        self._sizes_itself = workers is None
+        # Under xdist, the other cores have workers of their own.
+        cores = 1 if shared_folder else _usable_cores()
+        self._most_threads = cores if workers is None else max(workers, 1)
+        self._processes = Processes()
         self._changed = threading.Condition()  # guards all that follows
-        self._waiting: OrderedDict[int, Job] = OrderedDict()
-        self._postponed: OrderedDict[int, Job] = OrderedDict()  # another xdist worker was at them
-        self._scans: dict[int, bytes | BaseException] = {}
-        self._closed = False
-        self.submitted = self.finished = 0
+        self._threads: list[threading.Thread] = []
+        self._waiting: OrderedDict[Hashable, Job] = OrderedDict()
+        self._postponed: OrderedDict[Hashable, Job] = OrderedDict()  # another xdist worker's
+        self._results: dict[Hashable, bytes | Exception | None] = {}  # None until it is done
+        self._started, self._finished = Counter[str](), Counter[str]()
+        self._is_closed = False
 
-    def submit(self, job: Job) -> int:
+    def ask(self, worker: Worker, request: bytes, timeout: float) -> Reply:
+        """Have a process of this kind serve a request, and wait for it. Any thread may ask."""
+        is_alone = not self._waiting or (len(self._threads) == 1 and not self._shared_folder)
+        return self._processes.ask(worker, request, timeout, cores_are_free=is_alone)
+
+    def start(self, job: Job) -> None:
+        """Queue a job, unless it has been started before."""
         with self._changed:
-            self.submitted += 1
-            self._waiting[self.submitted] = job
-            backlog = self.submitted - self.finished
-            self._grow_to(backlog if self._workers else 1 + backlog // _FILES_PER_READER)
-            self._changed.notify_all()
-            return self.submitted
+            if self._is_new(job):
+                self._waiting[job.key] = job
+                backlog = self._started[job.counted_as] - self._finished[job.counted_as]
+                self._grow_to(1 + (backlog - 1) // (job.per_start if self._sizes_itself else 1))
+                self._changed.notify_all()
 
-    def result(self, ticket: int, show_progress: Callable[[], None]) -> bytes:
+    def result(self, job: Job) -> bytes:
+        """Wait for a job. One that nobody has started is done in the calling thread."""
+        is_nested = threading.current_thread() in self._threads
         while True:
             with self._changed:
-                if ticket in self._waiting:
-                    self._waiting.move_to_end(ticket, last=False)
-                self._changed.wait_for(
-                    lambda: ticket in self._scans or self._local_reader, _PROGRESS_SECONDS
-                )
-                if ticket in self._scans:
-                    scan = self._scans[ticket]
-                    if isinstance(scan, BaseException):
-                        raise scan
-                    return scan
-                if self._waiting:  # the files are slow, so even a short queue is worth a reader
-                    self._grow_to(len(self._readers) + 1)
-            show_progress()
-            if self._local_reader:
-                self._read_next(self._local_reader)
+                # A thread of the pool must not wait for a job that is in the queue behind it.
+                is_ours = self._is_new(job) or (is_nested and self._take(job.key))
+                if not is_ours and (result := self._wait_a_while(job.key)) is not None:
+                    return result
+            if is_ours:
+                self._do_here(job)
+            elif not is_nested:
+                self._show_progress(self._progress(job))
 
-    def close(self) -> None:
+    def stop_idle_processes(self) -> None:
+        self._processes.stop_idle()
+
+    def close(self, *, after_present_jobs: bool = False) -> None:
+        """`after_present_jobs` is for an xdist worker, whose jobs the others may be waiting for."""
         with self._changed:
-            self._closed = True
+            self._is_closed = True
             self._changed.notify_all()
-        for reader in self._readers:
-            reader.close()
+        try:
+            for thread in self._threads if after_present_jobs else ():
+                thread.join()
+        finally:
+            self._processes.close()
+
+    def _is_new(self, job: Job) -> bool:
+        """Tell so only once for each job."""
+        if is_new := job.key not in self._results:
+            self._results[job.key] = None
+            self._started[job.counted_as] += 1
+        return is_new
+
+    def _take(self, key: Hashable) -> bool:
+        return bool(self._waiting.pop(key, None) or self._postponed.pop(key, None))
+
+    def _wait_a_while(self, key: Hashable) -> bytes | None:
+        if key in self._waiting:
+            self._waiting.move_to_end(key, last=False)
+        self._changed.wait_for(lambda: self._results[key] is not None, _PROGRESS_SECONDS)
+        if isinstance(result := self._results[key], Exception):
+            raise result
+        if result is None and self._is_closed:
+            raise Closed
+        if result is None and self._waiting:  # they are slow, so a short queue is worth a thread
+            self._grow_to(len(self._threads) + 1)
+        return result
+
+    def _progress(self, awaited: Job) -> str:
+        kind, doing = awaited.counted_as, self._processes.while_starting() or awaited.title
+        return f"{self._finished[kind]} of {self._started[kind]} {kind}{doing and f'; {doing}'}"
 
     def _grow_to(self, wanted: int) -> None:
-        while not self._local_reader and len(self._readers) < min(wanted, self._most_readers):
-            reader = ReaderProcess(self._setup, self._environment, self._cores_are_free)
-            self._readers.append(reader)
-            threading.Thread(target=self._keep_busy, args=[reader], daemon=True).start()
+        while len(self._threads) < min(wanted, self._most_threads):
+            self._threads.append(threading.Thread(target=self._keep_busy, daemon=True))
+            self._threads[-1].start()
 
-    def _keep_busy(self, reader: ReaderProcess) -> None:
-        while not self._closed and not self._local_reader:
-            self._read_next(reader)
+    def _keep_busy(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._is_closed or self._waiting or self._postponed)
+                if self._is_closed:
+                    return
+                is_polling = not self._waiting  # only other workers' jobs are left
+                _, job = (self._waiting or self._postponed).popitem(last=False)
+            if not self._try(job):
+                time.sleep(_POLL_SECONDS * is_polling)
+                with self._changed:
+                    self._postponed[job.key] = job
+                    self._changed.notify_all()
 
-    def _read_next(self, reader: LocalReader | ReaderProcess) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._waiting or self._postponed)
-            if self._closed:
-                return
-            is_polling = not self._waiting  # only other workers' files are left
-            ticket, job = (self._waiting or self._postponed).popitem(last=False)
-        scan: bytes | BaseException | None
-        try:
-            scan = self._read(job, reader)
-        except NotPython:  # from now on, the thread that waits for a file reads it itself
-            self._local_reader = self._local_reader or LocalReader(self._setup, self._usd_is_stock)
-            self.found_no_python, scan = True, None
-        except Exception as bug:  # `result` raises it; otherwise it would wait for ever
-            scan = bug
-        if scan is None and is_polling:
+    def _do_here(self, job: Job) -> None:
+        while not self._try(job):
+            if self._is_closed:
+                raise Closed
             time.sleep(_POLL_SECONDS)
-        with self._changed:
-            if scan is None:
-                self._postponed[ticket] = job
-            else:
-                self._scans[ticket] = scan
-                self.finished += 1
-            self._changed.notify_all()
 
-    def _cores_are_free(self) -> bool:
-        return not self._waiting or (len(self._readers) == 1 and not self._shared)
-
-    def _read(self, job: Job, reader: LocalReader | ReaderProcess) -> bytes | None:
-        """Return None if another xdist worker is reading the file."""
-
-        def read() -> bytes | None:
-            scan = reader.read(job)
-            return None if self._closed else scan  # closing kills the reader, which is no verdict
-
-        if not self._shared:
-            return read()
-        key = "scan", relative(job.path, self._setup.options.root), job.request
-        return self._shared.compute_once(key, read)
+    def _try(self, job: Job) -> bool:
+        """Do a job, and keep its result. Return False if another xdist worker is at it."""
+        result: bytes | Exception | None
+        try:
+            is_shared = self._shared_folder and os.path.isdir(self._shared_folder)
+            result = _compute_once(job, self._shared_folder) if is_shared else job.compute()
+        except Exception as error:  # `result` raises it; otherwise it would wait for ever
+            result = error
+        if result is not None:
+            with self._changed:
+                self._results[job.key] = result
+                self._finished[job.counted_as] += 1
+                self._changed.notify_all()
+        return result is not None
 
 
-def usable_cores() -> int:
-    """Return how many child processes are worth having at once."""
+def _compute_once(job: Job, folder: str) -> bytes | None:
+    """The folder has a lock for each job, and then its result. Return None if it is locked.
+
+    The system frees the lock of a worker that dies, and another then does the job.
+    """
+    import filelock  # slow to import, and only xdist needs it
+
+    path = os.path.join(folder, hashlib.sha256(encode(job.key)).hexdigest())
+    with contextlib.ExitStack() as lock:
+        try:
+            if not os.path.exists(path):
+                lock.enter_context(filelock.FileLock(f"{path}.lock", timeout=0))
+            with open(path, "rb") as file:  # the lock's last owner may have just finished
+                return file.read()
+        except filelock.Timeout:
+            return None
+        except OSError:
+            pass  # there is no result yet, or the folder can't be used and each works alone
+        result = job.compute()
+        with contextlib.suppress(OSError):
+            write_atomically(path, result)
+        return result
+
+
+def _usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_PROCESSES)
+    return min(cores or 1, _MOST_THREADS)

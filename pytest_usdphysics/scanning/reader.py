@@ -4,29 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from ..files import path_text, relative
-from ..model.codec import encode
+from ..files import absolute, path_text, relative
+from ..model.codec import decode, encode
 from ..model.facts import Problem, Scan, unreadable
 from ..model.request import Inputs, Request, ScanOptions
-from ..text import printable
-from .cache import ScanCache
+from ..text import option, printable
+from .cache import Cache
 from .layout import Layout
-
-OUT_OF_MEMORY = (
-    "This file, or one that it uses, may be damaged, or may repeat references without instancing. "
-    "If it is sound, give the run more memory or fewer --usdphysics-workers."
-)
-
-
-class ReaderSetup(NamedTuple):
-    """What a reader needs to know for a whole run."""
-
-    options: ScanOptions
-    cache_folder: str = ""
-    cache_key: str = ""
 
 
 class Job(NamedTuple):
@@ -34,30 +21,61 @@ class Job(NamedTuple):
     request: Request
 
 
-class JobForChild(NamedTuple):
-    job: Job
-    cores_are_free: bool  # no other reader needs them, so USD may use threads
+class _Terms(NamedTuple):
+    """What a cached scan depends on, besides its files."""
+
+    request: Request
+    owner_folders: Mapping[str, str]  # by part layer
 
 
-class LocalReader:
-    def __init__(self, setup: ReaderSetup, usd_is_stock: Callable[[], bool] = lambda: True) -> None:
-        """`usd_is_stock` is false if other code may have configured USD in this process.
+class Reader:
+    """Scans files, and keeps the scans in the cache. They come and go encoded."""
 
-        USD may then read differently than in another run, so its scans are not cached.
-        """
-        self._usd_is_stock = usd_is_stock
-        self._options, self._layout = setup.options, Layout(setup.options)
-        self._cache = None
-        if setup.cache_folder:
-            self._cache = ScanCache(setup.cache_folder, setup.cache_key, self._layout)
+    def __init__(self, options: ScanOptions, layout: Layout, cache: Cache) -> None:
+        self._options, self._layout, self._cache = options, layout, cache
 
-    def read(self, job: Job) -> bytes:
-        """Return the encoded scan, and keep it in the cache."""
+    def cached(self, job: Job) -> bytes | None:
+        def accepts(line: bytes) -> bool:
+            terms = decode(_Terms, line)
+            parts = (absolute(part, self._layout.root) for part in terms.owner_folders)
+            is_same_layout = terms.owner_folders == self._owner_folders(parts)
+            return is_same_layout and terms.request.serves(job.request)
+
+        return self._cache.load_if(job.path, "scan", accepts)
+
+    def read(self, job: Job, may_cache: Callable[[], bool] = lambda: True) -> bytes:
         started = time.time_ns()
         scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
-        if self._cache and inputs and self._usd_is_stock():
-            return self._cache.store(job.path, job.request, scan, inputs, started)
-        return encode(scan)
+        encoded = encode(scan)
+        if inputs and may_cache():
+            terms = _Terms(job.request, self._owner_folders(inputs.ownership))
+            self._cache.store(job.path, "scan", terms, encoded, inputs, started)
+        return encoded
+
+    def _owner_folders(self, parts: Iterable[str]) -> dict[str, str]:
+        root, folder_of = self._layout.root, self._layout.owner_folder
+        return {relative(part, root): relative(folder_of(part), root) for part in parts}
+
+
+def start_reader(setup: bytes) -> Callable[[bytes, bool], Iterable[bytes]]:
+    """Make a child process a reader; see `Worker`."""
+    from pxr import Work
+
+    from ..usd import scan  # noqa: F401 - or the first file's time limit would pay for it
+
+    options, cache_folder, cache_key = decode(tuple[ScanOptions, str, str], setup)
+    reader = Reader(options, Layout(options), Cache(options.root, cache_folder, cache_key))
+    Work.SetConcurrencyLimit(1)  # readers that work side by side are faster with one thread each
+    uses_all_cores = False
+
+    def serve(job: bytes, cores_are_free: bool) -> Iterable[bytes]:
+        nonlocal uses_all_cores
+        if cores_are_free and not uses_all_cores:  # never go back: USD's idle threads would spin
+            Work.SetMaximumConcurrencyLimit()
+            uses_all_cores = True
+        return [reader.read(decode(Job, job))]
+
+    return serve
 
 
 def read_file(
@@ -72,7 +90,7 @@ def read_file(
             options_for_usd = options._replace(root=path_text(options.root))
             return scan_file(path_text(job.path), options_for_usd, job.request, layout)
     except MemoryError:
-        cause, cure = "took more memory than is available", OUT_OF_MEMORY
+        cause, cure = "took more memory than is available", memory_advice(options)
     except ImportError as error:
         cause = f"can't be read, because a library doesn't import ({printable(str(error))})"
         cure = "Install the dependencies of pytest-usdphysics, among them usd-core 25.5 or later."
@@ -84,3 +102,12 @@ def read_file(
 
 def failed_scan(path: str, options: ScanOptions, cause: str, cure: str) -> Scan:
     return unreadable(Problem(relative(path, options.root), cause, cure))
+
+
+def memory_advice(options: ScanOptions) -> str:
+    fewer = f", or try {option(options.front_end, 'workers', '1')}"
+    return (
+        "This file, or one that it uses, may be damaged, or may repeat references without "
+        "instancing. If it is sound, give the run more memory"
+        f"{'' if options.front_end == 'python' else fewer}."
+    )

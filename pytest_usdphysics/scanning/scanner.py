@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
 
-from ..files import path_text
-from ..model.codec import decode
+from ..files import path_text, relative
+from ..model.codec import decode, encode
 from ..model.facts import Scan
 from ..model.request import Request, ScanOptions
-from .cache import ScanCache
-from .cache_key import cache_key
+from ..text import option, printable
+from . import pool
+from .cache import Cache
 from .layout import Layout
-from .reader import Job, ReaderSetup
+from .processes import Failure, Worker
+from .reader import Job, Reader, failed_scan, memory_advice, start_reader
 
-if TYPE_CHECKING:
-    from .pool import ReaderPool
-    from .shared_results import SharedResults
-
-
-class _StartedScan(NamedTuple):
-    request: Request
-    encoded: bytes | None = None  # once it has arrived
-    ticket: int = 0  # until then
+_FILES_PER_START = 40  # one reader gets through about this many while another starts
+_NO_PYTHON = b"no python"  # in place of a scan
 
 
 class Scanner:
@@ -33,70 +26,82 @@ class Scanner:
         self,
         options: ScanOptions,
         layout: Layout,
+        jobs: pool.Pool,
+        cache: Cache,
         *,
-        workers: int | None,
-        cache_folder: str,
-        shared: SharedResults | None,
-        show_progress: Callable[[int, int], None],
+        in_process: bool,
         usd_is_stock: Callable[[], bool],
     ) -> None:
-        """`usd_is_stock` is false if other code may have configured USD in this process."""
-        self._workers, self._shared = workers, shared
-        self._show_progress, self._usd_is_stock = show_progress, usd_is_stock
-        # The cache's key holds for these variables, so readers that start later get them too.
-        self._environment = dict(os.environ)
-        key = cache_key(options) if cache_folder else ""
-        options_for_usd = options._replace(root=path_text(options.root))
-        self._setup = ReaderSetup(options_for_usd, path_text(cache_folder), key)
-        self._cache = ScanCache(cache_folder, key, layout) if cache_folder else None
-        self._pool: ReaderPool | None = None
-        self._started: dict[str, _StartedScan] = {}
+        """`usd_is_stock` is false if other code may have configured USD in this process.
 
-    @property
-    def had_to_read_in_process(self) -> bool:
-        return bool(self._pool and self._pool.found_no_python)
+        USD may then read differently here than in another run, so its scans are not cached.
+        """
+        self._options, self._pool, self._usd_is_stock = options, jobs, usd_is_stock
+        self._in_process, self.found_no_python = in_process, False
+        self._reader = Reader(options, layout, cache)
+        setup = options._replace(root=path_text(options.root)), path_text(cache.folder), cache.key
+        self._worker = Worker(f"{start_reader.__module__}:start_reader", encode(setup))
+        # By path: what was asked for, and the scan if it has arrived.
+        self._started: dict[str, tuple[Request, bytes | None]] = {}
 
     def start(self, path: str, request: Request) -> bool:
         """Start on a file that is going to be asked for. Tell whether its scan is ready."""
-        started = self._started.get(path)
-        if not started or not started.request.serves(request):
-            encoded = self._load_cached(path, request)
-            ticket = 0 if encoded else self._open_pool().submit(Job(path_text(path), request))
-            started = self._started[path] = _StartedScan(request, encoded, ticket)
-        return bool(started.encoded)
-
-    def wait_for(self, path: str, request: Request) -> bytes:
-        self.start(path, request)
-        started = self._started[path]
-        if started.encoded:
-            return started.encoded
-        pool = self._open_pool()
-        encoded = pool.result(
-            started.ticket, lambda: self._show_progress(pool.finished, pool.submitted)
-        )
-        self._started[path] = _StartedScan(started.request, encoded)
-        return encoded
+        if path not in self._started or not self._started[path][0].serves(request):
+            may_load = not self._in_process or self._usd_is_stock()
+            cached = self._reader.cached(Job(path, request)) if may_load else None
+            self._started[path] = request, cached
+            if not cached and not self._in_process:
+                self._pool.start(self._job(path, request))
+        return bool(self._started[path][1])
 
     def scan(self, path: str, request: Request) -> Scan:
-        return decode(Scan, self.wait_for(path, request))
+        self.start(path, request)
+        request, encoded = self._started[path]
+        encoded = encoded or self._pool.result(self._job(path, request))
+        if encoded == _NO_PYTHON:
+            self._in_process = self.found_no_python = True
+            encoded = self._pool.result(self._job(path, request))
+        self._started[path] = request, encoded
+        return decode(Scan, encoded)
 
-    def close(self) -> None:
-        if self._pool:
-            self._pool.close()
-        if self._cache:
-            self._cache.prune()
+    def _job(self, path: str, request: Request) -> pool.Job:
+        """Reading here changes the working directory, so such a job is never given to a thread."""
+        job, in_process = Job(path_text(path), request), self._in_process
 
-    def _load_cached(self, path: str, request: Request) -> bytes | None:
-        reads_here = self._workers == 0 or self.had_to_read_in_process
-        if not self._cache or (reads_here and not self._usd_is_stock()):
-            return None
-        return self._cache.load(path, request)
+        def read() -> bytes:
+            return self._reader.read(job, self._usd_is_stock) if in_process else self._ask(job)
 
-    def _open_pool(self) -> ReaderPool:
-        if not self._pool:
-            from .pool import ReaderPool  # a fully cached run doesn't need it
+        key = "scan", relative(path, self._options.root), encode(request).decode(), in_process
+        return pool.Job(key, read, "files read", per_start=_FILES_PER_START)
 
-            self._pool = ReaderPool(
-                self._setup, self._environment, self._workers, self._shared, self._usd_is_stock
-            )
-        return self._pool
+    def _ask(self, job: Job) -> bytes:
+        answers, failure = self._pool.ask(self._worker, encode(job), self._options.timeout)
+        if not failure:
+            return answers[0]
+        if failure.kind == "no python":
+            return _NO_PYTHON
+        return encode(failed_scan(job.path, self._options, *_explain(failure, self._options)))
+
+
+def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
+    """Return the cause and the cure."""
+    if failure.kind == "no start":
+        why = printable(failure.log[-1] if failure.log else failure.how)
+        in_process = option(options.front_end, "workers", "0")
+        return (
+            f"can't be read, because no reader process starts ({why})",
+            f"Check that `from pxr import Usd` works, or try {in_process}.",
+        )
+    if failure.kind == "timeout":
+        return (
+            f"was not read within {options.timeout:g} seconds (timed out)",
+            f"If it is sound and just large, raise {option(options.front_end, 'timeout')}.",
+        )
+    if failure.kind == "memory":
+        cause = f"got its reader killed ({failure.how}), most likely for lack of memory"
+        return cause, memory_advice(options)
+    return (
+        f"crashed the USD reader ({printable(failure.how)})",
+        "This file, or one that it uses, is damaged or nested too deeply. "
+        "Restore it, or export it again.",
+    )

@@ -22,20 +22,14 @@ The same four exist for `newton`. Here two bodies start inside each other, and f
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
-from ..files import relative
 from ..model.checks import Check, CheckId, Remark
-from ..model.facts import Scan
+from ..model.engines import Engine
+from ..model.report import Later
 from ..model.settings import Settings
-from ..rules.load import check_load
-from ..rules.shared.asset import Asset, AssetRule, Run
+from ..rules.shared.asset import Asset, AssetRule
 from .outcomes import SCENARIOS
-
-if TYPE_CHECKING:
-    from .simulations import Order, Simulations
 
 
 def validate(settings: Settings) -> None:
@@ -60,62 +54,39 @@ def is_tried(subject: str, settings: Settings) -> bool:
     return subject.partition("-")[0] in [engine.name for engine in settings.engine]
 
 
-def check(asset: Asset) -> Iterator[Check | Remark]:
-    if not _has_dynamic_bodies(asset.scan):
+def check(asset: Asset) -> Iterator[Check | Later]:
+    if not any(body.is_dynamic for body in asset.scan.authored.bodies):
         return
-    if reason := _why_not(asset.scan, asset.authored.load):
-        for engine in asset.settings.engine:
-            for scenario in SCENARIOS:
-                check_id = CheckId(RULE.name, f"{engine.name}-{scenario}")
-                yield Check(check_id, "skip", reason=reason, undecided=True)
-        return
-    from .checks import checks_of
-
-    simulations = asset.run.service(_simulations)
-    orders = _orders(asset.name, asset.settings, asset.scan)
-    are_ready = [simulations.start(order, asset.scan) for order in orders]
-    if not all(are_ready):
-        _start_on_upcoming(asset.run, simulations)
-    for order in orders:
-        outcomes = simulations.result(order, asset.scan).outcomes
-        yield from checks_of(RULE.name, asset, order.engine, outcomes)
-        if unjudged := sum(outcome.unjudged_drives for outcome in outcomes):
-            why = f"too weak, or tied to other joints, to be judged in {order.engine.title}"
-            yield Remark(f"drive is {why}", f"drives are {why}", unjudged)
+    for engine in asset.settings.engine:
+        ids = [CheckId(RULE.name, f"{engine.name}-{scenario}") for scenario in SCENARIOS]
+        if reason := _why_not(asset):
+            yield from (Check(each, "skip", reason=reason, undecided=True) for each in ids)
+        else:
+            yield _simulated_later(asset, engine, ids)
 
 
-def _has_dynamic_bodies(scan: Scan) -> bool:
-    return any(body.is_dynamic for body in scan.authored.bodies)
-
-
-def _why_not(scan: Scan, load: Check) -> str:
-    if load.verdict == "fail":
+def _why_not(asset: Asset) -> str:
+    if asset.authored.load.verdict == "fail":
         return "load failed"
-    if scan.unsaved_layers:
-        return f"the engine reads files, and {scan.unsaved_layers[0]} has edits that are not saved"
+    if unsaved := asset.scan.unsaved_layers:
+        return f"the engine reads files, and {unsaved[0]} has edits that are not saved"
     return ""
 
 
-def _orders(name: str, settings: Settings, scan: Scan) -> list[Order]:
-    from .simulations import Order
+def _simulated_later(asset: Asset, engine: Engine, ids: Sequence[CheckId]) -> Later:
+    from .checks import checks_of
+    from .simulations import Simulation
 
-    return [Order(name, engine, settings.rate, scan.fingerprint) for engine in settings.engine]
+    simulation = Simulation(asset, engine)
 
+    def finish() -> Iterator[Check | Remark]:
+        outcomes = simulation.result().outcomes
+        yield from checks_of(RULE.name, asset, engine, outcomes)
+        if unjudged := sum(outcome.unjudged_drives for outcome in outcomes):
+            why = f"too weak, or tied to other joints, to be judged in {engine.title}"
+            yield Remark(f"drive is {why}", f"drives are {why}", unjudged)
 
-def _start_on_upcoming(run: Run, simulations: Simulations) -> None:
-    """Keep the other cores busy while this asset is simulated."""
-    for path, settings, read_scan in run.upcoming():
-        if RULE.name in settings.rules and _has_dynamic_bodies(scan := read_scan()):
-            name = relative(path, run.options.root)
-            if not _why_not(scan, check_load(scan.authored, name, settings.allow_missing, [])):
-                for order in _orders(name, settings, scan):
-                    simulations.start(order, scan)
-
-
-def _simulations(run: Run) -> contextlib.closing[Simulations]:
-    from .simulations import Simulations
-
-    return contextlib.closing(Simulations(run))
+    return Later(ids, simulation.start, finish)
 
 
 RULE = AssetRule(

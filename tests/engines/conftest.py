@@ -9,34 +9,25 @@ import pickle
 import pytest
 from played import Played
 
+from pytest_usdphysics.model.codec import encode
 from pytest_usdphysics.model.engines import ENGINES
-from pytest_usdphysics.scanning.child_process import Died
-from pytest_usdphysics.simulation.child import Task
-from pytest_usdphysics.simulation.process import EngineProcess
+from pytest_usdphysics.scanning.pool import Pool
+from pytest_usdphysics.simulation.child import Task, worker_for
 
 
 @pytest.fixture(scope="session")
 def in_engine():
     """Run a task in an engine's one long-lived process, and return the list of its answers."""
-    engines, processes = {engine.name: engine for engine in ENGINES}, {}
+    workers, pool = {engine.name: worker_for(engine) for engine in ENGINES}, Pool()
 
     def run(engine, function, argument):
-        name = getattr(engine, "name", engine)
-        if name not in processes:
-            processes[name] = EngineProcess(engines[name])
-        try:
-            return list(processes[name].run(Task(function, json.dumps(argument), timeout=300)))
-        except BaseException as error:
-            process = processes.pop(name)
-            print(*process.last_words(), sep="\n")
-            process.close()
-            if isinstance(error, Died) and process.tasks_begun > 1:
-                return run(engine, function, argument)  # as the plugin does
-            raise
+        task = encode(Task(function, json.dumps(argument)))
+        answers, failure = pool.ask(workers[getattr(engine, "name", engine)], task, timeout=300)
+        assert not failure, "\n".join([failure.kind, failure.how, *failure.log])
+        return answers
 
     yield run
-    for process in processes.values():
-        process.close()
+    pool.close()
 
 
 @pytest.fixture(scope="session")

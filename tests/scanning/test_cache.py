@@ -10,10 +10,10 @@ import pytest
 from pytest_usdphysics import check
 from pytest_usdphysics.files import digest_of
 from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.scanning import cache, cache_key
-from pytest_usdphysics.scanning.cache import ScanCache
+from pytest_usdphysics.scanning import cache
+from pytest_usdphysics.scanning.cache import Cache
 from pytest_usdphysics.scanning.layout import Layout
-from pytest_usdphysics.scanning.reader import Job, LocalReader, ReaderSetup
+from pytest_usdphysics.scanning.reader import Job, Reader
 from pytest_usdphysics.scanning.scanner import Scanner
 from pytest_usdphysics.usd import scan
 
@@ -73,10 +73,11 @@ def warm(repo):
 def test_a_cached_run_starts_no_reader_and_imports_no_pxr(warm):
     warm.write(
         "test_quiet.py",
-        "import sys\ndef test_it():\n"
-        "    assert not {'pxr', 'pytest_usdphysics.scanning.pool'} & set(sys.modules)",
+        "import sys\ndef test_it(): assert 'pxr' not in sys.modules",
     )
+    before = entries(warm)
     warm.pytester.runpytest_subprocess().assert_outcomes(passed=7)
+    assert entries(warm) == before
 
 
 def test_only_what_depends_on_an_edit_is_read_again(warm):
@@ -124,18 +125,17 @@ def test_a_new_usd_core_is_a_miss(warm, monkeypatch):
     assert len(entries(warm)) == 3
 
 
-def test_a_change_to_the_code_that_reads_is_a_miss(project, tmp_path, monkeypatch):
+def test_a_change_to_any_of_our_code_is_a_miss(project, tmp_path, monkeypatch):
     skipped = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(project / "pytest_usdphysics", tmp_path / "copy", ignore=skipped)
-    key = cache_key.cache_key(ScanOptions("here"))
-    monkeypatch.setattr(cache_key, "__file__", str(package / "scanning/cache_key.py"))
-    assert cache_key.cache_key(ScanOptions("elsewhere")) == key
-    reading = ["usd/facts/ends.py", "model/facts.py", "files/paths.py", "scanning/layout.py"]
-    for name in [*reading, "text.py", "rules/mass.py"]:
+    key = cache.cache_key(ScanOptions("here"))
+    monkeypatch.setattr(cache, "__file__", str(package / "scanning/cache.py"))
+    assert cache.cache_key(ScanOptions("elsewhere")) == key
+    for name in ("usd/scan.py", "text.py", "snapshots/__init__.py"):
         with (package / name).open("a") as file:
             file.write("# changed\n")
-        before, key = key, cache_key.cache_key(ScanOptions("here"))
-        assert (key == before) == name.startswith("rules/")
+        before, key = key, cache.cache_key(ScanOptions("here"))
+        assert key != before
 
 
 @pytest.mark.parametrize(
@@ -276,13 +276,13 @@ def test_a_file_that_is_edited_during_its_scan_is_not_cached(repo, monkeypatch):
 
     monkeypatch.setattr(scan, "scan_file", scan_and_edit)
     options = ScanOptions(str(repo.path))
-    LocalReader(ReaderSetup(options, str(repo.path), "key")).read(Job(str(path), Request()))
-    cache = ScanCache(str(repo.path), "key", Layout(options))
-    assert cache.load(str(path), Request()) is None
+    reader = Reader(options, Layout(options), Cache(options.root, options.root, "key"))
+    job = Job(str(path), Request())
+    reader.read(job)
+    assert reader.cached(job) is None
     monkeypatch.setattr(scan, "scan_file", scan_file)
     settle()
-    LocalReader(ReaderSetup(options, str(repo.path), "key")).read(Job(str(path), Request()))
-    assert cache.load(str(path), Request())
+    assert reader.read(job) == reader.cached(job)
 
 
 def test_an_entry_with_absolute_paths_serves_no_other_checkout(repo, tmp_path, monkeypatch):
@@ -366,3 +366,34 @@ def test_a_scan_that_skipped_a_variant_serves_no_run_that_tries_it(repo):
     assert repo.run("--usdphysics-skip-variants=kit:b").code == 0
     assert repo.run().failed == [f"nested-body[{HAND}+kit:b]"]
     assert repo.run("--usdphysics-skip-variants=kit:b").code == 0
+
+
+class TestOtherResults:
+    """Such as a simulation's, which depends on the files that the scan has read or missed."""
+
+    @pytest.fixture(autouse=True)
+    def _scanned(self, repo, tmp_path):
+        repo.write("lib/arm.usda", SOUND)
+        self.path = str(repo.write("robot.usda", referring("./lib/arm.usda", "./lib/gone.usda")))
+        settle()
+        options, self.cache = ScanOptions(str(repo.path)), Cache(str(repo.path), str(tmp_path), "k")
+        Reader(options, Layout(options), self.cache).read(Job(self.path, Request()))
+        self.inputs = self.cache.inputs_of(self.path, "scan")
+
+    def test_one_serves_only_the_same_kind_and_terms(self):
+        self.cache.store(self.path, "physx", [240], b"two\nlines", self.inputs)
+        assert self.cache.load(self.path, "physx", [240]) == b"two\nlines"
+        assert self.cache.load(self.path, "physx", [60]) is None
+        assert self.cache.load(self.path, "newton", [240]) is None
+
+    @pytest.mark.parametrize("file", ["lib/arm.usda", "lib/gone.usda"])
+    def test_one_ends_with_a_change_to_any_input(self, repo, file):
+        self.cache.store(self.path, "physx", None, b"result", self.inputs)
+        repo.write(file, LOOSE)
+        assert self.cache.load(self.path, "physx", None) is None
+        assert self.cache.inputs_of(self.path, "scan") is None
+
+    def test_one_is_not_kept_if_a_file_changed_during_the_run(self, repo):
+        repo.write("lib/arm.usda", LOOSE)
+        self.cache.store(self.path, "physx", None, b"about either arm", self.inputs)
+        assert self.cache.load(self.path, "physx", None) is None
