@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ..checking.checker import Checker
 from ..checking.settings import flag_arguments, make_settings, validate
@@ -13,7 +14,10 @@ from ..model.setting_values import Given
 from ..model.settings import ROWS, Settings
 from ..scanning.owners import Owners
 from ..text import option, printable
-from .terminal import UsageError
+from .terminal import Terminal, UsageError
+
+if TYPE_CHECKING:
+    from ..model.report import AssetReport
 
 
 def add_settings(parser: argparse.ArgumentParser, keys: Iterable[str]) -> None:
@@ -47,15 +51,23 @@ def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:
     owners = Owners(checker.layout, files, lambda path: checker.scan(path).parts)
     certain = {file for file in files if targets.names(file) or not owners.may_have_owner(file)}
     for file in filter(certain.__contains__, files):
-        checker.expect(file)
+        checker.start_reading(file)
     assets = dict.fromkeys(files, 0)
     for file in (file for file in files if file not in certain):
         if owner := owners.owner_of(file):
             assets[owner] += 1
             del assets[file]
         else:
-            checker.expect(file)
+            checker.start_reading(file)
     return assets
+
+
+def reports_on(assets: Collection[str], checker: Checker, out: Terminal) -> Iterator[AssetReport]:
+    """Check the assets in their order, and show how far that has come."""
+    out.progress.show(f"0 of {len(assets)} assets checked")
+    for done, report in enumerate(checker.check_all(assets), start=1):
+        out.progress.show(f"{done} of {len(assets)} assets checked")
+        yield report
 
 
 def _usd_files(given: str, targets: Targets, checker: Checker) -> list[str]:

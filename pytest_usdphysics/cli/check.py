@@ -15,7 +15,7 @@ from ..reports.faults import Failure, Fault, failure_of, faults_of, others
 from ..reports.messages import failure_message, result_of
 from ..reports.summary import AssetSummary, RunSummary, Summariser
 from ..text import count, indented, printable, some
-from .arguments import add_settings, find_assets, settings_from
+from .arguments import add_settings, find_assets, reports_on, settings_from
 from .terminal import Terminal, UsageError
 
 if TYPE_CHECKING:
@@ -60,10 +60,8 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
     )
     with contextlib.closing(checker):
         assets = find_assets(arguments.paths, checker)
-        for done, (path, parts) in enumerate(assets.items()):
-            out.progress.show(f"{done} of {len(assets)} assets checked")
+        for report, parts in zip(reports_on(assets, checker, out), assets.values(), strict=True):
             with without_garbage_collection():
-                report = checker.check(path, settings)
                 findings.add(report, summariser.summarise(report)._replace(parts=parts))
     summary = findings.summary(settings)
     exit_code = 1 if summary.faults else 0
