@@ -98,8 +98,8 @@ class Collider(NamedTuple):
     enabled: bool = True
     box: Box | None = None  # along its body's axes, or the world's if static; None if it is empty
     world_box: Box | None = None
-    # The box along its own axes, which is the tightest: one corner in the same frame as `box`,
-    # and the three edges that start there.
+    # For a body's collider, the box along its own axes: one corner in the body's frame, and the
+    # three edges that start there.
     edges: Sequence[Vector] = ()
     is_gprim: bool = True
     bare_shapes: Sequence[str] = ()  # if it is no Gprim: those below it that are no colliders
@@ -111,7 +111,7 @@ class Collider(NamedTuple):
     material: Material | None = None  # with a density, if nothing else gives the collider a mass
     approximation: str = ""  # as authored; it counts only with PhysicsMeshCollisionAPI
     has_mesh_api: bool = False
-    has_sdf_api: bool = False
+    is_meant_hollow: bool = False  # it has a vendor's schema for an SDF or a decomposition
     mesh: Mesh = Mesh()
 
 
@@ -249,6 +249,7 @@ class Mimic(NamedTuple):
     leader_exists: bool = True  # as a prim of any kind
     correction: Correction | None = None
     more_leaders: int = 0
+    used_by: Sequence[str] = ()  # the engines, by name, that read it and prefer no other
 
 
 class End(NamedTuple):

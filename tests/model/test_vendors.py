@@ -41,9 +41,9 @@ def test_a_name_has_one_type_in_all_its_schemas():
 def test_a_quantity_is_found_in_every_vendors_words():
     assert [each.named("angular") for each in attributes_for("armature")] == [
         "newton:armature",
-        "mjc:armature",
         "physxJointAxis:angular:armature",
         "physxJoint:armature",
+        "mjc:armature",
     ]
     assert all(map(attributes_for, get_args(vendors.Quantity)))
 

@@ -110,7 +110,9 @@ class Attribute(NamedTuple):
     target_type: str = ""  # the type of prim that a relationship must point at, if only one will do
     misread_by: Sequence[Engine] = ()  # these take the default literally, if it is written out
     read_by: Sequence[Engine] = ()  # in a table, left out if they are those of its schema
-    schema: str = ""  # filled in from the table
+    # These two are filled in from the table.
+    schema: str = ""
+    required_by: Sequence[Engine] = ()
 
     def named(self, instance: str) -> str:
         return self.name.replace("*", instance)

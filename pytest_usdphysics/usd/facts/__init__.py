@@ -8,12 +8,9 @@ from typing import Any
 
 from ...model.codec import encode
 from ...model.facts import Stage
-from ...model.mechanism import Mechanism
-from .bodies import read_body, read_root
-from .ends import Ends
-from .joints import read_joint
+from .joints import read_hidden_joints
+from .mechanism import read_mechanism
 from .unjoined import read_unjoined
-from .values import stage_number
 from .view import StageView
 
 # The optional facts, by their names in Stage, and the functions that read them. A reader is given
@@ -37,7 +34,6 @@ READERS = {
     "scenes": "scenes.read_scenes",
     "units": "units.read_units",
     "resetting_bodies": "bodies.read_resetting_bodies",
-    "hidden_joints": "joints.read_hidden_joints",
     "findings": "validators.read_findings",
     "description": "description.read_description",
     "robot_facts": "robots.read_robot_facts",
@@ -47,29 +43,25 @@ READERS = {
 
 
 def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
-    present = [entry for entry in view.physics if entry.state == "enabled"]
-    bodies = [read_body(view, entry.path) for entry in present if entry.is_body]
-    ends = Ends(view, bodies)
-    joints = [
-        read_joint(view, entry, entry.joint_kind, ends)
-        for entry in view.physics
-        if entry.joint_kind
-    ]
-    roots = [read_root(view, entry.path) for entry in present if entry.is_root]
+    mechanism = read_mechanism(view, optional_facts)
+    bodies, joints = list(mechanism.bodies.values()), list(mechanism.joints.values())
+    unjoined = read_unjoined(view, bodies, joints)
+    if (unjoined or "hidden_joints" in optional_facts) and not mechanism.hidden_joints:
+        # One of these may be the joint that a pair lacks.
+        mechanism.hidden_joints = read_hidden_joints(view, mechanism)
     default_prim = view.stage.GetDefaultPrim()
     stage = Stage(
         default_prim=str(default_prim.GetPath()) if default_prim else "",
-        mechanism=Mechanism({b.path: b for b in bodies}, {j.path: j for j in joints}, roots),
-        meters_per_unit=stage_number(view.stage, "metersPerUnit", 0.01),
+        mechanism=mechanism,
+        meters_per_unit=view.units.meters,
         bodies=bodies,
         joints=joints,
-        roots=roots,
-        unjoined=read_unjoined(view, bodies, joints),
+        roots=mechanism.roots,
+        unjoined=unjoined,
         origins=view.value_log.origins,  # the readers below add to these two
         mistyped=view.value_log.mistyped,
+        hidden_joints=mechanism.hidden_joints,
     )
-    if stage.unjoined:  # one of these may be the joint that a pair lacks
-        optional_facts = sorted({*optional_facts, "hidden_joints"})
     facts: dict[str, Any] = {
         name: _reader(name)(view, stage) for name in optional_facts if name in READERS
     }

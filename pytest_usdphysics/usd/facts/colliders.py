@@ -106,9 +106,9 @@ def _collider(view: StageView, path: str, body: str) -> Collider:
         approximation=values.get("physics:approximation", "token", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
         has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
-        points=shape.points,
-        has_only_samples=shape.has_only_samples,
-        stray_index=shape.stray_index,
+        points=shape.mesh.points,
+        has_only_samples=shape.mesh.has_only_samples,
+        stray_index=shape.mesh.stray_index,
     )
 
 

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
-from ...model.facts import Body, End, EndFault
+from ...model.parts import BODY_API, Body, End, EndFault
 from ...model.paths import Correction, ancestors, nearest
 from .corrections import Corrector, locate_target
-from .values import Values
+from .values import Values, is_deleted
 from .view import StageView
 
 _DROPPED = re.compile(r"target <([^>]*)> from .* outside the scope", re.DOTALL)
@@ -83,7 +83,8 @@ class Ends:
 
     def _with_mass_api(self, target: str) -> str:
         paths = (target, *ancestors(target))
-        return next((p for p in paths if self._view.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
+        path = next((p for p in paths if self._view.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
+        return "" if path and is_deleted(self._view.prim(path), BODY_API) else path
 
     def _no_target(self, relationship: Usd.Relationship) -> End:
         """USD drops a target outside a reference's scope, and tells of it only in a warning."""

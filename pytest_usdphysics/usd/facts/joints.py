@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from pxr import Sdf, Usd
+from pxr import Gf, Sdf, Usd
 
-from ...model.facts import Joint, Kind, Stage
+from ...model.geometry import Pose
+from ...model.mechanism import Mechanism
+from ...model.parts import End, Joint, Kind, as_bound
+from ...model.vendors.rows import FORCE, TORQUE
+from .axes import lets_drift
 from .ends import Ends
-from .motions import lets_drift
 from .prims import PhysicsPrim
+from .transforms import numbers, quaternion
 from .view import StageView
+
+_ROUNDING = 1e-9
 
 
 def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> Joint:
     values = view.values(entry.path)
     state = entry.state
-    if state == "enabled" and not values.get("physics:jointEnabled", "bool", True):
+    if state == "enabled" and not values.read("physics:jointEnabled"):
         state = "disabled"
     return Joint(
         path=entry.path,
@@ -26,10 +32,10 @@ def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> J
         state=state,
         end0=ends.read(values, "physics:body0"),
         end1=ends.read(values, "physics:body1"),
-        excluded=values.get("physics:excludeFromArticulation", "bool", False),
+        excluded=values.read("physics:excludeFromArticulation"),
         breaks={
-            name: values.get(f"physics:{name}", "float", math.inf)
-            for name in ("breakForce", "breakTorque")
+            name: as_bound(values.read(f"physics:{name}")) * values.factor(unit)
+            for name, unit in (("breakForce", FORCE), ("breakTorque", TORQUE))
             if f"physics:{name}" in values.names
         },
         lets_drift=lets_drift(values, kind),
@@ -37,11 +43,64 @@ def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> J
     )
 
 
-def read_hidden_joints(view: StageView, stage: Stage) -> list[Joint]:
+class _Frame(NamedTuple):
+    """One of a joint's frames, in the stage's units."""
+
+    matrix: Gf.Matrix4d  # what places a localPos in the world
+    turn: Gf.Quatd  # what turns a localRot into the world
+    position: Gf.Vec3d  # in the world
+    rotation: Gf.Quatd
+
+    def onto(self, other: _Frame) -> Pose:
+        position = self.matrix.GetInverse().Transform(other.position)
+        return Pose(numbers(position), quaternion(self.turn.GetInverse() * other.rotation))
+
+
+def with_frames(view: StageView, joint: Joint) -> Joint:
+    """Give each frame as its body sees it, whichever prim in the body the joint targets."""
+    first, second = frames = [_frame(view, joint, side) for side in (0, 1)]
+    on_bodies = []
+    for end, frame in zip(joint.ends, frames, strict=True):
+        body = view.transforms.placement(end.body)
+        into_body = body.rotation.GetInverse()
+        position = into_body.Transform(frame.position - body.position) * view.meters
+        on_bodies.append(Pose(numbers(position), quaternion(into_body * frame.rotation)))
+    turn = Pose(rotation=quaternion(first.rotation.GetInverse() * second.rotation))
+    meet = (first.position - second.position).GetLength() * view.meters + turn.angle < _ROUNDING
+    closing = (
+        ()
+        if meet or not all(map(_is_sound, joint.ends))
+        else [first.onto(second), second.onto(first)]
+    )
+    return joint._replace(frames=on_bodies, closing_frames=closing)
+
+
+def _is_sound(end: End) -> bool:
+    return bool(end.body) or end.is_world
+
+
+def _frame(view: StageView, joint: Joint, side: int) -> _Frame:
+    """These are the formulas that PhysX and Newton were measured to use."""
+    values, end = view.values(joint.path), joint.ends[side]
+    target = view.transforms.placement(end.target if _is_sound(end) else "")
+    turn = target.rotation
+    if end.body and end.body != end.target:
+        body = view.transforms.placement(end.body)
+        inside = (target.matrix * body.matrix.GetInverse()).RemoveScaleShear()
+        turn = (body.rotation * inside.ExtractRotationQuat()).GetNormalized()
+    return _Frame(
+        matrix=target.matrix,
+        turn=turn,
+        position=target.matrix.Transform(Gf.Vec3d(*values.read(f"physics:localPos{side}"))),
+        rotation=turn * Gf.Quatd(*values.read(f"physics:localRot{side}")).GetNormalized(),
+    )
+
+
+def read_hidden_joints(view: StageView, mechanism: Mechanism) -> list[Joint]:
     """Find the joints below inactive prims. USD doesn't compose them, so read their specs."""
-    if not (stage.bodies and view.layers.hints.may_have_inactive_prims):
+    if not (mechanism.bodies and view.layers.hints.may_have_inactive_prims):
         return []
-    ends = Ends(view, stage.bodies)
+    ends = Ends(view, list(mechanism.bodies.values()))
     return [
         joint
         for prim in view.stage.TraverseAll()

@@ -12,9 +12,15 @@ from ...model.included_schemas import with_included
 from .search import Search, TooMany, state_of
 
 # A prim of no known type may be a vendor's joint, or a misspelt one.
-_PHYSICS = (
-    f"hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API}"
-    " or not isa:Typed or isa:Skeleton or isa:PhysicsScene"
+_PHYSICS = f"hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API} or not isa:Typed"
+# These bear on the physics too, or on the advice about a missing joint.
+OTHER_TYPES = (
+    "PhysicsScene",
+    "Skeleton",
+    "PointInstancer",
+    "PhysxPhysicsJointInstancer",
+    "MjcActuator",
+    "MjcTendon",
 )
 _KINDS: dict[Kind, type] = {
     "fixed": UsdPhysics.FixedJoint,
@@ -47,6 +53,7 @@ def find_physics(
     """Return what bears on the physics, sorted by path, in every instance that has any."""
     # `hasAPI` misses a root that comes with a vendor's schema, unless that schema is installed.
     expression = f"{_PHYSICS} or not isa:Gprim" if may_include_schemas else _PHYSICS
+    expression += "".join(f" or isa:{name}" for name in OTHER_TYPES if not _kind_of_type(name))
     classifier = _Classifier()
     search = Search(stage, f"//{{{expression}}}" if may_edit else "", classifier.weigh)
     physics = list(filter(None, map(classifier.classify, search.candidates)))
@@ -94,7 +101,7 @@ class _Classifier:
         if key not in self._schemas:
             self._schemas[key] = _all_schemas(prim)
         is_body, is_root = BODY_API in self._schemas[key], ROOT_API in self._schemas[key]
-        if not (kind or is_body or is_root or type_name in ("Skeleton", "PhysicsScene")):
+        if not (kind or is_body or is_root or type_name in OTHER_TYPES):
             return None
         path = prim.GetPath().pathString
         return PhysicsPrim(path, prim, state_of(prim), type_name, is_body, kind, is_root)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pxr import Gf, Usd
@@ -121,7 +121,7 @@ def _actuator(values: Values) -> Actuator:
     )
 
 
-def _gravity(view: StageView, stage: Stage, scenes: list[Values]) -> tuple[float, float, float]:
+def _gravity(view: StageView, stage: Stage, scenes: list[Values]) -> Sequence[float]:
     """That of the first scene. One that switches gravity off doesn't make a robot weightless."""
     down = -Gf.Vec3d.ZAxis() if view.stage.GetMetadata("upAxis") == "Z" else -Gf.Vec3d.YAxis()
     strength = _GRAVITY

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from pxr import Gf, Usd, UsdGeom, Vt
 
+from ...model.geometry import ORIGIN, Box, Vector, plus, times
+from ...model.parts import Mesh
 from .meshes import START, mesh_arrays, where_authored
+from .transforms import axes_of, numbers
 
 _FLAT = 1e-6  # thickness, as a share of the diagonal
 _SAMPLE = 32  # points that are tried before all are
@@ -16,9 +20,8 @@ _SAMPLE = 32  # points that are tried before all are
 class Shape(NamedTuple):
     bounds: Gf.Range3d | None = None  # None if it is empty
     is_flat: bool = False
-    points: int = 0
-    stray_index: int | None = None
-    has_only_samples: bool = False
+    mesh: Mesh = Mesh()
+    key: Hashable = None  # the same for all the meshes that share their points
 
 
 class Shapes:
@@ -26,6 +29,7 @@ class Shapes:
 
     def __init__(self) -> None:
         self._meshes: dict[Hashable, Shape] = {}
+        self._ranges: dict[Hashable, Gf.Range3d | None] = {}
 
     def of(self, prim: Usd.Prim) -> Shape:
         if prim.IsA(UsdGeom.Mesh):
@@ -34,16 +38,69 @@ class Shapes:
             if key not in self._meshes:
                 shape = _mesh(prim, *(array.Get(START) for array in arrays))
                 is_sampled = any(a.GetNumTimeSamples() and a.Get() is None for a in arrays)
-                self._meshes[key] = shape._replace(has_only_samples=is_sampled)
+                self._meshes[key] = shape._replace(
+                    mesh=shape.mesh._replace(has_only_samples=is_sampled), key=key
+                )
             return self._meshes[key]
         if prim.IsA(UsdGeom.Gprim):
             bounds = _extent(prim, Gf.Matrix4d(1))
             return Shape(bounds, is_flat=bool(bounds is not None and not min(bounds.GetSize()) > 0))
         # PhysX makes a collider of each shape below such a prim.
-        purposes = UsdGeom.Imageable.GetOrderedPurposeTokens()
-        cache = UsdGeom.BBoxCache(START, purposes, False, True)  # no hints; invisible too
-        bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
-        return Shape(None if bounds.IsEmpty() else bounds)
+        return _group(prim, UsdGeom.Imageable.GetOrderedPurposeTokens(), with_invisible=True)
+
+    def drawn(self, prim: Usd.Prim) -> Shape:
+        """Return only the bounds, which are quicker to find."""
+        if not prim.IsA(UsdGeom.Gprim):
+            return _group(prim, ["default", "render"], with_invisible=False)
+        if not prim.IsA(UsdGeom.Mesh):
+            return Shape(_extent(prim, Gf.Matrix4d(1)))
+        key = where_authored([prim.GetAttribute("points")])
+        if key not in self._ranges:
+            self._ranges[key] = _extent(prim, Gf.Matrix4d(1))
+        return Shape(self._ranges[key], key=key)
+
+    def box(self, prim: Usd.Prim, shape: Shape, matrix: Gf.Matrix4d) -> Box | None:
+        """Return the box around a shape that a matrix has placed.
+
+        If that turns the shape, the box around the corners of its bounds would be too large.
+        """
+        if shape.bounds is None:
+            return None
+        rows, kind = [numbers(row) for row in axes_of(matrix)], prim.GetTypeName()
+        is_aligned = all(sum(map(abs, row)) <= max(map(abs, row)) * (1 + _FLAT) for row in rows)
+        if is_aligned or not (shape.key or kind in ("Sphere", "Capsule", "Cylinder")):
+            placed = Gf.BBox3d(shape.bounds, matrix).ComputeAlignedRange()
+            return Box(numbers(placed.min), numbers(placed.max))
+        if shape.key:
+            if (key := (shape.key, *rows)) not in self._ranges:
+                self._ranges[key] = _extent(prim, Gf.Matrix4d(matrix).SetTranslateOnly(ORIGIN))
+            turned = self._ranges[key] or shape.bounds
+            low, high = numbers(turned.min), numbers(turned.max)
+        else:
+            high = _reach_of_round_shape(prim, numbers(shape.bounds.max), rows)
+            low = times(high, -1)
+        middle = numbers(matrix.ExtractTranslation())
+        return Box(plus(middle, low), plus(middle, high))
+
+
+def _reach_of_round_shape(prim: Usd.Prim, halves: Vector, rows: Sequence[Vector]) -> Vector:
+    """`halves` are its half sizes along its own axes, and `rows` say where those axes point."""
+    kind = prim.GetTypeName()
+    along = 0 if kind == "Sphere" else {"X": 0, "Y": 1}.get(prim.GetAttribute("axis").Get(), 2)
+    radius = halves[along - 1]
+    if kind == "Cylinder":
+        return [
+            halves[along] * abs(each[along]) + radius * math.hypot(each[along - 1], each[along - 2])
+            for each in zip(*rows, strict=True)
+        ]
+    straight = halves[along] - radius
+    return [straight * abs(c[along]) + radius * math.hypot(*c) for c in zip(*rows, strict=True)]
+
+
+def _group(prim: Usd.Prim, purposes: Sequence[str], *, with_invisible: bool) -> Shape:
+    cache = UsdGeom.BBoxCache(START, purposes, False, with_invisible)  # False: it takes no hints
+    bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
+    return Shape(None if bounds.IsEmpty() else bounds)
 
 
 def _extent(prim: Usd.Prim, matrix: Gf.Matrix4d) -> Gf.Range3d | None:
@@ -60,12 +117,13 @@ def _mesh(prim: Usd.Prim, points: Any, indices: Any, counts: Any) -> Shape:
     bounds = Gf.Range3d(Gf.Vec3d(extent[0]), Gf.Vec3d(extent[1]))
     # Read as unsigned, a negative index is a huge one. So one pass finds both kinds.
     highest = max(memoryview(indices).cast("B").cast("I"))
-    return Shape(
-        bounds=bounds,
-        is_flat=_is_flat(prim, points, bounds),
+    mesh = Mesh(
         points=len(points),
         stray_index=highest if highest >= len(points) else None,
+        indices=len(indices),
+        corners=sum(memoryview(counts)) if isinstance(counts, Vt.IntArray) else len(indices),
     )
+    return Shape(bounds, _is_flat(prim, points, bounds), mesh)
 
 
 def _is_flat(prim: Usd.Prim, points: Vt.Vec3fArray, bounds: Gf.Range3d) -> bool:

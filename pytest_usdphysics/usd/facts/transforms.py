@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pxr import Gf, Tf, Usd, UsdGeom
 
-from ...model.facts import Mistyped
+from ...model.geometry import Pose, Vector
+from ...model.parts import Mistyped
 from ..loading.layers import Layers
 from .values import ValueLog
 
@@ -22,6 +23,9 @@ class Placement(NamedTuple):
 
     def without_scale(self) -> Gf.Matrix4d:
         return Gf.Matrix4d(1).SetRotateOnly(self.rotation).SetTranslateOnly(self.position)
+
+    def pose(self, meters: float) -> Pose:
+        return Pose(numbers(self.position * meters), quaternion(self.rotation))
 
     @property
     def position(self) -> Gf.Vec3d:
@@ -69,7 +73,7 @@ def axes_of(matrix: Gf.Matrix4d) -> list[Gf.Vec3d]:
     return [matrix.GetRow3(row) for row in range(3)]
 
 
-def numbers(vector: Gf.Vec3d) -> tuple[float, float, float]:
+def numbers(vector: Gf.Vec3d) -> Vector:
     """Iterating over a Gf vector ends in a C++ exception, which is slow."""
     return vector[0], vector[1], vector[2]
 

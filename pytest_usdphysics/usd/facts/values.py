@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from pxr import Gf, Sdf, Usd
 
-from ...model.facts import Mistyped
+from ...model.geometry import times
 from ...model.included_schemas import with_included
+from ...model.mechanism import Units
+from ...model.parts import MASS_API, Mass, Mistyped
 from ...model.paths import Source
+from ...model.vendors import STANDARD_SCHEMAS, attributes_named
+from ...model.vendors.rows import INERTIA, LENGTH, Unit
 from ..loading.layers import Layers
 from ..targets import targets_of
 
 
 class ValueLog:
-    """Collects the `origins` and `mistyped` of a Stage, while its values are read."""
+    """Collects the `values`, `origins` and `mistyped` of a Mechanism, while it is read."""
 
-    def __init__(self) -> None:
+    def __init__(self, units: Units | None = None, *, converts: bool = False) -> None:
+        """With `converts`, a value of the wrong type is read all the same, as PhysX reads it."""
+        self.units, self.converts = (units or Units()).usable, converts
+        self.values: dict[str, dict[str, Any]] = {}
         self.origins: dict[str, dict[str, Source]] = {}
         self.mistyped: dict[str, list[Mistyped]] = {}
 
@@ -33,7 +41,7 @@ class Values:
 
     def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, log: ValueLog) -> None:
         """`api` is the schema that makes the prim what it is; without one, its type does."""
-        self.prim, self._path, self._layers, self._log = prim, path, layers, log
+        self.prim, self.path, self._layers, self._log = prim, path, layers, log
         self.names = prim.GetAuthoredPropertyNames()  # asking USD for an absent one is slow
         specs = prim.GetPrimStack()
         self._has_one_spec = len(specs) == 1
@@ -44,10 +52,46 @@ class Values:
         """The applied schemas, those that are not installed too."""
         return applied_schemas(self.prim)
 
+    def lost(self, api: str) -> bool:
+        """Tell whether a schema is taken off on purpose. Its values are then no fault."""
+        return api not in self.schemas and is_deleted(self.prim, api)
+
     def instances_of(self, api: str) -> list[str]:
         """Return the names under which a multiple-apply schema is applied."""
         prefix = f"{api}:"
         return [name.removeprefix(prefix) for name in self.schemas if name.startswith(prefix)]
+
+    def read(self, name: str, default: Any = None) -> Any:
+        """Return a value of the vendors' table as the file has it, or else its default."""
+        row = attributes_named(name)[0]
+        default = row.default if default is None else default
+        if name not in self.names:
+            return default
+        if row.schema in STANDARD_SCHEMAS or row.tokens:
+            return self.get(name, row.type_name, default)
+        return self.number(name, default)
+
+    def in_si(self, name: str, *, turns: bool = False) -> float:
+        """`turns` tells whether it is about an axis that turns, or one that slides."""
+        number: float = self.read(name)
+        return number * self.factor(attributes_named(name)[0].unit, turns=turns)
+
+    def factor(self, unit: Unit, *, turns: bool = False) -> float:
+        return unit.in_si(self._log.units.meters, self._log.units.kilograms, turns=turns)
+
+    def mass(self) -> Mass:
+        """Its centre is in the prim's own frame, and has no scale applied."""
+        if self.lost(MASS_API):
+            return Mass()
+        centre = self.read("physics:centerOfMass")
+        return Mass(
+            is_applied=MASS_API in self.schemas,
+            mass=self.in_si("physics:mass"),
+            density=self.in_si("physics:density"),
+            inertia=times(self.read("physics:diagonalInertia"), self.factor(INERTIA)),
+            axes=self.read("physics:principalAxes"),
+            centre=times(centre, self.factor(LENGTH)) if all(map(math.isfinite, centre)) else (),
+        )
 
     def get(self, name: str, type_name: str, fallback: Any) -> Any:
         """Return a bool, a number, a string or a tuple of numbers, by the USDA type named."""
@@ -68,7 +112,7 @@ class Values:
         if isinstance(value, Sdf.ValueBlock):
             return fallback
         if strongest.typeName.type == value_type(type_name):
-            return plain(value)
+            return self._noted(name, plain(value))
         read = _first_of_type(opinions, type_name, fallback)
         converted = convert(plain(value), type_name)
         if converted is None or converted != read:  # or else ignoring it changes nothing
@@ -78,8 +122,10 @@ class Values:
                 right_type=type_name,
                 converted=converted,
             )
-            self._log.add_mistyped(self._path, mistyped)
-        return read
+            self._log.add_mistyped(self.path, mistyped)
+        return (
+            self._noted(name, converted) if self._log.converts and converted is not None else read
+        )
 
     def number(self, name: str, fallback: float) -> float:
         """Read a vendor's value. Its schema may not be installed, so any type of number will do."""
@@ -90,19 +136,41 @@ class Values:
         if not isinstance(value, int | float):
             return fallback
         self.note_origin(name, attribute.GetPropertyStack()[0])
-        return float(value)
+        return float(self._noted(name, value))
+
+    def array(self, name: str) -> list[float]:
+        attribute = self.prim.GetAttribute(name) if name in self.names else None
+        is_array = attribute and attribute.GetTypeName() in ("double[]", "float[]")
+        if not (attribute and is_array and attribute.HasAuthoredValue()):
+            return []
+        self.note_origin(name, attribute.GetPropertyStack()[0])
+        return list(self._noted(name, tuple(attribute.Get() or ())))
 
     def targets(self, name: str) -> list[str]:
         return targets_of(self.prim, name) if name in self.names else []
 
+    def origin(self, name: str) -> Source | None:
+        """Return where a value that has been read is authored."""
+        return self._log.origins.get(self.path, {}).get(name, self.source)
+
+    def _noted(self, name: str, value: Any) -> Any:
+        self._log.values.setdefault(self.path, {})[name] = value
+        return value
+
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
-            self._log.origins.setdefault(self._path, {})[name] = origin
+            self._log.origins.setdefault(self.path, {})[name] = origin
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
     """Return a prim's API schemas and those that they include, whether installed or not."""
     return with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
+def is_deleted(prim: Usd.Prim, api: str) -> bool:
+    """Tell whether a layer takes a schema off, with `delete apiSchemas`."""
+    deleted = (spec.GetInfo("apiSchemas").deletedItems for spec in prim.GetPrimStack())
+    return any(api in with_included(schemas) for schemas in deleted)
 
 
 def stage_number(stage: Usd.Stage, name: str, fallback: float) -> float:

@@ -1,0 +1,315 @@
+"""The mass properties that each engine gives a body, from what it states and from its colliders.
+
+Both engines add colliders up as OpenUSD's ComputeMassProperties does. They differ in what they
+weigh: Newton takes a mesh as it is, and PhysX the shape that it collides with in its place.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Usd, UsdGeom, Vt
+
+from ...model.engines import ENGINES, NEWTON, PHYSX, Engine
+from ...model.geometry import NO_TURN, MassProperties, Pose, Tensor, combined, normalised, tensor
+from ...model.mechanism import Mechanism
+from ...model.parts import Body, Collider, Mass
+from ...model.vendors.rows import INERTIA
+from .colliding import bare_shapes, dense_material
+from .meshes import START, mesh_arrays, triangles_of, where_authored
+from .values import ValueLog, Values
+from .view import StageView
+
+Array = NDArray[np.float64]
+# "Moments" are the integral of p times p over a shape, where p is (x, y, z, 1): 4 by 4 numbers that
+# hold its volume, its centre and its inertia, and that any matrix can move and stretch.
+MeshForm = Literal["mesh", "closed mesh", "hull", "box", "sphere"]
+
+_WATER = 1000.0  # the density that engines assume, in kilograms a cubic metre
+_STAND_IN_RADIUS = 0.1  # in metres: a mass without a shape gets the inertia of such a ball
+_FORMS: dict[str, MeshForm] = {
+    "convexHull": "hull",
+    "boundingCube": "box",
+    "boundingSphere": "sphere",
+    # These follow the mesh closely enough.
+    "convexDecomposition": "closed mesh",
+    "sdf": "closed mesh",
+    "sphereFill": "closed mesh",
+}
+
+
+@np.errstate(all="ignore")  # NaN in a file is kept, and is no cause for a warning
+def with_masses(view: StageView, mechanism: Mechanism) -> Mechanism:
+    scales = _Scales(view)
+    bodies = {path: scales.weighed(body) for path, body in mechanism.bodies.items()}
+    return dataclasses.replace(mechanism, bodies=bodies)
+
+
+class _Scales:
+    """Weighs the bodies of one stage. An engine of None stands for "what the file says"."""
+
+    def __init__(self, view: StageView) -> None:
+        self._view = view
+        self._meshes: dict[Hashable, Array] = {}
+
+    def weighed(self, body: Body) -> Body:
+        stated = self._stated(body.path, body.mass, body.path)
+        masses = {engine.name: self._body(body, stated, engine) for engine in ENGINES}
+        own = self._body(body, stated, None)
+        is_stated = {
+            "mass": stated.mass > 0,
+            "centre": stated.centre,
+            "inertia": any(stated.inertia) or self._newtons_inertia(body),
+        }
+        return body._replace(
+            masses={"": own, **{name: mass for name, mass in masses.items() if mass != own}},
+            unstated=[kind for kind, is_there in is_stated.items() if not is_there],
+        )
+
+    def _stated(self, path: str, mass: Mass, body: str) -> Mass:
+        """Unlike USD's parser, both engines convert a mass of the wrong type, such as a double."""
+        view = self._view
+        if mass.is_applied and path in view.value_log.mistyped:
+            log = ValueLog(view.units, converts=True)
+            mass = Values(view.prim(path), path, "", view.layers, log).mass()
+            if mass.centre:
+                point = [*np.divide(mass.centre, view.meters), 1]
+                mass = mass._replace(
+                    centre=(self._matrix(view.prim(path), body) @ point)[:3].tolist()
+                )
+        return mass if mass.is_applied else Mass()
+
+    def _body(self, body: Body, stated: Mass, engine: Engine | None) -> MassProperties:
+        own, newtons = (
+            _inertia(stated) if any(stated.inertia) else None,
+            self._newtons_inertia(body),
+        )
+        inertia = own if engine == PHYSX else (newtons or own) if engine else (own or newtons)
+        if stated.mass > 0 and stated.centre and inertia:
+            return MassProperties(stated.mass, stated.centre, inertia)
+        shapes = combined(self._colliders(body, stated, engine))
+        mass = shapes.weighing(stated.mass) if stated.mass > 0 else shapes
+        if not shapes.mass and engine:
+            mass = _without_shapes(stated, engine)
+        if stated.centre:
+            # Newton keeps the inertia of the shapes about their own centre, if it has the mass.
+            is_moved = shapes.mass and not (engine == NEWTON and stated.mass > 0)
+            moved = mass.inertia_about(stated.centre) if is_moved else mass.inertia
+            mass = MassProperties(mass.mass, stated.centre, moved)
+        return mass._replace(inertia=inertia) if inertia else mass
+
+    def _newtons_inertia(self, body: Body) -> Tensor | None:
+        values = self._view.values(body.path)
+        numbers = values.array("newton:inertia") if "NewtonMassAPI" in values.schemas else ()
+        if len(numbers) != 6 or not all(map(math.isfinite, numbers)):
+            return None
+        return tensor(*(number * values.factor(INERTIA) for number in numbers))
+
+    def _colliders(
+        self, body: Body, of_body: Mass, engine: Engine | None
+    ) -> Iterator[MassProperties]:
+        """A collider's own values come first, then its body's density, then its material's."""
+        for collider in body.colliders:
+            if engine == NEWTON and not (collider.enabled and collider.is_gprim):
+                continue
+            prim = self._view.prim(collider.path)
+            own = self._stated(collider.path, collider.mass, body.path)
+            material = dense_material(self._view, prim)
+            densities = (own.density, of_body.density, material.density if material else 0, _WATER)
+            shapes = [prim] if collider.is_gprim else bare_shapes(prim)
+            mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
+            mass = mass.scaled(next(each for each in densities if each > 0))
+            if own.mass > 0:
+                mass = mass.weighing(own.mass)
+            if own.centre:
+                mass = mass._replace(centre=own.centre)
+            if any(own.inertia):
+                axes = _unscaled(self._matrix(prim, body.path))[:3, :3]
+                mass = mass._replace(inertia=(axes @ _inertia(own) @ axes.T).tolist())
+            yield mass
+
+    def _volume(
+        self, prim: Usd.Prim, collider: Collider, body: Body, engine: Engine | None
+    ) -> MassProperties:
+        """Return the properties of one shape with a density of 1, in the body's frame."""
+        matrix, wall = (
+            self._matrix(prim, body.path),
+            self._wall(collider) if engine == NEWTON else None,
+        )
+        if not prim.IsA(UsdGeom.Mesh):
+            kind, half_sizes, placement = _primitive(prim, matrix)
+            moments = _moments(kind, *half_sizes)
+            if wall is not None:
+                x, y, z = half_sizes
+                inner = x - wall, y - wall, z if kind == "Capsule" else z - wall
+                moments = moments - _moments(kind, *inner) * (min(inner) > 0)
+            return _properties(moments, placement)
+        points, triangles = _mesh(prim)
+        if not len(points):
+            return MassProperties()
+        if wall is not None:
+            placed = points @ matrix[:3, :3].T + matrix[:3, 3]
+            return _properties(_surface_moments(placed[triangles]) * wall, np.eye(4))
+        form = _form(collider, body, engine)
+        if form == "sphere":
+            low, high = points.min(axis=0), points.max(axis=0)
+            radius = math.dist(low, high) / 2 * max(np.linalg.norm(matrix[:3, :3], axis=0))
+            placement = np.eye(4)
+            placement[:, 3] = matrix @ [*(low + high) / 2, 1]
+            return _properties(_moments("Sphere", radius, radius, radius), placement)
+        if (key := (where_authored(mesh_arrays(prim)), form)) not in self._meshes:
+            self._meshes[key] = _mesh_moments(points, triangles, form)
+        return _properties(self._meshes[key], matrix)
+
+    def _wall(self, collider: Collider) -> float | None:
+        """Return the thickness of a shape that Newton takes for hollow."""
+        values = self._view.values(collider.path)
+        is_mujocos = "newton:massModel" not in values.names and values.number("mjc:shellinertia", 0)
+        if not (is_mujocos or values.read("newton:massModel") == "shell"):
+            return None
+        thickness = values.in_si("newton:shellThickness")
+        return thickness if 0 <= thickness < math.inf else values.in_si("newton:contactMargin")
+
+    def _matrix(self, prim: Usd.Prim, body: str) -> Array:
+        return np.array(self._view.into_body(prim, body)).T
+
+
+def _form(collider: Collider, body: Body, engine: Engine | None) -> MeshForm:
+    if engine == NEWTON:
+        return "mesh"
+    # PhysX can't move a triangle mesh, and takes its hull.
+    triangles: MeshForm = "hull" if engine and body.is_dynamic else "closed mesh"
+    return _FORMS.get(collider.approximation if collider.has_mesh_api else "", triangles)
+
+
+def _without_shapes(stated: Mass, engine: Engine) -> MassProperties:
+    if stated.mass > 0:
+        moment = 0.4 * stated.mass * _STAND_IN_RADIUS**2
+        return MassProperties(stated.mass, inertia=tensor(moment, moment, moment))
+    return MassProperties(1.0, inertia=tensor(1, 1, 1)) if engine == PHYSX else MassProperties()
+
+
+def _inertia(mass: Mass) -> Tensor:
+    axes = Pose(rotation=normalised(mass.axes) if any(mass.axes) else NO_TURN)
+    return MassProperties(inertia=tensor(*mass.inertia)).placed(axes).inertia
+
+
+def _unscaled(matrix: Array) -> Array:
+    lengths = np.linalg.norm(matrix[:3, :3], axis=0)
+    return np.asarray(matrix / [*np.where(lengths > 0, lengths, 1), 1])
+
+
+def _properties(moments: Array, matrix: Array) -> MassProperties:
+    moments = matrix @ moments @ matrix.T * abs(np.linalg.det(matrix))
+    if not (volume := float(moments[3, 3])):
+        return MassProperties()
+    centre = moments[:3, 3] / volume
+    spread = moments[:3, :3] - volume * np.outer(centre, centre)
+    return MassProperties(volume, centre.tolist(), (np.trace(spread) * np.eye(3) - spread).tolist())
+
+
+def _primitive(prim: Usd.Prim, matrix: Array) -> tuple[str, Sequence[float], Array]:
+    """Return a shape's kind, its half sizes in metres, and its pose, with its axis along Z."""
+
+    def value(name: str) -> float:
+        number = prim.GetAttribute(name).Get(START)
+        return float(number) if isinstance(number, int | float) else 0.0
+
+    kind = prim.GetTypeName()
+    if kind in ("Capsule", "Cylinder", "Cone"):
+        along = {"X": 0, "Y": 1}.get(prim.GetAttribute("axis").Get(), 2)
+        matrix = matrix[:, [(along + 1) % 3, (along + 2) % 3, along, 3]]
+    x, y, z = np.linalg.norm(matrix[:3, :3], axis=0).tolist()
+    # Engines keep a round shape round, by taking the largest of its scales.
+    if kind == "Cube":
+        half_sizes = [value("size") / 2 * scale for scale in (x, y, z)]
+    elif kind == "Sphere":
+        half_sizes = [value("radius") * max(x, y, z)] * 3
+    elif kind in ("Capsule", "Cylinder", "Cone"):
+        half_sizes = [*[value("radius") * max(x, y)] * 2, value("height") / 2 * z]
+    else:  # no engine builds it
+        half_sizes = [0.0] * 3
+    return kind, half_sizes, _unscaled(matrix)
+
+
+def _moments(kind: str, x: float, y: float, z: float) -> Array:
+    if kind == "Cube":
+        return 8 * x * y * z * np.diag([x * x / 3, y * y / 3, z * z / 3, 1])
+    if kind == "Sphere":
+        return 4 / 3 * math.pi * x * y * z * np.diag([x * x / 5, y * y / 5, z * z / 5, 1])
+    if kind == "Cone":
+        moments = np.diag([0.15 * x * x, 0.15 * y * y, 0.4 * z * z, 1])
+        moments[2, 3] = moments[3, 2] = -z / 2
+        return 2 / 3 * math.pi * x * y * z * moments
+    cylinder = 2 * math.pi * x * y * z * np.diag([x * x / 4, y * y / 4, z * z / 3, 1])
+    if kind != "Capsule":
+        return cylinder
+    caps = _moments("Sphere", x, x, x)
+    caps[2, 2] += caps[3, 3] * (z * z + 0.75 * z * x)  # each half is moved to its end
+    return cylinder + caps
+
+
+def _mesh(prim: Usd.Prim) -> tuple[Array, NDArray[np.intp]]:
+    """Return the points and the triangles. A damaged mesh has no triangles, or no points either."""
+    points, indices, counts = (each.Get(START) for each in mesh_arrays(prim))
+    positions = np.asarray(points if isinstance(points, Vt.Vec3fArray) else (), float)
+    has_faces = isinstance(indices, Vt.IntArray) and isinstance(counts, Vt.IntArray)
+    triangles = triangles_of(indices, counts, len(positions)) if has_faces else None
+    return positions, np.zeros((0, 3), np.intp) if triangles is None else triangles
+
+
+def _mesh_moments(points: Array, triangles: NDArray[np.intp], form: MeshForm) -> Array:
+    if form == "box":
+        low, high = points.min(axis=0), points.max(axis=0)
+        shift = np.eye(4)
+        shift[:3, 3] = (low + high) / 2
+        return np.asarray(shift @ _moments("Cube", *(high - low) / 2) @ shift.T)
+    corners = points[triangles]
+    if form == "hull" or (form == "closed mesh" and not _is_closed(corners)):
+        return _hull_moments(points)
+    moments = _solid_moments(corners, np.zeros(3), is_convex=False)
+    return np.asarray(moments * np.sign(moments[3, 3]))  # its faces may all point inwards
+
+
+def _is_closed(corners: Array) -> bool:
+    """A hole, or a face that is turned over, leaves the faces' normals out of balance."""
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    return bool(np.abs(normals.sum(axis=0)).sum() < 1e-4 * np.abs(normals).sum())
+
+
+def _hull_moments(points: Array) -> Array:
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        hull = ConvexHull(points)
+    except (QhullError, ValueError):  # the points are flat, or not finite
+        return np.zeros((4, 4))
+    return _solid_moments(
+        points[hull.simplices], points[hull.vertices].mean(axis=0), is_convex=True
+    )
+
+
+def _solid_moments(corners: Array, apex: Array, *, is_convex: bool) -> Array:
+    """Add up the tetrahedra between each triangle and one point."""
+    a, b, c = (corners - apex).transpose(1, 0, 2)
+    volumes = np.einsum("ti,ti->t", a, np.cross(b, c)) / 6
+    tetrahedra = np.concatenate([corners, np.broadcast_to(apex, (len(corners), 1, 3))], axis=1)
+    return _simplex_moments(tetrahedra, np.abs(volumes) if is_convex else volumes)
+
+
+def _surface_moments(corners: Array) -> Array:
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    return _simplex_moments(corners, np.linalg.norm(normals, axis=1) / 2)
+
+
+def _simplex_moments(simplices: Array, sizes: Array) -> Array:
+    """Add up triangles or tetrahedra, which are given by their corners and their sizes."""
+    count = simplices.shape[1]
+    corners = np.concatenate([simplices, np.ones((len(simplices), count, 1))], axis=2)
+    terms = [*corners.transpose(1, 0, 2), corners.sum(axis=1)]
+    return np.asarray(sum((term.T * sizes) @ term for term in terms) / (count * (count + 1)))
