@@ -20,8 +20,7 @@ from .checking.settings import (
 from .files import relative
 from .model.facts import Scan
 from .model.request import Request, ScanOptions
-from .model.setting_values import Given
-from .model.settings import Settings, keys_of
+from .model.settings import Given, Settings, keys_of
 from .reports.messages import Result, result_of
 from .rules.load import check_load
 from .rules.shared.asset import Run

@@ -1,23 +1,53 @@
-"""Known failures: which tests are expected to fail, and which entries have gone stale."""
+"""Known failures: which tests are expected to fail, and which entries have gone stale.
+
+Users commit the file that lists them, so every later release must read its formats.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
-from ..files import absolute
+from ..files import absolute, write_atomically
 from ..model.checks import Cause, Check, CheckId, Verdict
 from ..model.report import AssetReport
-from ..text import count, printable
-from . import known_file, rule_loader
-from .known_file import Entry
+from ..text import closest, count, printable
+from . import rule_loader
 from .pipeline import is_no_physics
 from .settings import request_for
 from .targets import Targets
 
+NEWEST_FORMAT = 2  # written only for entries of users' own tests, which format 1 lacks
+_HEADER = "# pytest-usdphysics known failures, format "
+_ENTRY = re.compile(
+    r"(?P<asset>.+?)::(?P<test>(?P<rule>[\w-]+)(?:\[(?P<inside>[^\s\[\]]+)\])?)"
+    r"(?:\s+#\s*(?P<reason>.*))?"
+)
+_OWN_TEST = re.compile(r"(?P<asset>[^:]+)::(?P<test>[^#:]+::[^#]*[^#\s])(?:\s+#\s*(?P<reason>.*))?")
 
-class Standing(NamedTuple):
+
+class Entry(NamedTuple):
+    """One line. It is matched to a test by its name; see `_key`."""
+
+    test: str
+    rule: str = ""  # "" for one of the user's own tests, whose name is its pytest id
+    # These two only tell whether a test that is missing from a run could have been in it.
+    subject: str = ""
+    choices: tuple[str, ...] = ()
+    reason: str = ""
+    comments: tuple[str, ...] = ()  # the comment lines above it
+
+
+class Contents(NamedTuple):
+    entries: dict[str, dict[str, Entry]]  # by asset, then by the `_key` of the test
+    last_comments: tuple[str, ...] = ()
+
+
+class Expectation(NamedTuple):
     """What the list of known failures makes of one test's outcome."""
 
     known_reason: str | None = None  # given if it fails, and is expected to
@@ -30,24 +60,27 @@ class KnownFailures:
     def __init__(self, path: str, *, updating: bool) -> None:
         """A ValueError names what is wrong with the file."""
         self._path, self._updating = path, updating
-        self._entries = known_file.read(path, missing_ok=updating).entries
+        self._entries = _read(path, missing_ok=updating).entries
 
-    def of(self, asset: str) -> Mapping[str, Entry]:
-        return self._entries.get(asset, {})
+    def entries_of(self, asset: str) -> list[Entry]:
+        return sorted(self._entries.get(asset, {}).values())
+
+    def entry_of(self, asset: str, test: str) -> Entry | None:
+        return self._entries[asset].get(_key(test)) if asset in self._entries else None
 
     def can_list(self, check: Check) -> bool:
         """Tell whether a check's outcome decides its entry."""
-        return not check.undecided and not known_file.instead_of_listing(check.id.rule)
+        return not check.undecided and not _instead_of_listing(check.id.rule)
 
-    def standing(self, asset: str, test: str, verdict: Verdict, said: str) -> Standing:
+    def expectation(self, asset: str, test: str, verdict: Verdict, said: str) -> Expectation:
         """`said` is the headline of a failure, or the reason for a skip."""
-        entry = self.of(asset).get(test)
+        entry = self.entry_of(asset, test)
         if verdict == "fail" and (entry or self._updating):
-            return Standing(known_reason=(entry and entry.reason) or said)
+            return Expectation(known_reason=(entry and entry.reason) or said)
         if entry and not self._updating:
             now = "passes" if verdict == "pass" else f"is skipped ({said})"
-            return Standing(stale=_stale(test, f"now {now}"))
-        return Standing()
+            return Expectation(stale=_stale(test, f"now {now}"))
+        return Expectation()
 
     def stand_in(self, check_id: CheckId, test: str) -> Check:
         """Make the check that stands in for a listed test that no longer exists."""
@@ -57,16 +90,15 @@ class KnownFailures:
 
     def vanished(self, report: AssetReport) -> Iterator[tuple[str, Check]]:
         """Yield a name and a stand-in for each listed test that this run should have made."""
-        if not (entries := self.of(report.asset)):
+        if not (entries := self.entries_of(report.asset)):
             return
         ids = [*(check.id for check in report.checks), *_still_failing(report)]
         ids += [each for later in report.later for each in later.ids]
-        former_tags = report.former_tags()
-        ids += [each._replace(selection=former_tags[each.selection]) for each in ids]
-        alive = {each.name for each in ids}
-        for test, entry in sorted(entries.items()):
-            if entry.rule and test not in alive and _was_tried(entry, report):
-                yield test, self.stand_in(CheckId(entry.rule, selection=entry.choices), test)
+        alive = {_key(each.name) for each in ids}
+        for entry in entries:
+            if entry.rule and _key(entry.test) not in alive and _was_tried(entry, report):
+                check_id = CheckId(entry.rule, selection=entry.choices)
+                yield entry.test, self.stand_in(check_id, entry.test)
 
     def update(self, failing: Mapping[tuple[str, str], bool], root: str, targets: Targets) -> str:
         """Write the outcomes of the tests that ran, by asset and test. Say what has changed."""
@@ -75,7 +107,7 @@ class KnownFailures:
             path = absolute(file, root)
             return not os.path.lexists(path) and targets.would_check(path)
 
-        added, removed = known_file.update(self._path, failing, is_gone)
+        added, removed = _update(self._path, failing, is_gone)
         name = printable(os.path.basename(self._path))
         return f"{name}: {count(added, 'known failure')} added, {removed:,} removed"
 
@@ -116,3 +148,129 @@ def _may_hide_tests(check: Check, rule: str) -> bool:
     """After a failed `load`, or a rule's failure as a whole, tests may only be out of sight."""
     is_whole = check.id.rule in ("load", rule) and not check.id.subject
     return is_whole and (check.verdict == "fail" or check.undecided)
+
+
+def _read(path: str, missing_ok: bool) -> Contents:
+    """A ValueError names the file and the line at fault."""
+    entries: dict[str, dict[str, Entry]] = {}
+    comments: list[str] = []
+    version = 1
+    lines = [(n, line.strip()) for n, line in enumerate(_lines(path, missing_ok), 1)]
+    for index, (number, line) in enumerate(entry for entry in lines if entry[1]):
+        try:
+            if index == 0:
+                version = _format_of(line)
+            elif line.startswith("#"):
+                comments.append(line)
+            else:
+                asset, entry = _parse(line, version)
+                name = _key(entry.test)
+                twin = entries.setdefault(asset, {}).get(name, entry)  # as a merge leaves them
+                reason = "; ".join(dict.fromkeys(filter(None, (twin.reason, entry.reason))))
+                all_comments = (*twin.comments, *comments)
+                entries[asset][name] = entry._replace(reason=reason, comments=all_comments)
+                comments = []
+        except ValueError as error:
+            raise ValueError(f"{path}:{number}: {error}: {printable(line[:200])}") from None
+    return Contents(entries, tuple(comments))
+
+
+def _instead_of_listing(rule: str) -> str:
+    """Return what to use for a rule whose entry would hide its next fault too, or else ""."""
+    if rule not in rule_loader.NAMES:
+        return "usdphysics_allow_missing"  # for `load`, be it an asset's test or a user's own
+    return rule_loader.rule_named(rule).instead_of_listing
+
+
+def _update(
+    path: str, failing: Mapping[tuple[str, str], bool], is_gone: Callable[[str], bool]
+) -> tuple[int, int]:
+    """Apply the outcomes of the tests that ran, by asset and test. Return the added and removed.
+
+    `is_gone` tells whether a file, given from the rootdir, has been deleted.
+    """
+    known = _read(path, missing_ok=True)
+    old = {(asset, key): e for asset, tests in known.entries.items() for key, e in tests.items()}
+    new = {
+        (asset, key): entry
+        for (asset, key), entry in old.items()
+        if not is_gone(asset) and (entry.rule or not is_gone(entry.test.partition("::")[0]))
+    }
+    for (asset, test), fails in failing.items():
+        if fails:
+            new.setdefault((asset, _key(test)), Entry(test))
+        else:
+            new.pop((asset, _key(test)), None)
+    has_own_tests = any("::" in entry.test for entry in new.values())
+    lines = [f"{_HEADER}{NEWEST_FORMAT if has_own_tests else 1}"]
+    for name, entry in sorted((_spelt(asset, e.test), e) for (asset, _), e in new.items()):
+        lines += [*entry.comments, "::".join(name) + (entry.reason and f"  # {entry.reason}")]
+    text = "".join(f"{line}\n" for line in [*lines, *known.last_comments])
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(os.path.realpath(path), text.encode(), durably=True)
+    return len(new.keys() - old.keys()), len(old.keys() - new.keys())
+
+
+def _key(test: str) -> str:
+    """The order of a test's choices makes no difference. Releases have written both orders."""
+    rule, _, inside = test.removesuffix("]").partition("[")
+    return test if "::" in test else "+".join([rule, *sorted(inside.split("+"))])
+
+
+def _spelt(asset: str, name: str) -> tuple[str, str]:
+    """Return an entry's asset and test as the file spells them."""
+    asset = re.sub("^[# ]", lambda start: quote(start[0]), _escape(asset, "%:"))
+    return asset, _escape(name, "%#") if "::" in name else name
+
+
+def _escape(text: str, reserved: str) -> str:
+    """Percent-encode only what would break the line's syntax, or not be seen in a diff."""
+    return "".join(
+        quote(char, errors="surrogatepass") if char in reserved or not char.isprintable() else char
+        for char in text
+    )
+
+
+def _lines(path: str, missing_ok: bool) -> list[str]:
+    try:
+        data = Path(path).read_bytes()
+        return re.split("\r\n?|\n", data.decode("utf-8-sig"))
+    except FileNotFoundError:
+        if missing_ok:
+            return []
+        raise ValueError(f"{path} does not exist; --usdphysics-update-known creates it") from None
+    except OSError as error:
+        raise ValueError(f"{path} can't be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        number = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{path}:{number}: not valid UTF-8; save the file as UTF-8") from None
+
+
+def _format_of(line: str) -> int:
+    header = re.fullmatch(rf"{_HEADER}(\d+)", line)
+    if not header:
+        raise ValueError(f"the first line must be '{_HEADER}1', not")
+    if not 1 <= int(header[1]) <= NEWEST_FORMAT:
+        newest = f"this release reads up to format {NEWEST_FORMAT}"
+        raise ValueError(f"{newest}; upgrade pytest-usdphysics to read")
+    return int(header[1])
+
+
+def _parse(line: str, version: int) -> tuple[str, Entry]:
+    """Return an entry with its asset."""
+    if version >= 2 and (own := _OWN_TEST.fullmatch(line)):
+        asset, test = (unquote(own[part], errors="surrogatepass") for part in ("asset", "test"))
+        return asset, Entry(test, reason=own["reason"] or "")
+    match = _ENTRY.fullmatch(line)
+    if not match:
+        raise ValueError("expected 'file::rule[prim]', then perhaps '  # a reason', not")
+    rule = match["rule"]
+    if rule not in ("load", *rule_loader.NAMES):
+        raise ValueError(f"unknown rule (did you mean {closest(rule, rule_loader.NAMES)!r}?)")
+    if instead := _instead_of_listing(rule):
+        raise ValueError(f"a {rule} failure can't be listed (see {instead})")
+    words = (match["inside"] or "").split("+")
+    choices = tuple(word for word in words if ":" in word)  # no subject has a colon
+    subject = "+".join(word for word in words if word not in choices)
+    asset = unquote(match["asset"], errors="surrogatepass")
+    return asset, Entry(match["test"], rule, subject, choices, match["reason"] or "")

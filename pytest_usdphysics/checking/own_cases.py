@@ -14,8 +14,7 @@ from ..model.checks import Cause, Check, CheckId, Located
 from ..model.facts import Choice, Scan, Stage
 from ..model.request import USD_FILES
 from ..rules.load import check_load
-from ..scanning.layout import Layout
-from ..scanning.owners import Owners
+from ..scanning.layout import Layout, Owners
 from ..sources import reading
 from .checker import Checker
 from .targets import Targets

@@ -10,8 +10,7 @@ from ..files import relative
 from ..model import joint_types
 from ..model.edits import FIX_NAMES
 from ..model.request import USD_FILES, Request, ScanOptions
-from ..model.setting_values import Given, chosen_from
-from ..model.settings import ROWS, Settings
+from ..model.settings import ROWS, Given, Settings, chosen_from
 from . import rule_loader
 
 

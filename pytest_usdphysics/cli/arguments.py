@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 from ..checking.checker import Checker
 from ..checking.settings import flag_arguments, make_settings, validate
 from ..checking.targets import Targets
-from ..model.setting_values import Given
-from ..model.settings import ROWS, Settings
-from ..scanning.owners import Owners
+from ..model.settings import ROWS, Given, Settings
+from ..scanning.layout import Owners
 from ..text import option, printable
 from .terminal import Terminal, UsageError
 

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from .writing import write_atomically
+from . import write_atomically
 
 _NEW = ".usdphysics-new"  # ends the name of a new file, until it takes the old one's place
 

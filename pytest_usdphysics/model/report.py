@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .checks import Check, CheckId, Locator, Remark
 from .engines import Engine
-from .facts import Scan, Stage, in_order_of_sets
+from .facts import Scan, Stage
 from .mechanism import Mechanism
 from .settings import Settings
 
@@ -50,14 +50,3 @@ class AssetReport(NamedTuple):
     def checks(self) -> list[Check]:
         """The checks that get a test, in their order."""
         return [check for each in self.selections for check in (each.load, *each.checks_to_test)]
-
-    def former_tags(self) -> dict[tuple[str, ...], tuple[str, ...]]:
-        """Map each selection to the order in which `variants = all` used to give its choices.
-
-        A choice in a nested set now follows the choice that reveals it, as under `each`. Users
-        may still have ids in the former order, in their known failures and their commands.
-        """
-        return {
-            each.stage.selection: tuple(c.label for c in in_order_of_sets(each.stage.choices))
-            for each in self.selections
-        }

@@ -5,9 +5,8 @@ from __future__ import annotations
 import pytest
 
 from .. import hooks
-from .collection import Collection
-from .only import AssetsOnly, ImportHint
-from .options import add_options
+from .collection import AssetsOnly, Collection, ImportHint
+from .conftests import add_options
 from .own_tests import OwnTests
 from .run import PytestRun
 from .summary import Summary

@@ -11,13 +11,17 @@ from typing import Any
 import pluggy
 import pytest
 
-from ..checking.settings import make_settings, refuse_unknown_keys, validate, with_its_source
+from ..checking.settings import (
+    flag_arguments,
+    make_settings,
+    refuse_unknown_keys,
+    validate,
+    with_its_source,
+)
 from ..files import relative
 from ..model import joint_types
-from ..model.setting_values import Given
-from ..model.settings import Settings, keys_of
+from ..model.settings import ROWS, Given, Settings, keys_of
 from ..text import printable
-from .options import read_flags, read_ini
 
 _LOAD_CONFTESTS = "_loadconftestmodules"  # private to pytest
 
@@ -60,12 +64,16 @@ class Conftests:
     def load_above(self, path: str) -> None:
         """Load the conftests that choose an asset's settings, though pytest may never get to them.
 
-        pytest has no public way to do so. Without its private one, those loaded so far decide.
+        pytest has no public way to do so, and this is the only private name of its that we use.
         """
         config = self._config
-        load = getattr(config.pluginmanager, _LOAD_CONFTESTS, None)
+        if not (load := getattr(config.pluginmanager, _LOAD_CONFTESTS, None)):
+            raise BadSetting(
+                f"usd_assets can't load conftests in pytest {pytest.__version__}, which has no "
+                f"{_LOAD_CONFTESTS}. Upgrade pytest-usdphysics, or use an earlier pytest."
+            )
         for conftest in (folder / "conftest.py" for folder in Path(path).parents):
-            if config.pluginmanager.has_plugin(str(conftest)) or not load:
+            if config.pluginmanager.has_plugin(str(conftest)):
                 return
             if conftest.is_file() and b"pytest_usdphysics_settings" in conftest.read_bytes():
                 namespaces = config.getini("consider_namespace_packages")
@@ -111,6 +119,36 @@ class Conftests:
 
     def _name_of(self, impl: pluggy.HookImpl) -> str:
         return printable(relative(impl.plugin_name, str(self._config.rootpath)))
+
+
+def flag_of(key: str) -> str:
+    return f"--usdphysics-{key.replace('_', '-')}"
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("usdphysics", "USD physics assets")
+    for key, row in ROWS.items():
+        group.addoption(flag_of(key), **flag_arguments(key))
+        if row.ini_type:
+            parser.addini(f"usdphysics_{key}", f"As {flag_of(key)}", row.ini_type, default=None)
+
+
+def read_flags(config: pytest.Config) -> dict[str, Given]:
+    values = {key: config.getoption(f"usdphysics_{key}") for key in ROWS}
+    folder = str(config.invocation_params.dir)
+    return {k: Given(value, flag_of(k), folder) for k, value in values.items() if value is not None}
+
+
+def read_ini(config: pytest.Config) -> dict[str, Given]:
+    givens, in_file = {}, f" in {config.inipath.name}" if config.inipath else ""
+    for key in (key for key, row in ROWS.items() if row.ini_type):
+        try:
+            value = config.getini(f"usdphysics_{key}")
+        except (TypeError, ValueError, pytest.UsageError) as error:
+            raise ValueError(f"usdphysics_{key}: {error}") from None
+        if value is not None:
+            givens[key] = Given(value, f"usdphysics_{key}{in_file}", str(config.rootpath))
+    return givens
 
 
 def _is_concerned(impl: pluggy.HookImpl, path: str) -> bool:

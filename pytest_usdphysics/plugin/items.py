@@ -1,4 +1,4 @@
-"""The pytest nodes: a File for each asset, and an Item for each check."""
+"""Which checks become tests, and pytest's nodes: a File for each asset, an Item for each test."""
 
 from __future__ import annotations
 
@@ -7,18 +7,17 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
 from .. import UsdPhysicsWarning
 from ..checking import pipeline
 from ..checking.checker import without_garbage_collection
-from ..checking.planning import PlannedTest, plan_test, plan_tests
 from ..files import outer_file, relative
 from ..model.checks import Check, FileChange, Locator
 from ..model.codec import encode
-from ..model.report import AssetReport, Later
+from ..model.report import AssetReport, Later, SelectionReport
 from ..reports.messages import failure_message, location_of, waiver_warning
 from ..reports.summary import AssetSummary
 from ..rules.load import waivers_of
@@ -26,6 +25,58 @@ from ..text import printable
 from .conftests import BadSetting
 from .notes import NOTE_MAKER, Note, id_text, label_of
 from .run import PytestRun
+
+if TYPE_CHECKING:
+    from ..checking.known import KnownFailures
+
+
+class PlannedTest(NamedTuple):
+    name: str
+    check: Check
+    known_reason: str | None = None  # given if it is expected to fail
+    # For an update of the known failures: its name there, and whether it is to be listed.
+    entry: tuple[str, bool] | None = None
+    later: Later | None = None  # given if `check` only stands in until this work is finished
+
+
+def plan_tests(report: AssetReport, known: KnownFailures | None) -> list[PlannedTest]:
+    def is_listed(check: Check) -> bool:
+        return bool(known and known.entry_of(report.asset, check.id.name))
+
+    checks = report.checks
+    if report.settings.failures_only:
+        checks = [check for each in report.selections for check in _without_passes(each, is_listed)]
+    tests = [plan_test(report.asset, check, known) for check in checks]
+    for later in report.later:
+        stand_ins = (Check(each, "skip", reason="not run", undecided=True) for each in later.ids)
+        tests += [PlannedTest(check.id.name, check, later=later) for check in stand_ins]
+    gone = known.vanished(report) if known else ()
+    return [*tests, *(PlannedTest(name, check, entry=(name, False)) for name, check in gone)]
+
+
+def plan_test(asset: str, check: Check, known: KnownFailures | None) -> PlannedTest:
+    name, fails = check.id.name, check.verdict == "fail"
+    if not known or not known.can_list(check):
+        return PlannedTest(name, check)
+    said = check.causes[0].headline if fails else check.reason
+    known_reason, stale = known.expectation(asset, name, check.verdict, said)
+    if stale:
+        check = check._replace(verdict="fail", causes=[stale])
+    return PlannedTest(name, check, known_reason, entry=(name, fails))
+
+
+def _without_passes(selection: SelectionReport, is_listed: Callable[[Check], bool]) -> list[Check]:
+    """`load` takes over the warnings of the checks that get no test, and counts them."""
+    kept: list[Check] = []
+    load, warnings = selection.load, list(selection.load.warnings)
+    for check in selection.checks_to_test:
+        if check.verdict != "pass" or isinstance(check.detail, FileChange) or is_listed(check):
+            kept.append(check)
+        else:
+            warnings += check.warnings
+    passed = str(len(selection.checks_to_test) - len(kept))
+    properties = {**load.properties, "passed_checks": passed}
+    return [load._replace(warnings=warnings, properties=properties), *kept]
 
 
 class CheckFailed(Exception):
@@ -61,7 +112,7 @@ class UsdFile(pytest.File):
             return []
         with without_garbage_collection():
             report = run.checker.begin(path, settings)
-            self._tests = plan_tests(report, run.known, run.named_tests)
+            self._tests = plan_tests(report, run.known)
             self._sum_up(report)
             return [
                 (SlowItem if test.later else UsdItem).make(self, test, report.asset, run)
@@ -75,7 +126,7 @@ class UsdFile(pytest.File):
             report = pipeline.finish(self.report, slow_work)
             checks = {check.id: check for check in report.checks}
             self._tests = [
-                plan_test(report.asset, test.name, checks[test.check.id], self._run.known)
+                plan_test(report.asset, checks[test.check.id], self._run.known)
                 if test.later in slow_work
                 else test
                 for test in self._tests

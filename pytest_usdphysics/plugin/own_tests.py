@@ -127,7 +127,7 @@ class OwnTests:
         if known := self._run.known:
             note["entry"] = report.nodeid, report.failed
             verdict: Any = "fail" if report.failed else "pass"
-            reason, stale = known.standing(note["asset"], report.nodeid, verdict, headline)
+            reason, stale = known.expectation(note["asset"], report.nodeid, verdict, headline)
             if reason is not None:
                 report.outcome, report.wasxfail = "skipped", printable(f"known failure: {reason}")
             elif stale:
@@ -145,8 +145,7 @@ class OwnTests:
         """Name the asset for JUnit. Where there is no stage to give, make a plain failure."""
         if not (case := _case_of(item)):
             return item
-        from ..checking.planning import PlannedTest
-        from .items import UsdItem
+        from .items import PlannedTest, UsdItem
 
         asset, markers = relative(case.path or item.path, self._run.root), item.own_markers
         if case.failure:
@@ -166,14 +165,13 @@ class OwnTests:
         self, parent: pytest.Collector, function: str, paths: Sequence[str], made: list[Any]
     ) -> Iterator[pytest.Item]:
         """Yield a test for each known failure of this function that has no case any more."""
-        from ..checking.planning import PlannedTest
         from ..model.checks import CheckId
-        from .items import UsdItem
+        from .items import PlannedTest, UsdItem
 
         known, ids, start = self._run.known, {item.nodeid for item in made}, f"{parent.nodeid}::"
         for path in paths:
             asset = relative(path, self._run.root)
-            for test in known.of(asset) if known else ():
+            for test in (entry.test for entry in known.entries_of(asset)) if known else ():
                 if known and test.startswith(f"{start}{function}[") and test not in ids:
                     name = test.removeprefix(start)
                     gone = known.stand_in(CheckId("usd_assets"), name)

@@ -68,12 +68,6 @@ class PytestRun:
         )
 
     @functools.cached_property
-    def named_tests(self) -> set[str]:
-        """The names of the tests that the command line selects or deselects by their ids."""
-        ids = [*self.config.args, *(self.config.option.deselect or ())]
-        return {text.rpartition("::")[2] for text in ids}
-
-    @functools.cached_property
     def summariser(self) -> Summariser:
         from ..reports.summary import Summariser
 

@@ -101,7 +101,7 @@ def test_an_exception_in_the_hook_is_reported_with_its_line(repo):
     assert "conftest.py:2" in result.text
 
 
-@pytest.mark.parametrize(("can_load", "code"), [(True, 0), (False, 1)])
+@pytest.mark.parametrize(("can_load", "code"), [(True, 0), (False, pytest.ExitCode.USAGE_ERROR)])
 def test_own_tests_heed_the_waivers_of_a_folder_that_is_not_collected(repo, can_load, code):
     repo.write("a/conftest.py", conftest({"allow_missing": "./gone.usda"}))
     repo.write("a/r.usda", referring("./gone.usda"))

@@ -353,9 +353,9 @@ def test_known_failures_may_give_nested_choices_in_either_order(repo, listed, mo
     lines = ["# pytest-usdphysics known failures, format 1", *(f"robot.usda::{t}" for t in listed)]
     known = repo.write("known.txt", "\n".join(lines) + "\n")
     result = repo.check(tools_in_two_sizes(), *more)
-    assert (result.code, result.outcomes[listed[-1]]) == (0, "xfailed")
+    assert (result.code, result.outcomes[LOOSE_TOOL]) == (0, "xfailed")
     repo.run("--usdphysics-update-known", *more)
-    assert known.read_text().splitlines() == lines
+    assert known.read_text().splitlines() == [lines[0], lines[-1]]
 
 
 def test_an_entry_with_sorted_choices_goes_stale(repo):
@@ -364,13 +364,6 @@ def test_an_entry_with_sorted_choices_goes_stale(repo):
     repo.write("known.txt", f"{header}\nrobot.usda::{LOOSE_TOOL_SORTED}\n")
     result = repo.check(tools_in_two_sizes().replace('"Loose"', '"Other"'))
     assert "Stale known failure" in result.messages[LOOSE_TOOL_SORTED]
-
-
-@pytest.mark.parametrize("name", [LOOSE_TOOL, LOOSE_TOOL_SORTED])
-def test_a_command_may_give_nested_choices_in_either_order(repo, name):
-    repo.ini(variants="all")
-    assert repo.check(tools_in_two_sizes(), f"robot.usda::{name}").outcomes == {name: "failed"}
-    assert repo.run(f"--deselect=robot.usda::{name}").code == 0
 
 
 def test_a_scan_leaves_no_layer_open(repo):
