@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..checking.checker import Checker
 from ..files import relative
 from ..model.settings import Settings
+from ..snapshots.description import DESCRIPTION
 from ..sources import reading
 from ..text import printable, some
 from .terminal import Terminal, UsageError
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
     settings = dataclasses.replace(settings, rules=(), counted_rules=(), skip_variants=["*"])
-    facts = [*reading.FACTS, "description"]
+    facts = [*reading.FACTS, DESCRIPTION.name]
     checker = Checker(
         os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
     )
@@ -55,6 +56,8 @@ def _read(path: str, checker: Checker, settings: Settings) -> RobotFile:
         raise UsageError(f"{some([cause.headline for cause in load.causes], most=3)}.{waive}")
     if not stage.bodies:
         raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
-    description = None if stage.description.too_large else stage.description
+    description = DESCRIPTION.of(stage)
     blueprint = reading.usd_blueprint(stage)
-    return RobotFile(blueprint, description, bool(scan.skipped_choices))
+    return RobotFile(
+        blueprint, None if description.too_large else description, bool(scan.skipped_choices)
+    )

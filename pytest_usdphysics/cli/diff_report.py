@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.checks import Locator
-from ..model.description import Description
+from ..snapshots.description import Description
 from ..sources.blueprint import Blueprint
 from ..sources.comparison import Comparison, compare
 from ..sources.layout import layout_notes
-from ..sources.other_values import OtherValues
 from ..sources.renames import renames, reorderings
 from ..sources.saved_gaps import ChangedGap, changed_gaps
 from ..sources.wording import both_values, noun
 from ..text import count, indented, printable, printable_lines
+from .diff_values import OtherValues
 from .terminal import Terminal
 
 

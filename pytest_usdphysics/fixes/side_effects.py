@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..model.description import NAMESPACES, Description, topic_of
-from ..model.differences import Difference, is_same
 from ..model.edits import Change
 from ..model.included_schemas import with_included
+from ..snapshots.description import NAMESPACES, Description, Difference, is_same, topic_of
 from ..usd.editing.live_stage import LiveStage
 
 

@@ -17,6 +17,7 @@ from ..model.settings import Settings
 from ..rules.shared.asset import Run
 from ..scanning.layout import Layout
 from ..scanning.reader import Job, read_file
+from ..snapshots.description import DESCRIPTION
 from ..usd.editing.live_stage import LiveStage, open_live_stage
 from .plans import declared_changes
 
@@ -82,7 +83,9 @@ class StateReader:
         # Take in as many variants as the limit allows, also those that the run leaves out.
         for variants, skipped in (("all", ()), ("each", ()), ("each", own.skip_variants)):
             settings = dataclasses.replace(settings, variants=variants, skip_variants=skipped)
-            job = Job(absolute(asset, self._options.root), request_for(settings, ["description"]))
+            job = Job(
+                absolute(asset, self._options.root), request_for(settings, [DESCRIPTION.name])
+            )
             scan, _ = read_file(job, self._options, self._layout, from_its_folder=True)
             if scan.layers:
                 break
@@ -90,7 +93,7 @@ class StateReader:
         for each in report.selections:
             if not (scan.layers and each.stage.readable):
                 raise CannotFix(f"it can't be tried on {asset}: {each.load.causes[-1].headline}")
-            if too_large := each.stage.description.too_large:
+            if too_large := DESCRIPTION.of(each.stage).too_large:
                 raise CannotFix(f"it can't be tried on {asset}, which {too_large}")
         return State(report, own)
 

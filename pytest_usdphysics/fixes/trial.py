@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ..checking.layer_users import LayerUsers
 from ..model.checks import CheckId
-from ..model.differences import Difference
 from ..model.edits import CannotFix
 from ..model.paths import Source
+from ..snapshots.description import DESCRIPTION, Difference
 from ..text import shown
 from ..usd.editing.live_stage import LiveStage
 from .edited_layers import EditedLayers
@@ -109,12 +109,12 @@ def _side_effects(
 ) -> list[Objection]:
     earlier = before.nearest(selection)
     old, new = before.selections[earlier].stage, after.selections[selection].stage
-    if (old.is_cosmetic and new.is_cosmetic) or old.description == new.description:
+    if (old.is_cosmetic and new.is_cosmetic) or DESCRIPTION.of(old) == DESCRIPTION.of(new):
         return []
     assert before.offers is not None
     stage.select(new.choices)
     harms = undeclared(
-        what_differs(old.description, new.description), before.offers[earlier], stage
+        what_differs(DESCRIPTION.of(old), DESCRIPTION.of(new)), before.offers[earlier], stage
     )
     where = f"{after.asset} with {'+'.join(selection)}" if selection else after.asset
     plans_at: dict[Source, list[Plan]] = {}

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from .codec import UNREAD, decode
-from .description import Description
 from .mechanism import Mechanism
 from .odd_values import OddValues
 from .optional_facts import (
@@ -125,7 +124,6 @@ class Stage(NamedTuple):
     resetting_bodies: Sequence[str] = UNREAD  # nested bodies that reset the transform stack
     hidden_joints: Sequence[Joint] = UNREAD  # below inactive prims; also read with `unjoined`
     findings: Mapping[str, Sequence[Finding]] = UNREAD  # by validator; empty if USD has none
-    description: Description = UNREAD
     robot_facts: RobotFacts = UNREAD
     outlines: Outlines = UNREAD
     odd_values: OddValues = UNREAD

@@ -1,1 +1,1 @@
-"""The rule `snapshot`: an asset against a committed description of it."""
+"""The description of all that is authored in a stage, and the rule `snapshot`, which stores it."""

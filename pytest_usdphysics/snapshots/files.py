@@ -1,18 +1,29 @@
-"""Where snapshots lie, and what the files of every format have in common."""
+"""Snapshot files: where they lie, their header, and format 2, which an update writes.
+
+Users commit them, so every later release must read them.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 import re
-from urllib.parse import quote
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from ..files import open_layer
 from ..text import printable
+from .description import APPLIED, DescribedPrim, Prims
 
 FOLDER, SUFFIX = "__snapshots__", ".snap"
 HEADER = "# pytest-usdphysics snapshot, format "
 NEWEST_FORMAT = 2
+
+_LONGEST_LINE = 160
+_GOES_ON = "      "  # starts a line that continues a long value
+_BREAK = re.compile(r"(?<=[,;]) (?=\S)")
 
 
 class BadSnapshot(Exception):
@@ -74,3 +85,135 @@ def remove_if_orphaned(path: str) -> bool:
     with contextlib.suppress(OSError):  # it holds other files
         os.rmdir(folder)
     return True
+
+
+class PrimChange(NamedTuple):
+    """What a variant makes of one prim. A role of "" removes the prim, and None a value."""
+
+    role: str
+    values: Mapping[str, str | None] = {}
+
+
+@dataclasses.dataclass
+class Snapshot:
+    covers: Sequence[str]  # the topics of a description that it records
+    authored: Prims
+    variants: dict[str, Mapping[str, PrimChange]]  # by tag, and then by path
+    missing: Sequence[str] = ()  # the files that were missing, and waived, when it was written
+
+    def with_variant(self, tag: str) -> Prims:
+        prims = dict(self.authored)
+        for path, change in self.variants.get(tag, {}).items():
+            before = prims.pop(path, DescribedPrim("", {}))
+            if change.role:
+                values = {**before.values, **change.values}
+                kept = {key: text for key, text in values.items() if text is not None}
+                prims[path] = DescribedPrim(change.role, kept)
+        return prims
+
+
+def render(snapshot: Snapshot) -> bytes:
+    lines = [f"{HEADER}2", f"covers {' '.join(snapshot.covers)}"]
+    lines += (f"missing {escaped(path)}" for path in sorted(snapshot.missing))
+    for path, prim in sorted(snapshot.authored.items()):
+        lines += _prim_lines(path, PrimChange(prim.role, prim.values))
+    for tag, changes in sorted(snapshot.variants.items()):
+        lines += ["", f"variant {escaped(tag)}"]
+        for path, change in sorted(changes.items()):
+            lines += _prim_lines(path, change)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _prim_lines(path: str, change: PrimChange) -> Iterator[str]:
+    yield ""
+    yield f"{change.role or 'no'} {escaped(path)}"
+    for key, text in change.values.items():
+        if text is None:
+            yield f"  no {escaped(key)}"
+        elif text == APPLIED:
+            yield f"  {escaped(key)}"
+        else:
+            yield from _wrapped(f"  {escaped(key)} =", escaped(text, also=""))
+
+
+def _wrapped(line: str, text: str) -> Iterator[str]:
+    for part in _BREAK.split(text):
+        if len(line) + 1 + len(part) <= _LONGEST_LINE:
+            line += f" {part}"
+        else:
+            yield line
+            line = _GOES_ON + part
+    yield line
+
+
+def parse(lines: Sequence[str]) -> Snapshot:
+    """`lines` are those after the header."""
+    parser = _Parser()
+    for number, line in _whole_lines(lines):
+        try:
+            parser.add(line)
+        except ValueError:
+            raise bad_line(number, line) from None
+    authored = {
+        path: DescribedPrim(change.role, {k: v for k, v in change.values.items() if v is not None})
+        for path, change in parser.sections.pop("").items()
+    }
+    if not (parser.covers and authored):
+        raise BadSnapshot(len(lines), "ends before it has described anything")
+    return Snapshot(parser.covers, authored, dict(parser.sections), parser.missing)
+
+
+def _whole_lines(lines: Sequence[str]) -> list[tuple[int, str]]:
+    """Join the lines of each long value, and give each line its number."""
+    whole: list[tuple[int, str]] = []
+    for number, line in enumerate(lines, 2):
+        if whole and line.startswith(_GOES_ON):
+            whole[-1] = whole[-1][0], f"{whole[-1][1]} {line.strip()}"
+        elif line.strip():
+            whole.append((number, line.rstrip()))
+    return whole
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.covers: list[str] = []
+        self.missing: list[str] = []
+        self.sections: dict[str, dict[str, PrimChange]] = {"": {}}  # by tag
+        self._tag = ""
+        self._values: dict[str, str | None] | None = None  # of the prim that is being read
+
+    def add(self, line: str) -> None:
+        """Raise a ValueError for a line that doesn't belong there, such as a merge leaves."""
+        if line[0].isspace():
+            self._add_value(line.strip())
+            return
+        self._values, section = None, self.sections[self._tag]
+        match list(map(unquote, line.split())):
+            case ["covers", *topics] if not self.covers:
+                self.covers = topics
+            case ["missing", path]:
+                self.missing.append(path)
+            case ["variant", tag] if tag not in self.sections:
+                self._tag, self.sections[tag] = tag, {}
+            case ["no", path] if self._tag and path not in section:
+                section[path] = PrimChange("")
+            case [role, path] if role.isalpha() and path.startswith("/") and path not in section:
+                self._values = {}
+                section[path] = PrimChange(role, self._values)
+            case _:
+                raise ValueError
+
+    def _add_value(self, line: str) -> None:
+        text: str | None
+        match line.split(" ", 2):
+            case [key]:
+                text = APPLIED
+            case ["no", key] if self._tag:
+                text = None
+            case [key, "=", *value]:
+                text = unquote("".join(value))
+            case _:
+                raise ValueError
+        if self._values is None or unquote(key) in self._values:
+            raise ValueError
+        self._values[unquote(key)] = text

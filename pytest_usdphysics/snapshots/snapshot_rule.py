@@ -12,41 +12,220 @@ in no set. See [Snapshots](snapshots.md).
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import contextlib
+import os
+from collections.abc import Iterator
 
-from ..model.checks import Check, Remark
+from ..files import open_layer
+from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
+from ..model.facts import Problem
+from ..model.request import Request
 from ..rules.shared.asset import Asset, AssetRule
+from ..text import option, place, printable, some
+from . import files, format_1
+from .changes import changes
+from .description import (
+    DESCRIPTION,
+    EXPLICIT,
+    TOPICS,
+    DescribedPrim,
+    Description,
+    Prims,
+    prim_differences,
+)
+from .files import BadSnapshot, PrimChange, Snapshot, snapshot_path
+
+_ID = CheckId("snapshot")
+_UPDATE = "run with --usdphysics-update-snapshots, and commit the result."
+_OLD = "of an older kind: --usdphysics-update-snapshots would cover more"
+_STATIC = "colliders but no rigid body, and so no snapshot"
 
 
-def check(asset: Asset) -> Iterator[Check | Remark]:
-    from .asset_snapshot import AssetSnapshot
+class _AssetSnapshot:
+    """The test of one asset against its snapshot, of either format, and the update of that."""
 
-    return AssetSnapshot(asset).check()
+    def __init__(self, asset: Asset) -> None:
+        self._asset, self._path = asset, snapshot_path(asset.path)
+        self._name = snapshot_path(asset.name).replace(os.sep, "/")
+        self._stages = {
+            "+".join(sorted(each.stage.selection)): each.stage
+            for each in asset.selections
+            if each.stage.readable and not each.stage.is_combination
+        }
+        self._now = {tag: DESCRIPTION.of(s) for tag, s in self._stages.items() if not s.is_cosmetic}
+        self._has_bodies = any(stage.mechanism.bodies for stage in self._stages.values())
+        self._stored: format_1.Snapshot | Snapshot | None = None
+        self._error: BadSnapshot | None = None
+        self._data = b""
+        try:
+            with open_layer(self._path) as file:
+                self._data = file.read()
+            number, lines = files.format_and_lines(self._data)
+            self._stored = format_1.parse(lines) if number == 1 else files.parse(lines)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            self._error = BadSnapshot(0, f"can't be read: {error.strerror}")
+        except BadSnapshot as error:
+            self._error = error
+
+    def check(self) -> Iterator[Check | Remark]:
+        if self._has_bodies or self._stored or self._error:
+            check = self._obstacle() or (self._update() if self._is_update else self._compare())
+            yield check
+            if self._stored and not check.detail and self._could_cover_more(self._stored):
+                yield Remark(f"snapshot is {_OLD}", f"snapshots are {_OLD}")
+        elif any(p.role == "collider" for now in self._now.values() for p in now.prims.values()):
+            yield Remark(f"asset has {_STATIC}", f"assets have {_STATIC}")
+
+    @property
+    def _is_update(self) -> bool:
+        return self._asset.run.updates_files
+
+    def _obstacle(self) -> Check | None:
+        """Return the test's outcome if the snapshot can be neither compared nor updated."""
+        error, stored = self._error, self._stored
+        covers = stored.covers if isinstance(stored, Snapshot) else ()
+        if self._is_update and (unknown := [topic for topic in covers if topic not in TOPICS]):
+            cause = f"covers {printable(some(unknown))}, which this release would drop"
+            error = BadSnapshot(2, cause, is_newer=True)
+        # Another tool's file is replaced only where a snapshot has to take its place.
+        is_foreign = not (files.has_our_header(self._data) or self._has_bodies)
+        if error and (error.is_newer or is_foreign or not self._is_update):
+            cure = "Move or delete that file." if is_foreign else f"To replace it, {_UPDATE}"
+            cure = "Upgrade pytest-usdphysics." if error.is_newer else cure
+            headline = f"{place(self._name, error.line)} {error.cause}"
+            return Check(_ID, "fail", [Cause(headline, [cure], location=(self._name, error.line))])
+        if failed := self._asset.failed_loads:
+            reason = f"its load fails: {failed[0].causes[0].headline}"
+            return Check(_ID, "skip", reason=reason, undecided=True)
+        if why := next(filter(None, (now.too_large for now in self._now.values())), ""):
+            limit = option(self._asset.settings.front_end, "max_objects")
+            cure = f"Raise {limit}, or leave out the rule snapshot for this asset."
+            return Check(_ID, "fail", [Cause(f"{printable(self._asset.name)} {why}", [cure])])
+        return None
+
+    def _compare(self) -> Check:
+        if not (stored := self._stored):
+            headline = f"There is no snapshot {printable(self._name)}"
+            return Check(_ID, "fail", [Cause(headline, [f"To write it, {_UPDATE}"])])
+        if not (causes := self._changes(stored)):
+            return Check(_ID, "pass")
+        if not self._has_bodies and not self._has_untried_variants():
+            headline = "The asset has lost all its rigid bodies"
+            causes.insert(0, Cause(headline, involves=[""], rests_on="subtrees"))
+        closing = f"If this is meant, {_UPDATE}"
+        causes = [cause._replace(location=(self._name, 0)) for cause in causes]
+        failure = Check(_ID, "fail", causes, closing=closing)
+        return MissingLayers(self._newly_missing()).excuse(failure)
+
+    def _changes(self, stored: format_1.Snapshot | Snapshot) -> list[Cause]:
+        tags = ["", *filter(self._was_tried, stored.variants)]
+        if isinstance(stored, format_1.Snapshot):
+            stages = {tag: self._stages[tag] for tag in self._now}
+            return format_1.changes(stored, tags, stages)
+        old = {tag: Description(stored.with_variant(tag)).covering(TOPICS) for tag in tags}
+        new = {tag: now.covering(stored.covers) for tag, now in self._now.items()}
+        # A variant may have come to change only how the asset looks.
+        return changes(old, {tag: new[""] for tag in tags if tag in self._stages} | new)
+
+    def _update(self) -> Check:
+        stored, warnings = self._stored, []
+        if not self._has_bodies:
+            # They may be in a variant that was not tried, or in a layer that has gone missing.
+            is_gone = not (self._has_untried_variants() or (stored and self._newly_missing()))
+            return Check(_ID, "pass", detail=FileChange(self._path, None) if is_gone else None)
+        if isinstance(stored, format_1.Snapshot):
+            if self._has_untried_variants():  # their lines can't be carried into format 2
+                untried = f"{printable(self._name)} has variants that this run did not try"
+                if not self._changes(stored):
+                    cure = "To cover more, update it with those variants, or delete it first."
+                    return Check(_ID, "pass", warnings=[f"{untried}, so it is kept. {cure}"])
+                warnings.append(f"{untried}. The new snapshot lacks them, until a run does.")
+            stored = None
+        content = files.render(self._updated(stored or Snapshot((), {}, {})))
+        is_same = stored and content == files.render(stored)
+        change = None if is_same else FileChange(self._path, content)
+        return Check(_ID, "pass", detail=change, warnings=warnings)
+
+    def _updated(self, stored: Snapshot) -> Snapshot:
+        """Keep the untried variants, and the stored text of values that are still the same."""
+        untried = {tag: each for tag, each in stored.variants.items() if not self._was_tried(tag)}
+        topics = stored.covers if untried else TOPICS  # or those variants would lack some values
+        missing = {problem.waiver for problem in self._missing_layers() if problem.waiver}
+        missing.update(stored.missing if untried else ())
+        now = {
+            tag: _keeping_text(stored.with_variant(tag), description.covering(topics))
+            for tag, description in self._now.items()
+        }
+        authored = now.pop("")
+        variants = {tag: dict(_prim_changes(authored, prims)) for tag, prims in now.items()}
+        differing = {tag: changed for tag, changed in variants.items() if changed}
+        return Snapshot(topics, authored, {**differing, **untried}, sorted(missing))
+
+    def _could_cover_more(self, stored: format_1.Snapshot | Snapshot) -> bool:
+        return isinstance(stored, format_1.Snapshot) or any(
+            now.covering(stored.covers) != now.prims for now in self._now.values()
+        )
+
+    def _was_tried(self, tag: str) -> bool:
+        settings = self._asset.settings
+        skips = Request(skip_variants=settings.skip_variants).skips
+        return settings.variants != "none" and not any(map(skips, tag.split("+")))
+
+    def _has_untried_variants(self) -> bool:
+        return bool(self._stored and not all(map(self._was_tried, self._stored.variants)))
+
+    def _missing_layers(self) -> list[Problem]:
+        return [each for stage in self._stages.values() for each in stage.problems if each.prims]
+
+    def _newly_missing(self) -> list[Problem]:
+        """A layer that was missing when the snapshot was written explains no change."""
+        known = self._stored.missing if self._stored else ()
+        return [problem for problem in self._missing_layers() if problem.waiver not in known]
 
 
-def remove_orphans(files: Iterable[str]) -> int:
-    from .files import remove_if_orphaned
+def _keeping_text(stored: Prims, now: Prims) -> Prims:
+    prims = dict(now)
+    for path in stored.keys() & now.keys():
+        old, new = stored[path], now[path]
+        differing = {difference.key for difference in prim_differences(path, old, new)}
+        differing |= {key for key, text in new.values.items() if text.endswith(EXPLICIT)}
+        values = {
+            key: text
+            for key in {**new.values, **old.values}
+            if (text := (new if key in differing else old).values.get(key)) is not None
+        }
+        prims[path] = new._replace(values=values)
+    return prims
 
-    return sum(map(remove_if_orphaned, files))
+
+def _prim_changes(authored: Prims, variant: Prims) -> Iterator[tuple[str, PrimChange]]:
+    for path in sorted({*authored, *variant}):
+        if path not in variant:
+            yield path, PrimChange("")
+            continue
+        old, new = authored.get(path, DescribedPrim("", {})), variant[path]
+        values = {key: after for _, key, _, after in prim_differences(path, old, new)}
+        if values or old.role != new.role:
+            yield path, PrimChange(new.role, values)
+
+
+def _needs_of(asset: str) -> list[str]:
+    with contextlib.suppress(OSError, BadSnapshot), open_layer(snapshot_path(asset)) as file:
+        if files.format_and_lines(file.readline())[0] == 1:
+            return [format_1.READINGS.name]
+    return []
 
 
 RULE = AssetRule(
     name="snapshot",
     one_test_per="asset with bodies",
     sets=(),
-    # All but the first are for files of format 1.
-    needs=(
-        "description",
-        "poses",
-        "masses",
-        "colliders",
-        "motions",
-        "frames_on_bodies",
-        "mimics",
-        "units",
-    ),
+    needs=(DESCRIPTION.name,),
+    needs_of=_needs_of,
     needs_file=True,
     instead_of_listing="--usdphysics-update-snapshots",
-    check=check,
-    remove_orphans=remove_orphans,
+    check=lambda asset: _AssetSnapshot(asset).check(),
+    remove_orphans=lambda paths: sum(map(files.remove_if_orphaned, paths)),
 )

@@ -10,7 +10,7 @@ from pxr import Gf
 
 from pytest_usdphysics import check
 from pytest_usdphysics.snapshots.files import escaped
-from pytest_usdphysics.snapshots.format_1.fields import Writer
+from pytest_usdphysics.snapshots.format_1 import Writer
 
 from stages import (
     HINGE,
@@ -30,6 +30,7 @@ UPDATE = "--usdphysics-update-snapshots"
 # Each is the arm below, as a release wrote it. Users have such files, so these must never change.
 FORMAT_1 = Path(__file__).with_name("format_1.snap")
 FORMAT_2 = Path(__file__).with_name("format_2.snap")
+TODAY = FORMAT_2.read_text().replace(" groups\n", " groups points prototypes\n")
 ELBOW = joint(
     "/Robot/Base",
     "/Robot/Fore",
@@ -88,9 +89,9 @@ def test_each_format_is_read_and_format_2_is_written(repo, snap, xdist):
     repo.write("binary.usdc", ARM)
     assert "There is no snapshot" in repo.run().messages["binary.usdc::snapshot"]
     result = repo.run(UPDATE, "--usdphysics-rules=snapshot,all", "-k", "snapshot", *xdist)
-    assert f"{'2 snapshots' if is_old else '1 snapshot'} updated" in result.text
-    assert snap.read_bytes() == FORMAT_2.read_bytes()
-    assert snap.with_name("binary.usdc.snap").read_bytes() == FORMAT_2.read_bytes()
+    assert "2 snapshots updated" in result.text
+    assert snap.read_text() == TODAY
+    assert snap.with_name("binary.usdc.snap").read_text() == TODAY
 
 
 @only_format_1
@@ -144,7 +145,7 @@ def test_a_change_is_told_once_in_words_and_numbers_and_moves_one_line(repo, sna
     assert "has changed" in (repo.path / "page.md").read_text()
     repo.run(UPDATE)
     assert repo.run().code == 0
-    before, after = (Counter(path.read_text().splitlines()) for path in (FORMAT_2, snap))
+    before, after = (Counter(text.splitlines()) for text in (TODAY, snap.read_text()))
     assert max((before - after).total(), (after - before).total()) == 1
 
 
@@ -205,7 +206,7 @@ def test_a_file_is_compared_on_what_it_says_it_covers(repo, snap):
     assert (result.code, "would cover more" in result.text) == (0, True)
     assert repo.check(ARM.replace("mass = 2", "mass = 3")).code == 1
     repo.check(ARM, UPDATE)
-    assert snap.read_bytes() == FORMAT_2.read_bytes()
+    assert snap.read_text() == TODAY
 
 
 @only_format_2
@@ -262,19 +263,21 @@ def test_a_spoilt_file_fails_with_its_line(repo, snap, spoil):
         ("mass = 2", "mass = 2.000051"),
         ('Sphere "Look"', 'Cone "Other"'),
         ('"same"', '"alike"'),
+        ("mass = 2", "mass = 2\nbool physics:kinematicEnabled = 0\nfloat physics:density = 0"),
+        ("= 45", "= 45\nbool physics:collisionEnabled = 0\nfloat physics:breakForce = inf"),
     ],
 )
 def test_noise_and_looks_change_nothing(repo, snap, old, new):
     assert repo.check(ARM.replace(old, new)).code == 0
-    snap.write_bytes(FORMAT_2.read_bytes())
+    snap.write_text(TODAY, newline="\n")
     assert "0 snapshots updated" in repo.run(UPDATE).text
-    assert snap.read_bytes() == FORMAT_2.read_bytes()
+    assert snap.read_text() == TODAY
 
 
 @only_format_2
 def test_an_update_keeps_the_text_of_what_differs_only_by_rounding(repo, snap):
     repo.check(ARM.replace("mass = 2", "mass = 2.000051").replace("= 120", "= 99"), UPDATE)
-    assert snap.read_text() == FORMAT_2.read_text().replace("= 120", "= 99")
+    assert snap.read_text() == TODAY.replace("= 120", "= 99")
 
 
 @only_format_2
@@ -444,3 +447,35 @@ def test_another_first_scene_is_a_change(repo):
 
 def test_no_text_from_an_asset_can_start_a_line_of_a_snapshot():
     assert escaped("a\nb\u2028c", also="") == "a%0Ab%E2%80%A8c"
+
+
+YARD = Path(__file__).with_name("yard.usda").read_text()
+
+
+@pytest.fixture(params=[1, 2], ids=["release 0.1", "release 0.2"])
+def yard(repo, request):
+    repo.ini(rules="snapshot")
+    stored = Path(__file__).with_name(f"yard_format_{request.param}.snap").read_bytes()
+    repo.write("__snapshots__/robot.usda.snap", stored)
+
+
+def test_an_earlier_releases_snapshot_passes_though_it_lacks_what_is_recorded_now(repo, yard):
+    result = repo.check(YARD, "-k", "snapshot")
+    assert (result.outcomes["snapshot"], "would cover more" in result.text) == ("passed", True)
+    without_defaults = re.sub(r".*(BodyEnabled|velocity|restitution|Rot0|Torque) = .*", "", YARD)
+    assert repo.check(without_defaults).outcomes["snapshot"] == "passed"
+    assert "500 -> 501" in repo.check(YARD.replace("= 500", "= 501")).messages["snapshot"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("mass = 4000", "mass = 4", "physics:mass 4000 -> 4"),
+        ("size = 48", "size = 4", "shape:size 48 -> 4"),
+        ("(200, 0, 50)", "(200, 9, 50)", "The instancer </Yard/Stack> has changed"),
+    ],
+)
+def test_prototypes_below_an_over_and_their_copies_are_recorded(repo, old, new, said):
+    repo.ini(rules="snapshot")
+    repo.check(YARD, UPDATE)
+    assert said in repo.check(YARD.replace(old, new)).messages["snapshot"]

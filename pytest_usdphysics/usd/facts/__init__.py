@@ -35,7 +35,6 @@ READERS = {
     "units": "units.read_units",
     "resetting_bodies": "bodies.read_resetting_bodies",
     "findings": "validators.read_findings",
-    "description": "description.read_description",
     "robot_facts": "robots.read_robot_facts",
     "outlines": "outlines.read_outlines",
     "odd_values": "odd_values.read_odd_values",

@@ -11,7 +11,7 @@ from ...model.optional_facts import Mass
 from ...model.robot_facts import Solid
 from ..walking import walk
 from .masses import dense_material, mass_of
-from .meshes import START, mesh_arrays
+from .meshes import START, mesh_arrays, triangles_of
 from .prims import is_collider
 from .view import StageView
 
@@ -65,8 +65,6 @@ def _shape(prim: Usd.Prim) -> tuple[str, list[float], Gf.Matrix4d] | None:
 def _mesh_moments(mesh: Usd.Prim) -> list[float]:
     """Add up the tetrahedra between each triangle and the mesh's middle."""
     import numpy as np
-
-    from .mesh_figures import triangles_of
 
     points, indices, counts = (np.array(each.Get(START) or ()) for each in mesh_arrays(mesh))
     triangles = triangles_of(indices, counts, len(points)) if points.ndim == 2 else None

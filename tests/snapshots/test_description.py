@@ -2,14 +2,23 @@
 
 import random
 
+import numpy as np
 import pytest
-from pxr import Gf, Usd
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from pytest_usdphysics.model import codec
-from pytest_usdphysics.model.description import TOPICS, Description, topic_of
-from pytest_usdphysics.model.differences import Difference, differences, is_same
 from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.usd.facts.value_text import rotation_text
+from pytest_usdphysics.model.vendors import SCHEMAS
+from pytest_usdphysics.snapshots.description import (
+    DESCRIPTION,
+    TOPICS,
+    Description,
+    Difference,
+    differences,
+    is_same,
+    topic_of,
+)
+from pytest_usdphysics.snapshots.value_text import rotation_text
 from pytest_usdphysics.usd.scan import scan_stage
 
 from stages import HINGE, ROOT_API, as_layer, body, collider, doubling, joint, layer, pose, prim
@@ -81,9 +90,10 @@ WORLD = layer(
 
 
 def describe(text, **options):
-    request, options = Request(facts=("description",)), ScanOptions(root="", **options)
-    _, scan = scan_stage(Usd.Stage.Open(as_layer(text)), options, request)
-    return scan.authored.description
+    request, options = Request(facts=(DESCRIPTION.name,)), ScanOptions(root="", **options)
+    stage = Usd.Stage.Open(as_layer(text)) if isinstance(text, str) else text
+    _, scan = scan_stage(stage, options, request)
+    return DESCRIPTION.of(scan.authored)
 
 
 def changed(old, new, text=WORLD):
@@ -211,6 +221,74 @@ def test_in_the_world_a_shape_stays_put_when_its_body_stops_being_one():
     assert differences(before.in_world(), after.in_world()) == [
         Difference("/Robot/Cup", "", "body", None)
     ]
+
+
+@pytest.mark.parametrize("schema", [schema for schema in SCHEMAS if schema.name[:7] == "Physics"])
+def test_the_defaults_of_usd_physics_may_be_written_out_but_for_gravity(schema):
+    layer = as_layer(WORLD)
+    on = {"joint": "Wrist", "scene": "Scene", "collider": "Floor"}.get(schema.roles[0], "Base")
+    spec = layer.GetPrimAtPath(f"/Robot/{on}")
+    for row in schema.attributes:
+        if row.default is not None and row.named("rotY") not in spec.attributes:
+            kind = Sdf.ValueTypeNames.Find(row.type_name)
+            value = Gf.Quatf(*row.default) if row.type_name == "quatf" else row.default
+            Sdf.AttributeSpec(spec, row.named("rotY"), kind).default = value
+    found = differences(describe(WORLD), describe(layer.ExportToString()))
+    assert [each.key for each in found] == ["physics:gravityDirection"] * (on == "Scene")
+
+
+@pytest.mark.parametrize(
+    ("line", "counts"),
+    [
+        ("int physxRigidBody:solverPositionIterationCount = 16", False),
+        ("bool physxRigidBody:disableGravity = 0", False),
+        ("float newton:armature = 0", True),
+        ("bool physxArticulation:enabledSelfCollisions = 1", True),
+        ("double physics:density = 0", True),
+        ("float3 physics:diagonalInertia = (1e-13, 1e-13, 1e-13)", True),
+    ],
+)
+def test_a_default_counts_where_an_engine_may_tell_it_from_none(line, counts):
+    assert bool(changed("mass = 2", f"mass = 2\n{line}")) == counts
+
+
+def test_a_joints_collision_flag_counts_where_the_scene_lets_jointed_links_collide():
+    flag = ("friction = 0.5", "friction = 0.5\nbool physics:collisionEnabled = 0")
+    text = WORLD.replace("= 9.81", "= 9.81\nbool mjc:flag:filterparent = 0")
+    assert (changed(*flag), changed(*flag, text)) == (set(), {"Wrist physics:collisionEnabled"})
+
+
+def test_a_copy_that_moves_inside_an_instance_is_noticed():
+    heap = prim(
+        "Heap",
+        "rel prototypes = </Part/Heap/Pebble>\npoint3f[] positions = [(4, 4, 4)]",
+        body("Pebble"),
+        kind="PointInstancer",
+    )
+    robot = prim("Robot", meta="references = </Part>\ninstanceable = true")
+    text = layer(robot, prim("Part", heap, specifier="class"))
+    assert changed("(4, 4, 4)", "(4, 4, 5)", text) == {"Heap shape:positions"}
+
+
+def test_a_small_bump_that_moves_on_a_large_terrain_is_noticed_and_rounding_is_not():
+    def terrain(bump_at, noise=0):
+        side, rng = 200, np.random.default_rng(0)
+        points = np.array([(x / 2, y / 2, 0) for x in range(side) for y in range(side)])
+        points[[7, side * bump_at + 100], 2] = 9, 0.1
+        points *= 1 + noise * rng.uniform(-1, 1, points.shape)
+        first = np.arange(side * (side - 1)).reshape(-1, side)[:, :-1].reshape(-1, 1)
+        layer = as_layer(layer_with_ground)
+        mesh = UsdGeom.Mesh((stage := Usd.Stage.Open(layer)).GetDefaultPrim())
+        mesh.CreatePointsAttr(points)
+        mesh.CreateFaceVertexCountsAttr([4] * len(first))
+        mesh.CreateFaceVertexIndicesAttr(
+            (first + np.array([0, side, side + 1, 1])).ravel().tolist()
+        )
+        return describe(stage)
+
+    layer_with_ground = layer(prim("Robot", kind="Mesh", apis=COLLIDES))
+    assert differences(terrain(100), terrain(100, noise=2e-7)) == []
+    assert [each.key for each in differences(terrain(100), terrain(130))] == ["points:checksum"]
 
 
 def test_rotations_are_the_same_within_a_few_hundredths_of_a_degree():

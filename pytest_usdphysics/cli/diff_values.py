@@ -7,12 +7,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..model import vendors
-from ..model.description import APPLIED, NAMESPACES, STAGE, DescribedPrim, Description, topic_of
-from ..model.differences import Difference, is_same, prim_differences
 from ..model.paths import after_moves
-from .comparison import Comparison
-from .joint_differences import VALUES
-from .layout import reframed_bodies
+from ..snapshots.description import (
+    APPLIED,
+    NAMESPACES,
+    STAGE,
+    DescribedPrim,
+    Description,
+    Difference,
+    is_same,
+    prim_differences,
+    topic_of,
+)
+from ..sources.comparison import Comparison
+from ..sources.joint_differences import VALUES
+from ..sources.layout import reframed_bodies
 
 # What the comparison of two robots has covered, in whichever frames the files give it.
 _COVERED = re.compile(

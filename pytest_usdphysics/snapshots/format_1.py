@@ -1,4 +1,4 @@
-"""What format 1 says, how it writes numbers, and when two of them are the same.
+"""Snapshots of format 1. They are compared on what they hold, until an update replaces them.
 
 Stored files hold the results of exactly these formulas, so they must not change.
 """
@@ -6,10 +6,16 @@ Stored files hold the results of exactly these formulas, so they must not change
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
+from ..model.checks import Cause
+from ..model.facts import Extra, Stage
+from ..text import printable
+from .files import bad_line
+
+_KINDS = ("stage", "missing", "body", "joint", "root")
 _LENGTHS = ("pos", "pos0", "pos1", "com", "size", "centre", "mean", "colliderCom")
 _ROTATIONS = ("rot", "rot0", "rot1", "axes")
 _FINEST_LENGTH = 1e-4  # in metres
@@ -18,31 +24,108 @@ _SAME_NUMBER = 1.5e-4  # a little over the last of those digits
 _SAME_ROTATION = 0.03  # in degrees; each of the three angles is rounded to 0.01
 _ENDLESS = 1e15  # exporters write such forces for "no limit"
 
-
-class Subject(NamedTuple):
-    kind: str  # "stage", "missing", "body", "joint" or "root"
-    name: str
-
-
-Fields = dict[str, str]  # a field at its default is left out
-Mechanics = dict[Subject, Fields]
+Subject = tuple[str, str]  # a line's kind and name
+Fields = Mapping[str, str]  # a field at its default is left out
+Lines = dict[Subject, Fields | None]  # None for what a variant lacks
 
 
 class Snapshot(NamedTuple):
-    authored: Mechanics
-    variants: dict[str, dict[Subject, Fields | None]]  # what each changes; None for what it lacks
+    authored: Lines
+    variants: dict[str, Lines]  # what each changes
 
     @property
     def missing(self) -> list[str]:
         """The files that were missing, and waived, when it was written."""
-        subjects = [
-            *self.authored,
-            *(each for changes in self.variants.values() for each in changes),
-        ]
-        return [name for kind, name in subjects if kind == "missing"]
+        sections = [self.authored, *self.variants.values()]
+        return [name for lines in sections for kind, name in lines if kind == "missing"]
+
+
+class Line(NamedTuple):
+    kind: str
+    name: str
+    path: str
+    fields: Fields
+
+
+class Readings(NamedTuple):
+    """A stage as format 1 gives it. It saw a schema that another brings only if USD knew that."""
+
+    meters_per_unit: float
+    without_vendors_schemas: Sequence[Line]
+    with_vendors_schemas: Sequence[Line] | None = None  # if that is different
+
+
+READINGS = Extra("snapshots.format_1_reader:read", Readings)
+
+
+def parse(lines: Sequence[str]) -> Snapshot:
+    """`lines` are those after the header."""
+    snapshot = Snapshot({}, {})
+    section = snapshot.authored
+    for number, line in enumerate(lines, 2):
+        match list(map(unquote, words := line.split())):
+            case []:
+                pass
+            case ["variant", tag] if tag not in snapshot.variants:
+                section = snapshot.variants[tag] = {}
+            case ["no", kind, name] if snapshot.variants and kind in _KINDS:
+                section[kind, name] = None
+            case [kind, name, *_] if kind in _KINDS and (kind, name) not in section:
+                pairs = [word.split("=") for word in words[2:]]
+                if any(len(pair) != 2 for pair in pairs):
+                    raise bad_line(number, line)
+                section[kind, name] = {unquote(key): unquote(text) for key, text in pairs}
+            case _:
+                raise bad_line(number, line)
+    return snapshot
+
+
+def changes(stored: Snapshot, tags: Sequence[str], stages: Mapping[str, Stage]) -> list[Cause]:
+    """`tags` are those of the stored selections that were tried. The authored one has ""."""
+    now = {tag: READINGS.of(stage) for tag, stage in stages.items()}
+    writer = Writer(now[""].meters_per_unit)
+    plain = {tag: each.without_vendors_schemas for tag, each in now.items()}
+    installed = {tag: each.with_vendors_schemas or plain[tag] for tag, each in now.items()}
+    return min((list(_changes(stored, tags, each, writer)) for each in (plain, installed)), key=len)
+
+
+def _changes(
+    stored: Snapshot, tags: Sequence[str], now: Mapping[str, Sequence[Line]], writer: Writer
+) -> Iterator[Cause]:
+    def differs(old: Fields | None, new: Fields | None) -> bool:
+        if old is None or new is None:
+            return old is not new
+        return bool(writer.changed_fields(old, new))
+
+    paths = {(each.kind, each.name): each.path for lines in now.values() for each in lines}
+    fields = {tag: {(each.kind, each.name): each.fields for each in now[tag]} for tag in now}
+    authored = fields[""]
+    for tag in sorted({*tags, *now}):
+        section, after = stored.variants.get(tag, {}), fields.get(tag, authored)
+        before = {**stored.authored, **section}
+        for subject in sorted({*before, *authored, *after}):
+            (kind, name), old, new = subject, before.get(subject), after.get(subject)
+            is_told = tag and subject not in section and not differs(authored.get(subject), new)
+            if kind == "missing" or is_told or not differs(old, new):
+                continue
+            if old is None or new is None:
+                what = "is new" if old is None else "is gone"
+            else:
+                what = "has changed: " + "; ".join(
+                    f"{key} {old.get(key, 'none')} -> {new.get(key, 'none')}"
+                    for key in writer.changed_fields(old, new)
+                )
+            who = "stage" if kind == "stage" else f"{kind} <{name}>"
+            yield Cause(
+                printable(f"The {who} with {tag} {what}" if tag else f"The {who} {what}"),
+                rests_on="subtrees",
+                involves=[paths.get(subject, name.partition("/...")[0])],
+            )
 
 
 class Writer:
+    """How numbers are written, and when two of them are the same."""
+
     def __init__(self, meters_per_unit: float) -> None:
         is_valid = 0 < meters_per_unit < math.inf
         self._decimals = round(-math.log10(_FINEST_LENGTH / meters_per_unit)) if is_valid else 4
@@ -93,18 +176,6 @@ class Writer:
         if key in _LENGTHS:
             return all(abs(a - b) <= 1.5 * 10**-self._decimals for a, b in pairs)
         return all(math.isclose(a, b, rel_tol=_SAME_NUMBER) for a, b in pairs)
-
-
-def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """Name each prim by as few of its path's last names as tell it from the others."""
-    names, unnamed, length = {}, list(paths), 0
-    while unnamed:
-        length += 1
-        tails = {path: "/".join(path.split("/")[-length:]) for path in unnamed}
-        uses = Counter(tails.values())
-        names.update({path: tail for path, tail in tails.items() if uses[tail] == 1})
-        unnamed = [path for path in unnamed if path not in names]
-    return names
 
 
 def _angles(quaternion: Sequence[float]) -> list[float]:

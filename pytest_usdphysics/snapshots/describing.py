@@ -1,4 +1,4 @@
-"""All that an engine could notice in a stage.
+"""Reading a stage's description.
 
 Values are taken by their namespace, on any prim, so no list of attributes has to keep up with the
 engines. Only what is authored counts: a fallback would depend on which schemas are installed.
@@ -6,28 +6,43 @@ engines. Only what is authored counts: a fallback would depend on which schemas 
 
 from __future__ import annotations
 
-from pxr import Usd, UsdGeom, UsdShade
+import functools
+from collections.abc import Iterator
 
-from ...model.description import APPLIED, STAGE, DescribedPrim, Description
-from ...model.facts import BODY_API, COLLISION_API, Stage
-from ...model.included_schemas import with_included
-from ...model.paths import ancestors
-from ..targets import targets_of
-from ..walking import in_stage_order
-from .described_poses import PoseDescriber, animated_transform
-from .described_prims import (
-    PHYSICS_BINDING,
-    find_described,
-    is_physics_property,
-    role_of,
-    schemas_of,
+from pxr import Sdf, Usd, UsdGeom, UsdShade
+
+from ..model.facts import Stage
+from ..model.included_schemas import with_included
+from ..model.parts import BODY_API, COLLISION_API, ROOT_API
+from ..model.paths import ancestors
+from ..usd.facts.search import Search, TooMany, state_of
+from ..usd.facts.values import stage_number
+from ..usd.facts.view import StageView
+from ..usd.targets import targets_of
+from ..usd.walking import in_stage_order, walk
+from .described_geometry import PoseDescriber, ShapeDescriber, animated_transform
+from .description import (
+    APPLIED,
+    EXPLICIT,
+    NAMESPACES,
+    STAGE,
+    DescribedPrim,
+    Description,
+    idle_default,
+    topic_of,
 )
-from .described_shapes import ShapeDescriber
-from .search import TooMany
 from .value_text import animation_texts, default_text, numbers_text, paths_text, value_text
-from .values import stage_number
-from .view import StageView
 
+_PHYSICS_BINDING = "material:binding:physics"
+_ROLES_BY_SCHEMA = {BODY_API: "body", COLLISION_API: "collider"}
+_ROLES_BY_TYPE = {
+    "Material": "material",
+    "PhysicsScene": "scene",
+    "PhysicsCollisionGroup": "group",
+    "PointInstancer": "instancer",
+    "MjcActuator": "actuator",
+    "MjcTendon": "tendon",
+}
 # The order of these targets means nothing, and neither does where they stand in the world.
 _SETS_OF_PRIMS = ("physics:filtered", "collection:", "material:")
 # The prim in whose space each of these positions is given; None for the prim that has it.
@@ -36,28 +51,33 @@ _POSITIONS = {
     "physics:localPos1": "physics:body1",
     "physics:centerOfMass": None,
 }
+_MASSES = ("physics:mass", "physics:density", "physics:diagonalInertia")
 _LOOKS = ("visibility", "purpose", "proxyPrim", "extent", "xformOpOrder")
 
 
-def read_description(view: StageView, stage: Stage) -> Description:
+def describe(view: StageView, stage: Stage) -> Description:
     try:
-        prims = find_described(view.stage, view.limit)
+        prims = find_physics(view.stage, view.limit)
+        description = Description(_Describer(view, prims).describe())
+        if len(fewer := without_prototypes(prims)) < len(prims):
+            return description._replace(without_prototypes=_Describer(view, fewer).describe())
     except TooMany as error:
         cause = f"has {error.number:,} {error.what}, more than the limit of {view.limit:,}"
         return Description(too_large=cause)
-    return _Describer(view, stage, prims).describe()
+    return description
 
 
 class _Describer:
-    def __init__(self, view: StageView, stage: Stage, prims: dict[str, Usd.Prim]) -> None:
-        self._usd_stage, self._stage, self._prims = view.stage, stage, prims
-        self._poses, self._shapes = PoseDescriber(view, stage), ShapeDescriber()
+    def __init__(self, view: StageView, prims: list[Usd.Prim]) -> None:
+        self._usd_stage, self._prims = view.stage, _with_their_shapes(prims, view.limit)
+        self._meters_per_unit = stage_number(view.stage, "metersPerUnit", 0.01)
+        self._poses, self._shapes = PoseDescriber(view, self._meters_per_unit), ShapeDescriber()
         self._values: dict[str, dict[str, str]] = {}
         self._tolerances: dict[str, dict[str, float]] = {}
         self._roles: dict[str, str] = {}
         self._targets: set[str] = set()  # the prims that joints, tendons and the like hold on to
 
-    def describe(self) -> Description:
+    def describe(self) -> dict[str, DescribedPrim]:
         for path, prim in list(self._prims.items()):
             self._add(path, prim)
         for path in self._targets - self._prims.keys():
@@ -69,22 +89,24 @@ class _Describer:
         placed = {*shaped, *filter(self._has_pose, self._prims)}
         self._add_animations(placed)
         self._add_binding_schemas()
+        self._mark_explicit_defaults()
 
+        bodies = {path for path in placed if self._is_body(path)}
         described = {STAGE: DescribedPrim("stage", self._stage_values())}
         for path, values in sorted(self._values.items()):
             prim = DescribedPrim(self._roles[path], values, self._tolerances[path])
-            described[path] = self._poses.add_to(prim, path) if path in placed else prim
-        return Description(described)
+            described[path] = self._poses.add_to(prim, path, bodies) if path in placed else prim
+        return described
 
     def _add(self, path: str, prim: Usd.Prim, role: str = "") -> None:
-        schemas, type_name = schemas_of(prim), prim.GetTypeName()
-        self._prims[path], self._roles[path] = prim, role or role_of(prim, schemas)
+        schemas, type_name = _schemas_of(prim), prim.GetTypeName()
+        self._prims[path], self._roles[path] = prim, role or _role_of(prim, schemas)
         self._values[path] = values = {"type": type_name or "none"}
         self._tolerances[path] = {}
         values.update(dict.fromkeys(schemas, APPLIED))
         has_members = type_name == "PhysicsCollisionGroup" or any("Merge" in s for s in schemas)
         for name in sorted(prim.GetAuthoredPropertyNames()):
-            if is_physics_property(name):
+            if _is_physics_property(name):
                 self._add_property(path, name, name)
             elif has_members and name.startswith("collection:"):
                 self._add_property(path, name, f"groups:{name}")
@@ -115,6 +137,9 @@ class _Describer:
         if end := _POSITIONS[name]:
             path = next(iter(targets_of(self._prims[path], end)), "")
         return self._poses.decimals_in(path)
+
+    def _is_body(self, path: str) -> bool:
+        return BODY_API in self._values[path] and state_of(self._prims[path]) == "enabled"
 
     def _has_shape(self, path: str) -> bool:
         """MuJoCo's converter marks the meshes that are only there to be seen."""
@@ -166,9 +191,27 @@ class _Describer:
     def _add_binding_schemas(self) -> None:
         """Newton finds a material only with this schema. Where it binds just a look, it is idle."""
         for path, values in self._values.items():
-            has_material = PHYSICS_BINDING in values or "material" in values
+            has_material = _PHYSICS_BINDING in values or "material" in values
             if has_material and self._prims[path].HasAPI(UsdShade.MaterialBindingAPI):
                 values["MaterialBindingAPI"] = APPLIED
+
+    def _mark_explicit_defaults(self) -> None:
+        """Find the values that read like a default which no engine notices, and yet count."""
+        # With this flag off, Newton lets jointed links collide unless their joint says otherwise.
+        joints_decide = any(
+            v.get("mjc:flag:filterparent") == "false" for v in self._values.values()
+        )
+        for path, values in self._values.items():
+            role = self._roles[path]
+            for key in (*_MASSES, "physics:collisionEnabled"):
+                if values.get(key) != idle_default(key, role):
+                    continue
+                if key in _MASSES:  # a tiny one is written as 0, but only 0 means "compute it"
+                    counts = self._prims[path].GetAttribute(key).Get() not in (0, (0, 0, 0))
+                else:
+                    counts = joints_decide and role == "joint"
+                if counts:
+                    values[key] += EXPLICIT
 
     def _add_groups(self, shaped: list[str]) -> None:
         """A group's collection may take in other collections, so ask USD who is in it."""
@@ -193,15 +236,107 @@ class _Describer:
     def _stage_values(self) -> dict[str, str]:
         stage = self._usd_stage
         values = {
-            "stage:metersPerUnit": f"{self._stage.meters_per_unit:.6g}",
+            "stage:metersPerUnit": f"{self._meters_per_unit:.6g}",
             "stage:kilogramsPerUnit": f"{stage_number(stage, 'kilogramsPerUnit', 1):.6g}",
             "stage:upAxis": value_text(stage.GetMetadata("upAxis")),
         }
-        if self._stage.default_prim:
-            values["stage:defaultPrim"] = paths_text([self._stage.default_prim])
+        if default_prim := stage.GetDefaultPrim():
+            values["stage:defaultPrim"] = paths_text([default_prim.GetPath()])
         scenes = [path for path, values in self._values.items() if values["type"] == "PhysicsScene"]
         if len(scenes) > 1:  # an engine that knows only one takes the first
             values["stage:firstScene"] = paths_text(in_stage_order(stage, scenes)[:1])
         if any("." in key for prim in self._values.values() for key in prim):  # it is animated
             values["stage:timeCodesPerSecond"] = numbers_text([stage.GetTimeCodesPerSecond()])
         return values
+
+
+def find_physics(stage: Usd.Stage, limit: int) -> list[Usd.Prim]:
+    """Return the prims that have physics of their own, and the instancers that copy such prims."""
+    search = Search(stage, "", lambda prim: 1 if _has_or_copies_physics(prim) else None)
+    prims = list(filter(_has_or_copies_physics, search.candidates))
+    if (total := sum(map(search.weight_in, search.instances))) > limit:
+        raise TooMany(total, "prims with physics in instances")
+    return prims + [prim for instance in search.instances for prim in search.prims_in(instance)]
+
+
+def without_prototypes(prims: list[Usd.Prim]) -> list[Usd.Prim]:
+    """Keep those that a snapshot holds even if it doesn't cover the topic `prototypes`."""
+
+    def is_kept(prim: Usd.Prim) -> bool:
+        if prim.GetTypeName() != "PointInstancer" or _has_physics(prim):
+            return True
+        return not prim.IsInstanceProxy() and any(map(is_plainly_defined, _copied_physics(prim)))
+
+    if not any(prim.GetTypeName() == "PointInstancer" for prim in prims):
+        return prims
+    return list(filter(is_kept, filter(is_plainly_defined, prims)))
+
+
+def is_plainly_defined(prim: Usd.Prim) -> bool:
+    """It is not if it is on the stage only because `with_prototypes` has put it there."""
+    session = prim.GetStage().GetSessionLayer()
+    specs = filter(None, map(session.GetPrimAtPath, prim.GetPath().GetPrefixes()))
+    return all(spec.specifier != Sdf.SpecifierDef for spec in specs)
+
+
+def _with_their_shapes(prims: list[Usd.Prim], limit: int) -> dict[str, Usd.Prim]:
+    found = {str(prim.GetPath()): prim for prim in prims}
+    # PhysX makes a collider of each shape below a collider that is no shape itself.
+    visited = 0
+    for prim in prims:
+        if not prim.IsA(UsdGeom.Gprim) and COLLISION_API in with_included(_schemas_of(prim)):
+            for below in Usd.PrimRange(prim, Usd.TraverseInstanceProxies()):
+                if (visited := visited + 1) > limit:
+                    raise TooMany(visited, "or more prims inside colliders")
+                if below.IsA(UsdGeom.Gprim):
+                    found.setdefault(str(below.GetPath()), below)
+    return found
+
+
+def _schemas_of(prim: Usd.Prim) -> list[str]:
+    """Return the physics schemas that are authored, whether they are installed or not."""
+    return sorted(filter(_is_physics_schema, prim.GetPrimTypeInfo().GetAppliedAPISchemas()))
+
+
+def _role_of(prim: Usd.Prim, schemas: list[str]) -> str:
+    type_name, schemas = prim.GetTypeName(), with_included(schemas)
+    if type_name.endswith("Joint"):
+        return "joint"
+    for schema, role in _ROLES_BY_SCHEMA.items():
+        if schema in schemas:
+            return role
+    if type_name in _ROLES_BY_TYPE:
+        return _ROLES_BY_TYPE[type_name]
+    if ROOT_API in schemas:
+        return "root"
+    return "shape" if prim.IsA(UsdGeom.Gprim) else "prim"
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_physics_property(name: str) -> bool:
+    is_in_namespace = ":" in name and name[0].islower() and topic_of(name) in NAMESPACES
+    return is_in_namespace or name == _PHYSICS_BINDING
+
+
+def _is_physics_schema(name: str) -> bool:
+    """Tell whether a prim type or an API schema belongs to UsdPhysics or to an engine."""
+    return name.startswith(("Physics", "Physx", "OmniPhysics", "Newton", "Mjc"))
+
+
+def _has_physics(prim: Usd.Prim) -> bool:
+    return (
+        _is_physics_schema(prim.GetTypeName())
+        or any(map(_is_physics_schema, prim.GetPrimTypeInfo().GetAppliedAPISchemas()))
+        or any(map(_is_physics_property, prim.GetAuthoredPropertyNames()))
+    ) and state_of(prim) == "enabled"
+
+
+def _has_or_copies_physics(prim: Usd.Prim) -> bool:
+    is_instancer = prim.GetTypeName() == "PointInstancer" and state_of(prim) == "enabled"
+    return _has_physics(prim) or (is_instancer and any(_copied_physics(prim)))
+
+
+def _copied_physics(instancer: Usd.Prim) -> Iterator[Usd.Prim]:
+    targets = targets_of(instancer, "prototypes")
+    for prototype in filter(None, map(instancer.GetStage().GetPrimAtPath, targets)):
+        yield from filter(_has_physics, walk(prototype))

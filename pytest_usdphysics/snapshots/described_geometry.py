@@ -1,0 +1,266 @@
+"""Where a prim is and what shape it has, as a description gives them.
+
+A mesh is given by figures that change when it is reshaped, and not when it is saved again. The
+order of its points and faces doesn't count, nor whether faces share their points.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Gf, Usd, UsdGeom, Vt
+
+from ..model.paths import nearest, parent_of
+from ..usd.facts.meshes import START, mesh_arrays, triangles_of, where_authored
+from ..usd.facts.transforms import axes_of
+from ..usd.facts.view import StageView
+from ..usd.targets import targets_of
+from .description import NEUTRAL_POSE, DescribedPrim
+from .value_text import (
+    animation_texts,
+    default_text,
+    numbers_text,
+    paths_text,
+    rotation_text,
+    rounded_text,
+    value_text,
+)
+
+_FINEST_LENGTH = 1e-4  # in metres
+_LEAST_SHEAR = 1e-4  # the cosine between two axes; rounding leaves less
+# What gives a shape its form, for all of UsdGeom's types. A prim has only a few of these.
+_DIMENSIONS = frozenset(
+    (
+        *("size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"),
+        *("holeIndices", "tetVertexIndices", "curveVertexCounts", "widths", "indices"),
+        *("protoIndices", "positions", "orientations", "orientationsf", "scales"),
+        *("velocities", "angularVelocities"),
+    )
+)
+_SAME_SHARE_OF_SIZE = 2e-5
+_TRIANGLES_AT_ONCE = 100_000  # this bounds the memory that a huge mesh takes
+# The spread along these six tells any turn or stretch of a surface.
+_DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0, 1, 1), (1, 0, 1)])
+# Radians for each size of the mesh, in three directions that no grid of points follows.
+_WAVES = np.sqrt([(2, 3, 5), (3, 5, 2), (5, 2, 3)]) * [(9, 9, 9), (-9, 9, -9), (9, -9, -9)]
+
+
+class PoseDescriber:
+    def __init__(self, view: StageView, meters_per_unit: float) -> None:
+        self._view, self._unit = view, meters_per_unit
+        self._decimals = _decimals_for(self._unit)
+
+    def decimals_in(self, path: str) -> int:
+        """Return the decimals that a length needs in a prim's own space, which may be scaled."""
+        if not path or "." in path or not (prim := self._view.prim(path)):
+            return self._decimals
+        scale = max(axis.GetLength() for axis in axes_of(self._view.transforms.matrix(prim)))
+        return max(self._decimals, _decimals_for(self._unit * scale))
+
+    def add_to(self, described: DescribedPrim, path: str, bodies: Container[str]) -> DescribedPrim:
+        prim = self._view.prim(path)
+        matrix = self._view.transforms.matrix(prim)
+        pose = world_pose = self._pose(matrix)
+        if body := nearest(parent_of(path), bodies):
+            frame = _without_scale(self._view.transforms.matrix(self._view.prim(body)))
+            pose = self._pose(matrix * frame.GetInverse())
+        (key, type_name), *others = described.values.items()
+        return described._replace(
+            values={key: type_name, **pose, **dict(others)},
+            tolerances={**described.tolerances, "pose:position": 1.5 * 10**-self._decimals},
+            world_pose=world_pose,
+        )
+
+    def _pose(self, matrix: Gf.Matrix4d) -> dict[str, str]:
+        position, axes = matrix.ExtractTranslation(), axes_of(matrix)
+        pose = {"pose:position": rounded_text([position[i] for i in range(3)], self._decimals)}
+        if _is_turn_and_scale(axes):
+            sign = math.copysign(1, matrix.GetDeterminant3())
+            pose["pose:rotation"] = rotation_text(_without_scale(matrix).ExtractRotationQuat())
+            pose["pose:scale"] = numbers_text(sign * axis.GetLength() for axis in axes)
+        else:
+            size = max(axis.GetLength() for axis in axes)
+            decimals = 4 - math.floor(math.log10(size)) if 0 < size < math.inf else 4
+            pose["pose:axes"] = rounded_text((a[i] for a in axes for i in range(3)), decimals)
+        return {key: text for key, text in pose.items() if text != NEUTRAL_POSE.get(key)}
+
+
+def animated_transform(prim: Usd.Prim) -> dict[str, str]:
+    """Describe all the operations of a prim's transform if any has time samples, and else none."""
+    order = prim.GetAttribute("xformOpOrder").Get() if prim.IsA(UsdGeom.Xformable) else None
+    names = [name.removeprefix("!invert!") for name in order or () if isinstance(name, str)]
+    operations = list(filter(None, map(prim.GetAttribute, names)))
+    samples = {
+        operation.GetName() + ending: text
+        for operation in operations
+        for ending, text in animation_texts(operation)
+    }
+    if not samples:
+        return {}
+    still = {each.GetName(): text for each in operations if (text := default_text(each))}
+    return {"xformOp:order": value_text(order), **still, **samples}
+
+
+def _decimals_for(meters_per_unit: float) -> int:
+    if not 1e-12 < meters_per_unit < 1e12:  # no real unit, so treat it as a metre
+        meters_per_unit = 1
+    return round(-math.log10(_FINEST_LENGTH / meters_per_unit))
+
+
+def _is_turn_and_scale(axes: list[Gf.Vec3d]) -> bool:
+    """It is not if it is sheared or flattened, or holds a NaN."""
+    x, y, z = axes
+    return all(
+        abs(one * other) < _LEAST_SHEAR * one.GetLength() * other.GetLength() < math.inf
+        for one, other in ((x, y), (y, z), (z, x))
+    )
+
+
+def _without_scale(matrix: Gf.Matrix4d) -> Gf.Matrix4d:
+    """A mirror counts as a negative scale of all three axes. Without a rotation, keep the place."""
+    rigid, axes = Gf.Matrix4d(1).SetTranslateOnly(matrix.ExtractTranslation()), axes_of(matrix)
+    if _is_turn_and_scale(axes):
+        sign = math.copysign(1, matrix.GetDeterminant3())
+        for row, axis in enumerate(axes):
+            rigid.SetRow3(row, axis * (sign / axis.GetLength()))
+    return rigid
+
+
+class ShapeDescriber:
+    """Measures a mesh once, however many instances or references share it."""
+
+    def __init__(self) -> None:
+        self._meshes: dict[object, DescribedPrim] = {}
+        self._dimensions: dict[str, list[str]] = {}
+
+    def describe(self, prim: Usd.Prim) -> DescribedPrim:
+        values = {}
+        for name in self._dimensions_of(prim):
+            attribute = prim.GetAttribute(name)
+            value = attribute.Get()
+            if value is not None and (text := value_text(value)) != "empty":
+                values[f"shape:{name}"] = text
+            values |= {f"shape:{name}{end}": text for end, text in animation_texts(attribute)}
+        if prim.IsA(UsdGeom.PointInstancer):
+            values["shape:prototypes"] = paths_text(targets_of(prim, "prototypes"))
+            if inactive := prim.GetMetadata("inactiveIds"):
+                values["shape:inactiveIds"] = value_text(inactive.GetAddedOrExplicitItems())
+        if not prim.IsA(UsdGeom.PointBased):
+            return DescribedPrim("shape", values)
+        mesh = self._mesh(prim)
+        return mesh._replace(values={**values, **mesh.values})
+
+    def _dimensions_of(self, prim: Usd.Prim) -> list[str]:
+        type_name = prim.GetTypeName()
+        if type_name not in self._dimensions:
+            definition = Usd.SchemaRegistry().FindConcretePrimDefinition(type_name)
+            names = _DIMENSIONS.intersection(definition.GetPropertyNames() if definition else ())
+            # A mesh's velocities only blur its picture.
+            self._dimensions[type_name] = sorted(
+                names - {"velocities"} if type_name == "Mesh" else names
+            )
+        return self._dimensions[type_name]
+
+    def _mesh(self, prim: Usd.Prim) -> DescribedPrim:
+        points, indices, counts = arrays = mesh_arrays(prim)
+        is_left_handed = UsdGeom.Gprim(prim).GetOrientationAttr().Get() == "leftHanded"
+        key = is_left_handed, where_authored(arrays)
+        if key not in self._meshes:
+            mesh = _mesh_figures(
+                _array(points, Vt.Vec3fArray),
+                _array(indices, Vt.IntArray),
+                _array(counts, Vt.IntArray),
+                is_left_handed,
+            )
+            if points.GetNumTimeSamples() > 1:
+                samples = {f"mesh:points{end}": text for end, text in animation_texts(points)}
+                mesh = mesh._replace(values={**mesh.values, **samples})
+            self._meshes[key] = mesh
+        return self._meshes[key]
+
+
+def _array(attribute: Usd.Attribute, kind: type) -> Any:
+    """An engine reads the default value, if there is one. One of another type is of no use."""
+    value = attribute.Get() if attribute else None
+    if attribute and value is None:
+        value = attribute.Get(START)
+    return value if isinstance(value, kind) and len(value) else []  # type: ignore[arg-type]
+
+
+def _mesh_figures(points: Any, indices: Any, counts: Any, is_left_handed: bool) -> DescribedPrim:
+    """The three arrays are a mesh's points, faceVertexIndices and faceVertexCounts."""
+    points = np.asarray(points, dtype=np.float64).reshape(-1, 3)
+    if not (len(points) and np.isfinite(points).all()):
+        return DescribedPrim("mesh", {"mesh:points": "not finite" if len(points) else "empty"})
+    low, high = points.min(axis=0), points.max(axis=0)
+    middle, size = (low + high) / 2, math.dist(low, high) or 1
+    lengths = {"mesh:low": low, "mesh:high": high}
+    triangles = triangles_of(indices, counts, len(points))
+    values = {"mesh:triangles": "damaged" if triangles is None else f"{len(triangles)} (int)"}
+    tolerances = {}
+
+    # A convex hull takes in the points that belong to no face too.
+    is_unused = np.ones(len(points), dtype=bool)
+    if triangles is not None:
+        is_unused[triangles.ravel()] = False
+        area, volume, first, second = _integrals(points - middle, triangles)
+        if area:
+            variance = np.maximum(second / area - (_DIRECTIONS @ first / area) ** 2, 0)
+            lengths |= {"mesh:centre": middle + first / area, "mesh:spread": np.sqrt(variance)}
+            tolerances["mesh:volume"] = tolerance = _SAME_SHARE_OF_SIZE * size * area / 3
+            values["mesh:area"] = numbers_text([area])
+            signed = -volume if is_left_handed else volume
+            values["mesh:volume"] = rounded_text([signed], _decimals(tolerance))
+    if len(unused := points[is_unused]):
+        lengths["mesh:unusedPoints"] = np.concatenate([unused.mean(axis=0), unused.std(axis=0)])
+
+    # Far from the origin, the points themselves have fewer digits to spare.
+    tolerance = _SAME_SHARE_OF_SIZE * size + 1e-6 * float(np.abs(middle).max())
+    for key, vector in lengths.items():
+        values[key] = rounded_text(vector.tolist(), _decimals(tolerance))
+        tolerances[key] = tolerance
+    checksum, count = _checksum((points[~is_unused] - middle) / size)
+    # The rounding of each point adds up as chance does, by the root of their number.
+    tolerance = max(tolerance, 1e-6 * math.sqrt(count) * (size + float(np.abs(middle).max())))
+    values["points:checksum"] = rounded_text((checksum * size).tolist(), _decimals(tolerance))
+    tolerances["points:checksum"] = tolerance
+    return DescribedPrim("mesh", values, tolerances)
+
+
+def _checksum(points: NDArray[Any]) -> tuple[NDArray[Any], int]:
+    """Sum waves over the distinct points of a mesh of size 1. Also return their number.
+
+    The other figures are means, in which a small feature of a large terrain is lost. This one
+    changes by about as much as any one point moves. Unlike a hash, it bears rounding.
+    """
+    _, distinct = np.unique(points @ _WAVES[0], return_index=True)
+    phases = _WAVES @ points[distinct].T
+    sums = np.concatenate([np.sin(phases).sum(axis=1), np.cos(phases).sum(axis=1)])
+    return sums / np.linalg.norm(_WAVES[0]), len(distinct)
+
+
+def _decimals(tolerance: float) -> int:
+    """Return enough decimals for rounding to use up at most half the tolerance."""
+    return math.ceil(-math.log10(tolerance / 2))
+
+
+def _integrals(
+    points: NDArray[Any], triangles: NDArray[Any]
+) -> tuple[float, float, NDArray[Any], NDArray[Any]]:
+    """Return the area, the volume inside, and the surface's first and second moments."""
+    area, volume, first, second = 0.0, 0.0, np.zeros(3), np.zeros((3, 3))
+    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        a, b, c = points[triangles[start : start + _TRIANGLES_AT_ONCE].T]
+        normals = np.cross(b - a, c - a)
+        areas = np.linalg.norm(normals, axis=1) / 2
+        corner_sum = a + b + c
+        area += float(areas.sum())
+        volume += float(np.vdot(a, normals)) / 6
+        first += areas @ corner_sum / 3
+        for term in (a, b, c, corner_sum):
+            second += (term.T * areas) @ term / 12
+    return area, volume, first, np.einsum("di,ij,dj->d", _DIRECTIONS, second, _DIRECTIONS)
