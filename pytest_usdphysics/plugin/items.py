@@ -187,7 +187,7 @@ class UsdItem(pytest.Item):
 
     def runtest(self) -> None:
         if isinstance(self.check.detail, FileChange):
-            from ..checking.stored_files import make_change
+            from ..snapshots.files import make_change
 
             try:
                 make_change(self.check.detail)

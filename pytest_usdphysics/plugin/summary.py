@@ -111,11 +111,12 @@ class Summary:
             entries = {(n["asset"], n["entry"][0]): n["entry"][1] for n in notes if "entry" in n}
             run.closing_lines.append(run.known.update(entries, run.root, run.targets))
         if settings.update_snapshots and notes:
-            from ..checking.stored_files import finish_update
+            from ..snapshots.files import finish_update
 
             rules = {rule for asset in self._summary.assets.values() for rule in asset.rules}
             changed = sum("changed_file" in note for note in notes)
-            run.closing_lines.append(finish_update(rules, run.targets, changed))
+            files = run.targets.files_in_folders()
+            run.closing_lines.append(finish_update(rules, files, changed))
         if settings.summary or settings.html:
             self._summary_with_outcomes().write_reports(session.exitstatus)
 

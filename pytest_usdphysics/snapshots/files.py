@@ -9,12 +9,13 @@ import contextlib
 import dataclasses
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from ..files import open_layer
-from ..text import printable
+from ..files import open_layer, write_atomically
+from ..model.checks import FileChange
+from ..text import count, printable
 from .description import APPLIED, DescribedPrim, Prims
 
 FOLDER, SUFFIX = "__snapshots__", ".snap"
@@ -72,19 +73,39 @@ def escaped(text: str, also: str = " =") -> str:
     )
 
 
-def remove_if_orphaned(path: str) -> bool:
-    """Remove a file if it is our snapshot of an asset that is gone."""
+def make_change(change: FileChange) -> None:
+    """It may raise an OSError."""
+    folder = os.path.dirname(change.path)
+    if change.content is None:
+        os.unlink(change.path)
+        with contextlib.suppress(OSError):  # it holds other files
+            os.rmdir(folder)
+    else:
+        os.makedirs(folder, exist_ok=True)
+        write_atomically(os.path.realpath(change.path), change.content, durably=True)
+
+
+def finish_update(rules: Container[str], files_in_run: Iterable[str], changed: int) -> str:
+    """Remove the snapshots of deleted assets, which have no test to do so. Say what was done."""
+    if "snapshot" not in rules:
+        raise ValueError(
+            "no asset has the rule snapshot, so none was written. Add it to the rules, "
+            "as in --usdphysics-rules=strict,snapshot"
+        )
+    orphans = list(filter(_is_orphan, files_in_run))
+    for path in orphans:
+        make_change(FileChange(path, None))
+    return f"{count(changed, 'snapshot')} updated, {len(orphans):,} of deleted assets removed"
+
+
+def _is_orphan(path: str) -> bool:
+    """Tell whether a file is our snapshot of an asset that is gone."""
     folder, name = os.path.split(path)
     asset = os.path.join(os.path.dirname(folder), name.removesuffix(SUFFIX))
     if snapshot_path(asset) != path or os.path.lexists(asset):
         return False
     with open_layer(path) as file:
-        if not has_our_header(file.read(100)):
-            return False
-    os.unlink(path)
-    with contextlib.suppress(OSError):  # it holds other files
-        os.rmdir(folder)
-    return True
+        return has_our_header(file.read(100))
 
 
 class PrimChange(NamedTuple):

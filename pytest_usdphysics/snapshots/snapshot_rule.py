@@ -227,5 +227,4 @@ RULE = AssetRule(
     needs_file=True,
     instead_of_listing="--usdphysics-update-snapshots",
     check=lambda asset: _AssetSnapshot(asset).check(),
-    remove_orphans=lambda paths: sum(map(files.remove_if_orphaned, paths)),
 )

@@ -53,6 +53,3 @@ class AssetRule(Rule):
     validate: Callable[[Settings], None] = lambda _settings: None
     # Would these settings test this subject at all? If not, its known failure is not stale.
     is_tried: Callable[[str, Settings], bool] = lambda _subject, _settings: True
-    # For a rule that compares assets with stored files: delete those of these files whose assets
-    # are gone, and return their number.
-    remove_orphans: Callable[[Iterable[str]], int] | None = None
