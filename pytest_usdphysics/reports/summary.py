@@ -99,8 +99,8 @@ def _counts(report: AssetReport) -> AssetSummary:
     has_errors = any(each.load.verdict == "fail" for each in selections)
     faults = {fault for each in selections for fault in each.other_engines_faults}
     return AssetSummary(
-        bodies=len(authored.stage.bodies),
-        joints=sum(joint.on_stage for joint in authored.stage.joints),
+        bodies=len(authored.stage.mechanism.bodies),
+        joints=sum(joint.on_stage for joint in authored.stage.mechanism.joints.values()),
         pairs=len(pairs),
         variant_pairs=sum(len(_pairs(variant) - pairs) for variant in variants),
         selections=len(variants),
@@ -124,7 +124,7 @@ def _counts(report: AssetReport) -> AssetSummary:
 
 
 def _pairs(selection: SelectionReport) -> set[tuple[str, str]]:
-    return {(parent.path, child.path) for parent, child in selection.mechanism.pairs}
+    return {(parent.path, child.path) for parent, child in selection.stage.mechanism.pairs}
 
 
 def _in_words(settings: Settings) -> dict[str, str]:

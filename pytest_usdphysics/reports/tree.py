@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..checking.rule_loader import rule_named
 from ..model.checks import LooseBodies
-from ..model.facts import Joint
 from ..model.joint_types import JointTypes
 from ..model.mechanism import Mechanism, Pair
+from ..model.parts import Joint
 from ..model.paths import name_of, parent_of
 from ..model.report import AssetReport, SelectionReport
 from ..text import count, printable, short
@@ -38,7 +38,7 @@ def tree_lines(report: AssetReport) -> Iterator[tuple[str, str]]:
     """Draw the authored selection, and each other that fails. Yield each line with its style."""
     for each in report.selections:
         fails = any(check.verdict == "fail" for check in each.checks_to_test)
-        if each.stage.bodies and (fails or not each.stage.choices):
+        if each.stage.mechanism.bodies and (fails or not each.stage.choices):
             yield _title(report, each), "bold"
             yield from _drawn(_rows(each, report.settings.joint_types))
 
@@ -53,7 +53,7 @@ def diagrams_of(report: AssetReport, known: Container[str]) -> dict[str, str]:
     return {
         _title(report, each): "\n".join(_mermaid(_rows(each, report.settings.joint_types)))
         for each in report.selections
-        if each.stage.bodies
+        if each.stage.mechanism.bodies
         and any(
             c.verdict == "fail" and rule_named(c.id.rule).is_structural and c.id.name not in known
             for c in each.checks_to_test
@@ -67,7 +67,7 @@ def _title(report: AssetReport, selection: SelectionReport) -> str:
 
 
 def _rows(selection: SelectionReport, types: JointTypes) -> list[TreeRow]:
-    mechanism = selection.mechanism
+    mechanism = selection.stage.mechanism
     pairs = {pair.child.path: pair for pair in mechanism.pairs}
     details = (check.detail for check in selection.checks)
     loose = {body for each in details if isinstance(each, LooseBodies) for body in each.paths}
@@ -96,7 +96,7 @@ def _failing_rules(selection: SelectionReport) -> dict[str, list[str]]:
     rules: dict[str, list[str]] = {}
     for check in selection.checks:
         if check.verdict == "fail" and not isinstance(check.detail, LooseBodies):
-            joint = selection.mechanism.joints.get(check.id.subject)
+            joint = selection.stage.mechanism.joints.get(check.id.subject)
             body = (joint.end1.body or joint.end0.body) if joint else check.id.subject
             if check.id.rule not in rules.setdefault(body, []):
                 rules[body].append(check.id.rule)

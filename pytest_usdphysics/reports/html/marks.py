@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.checks import Check, EndPoses, LooseBodies
-from ...model.constraints import locked_axes
+from ...model.checks import Check, EndPoses, LooseBodies, Misfit
+from ...model.geometry import AXES, NO_TURN, Pose, normalised, rotation_about
+from ...model.parts import Joint
 from ...model.paths import is_within, name_of, nearest, parent_of
 from ...text import count, some
-from .scene import Array, Scene, Solid, centre_of, is_finite, matrix_of, size_of
+from .scene import Array, Scene, Solid, centre_of, is_finite, length, moved, size_of
 
 # What is further away than this many times the robot's size would shrink the robot to a dot.
 _REACH = 2.5
@@ -33,6 +34,7 @@ class Mark(NamedTuple):
     bodies: Sequence[str]  # those concerned
     hatched: Sequence[Solid] = ()
     ghosts: Sequence[Solid] = ()  # where shapes will be, or have ended up
+    missed: Sequence[Solid] = ()  # what is drawn of a body whose colliders lie elsewhere
     arrow: Arrow | None = None
     frames: Sequence[Array] = ()
     rings: Sequence[Array] = ()  # around joints, and prims without a shape
@@ -41,7 +43,7 @@ class Mark(NamedTuple):
 
     @property
     def points(self) -> Array:
-        solids = (solid.points for solid in (*self.hatched, *self.ghosts))
+        solids = (solid.points for solid in (*self.hatched, *self.ghosts, *self.missed))
         return np.vstack([self.target, *solids, *self.rings, *(self.arrow or ())[:2]])
 
     def within(self, bodies: Sequence[str], most: int) -> Mark:
@@ -49,8 +51,8 @@ class Mark(NamedTuple):
         kept = {*bodies, ""}
         return self._replace(
             bodies=[body for body in self.bodies if body in kept],
-            hatched=[solid for solid in self.hatched if solid.outline.body in kept][:most],
-            ghosts=[solid for solid in self.ghosts if solid.outline.body in kept][:most],
+            hatched=[solid for solid in self.hatched if solid.shape.body in kept][:most],
+            ghosts=[solid for solid in self.ghosts if solid.shape.body in kept][:most],
             rings=sorted(self.rings, key=lambda ring: math.dist(ring, self.target))[:most],
         )
 
@@ -62,7 +64,7 @@ class Marker:
     def mark(self, checks: Sequence[Check]) -> Mark | None:
         """Mark all the prims that have one fault. Return None if it lies in no one place."""
         plain = (self._loose, self._prim)
-        detailed = (self._loose, self._frames, self._centre_of_mass, self._prim)
+        detailed = (self._loose, self._frames, self._centre_of_mass, self._misfit, self._prim)
         marks: dict[str, Mark] = {}  # by subject, as several rules may fail on one
         for check in checks:
             kinds = detailed if len(marks) < _MOST_IN_DETAIL else plain
@@ -78,6 +80,7 @@ class Marker:
             bodies=list(dict.fromkeys(body for mark in every for body in mark.bodies)),
             hatched=list({id(s): s for mark in every for s in mark.hatched}.values()),
             ghosts=[solid for mark in every for solid in mark.ghosts],
+            missed=[solid for mark in every for solid in mark.missed],
             rings=[ring for mark in every for ring in mark.rings],
         )
 
@@ -91,10 +94,11 @@ class Marker:
         ghosts: list[Solid] = []
         moves: list[tuple[float, str, Array, Array]] = []
         for body in bodies:
-            pose = end_poses[body]
-            motion = matrix_of(pose[:3], pose[3:]) @ np.linalg.inv(scene.poses[body])
+            numbers, meters = end_poses[body], self._mechanism.units.usable.meters
+            pose = Pose([n * meters for n in numbers[:3]], normalised(numbers[3:]))
+            motion = (pose @ self._mechanism.pose_of(body).inverse()).matrix()
             before = scene.points_of([body])
-            after = before @ motion[:3, :3].T + motion[:3, 3]
+            after = moved(before, motion)
             if not is_finite(after):
                 lost.append(body)
             elif np.abs(after - before).max() > _LEAST_MOVE * size:
@@ -131,27 +135,17 @@ class Marker:
         return self._hatched(f"{words} (hatched).", bodies)
 
     def _frames(self, check: Check) -> Mark | None:
-        scene, stage = self._scene, self._scene.stage
+        scene = self._scene
         placed = scene.joints.get(check.id.subject)
         if not (placed and _is_about(check, "physics:localPos", "physics:localRot")):
             return None
         joint, (frame0, frame1) = placed.joint, placed.frames
-        if frame0 is None or frame1 is None or joint.path not in stage.frames:
+        if frame0 is None or frame1 is None or not self._mechanism.can_measure(joint):
             return None
-        # The second frame goes to where it differs from the first only on the free axes.
-        gap, locked = stage.frames[joint.path], locked_axes(joint, stage.motions[joint.path])
-        if not (locked.distance(gap) * scene.meters_per_unit > 1e-6 or locked.degrees(gap) > 1e-3):
+        offset = self._mechanism.offset(joint)
+        if not ((gap := joint.gap(offset)).distance > 1e-6 or gap.angle > 1e-5):
             return None  # they meet, but for rounding
-        free = np.linalg.inv(frame0) @ frame1
-        free[list(locked.along), 3] = 0
-        if len(locked.about) == 3:
-            free[:3, :3] = np.eye(3)
-        elif len(locked.about) == 2:
-            (axis,) = {0, 1, 2} - set(locked.about)
-            half = math.radians(gap.turns[axis].twist) / 2
-            twist = [math.cos(half), *np.eye(3)[axis] * math.sin(half)]
-            free[:3, :3] = matrix_of((0, 0, 0), twist)[:3, :3]
-        motion = frame0 @ free @ np.linalg.inv(frame1)
+        motion = frame0 @ _allowed_part(joint, offset).matrix() @ np.linalg.inv(frame1)
         # The side that is further from the robot's base is drawn as the one that moves.
         body, other = joint.end1.body, joint.end0.body
         if not body or (other and self._mechanism.piece_of(other).parents.get(other) == body):
@@ -159,7 +153,7 @@ class Marker:
         if not (body and is_finite(motion)):
             return None
         arrow = self._arrow(frame1[:3, 3], (motion @ frame1)[:3, 3], self._reach([body]))
-        distance, degrees = scene.length(locked.distance(gap)), f"{locked.degrees(gap):.1f}°"
+        distance, degrees = length(gap.distance), f"{math.degrees(gap.angle):.1f}°"
         words = f"The two frames of {name_of(joint.path)} are {distance} and {degrees} apart. "
         words += f"{name_of(body)} (hatched) would snap "
         words += "along the arrow." if arrow.is_shortened else "to the dashed outline."
@@ -178,15 +172,26 @@ class Marker:
         scene, body = self._scene, check.id.subject
         if not (body in scene.poses and _is_about(check, "physics:centerOfMass")):
             return None
-        middle, authored = centre_of(scene.points_of([body])), scene.stage.outlines.centres_of_mass
-        holders = [body, *(solid.outline.path for solid in scene.solids_of([body]))]
-        centres = filter(is_finite, (np.array(authored[p]) for p in holders if p in authored))
+        middle, part = centre_of(scene.points_of([body])), self._mechanism.bodies[body]
+        masses = [part.mass, *(collider.mass for collider in part.colliders)]
+        centres = filter(
+            is_finite, (np.array(part.pose.moved(m.centre)) for m in masses if m.centre)
+        )
         centre = max(centres, key=lambda point: math.dist(point, middle), default=None)
         if centre is None:
             return None
         arrow = self._arrow(middle, centre, self._reach([body]))
         words = f"The centre of mass of {name_of(body)} (hatched) is {arrow.label} from its middle."
         return self._hatched(words, [body])._replace(arrow=arrow, centre_of_mass=arrow.end)
+
+    def _misfit(self, check: Check) -> Mark | None:
+        if not (isinstance(check.detail, Misfit) and check.detail.body in self._scene.poses):
+            return None
+        body = check.detail.body
+        if not (drawn := [solid for solid in self._scene.missed if solid.shape.body == body]):
+            return None
+        words = f"The colliders of {name_of(body)} (hatched) miss what is drawn of it (outlined)."
+        return self._hatched(words, [body])._replace(missed=drawn)
 
     def _prim(self, check: Check) -> Mark | None:
         scene = self._scene
@@ -198,10 +203,10 @@ class Marker:
                 return Mark(words, placed.position, bodies, rings=[placed.position])
             if path in scene.poses:
                 return self._hatched(f"The body {name} (hatched).", [path])
-            solids = [solid for solid in scene.solids if is_within(solid.outline.path, path)]
+            solids = [solid for solid in scene.solids if is_within(solid.shape.path, path)]
             if 0 < len(solids) < len(scene.solids):
                 middle = centre_of(np.vstack([solid.points for solid in solids]))
-                bodies = [solid.outline.body for solid in solids]
+                bodies = [solid.shape.body for solid in solids]
                 return Mark(f"{name} (hatched).", middle, bodies, hatched=solids)
             if body := nearest(parent_of(path), scene.poses):
                 return self._hatched(f"{name}, in the body {name_of(body)} (hatched).", [body])
@@ -227,10 +232,20 @@ class Marker:
 
     def _arrow(self, start: Array, end: Array, reach: float) -> Arrow:
         distance = math.dist(start, end)
-        label = self._scene.length(distance)
+        label = length(distance)
         if distance <= reach:
             return Arrow(start, end, label)
         return Arrow(start, start + (end - start) * reach / distance / 3, label, is_shortened=True)
+
+
+def _allowed_part(joint: Joint, offset: Pose) -> Pose:
+    """Of how a joint's second frame differs from its first, keep what lies on the free axes."""
+    sliding = [axis.direction for axis in joint.free_axes if not axis.turns]
+    turning = [axis.direction for axis in joint.free_axes if axis.turns]
+    position = [offset.position[axis] if axis in sliding else 0.0 for axis in range(3)]
+    if len(turning) == 1:
+        return Pose(position, rotation_about(AXES[turning[0]], offset.turn(turning[0]).twist))
+    return Pose(position, offset.rotation if turning else NO_TURN)
 
 
 def _is_about(check: Check, *attributes: str) -> bool:

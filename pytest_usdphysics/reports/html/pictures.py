@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.checks import Check
+from ...model.mechanism import SHAPES
 from ...model.report import AssetReport
 from ...text import count, printable
 from ..faults import Fault, failure_of, faults_of
 from . import badge, escaped
 from .marks import Mark, Marker
-from .scene import Array, PlacedJoint, Scene, centre_of, size_of
+from .scene import PIECES, Array, PlacedJoint, Scene, centre_of, size_of
 from .views import CAMERAS, MARGIN, MOST_NUMBERS, WIDTH, Content, View
 
-FACTS = ("outlines", "frames", "frames_on_bodies", "motions")
+FACTS = (*SHAPES, PIECES.name)
 DRAW_ALL_UP_TO = 20  # assets in a run; a larger run draws only those that fail
 MOST_ASSETS = 200  # that are drawn in one run
 _MOST_PICTURES = 4  # of one asset
@@ -91,17 +92,17 @@ def _picture(plan: _Plan, first_number: int, notes: list[str]) -> Picture:
         notes.append(f"{count(plan.unmarked, 'fault lies', 'faults lie')} in no one place.")
     content = _content(scene, {number: mark for number, (_, mark) in marked.items()}, notes)
     views = _views(scene, content, notes)
-    if scene.stage.outlines.is_partial:
+    if scene.is_partial:
         notes.append("The stage is too large to draw whole, so some of its shapes are left out.")
     if scene.has_unplaced:
         notes.append("Left out: bodies or joint frames whose place is not a finite number.")
-    tag = "+".join(scene.stage.selection)
+    tag = scene.tag
     heading = f'<p class="variant">With the variants <code>{escaped(tag)}</code></p>' if tag else ""
     legend = "".join(_legend_entry(number, *pair) for number, pair in numbered.items())
     moving = sum(placed.joint.kind != "fixed" for placed in scene.joints.values())
     totals = f"{count(len(scene.poses), 'body', 'bodies')}, {count(moving, 'moving joint')}."
     html = (
-        f'<figure>{heading}<div class="views">{"".join(v.svg(scene, content) for v in views)}</div>'
+        f'<figure>{heading}<div class="views">{"".join(v.svg(content) for v in views)}</div>'
         f'<figcaption><ul class="legend">{legend}</ul>'
         f'<p class="note">{" ".join([totals, *notes])}</p></figcaption></figure>'
     )
@@ -151,13 +152,9 @@ def _bones(scene: Scene, joints: Sequence[PlacedJoint]) -> Iterator[Array]:
 
 def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
     """Return three views at one scale, and a close-up if the first mark is small in them."""
-    points, cameras = (
-        _framed(scene, content, notes),
-        CAMERAS[scene.stage.outlines.up_axis],
-    )
-    spans = (
-        np.ptp(points, axis=0) if size_of(points) > 1e-12 else np.ones(3) / scene.meters_per_unit
-    )
+    points = _framed(scene, content, notes)
+    cameras = CAMERAS["Z" if scene.mechanism.units.up_axis == "Z" else "Y"]
+    spans = np.ptp(points, axis=0) if size_of(points) > 1e-12 else np.ones(3)
     wide, tall = np.max([np.abs(camera.axes[:2]) @ spans for camera in cameras], axis=0)
     scale = float(1 / max(wide / (WIDTH - 2 * MARGIN), tall / (_TALLEST - 2 * MARGIN)))
     height = max(round(tall * scale) + 2 * MARGIN, _LOWEST)
@@ -178,7 +175,7 @@ def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
 def _framed(scene: Scene, content: Content, notes: list[str]) -> Array:
     """Return the points that must be in view: the bodies, the marks, and small static shapes."""
     marks, mechanism = content.marks.values(), scene.mechanism
-    moving = [solid.points for solid in content.solids if solid.outline.body]
+    moving = [solid.points for solid in content.solids if solid.shape.body]
     points = np.vstack(
         [np.empty((0, 3)), *moving, *content.bare_bodies, *(m.points for m in marks)]
     )
@@ -189,7 +186,7 @@ def _framed(scene: Scene, content: Content, notes: list[str]) -> Array:
         notes.append("The views show the part of the stage where the faults are.")
         with_surroundings: Array = 2 * at_fault - centre_of(at_fault)
         return with_surroundings
-    static = [solid.points for solid in content.solids if not solid.outline.body]
+    static = [solid.points for solid in content.solids if not solid.shape.body]
     if len(points):  # a floor or a far wall would shrink the robot to a dot
         most, corners = 3 * size_of(points), np.array([points.min(0), points.max(0)])
         static = [each for each in static if size_of(np.vstack([each, corners])) <= most]

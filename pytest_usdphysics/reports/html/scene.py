@@ -1,32 +1,51 @@
-"""What a picture shows of a stage, placed in the world. Lengths are in stage units."""
+"""What a picture shows of a stage, placed in the world. Lengths are in metres."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.facts import Joint, Stage
-from ...model.mechanism import Mechanism
-from ...model.outlines import Outline
+from ...model.facts import Extra, Stage
+from ...model.parts import Joint
 
 Array = NDArray[np.float64]  # a point, rows of points, or a 4 by 4 matrix
-_FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
+FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
+
+# A body shows its colliders, or else its visuals. Visuals that its colliders miss are shown too.
+Role = Literal["collider", "visual", "missed"]
+
+
+class Shape(NamedTuple):
+    path: str
+    body: str  # WORLD for a static collider
+    role: Role
+    # The shape is the union of a few convex pieces. Each is given by its outermost points in the
+    # world, as one flat list of x, y and z.
+    pieces: Sequence[Sequence[float]]
+
+
+class Shapes(NamedTuple):
+    shapes: Sequence[Shape]
+    is_partial: bool  # the stage has more than the limits allow, and the rest is left out
+
+
+PIECES = Extra("reports.html.shapes:read", Shapes)
 
 
 class Solid(NamedTuple):
-    outline: Outline
+    shape: Shape
     pieces: Sequence[Array]
     points: Array  # of all the pieces
 
     @classmethod
-    def of(cls, outline: Outline, pieces: Sequence[Array]) -> Solid:
-        return cls(outline, pieces, np.vstack(pieces))
+    def of(cls, shape: Shape, pieces: Sequence[Array]) -> Solid:
+        return cls(shape, pieces, np.vstack(pieces))
 
     def moved(self, motion: Array) -> Solid:
-        return self.of(self.outline, [p @ motion[:3, :3].T + motion[:3, 3] for p in self.pieces])
+        return self.of(self.shape, [moved(piece, motion) for piece in self.pieces])
 
 
 class PlacedJoint(NamedTuple):
@@ -40,21 +59,21 @@ class Scene:
     """Anything that is not finite is left out, and noted in `has_unplaced`."""
 
     def __init__(self, stage: Stage) -> None:
-        self.stage, self.mechanism, self.has_unplaced = stage, Mechanism(stage), False
-        self.poses: dict[str, Array] = {}
-        for body, (position, rotation) in stage.outlines.poses.items():
-            if self._can_place(pose := matrix_of(position, rotation)):
-                self.poses[body] = pose
-        solids = (
-            Solid.of(shape, [np.reshape(piece, (-1, 3)) for piece in shape.pieces])
-            for shape in stage.outlines.shapes
-            if shape.pieces
-        )
-        self.solids = [solid for solid in solids if self._can_place(solid.points)]
+        self.mechanism, self.tag = stage.mechanism, "+".join(stage.selection)
+        shapes, self.is_partial = PIECES.of(stage)
+        self.has_unplaced = False
+        self.poses: dict[str, Array] = {
+            path: pose
+            for path, body in self.mechanism.bodies.items()
+            if body.enabled and self._can_place(pose := body.pose.matrix())
+        }
+        solids = [Solid.of(s, [np.reshape(piece, (-1, 3)) for piece in s.pieces]) for s in shapes]
+        self.solids = [solid for solid in solids if solid.shape.role != "missed"]
+        self.missed = [solid for solid in solids if solid.shape.role == "missed"]
         self._solids_by_body: dict[str, list[Solid]] = {}
         for solid in self.solids:
-            self._solids_by_body.setdefault(solid.outline.body, []).append(solid)
-        placed = (self._place(joint) for joint in stage.joints if joint.on_stage)
+            self._solids_by_body.setdefault(solid.shape.body, []).append(solid)
+        placed = (self._place(joint) for joint in self.mechanism.joints.values() if joint.on_stage)
         self.joints = {each.joint.path: each for each in placed if each}
 
     def solids_of(self, bodies: Iterable[str]) -> list[Solid]:
@@ -70,34 +89,16 @@ class Scene:
                 points.append(self.poses[body][:3, 3])
         return np.vstack(points)
 
-    def length(self, units: float) -> str:
-        """Write a length for a reader, in stage units if the stage's unit is no length."""
-        meters = units * self.meters_per_unit
-        if self.meters_per_unit != self.stage.meters_per_unit:
-            return f"{units:.3g} units"
-        if 0 < meters < 0.9995:
-            return f"{meters * 1000:.3g} mm"
-        return f"{meters:,.0f} m" if 999 < meters < 1e9 else f"{meters:.3g} m"
-
-    @property
-    def meters_per_unit(self) -> float:
-        meters = self.stage.meters_per_unit
-        return meters if 1 / _FARTHEST < meters < _FARTHEST else 1.0
-
     def _place(self, joint: Joint) -> PlacedJoint | None:
         frames: list[Array | None] = []
-        for end, on_body in zip(joint.ends, self.stage.frames_on_bodies[joint.path], strict=True):
-            body = np.eye(4) if end.is_world else self.poses.get(end.body)
-            frame = None if body is None else body @ matrix_of(*on_body)
-            frames.append(frame if frame is not None and self._can_place(frame) else None)
+        for end, pose in zip(joint.ends, self.mechanism.frames_in_world(joint), strict=True):
+            is_sound = end.is_world or end.body in self.poses
+            frames.append(matrix if is_sound and self._can_place(matrix := pose.matrix()) else None)
         # Engines often ignore the frame on the world, so the one on a body is preferred.
         order = frames[::-1] if joint.end1.body else frames
         if (frame := next((each for each in order if each is not None), None)) is None:
             return None
-        motion = self.stage.motions.get(joint.path)
-        axis = (
-            frame[:3, motion.axis] if motion and joint.kind in ("revolute", "prismatic") else None
-        )
+        axis = frame[:3, joint.direction] if joint.kind in ("revolute", "prismatic") else None
         return PlacedJoint(joint, frames, frame[:3, 3], axis)
 
     def _can_place(self, values: Array) -> bool:
@@ -105,18 +106,18 @@ class Scene:
         return answer
 
 
+def length(meters: float) -> str:
+    if 0 < meters < 0.9995:
+        return f"{meters * 1000:.3g} mm"
+    return f"{meters:,.0f} m" if 999 < meters < 1e9 else f"{meters:.3g} m"
+
+
 def is_finite(values: Array) -> bool:
-    return bool((np.abs(values) < _FARTHEST).all())
+    return bool((np.abs(values) < FARTHEST).all())
 
 
-def matrix_of(position: Sequence[float], rotation: Sequence[float]) -> Array:
-    """Turn a pose into a matrix. numpy has no quaternions, and only usd/ may use Gf."""
-    w, x, y, z = np.divide(rotation, np.linalg.norm(rotation)) if any(rotation) else (1, 0, 0, 0)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    matrix = np.eye(4)
-    matrix[:3, :3] += 2 * (w * cross + cross @ cross)
-    matrix[:3, 3] = position
-    return matrix
+def moved(points: Array, motion: Array) -> Array:
+    return points @ motion[:3, :3].T + motion[:3, 3]
 
 
 def centre_of(points: Array) -> Array:

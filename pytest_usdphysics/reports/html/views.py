@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .marks import Arrow, Mark
-from .scene import Array, PlacedJoint, Scene, Solid
+from .scene import Array, PlacedJoint, Solid, length
 
 WIDTH, MARGIN = 1000, 105  # SVG units; the margin holds the numbers, the scale and the axes
 MOST_NUMBERS = 14  # that the margin has room for
@@ -48,19 +48,20 @@ class Content(NamedTuple):
 class View(NamedTuple):
     camera: Camera
     centre: Array
-    scale: float  # SVG units to one unit of the stage
+    scale: float  # SVG units to a metre
     height: int
 
-    def svg(self, scene: Scene, content: Content) -> str:
+    def svg(self, content: Content) -> str:
         marks, towards = content.marks.values(), self.camera.axes[2]
         far_first = sorted(content.solids, key=lambda solid: (solid.points @ towards).mean())
-        grid, labels = self._grid_and_labels(scene)
+        grid, labels = self._grid_and_labels()
         parts = [
             grid,
             *(self._solids(_style_of(solid), [solid]) for solid in far_first),
             _path("bone", "".join(_line(self._at(ends)) for ends in content.bones)),
             *(_symbol("bare", self._at(position)) for position in content.bare_bodies),
             *(self._solids("fault", mark.hatched) for mark in marks),
+            *(self._solids("missed", mark.missed) for mark in marks),
             *(self._solids("ghost", mark.ghosts) for mark in marks),
             *(part for placed in content.joints for part in self._joint(placed)),
             *(part for mark in marks for part in self._symbols(mark)),
@@ -105,9 +106,9 @@ class View(NamedTuple):
 
     def _arrow(self, arrow: Arrow) -> Iterator[str]:
         start, end = self._at(arrow.start), self._at(arrow.end)
-        if (length := math.dist(start, end)) < 45:  # it points at the viewer, or is tiny
+        if (span := math.dist(start, end)) < 45:  # it points at the viewer, or is tiny
             return
-        along = (end - start) / length
+        along = (end - start) / span
         across, tip = np.array([along[1], -along[0]]), end - along * 16
         head = np.array([tip - along * 26 + across * 14, tip, tip - along * 26 - across * 14])
         shaft = _line(np.array([start, tip]))
@@ -132,11 +133,11 @@ class View(NamedTuple):
                 numbers += [_symbol("badge", np.array(place)), _text("number", *place, str(number))]
         yield from numbers
 
-    def _grid_and_labels(self, scene: Scene) -> tuple[str, str]:
+    def _grid_and_labels(self) -> tuple[str, str]:
         """Draw a grid whose squares have a round length, a bar of that length, and the axes."""
-        most = 200 / self.scale * scene.meters_per_unit
+        most = 200 / self.scale
         power = 10.0 ** math.floor(math.log10(most))
-        step = max(n * power for n in (0.5, 1, 2, 5) if n * power <= most) / scene.meters_per_unit
+        step = max(n * power for n in (0.5, 1, 2, 5) if n * power <= most)
         side, low = step * self.scale, self.height - 30
         grid = [f"M{x:.0f} 0V{self.height}" for x in np.arange(30, WIDTH, side)]
         grid += [f"M0 {y:.0f}H{WIDTH}" for y in np.arange(low, 0, -side)]
@@ -144,7 +145,7 @@ class View(NamedTuple):
         return _path("grid", "".join(grid)), "".join(
             [
                 _path("bar", f"M30 {low - 14}v14h{side:.0f}v-14M{corner} {low - 36}v36h36"),
-                _text("scale", 44 + side, low - 6, scene.length(step)),
+                _text("scale", 44 + side, low - 6, length(step)),
                 _text("letter", corner + 62, low, self.camera.right),
                 _text("letter", corner, low - 60, self.camera.up),
                 _text("title", 28, 46, self.camera.title),
@@ -153,9 +154,9 @@ class View(NamedTuple):
 
 
 def _style_of(solid: Solid) -> str:
-    if not solid.outline.body:
+    if not solid.shape.body:
         return "static"
-    return "solid" if solid.outline.is_collider else "visual"
+    return "solid" if solid.shape.role == "collider" else "visual"
 
 
 def _silhouette(points: Array) -> str:

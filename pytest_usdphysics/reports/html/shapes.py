@@ -1,23 +1,34 @@
-"""A shape as a few convex pieces, each reduced to the points that make its silhouette."""
+"""Reading the shapes that a picture draws, within limits that a huge stage keeps.
+
+The model has only a box for each shape. Here it becomes a few convex pieces, each reduced to the
+points that make its silhouette.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from pxr import Gf, Usd, UsdGeom, Vt
 
-from .meshes import START, mesh_arrays, where_authored
+from ...model.facts import Stage
+from ...model.mechanism import Mechanism
+from ...model.parts import WORLD
+from ...usd.facts.meshes import START, mesh_arrays, where_authored
+from ...usd.facts.prims import is_collider, is_hidden
+from ...usd.facts.view import StageView
+from .scene import FARTHEST, Role, Shape, Shapes
 
 Points = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+MOST_SHAPES = 2_000
+MOST_PRIMS = 50_000  # that are looked at in the search for shapes
 MOST_MESH_POINTS = 10_000_000  # that are read from one stage
 _MOST_FACES = 6_000  # of one mesh; a larger one is sampled
-_FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
@@ -38,7 +49,60 @@ _BALL = np.vstack(
 )
 
 
-class ConvexPieces:
+def read(view: StageView, stage: Stage) -> Shapes:
+    finder = _Finder(view, stage.mechanism)
+    found = list(itertools.islice(finder.shapes(), MOST_SHAPES + 1))
+    pieces = _ConvexPieces(number_of_shapes=len(found))
+    shapes = [
+        Shape(str(prim.GetPath()), body, role, points)
+        for prim, body, role in found[:MOST_SHAPES]
+        if (points := pieces.of(prim, view.into_body(prim, WORLD), role == "collider"))
+    ]
+    is_crowded = len(found) > MOST_SHAPES or finder.prims_left < 0
+    return Shapes(shapes, is_partial=is_crowded or pieces.skipped_a_mesh)
+
+
+class _Finder:
+    def __init__(self, view: StageView, mechanism: Mechanism) -> None:
+        self._view, self._mechanism = view, mechanism
+        self.prims_left = MOST_PRIMS
+
+    def shapes(self) -> Iterator[tuple[Usd.Prim, str, Role]]:
+        """Yield each shape with its body. Static ones matter least, so they come last."""
+        mechanism = self._mechanism
+        for path, body in mechanism.bodies.items():
+            if not body.enabled:
+                continue
+            colliders = self._below([c.path for c in body.colliders if c.enabled])
+            yield from ((shape, path, "collider") for shape in colliders)
+            if not colliders:
+                drawn = self._below([shape.path for shape in body.drawn], only_visible=True)
+                role: Role = "missed" if colliders else "visual"
+                yield from ((shape, path, role) for shape in drawn if shape not in colliders)
+        static = mechanism.static_prims or [each.path for each in mechanism.static_colliders]
+        yield from ((shape, WORLD, "collider") for shape in self._below(static))
+
+    def _below(self, paths: Iterable[str], *, only_visible: bool = False) -> dict[Usd.Prim, None]:
+        """A prim that is no shape itself, such as an instance, stands for the shapes below it."""
+        shapes: dict[Usd.Prim, None] = {}
+        for top in map(self._view.prim, paths):
+            takes_all = only_visible or is_collider(top)
+            prims = iter(Usd.PrimRange(top, Usd.TraverseInstanceProxies()))
+            for prim in prims:
+                self.prims_left -= 1
+                if self.prims_left < 0:
+                    return shapes
+                body = self._mechanism.bodies.get(str(prim.GetPath()))
+                is_left_out = prim.IsA(UsdGeom.PointInstancer) or (only_visible and is_hidden(prim))
+                if is_left_out or (prim != top and body and body.enabled):
+                    prims.PruneChildren()
+                elif prim.IsA(UsdGeom.Gprim) and (takes_all or is_collider(prim)):
+                    shapes[prim] = None
+                    prims.PruneChildren()
+        return shapes
+
+
+class _ConvexPieces:
     """Reads the shapes of one stage. The more there are, the less detail each gets."""
 
     def __init__(self, number_of_shapes: int) -> None:
@@ -54,7 +118,7 @@ class ConvexPieces:
             matrix = np.array(to_world)
             local = self._mesh(prim, collides) if prim.IsA(UsdGeom.Mesh) else _primitive(prim)
             pieces = [piece @ matrix[:3, :3] + matrix[3, :3] for piece in local]
-        if not pieces or not (np.abs(whole := np.vstack(pieces)) < _FARTHEST).all():
+        if not pieces or not (np.abs(whole := np.vstack(pieces)) < FARTHEST).all():
             return []
         size = max(np.ptp(whole, axis=0).max(), 1e-9)
         digits = 3 - math.floor(math.log10(size))

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from pxr import Usd, UsdGeom, UsdPhysics, Vt
 
-from pytest_usdphysics.model.codec import decode, encode
-from pytest_usdphysics.model.facts import Stage
+from pytest_usdphysics.model.codec import encode
 from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.usd.facts import convex_pieces, outlines
+from pytest_usdphysics.reports.html import shapes as reader
+from pytest_usdphysics.reports.html.pictures import FACTS
+from pytest_usdphysics.reports.html.scene import PIECES
 from pytest_usdphysics.usd.scan import scan_stage
 
 from stages import DISABLED_BODY, as_layer, body, collider, doubling, layer, pose, prim
@@ -24,13 +25,13 @@ def opened(*prims, meta=""):
 
 
 def facts_of(stage):
-    _, scan = scan_stage(stage, ScanOptions(root="."), Request(facts=["outlines"]))
+    _, scan = scan_stage(stage, ScanOptions(root="."), Request(facts=FACTS))
     assert scan.authored.readable, scan.authored.problems
-    return decode(Stage, encode(scan.authored))
+    return PIECES.of(scan.authored)
 
 
 def shapes_of(stage):
-    return {shape.path.removeprefix("/Robot/"): shape for shape in facts_of(stage).outlines.shapes}
+    return {shape.path.removeprefix("/Robot/"): shape for shape in facts_of(stage).shapes}
 
 
 def bounds(shape):
@@ -79,7 +80,7 @@ def test_a_body_shows_its_colliders_or_else_what_is_visible():
         body("Disabled", DISABLED_BODY),
         collider("Floor", kind="Plane"),
     )
-    assert {name: (s.body, s.is_collider) for name, s in shapes_of(stage).items()} == {
+    assert {name: (s.body, s.role == "collider") for name, s in shapes_of(stage).items()} == {
         "Solid/Shape": ("/Robot/Solid", True),
         "Bare/Seen": ("/Robot/Bare", False),
         "Bare/Nested/Shape": ("/Robot/Bare/Nested", True),
@@ -145,43 +146,19 @@ def test_an_odd_shape_is_drawn_or_passed_over(kind, values, is_drawn):
     assert set(shapes) == ({"A/Shape", "A/S"} if is_drawn else {"A/Shape"})
 
 
-def test_poses_and_centres_of_mass_are_in_the_world():
-    centre = "point3f physics:centerOfMass = (1, 0, 0)"
-    placed = pose((0, 0, 5), (0, 0, 90), (2, 2, 2))
-    found = facts_of(opened(body("A", placed, centre), body("B"), meta='upAxis = "Z"')).outlines
-    assert found.up_axis == "Z"
-    assert found.centres_of_mass == {"/Robot/A": pytest.approx([0, 2, 5])}
-    position, rotation = found.poses["/Robot/A"]
-    assert [*position, *rotation] == pytest.approx([0, 0, 5, 0.5**0.5, 0, 0, 0.5**0.5])
-
-
-def test_what_only_a_picture_reads_leaves_no_note_for_the_rules():
-    bad = 'token xformOp:translate = "x"\nuniform token[] xformOpOrder = ["xformOp:translate"]'
-    facts = facts_of(opened(body("A", prim("Seen", bad, kind="Cube"), solid=False)))
-    assert len(facts.outlines.shapes) == 1
-    assert not facts.mistyped
-
-
-@pytest.mark.parametrize(
-    ("module", "limit"),
-    [
-        (outlines, "MOST_BODIES"),
-        (outlines, "MOST_SHAPES"),
-        (outlines, "MOST_PRIMS"),
-        (convex_pieces, "MOST_MESH_POINTS"),
-    ],
-)
-def test_each_limit_leaves_shapes_out_and_says_so(monkeypatch, module, limit):
+@pytest.mark.parametrize("limit", ["MOST_SHAPES", "MOST_PRIMS", "MOST_MESH_POINTS"])
+def test_each_limit_leaves_shapes_out_and_says_so(monkeypatch, limit):
     mesh = prim("S", L_MESH, kind="Mesh", apis=COLLIDES)
     stage = opened(*(body(name, mesh, solid=False) for name in "ABC"))
-    assert not facts_of(stage).outlines.is_partial
-    monkeypatch.setattr(module, limit, 2)
-    found = facts_of(stage).outlines
+    assert not facts_of(stage).is_partial
+    monkeypatch.setattr(reader, limit, 2)
+    found = facts_of(stage)
     assert found.is_partial
     assert 0 < len(found.shapes) < 3
 
 
 def test_millions_of_instanced_colliders_are_not_all_visited(monkeypatch):
-    monkeypatch.setattr(outlines, "MOST_PRIMS", 50)
-    found = facts_of(Usd.Stage.Open(as_layer(doubling(25, collider(), instanced=True)))).outlines
-    assert (len(found.shapes), found.is_partial) == (50, True)
+    monkeypatch.setattr(reader, "MOST_PRIMS", 50)
+    text = doubling(25, collider(), instanced=True) + body("Ball")
+    found = facts_of(Usd.Stage.Open(as_layer(text)))
+    assert (1 < len(found.shapes) < 50, found.is_partial) == (True, True)
