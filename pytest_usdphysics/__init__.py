@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import check, read_robots
+    from .model.robot import Joint, Link, Robot
     from .reports.messages import Result
-    from .sources.model import Joint, Link, Robot
 
 __all__ = ["Joint", "Link", "Result", "Robot", "UsdPhysicsWarning", "check", "read_robots"]
 
@@ -21,5 +21,5 @@ def __getattr__(name: str) -> Any:
     """Every pytest run imports this package, and few of them need these names."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = ".sources.model" if name in ("Robot", "Link", "Joint") else ".api"
+    module = ".model.robot" if name in ("Robot", "Link", "Joint") else ".api"
     return getattr(importlib.import_module(module, __name__), name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .checking.line_finder import LineFinder
 from .checking.pipeline import check_asset
@@ -19,6 +19,7 @@ from .checking.settings import (
 )
 from .files import relative
 from .model.facts import Scan
+from .model.mechanism import VOLUMES
 from .model.request import Request, ScanOptions
 from .model.settings import Given, Settings, keys_of
 from .reports.messages import Result, result_of
@@ -33,7 +34,7 @@ from .text import printable, some
 if TYPE_CHECKING:
     from pxr import Usd
 
-    from .sources.model import Robot
+    from .model.robot import Robot
 
 
 def check(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object) -> list[Result]:
@@ -64,17 +65,21 @@ def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object
     :param settings: For USD: ``allow_missing``, ``search_path`` and ``max_objects``.
     :raises ValueError: with the cause, if the file can't be read whole.
     """
+    from .model.robot import robots_of, why_unmeasured
     from .sources import reading
 
     keys = ["allow_missing", "search_path", "max_objects"]
     chosen = _settings(settings, keys, "read_robots()", asset)
     if isinstance(asset, str | os.PathLike) and not reading.is_usd(asset):
-        return reading.read_source(asset)
+        robots: list[Any] = reading.read_source(asset)
+        return robots
     options = scan_options(chosen, os.getcwd())
-    name, scan = _scan(asset, options, Request(sorted(reading.FACTS), "none", ()))
+    name, scan = _scan(asset, options, Request(VOLUMES, "none", ()))
     if (load := check_load(scan.authored, name, chosen.allow_missing)).verdict == "fail":
         raise ValueError(printable(some([cause.headline for cause in load.causes], most=3)))
-    return reading.robots_of(scan.authored)
+    if why := why_unmeasured(scan.authored.mechanism):
+        raise ValueError(printable(f"{name}: {why}"))
+    return robots_of(scan.authored.mechanism)
 
 
 def _settings(

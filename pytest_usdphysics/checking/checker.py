@@ -57,10 +57,6 @@ class Checker:
             usd_is_stock=usd_is_stock,
         )
 
-    def expect(self, path: str) -> None:
-        """Start on an asset that is going to be checked."""
-        self.start_reading(path)
-
     def start_reading(self, path: str, more_facts: Sequence[str] = ()) -> None:
         self.scanner.start(path, self._request(path, more_facts))
 
@@ -69,12 +65,6 @@ class Checker:
         if not self.scanner.start(path, request):
             self.look_ahead()  # rather than wait with idle readers
         return self.scanner.scan(path, request)
-
-    def check(self, path: str, settings: Settings) -> AssetReport:
-        from .pipeline import finish
-
-        report = self.begin(path, settings)
-        return finish(report, report.later)
 
     def check_all(self, paths: Iterable[str]) -> Iterator[AssetReport]:
         """Check assets in this order, while the engines work ahead on those that follow."""

@@ -1,4 +1,4 @@
-"""The cases of a user's own test: one for each stage, robot, body or joint of some assets."""
+"""The cases of a user's own test: one for each stage, robot, link, body or joint of some assets."""
 
 from __future__ import annotations
 
@@ -7,20 +7,17 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from glob import iglob
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
 from ..model.facts import Choice, Scan, Stage
+from ..model.mechanism import VOLUMES
 from ..model.request import USD_FILES
 from ..rules.load import check_load
 from ..scanning.layout import Layout, Owners
-from ..sources import reading
 from .checker import Checker
 from .targets import Targets
-
-if TYPE_CHECKING:
-    from ..sources.model import Robot
 
 
 class Case(NamedTuple):
@@ -29,7 +26,7 @@ class Case(NamedTuple):
     prim: Located | None = None
     choices: Sequence[Choice] = ()
     failure: Check | None = None  # stands in for a test that can't run
-    robot: Callable[[], Robot] | None = None  # builds it, when a test asks
+    build: Callable[[], Any] | None = None  # gives its Robot or its Link, when a test asks
 
 
 class Cases(NamedTuple):
@@ -59,7 +56,7 @@ class CaseFinder(NamedTuple):
         varied = {path for glob in with_variants for path in matches[glob]}
         cases: list[Case] = []
         complete = []
-        facts = reading.FACTS if kind == "robot" else ()
+        facts = VOLUMES if kind in ("robot", "link") else ()
         for path in self._assets(files, facts):
             scan = self.checker.scan(path, facts)
             stages = [scan.authored, *(scan.variant_stages() if path in varied else ())]
@@ -100,11 +97,11 @@ class CaseFinder(NamedTuple):
             yield Case(path, tag, failure=load._replace(warnings=()))
         elif kind == "stage":
             yield Case(path, tag, choices=stage.choices)
-        elif kind == "robot":
-            yield from _robot_cases(path, stage, tag)
+        elif kind in ("robot", "link"):
+            yield from _measured_cases(path, stage, tag, kind)
         else:
-            joints = [joint for joint in stage.joints if joint.on_stage]
-            for prim in stage.bodies if kind == "body" else joints:
+            joints = [joint for joint in stage.mechanism.joints.values() if joint.on_stage]
+            for prim in stage.mechanism.bodies.values() if kind == "body" else joints:
                 yield Case(path, f":{prim.path}{tag}", prim, stage.choices)
 
     def _match(self, glob: str) -> list[str]:
@@ -129,10 +126,17 @@ def refusal(name: str, message: str) -> Case:
     return Case(name=name, failure=Check(CheckId("usd_assets"), "fail", causes=[Cause(message)]))
 
 
-def _robot_cases(path: str, stage: Stage, tag: str) -> Iterator[Case]:
-    """A robot's test is named after its base."""
-    bodies = {body.path: body for body in stage.bodies}
-    robots = functools.cache(lambda: reading.robots_of(stage))
-    for index, base in enumerate(reading.robot_ids(stage)):
-        robot = functools.partial(lambda index: robots()[index], index)
-        yield Case(path, f":{base}{tag}", bodies[base], stage.choices, robot=robot)
+def _measured_cases(path: str, stage: Stage, tag: str, kind: str) -> Iterator[Case]:
+    """A link's test is named after its body, and a robot's after its base."""
+    from ..model import robot
+
+    mechanism = stage.mechanism
+    bodies = robot.robot_ids(mechanism) if kind == "robot" else robot.link_ids(mechanism)
+    if bodies and (why := robot.why_unmeasured(mechanism)):
+        yield refusal(tag, why)._replace(path=path)
+        return
+    build_all = robot.robots_of if kind == "robot" else robot.links_of
+    built = functools.cache(lambda: build_all(mechanism))
+    for index, body in enumerate(bodies):
+        build = functools.partial(lambda index: built()[index], index)
+        yield Case(path, f":{body}{tag}", mechanism.bodies[body], stage.choices, build=build)

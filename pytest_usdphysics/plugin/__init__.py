@@ -24,8 +24,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "usdphysics: a test of a USD asset")
     config.addinivalue_line(
         "markers",
-        "usd_assets(*globs, variants=False): run the test for each usd_stage, usd_robot, usd_body "
-        "or usd_joint of the files that the globs match, from the rootdir",
+        "usd_assets(*globs, variants=False): run the test for each usd_stage, usd_robot, usd_link, "
+        "usd_body or usd_joint of the files that the globs match, from the rootdir",
     )
     if config.option.help:
         return

@@ -1,4 +1,4 @@
-"""The usd_assets marker and its fixtures: users' own tests, one per stage, robot, body or joint."""
+"""The usd_assets marker and its fixtures: users' own tests of stages, robots and their parts."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ..checking.own_cases import Case
     from ..model.checks import Locator
-    from ..sources.model import Robot
+    from ..model.robot import Link, Robot
     from ..usd.sandbox import Sandbox
 
 _CASE = "_usd_case"
@@ -49,8 +49,14 @@ class OwnTests:
     @pytest.fixture
     def usd_robot(self, _usd_case: Case) -> Robot:
         """Each robot of the stages that @pytest.mark.usd_assets matches."""
-        robot: Robot = _given(_usd_case.robot)()
+        robot: Robot = _given(_usd_case.build)()
         return robot
+
+    @pytest.fixture
+    def usd_link(self, _usd_case: Case) -> Link:
+        """Each enabled rigid body of the stages that @pytest.mark.usd_assets matches, measured."""
+        link: Link = _given(_usd_case.build)()
+        return link
 
     @pytest.fixture
     def usd_body(self, usd_stage: Usd.Stage, _usd_case: Case) -> Usd.Prim:
@@ -75,7 +81,8 @@ class OwnTests:
         from ..checking.own_cases import CaseFinder, Cases, refusal
 
         markers = [marker for node, marker in marked if node is nearest]
-        kinds = [kind for kind in ("body", "joint", "robot") if f"usd_{kind}" in fixtures]
+        kinds = [kind for kind in ("robot", "link", "body", "joint") if f"usd_{kind}" in fixtures]
+        kinds = ["link"] if kinds == ["link", "body"] else kinds  # two views of the same body
         finder = CaseFinder(run.checker, run.targets, run.is_in_shard, run.conftests.load_above)
         if misuse := _misuse(markers, len(kinds) < 2 and _CASE in fixtures):
             cases, complete = Cases([refusal("misused", misuse)])
@@ -184,7 +191,7 @@ class OwnTests:
 
 def _misuse(markers: Sequence[pytest.Mark], takes_right_fixtures: bool) -> str:
     if not takes_right_fixtures:
-        needed = "usd_stage, or one of usd_robot, usd_body and usd_joint"
+        needed = "usd_stage, or one of usd_robot, usd_link, usd_body and usd_joint"
         return f"A test that is marked usd_assets must take {needed}"
     if any(set(m.kwargs) - {"variants"} or {*map(type, m.args)} != {str} for m in markers):
         return 'usd_assets takes globs, as in usd_assets("robots/*.usda", variants=True)'
@@ -194,8 +201,9 @@ def _misuse(markers: Sequence[pytest.Mark], takes_right_fixtures: bool) -> str:
 def _given(value: Any) -> Any:
     if value is None:
         pytest.fail(
-            "usd_stage, usd_robot, usd_body and usd_joint must be arguments of a test (or of its "
-            'fixtures) that is marked, as in @pytest.mark.usd_assets("robots/**/*.usda")',
+            "usd_stage, usd_robot, usd_link, usd_body and usd_joint must be arguments of a test "
+            "(or of its fixtures) that is marked, as in "
+            '@pytest.mark.usd_assets("robots/**/*.usda")',
             pytrace=False,
         )
     return value

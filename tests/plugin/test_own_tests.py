@@ -12,6 +12,7 @@ from stages import (
     body,
     joint,
     layer,
+    pose,
     prim,
     referring,
     selecting,
@@ -167,3 +168,23 @@ def test_authored(usd_stage): assert not usd_stage.GetPrimAtPath("/Robot/Cup")
     }
     place = f"/Robot/Cup  robots/a.usda:{repo.line_of('robots/a.usda', 'Cup')}"
     assert place in result.messages["it[robots/a.usda:/Robot/Cup+tool:cup]"]
+
+
+def test_one_test_per_enabled_link_with_its_measures(repo):
+    can = body("Can", "float physics:mass = 0.35", pose(scale=(1, 2, 3)), apis=["PhysicsMassAPI"])
+    off = body("Off", "bool physics:rigidBodyEnabled = 0")
+    repo.write("robots/props.usda", layer(prim("Robot", can, off)))
+    code = """
+def test_it(usd_link, usd_body):
+    assert (usd_link.mass, *usd_link.size) == pytest.approx((0.35, 2, 4, 6))
+    assert usd_body.GetPath() == usd_link.path
+"""
+    assert run_own(repo, code).outcomes == {"it[robots/props.usda:/Robot/Can]": "passed"}
+
+
+@pytest.mark.parametrize("fixture", ["usd_link", "usd_robot"])
+def test_a_stage_without_a_unit_of_mass_fails_instead_of_giving_numbers(repo, fixture):
+    repo.write("robots/a.usda", SOUND.replace("metersPerUnit = 1", "kilogramsPerUnit = 0"))
+    result = run_own(repo, f"def test_it({fixture}): pass")
+    assert result.failed == ["it[robots/a.usda]"]
+    assert "kilogramsPerUnit" in result.messages["it[robots/a.usda]"]
