@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ..files import absolute, layer_text
 from ..model.paths import Source
 from ..text import place, printable, shown
-from ..usda.lines import spec_lines
+from ..usda import LayerText
 
 
 class LineFinder:
@@ -16,14 +16,15 @@ class LineFinder:
     def __init__(self, root: str, unsaved: Iterable[str] = ()) -> None:
         """The files of the `unsaved` layers don't hold what was checked, so give no lines."""
         self._root = root
-        self._lines: dict[str, dict[str, int]] = {file: {} for file in unsaved}
+        self._texts = {file: LayerText("") for file in unsaved}
 
     def line(self, source: Source, attribute: str = "") -> int:
         """Return the line of a prim, or of one of its properties; 0 in a binary layer."""
-        if source.file not in self._lines:
-            self._lines[source.file] = spec_lines(layer_text(absolute(source.file, self._root)))
-        lines = self._lines[source.file]
-        return lines.get(f"{source.spec}.{attribute}") or lines.get(source.spec, 0)
+        if source.line:
+            return source.line
+        if source.file not in self._texts:
+            self._texts[source.file] = LayerText(layer_text(absolute(source.file, self._root)))
+        return self._texts[source.file].line(source.spec, attribute)
 
     def where(self, source: Source | None, attribute: str = "") -> str:
         """Return `file:line`, or where there are no lines, the prim's path in that layer."""

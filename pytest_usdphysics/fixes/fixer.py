@@ -2,113 +2,213 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 
-from ..checking.layer_users import LayerUsers
+from ..checking.checker import Checker
+from ..checking.obstacles import LOAD_FAILS
+from ..checking.rule_loader import judges_whole_asset
 from ..files import absolute, digest_of, outer_file
 from ..model.checks import Check, CheckId
-from ..model.edits import FIX_NAMES, CannotFix, FixOutcome
-from ..model.facts import Scan
+from ..model.edits import FIX_NAMES, CannotFix, Fix, FixOutcome, Mended
 from ..model.report import AssetReport
-from ..rules.shared.asset import Run
 from ..usd.loading.opening import caught_diagnostics
-from .asset_fixer import AssetFixer
-from .edited_layers import EditedLayers
-from .plans import chosen_fixes, fix_names
+from .kinds import declared_edits
+from .layer_users import LayerUsers
+from .layers import EditedLayers
+from .live_stage import LiveStage
+from .plans import Plan, chosen_fixes, fix_names, make_plan
 from .states import StateReader
-from .trial import Trial
-
-
-class Mended(NamedTuple):
-    outcomes: Sequence[FixOutcome] = ()
-    written: Sequence[str] = ()  # the files
-    without_fix: int = 0  # how many failures have none of the fixes that were named
+from .trial import Objected, Objection, Trial
 
 
 class Fixer:
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], checker: Checker) -> None:
+        self._names, self._checker = names, checker
         self._reports: dict[str, AssetReport] = {}
         self._digests: dict[str, str] = {}
 
-    def add(self, report: AssetReport, root: str) -> None:
+    def add(self, report: AssetReport) -> None:
         """Take in an asset as soon as it has been read, to notice if its files change later."""
         if report.asset in self._reports:
             return
         self._reports[report.asset] = report
-        if any(chosen_fixes(check, self._names) for check in report.checks):
+        if report.later or any(map(self.can_mend, report.checks)):
+            root = self._checker.run.options.root
             for layer in set(report.scan.layers) - self._digests.keys():
                 self._digests[layer] = digest_of(absolute(outer_file(layer), root))
 
-    def mend(
-        self,
-        failures: Sequence[tuple[str, Check]],
-        run: Run,
-        scan_files: Callable[[Sequence[str]], Iterable[Scan]],
-    ) -> Mended:
-        """Mend these checks, each given with its asset. `scan_files` reads any files below root."""
-        fixable = [(asset, check) for asset, check in failures if chosen_fixes(check, self._names)]
+    def can_mend(self, check: Check) -> bool:
+        """Tell whether a check offers one of the fixes that are named."""
+        return bool(chosen_fixes(check.causes, self._names))
+
+    def mend(self, failures: Sequence[tuple[str, Check]]) -> Mended:
+        """Mend these checks, each given with its asset."""
+        fixable = [(asset, check) for asset, check in failures if self.can_mend(check)]
         if not fixable:
             return Mended(without_fix=len(failures))
-        options, settings = run.options, {a: r.settings for a, r in self._reports.items()}
+        by_asset: dict[str, list[Check]] = {}
+        for asset, check in fixable:
+            by_asset.setdefault(asset, []).append(check)
+        run, settings = self._checker.run, {a: r.settings for a, r in self._reports.items()}
+        outcomes: list[FixOutcome] = []
         with caught_diagnostics() as _kept_from_the_terminal:
-            users = LayerUsers(options, scan_files, self._reports)
-            layers = EditedLayers(options.root, users, self._digests)
+            users = LayerUsers(run.options, self._checker.scanner, self._reports)
             reader = StateReader(run, self._names, settings, fixable)
-            try:
-                outcomes = list(
-                    self._try_all(fixable, reader, Trial(reader, users, layers), layers)
-                )
-            finally:
-                layers.close()
+            with contextlib.closing(EditedLayers(run.options.root, users, self._digests)) as layers:
+                trial = Trial(self._names, reader, users, layers)
+                for asset, checks in by_asset.items():
+                    fixer = _AssetFixer(self._reports[asset], checks, self._names, reader, trial)
+                    outcomes += fixer.mend_all(layers)
         mended = {outcome.asset for outcome in outcomes if not outcome.refusal}
+        relied_on = {layer for asset in mended for layer in self._reports[asset].scan.layers}
         try:
-            written = layers.write(
-                sorted({f for a in mended for f in self._reports[a].scan.layers})
-            )
+            written = layers.write(sorted(relied_on))
         except CannotFix as error:
             outcomes = [each._replace(refusal=each.refusal or str(error)) for each in outcomes]
             written = []
         return Mended(outcomes, written, len(failures) - len(fixable))
 
-    def _try_all(
+
+class _AssetFixer:
+    """Mends the failures of one asset in few trials, since each trial reads the asset again."""
+
+    def __init__(
         self,
-        failures: Sequence[tuple[str, Check]],
+        report: AssetReport,
+        checks: Sequence[Check],
+        names: Sequence[str],
         reader: StateReader,
         trial: Trial,
-        layers: EditedLayers,
-    ) -> Iterator[FixOutcome]:
-        by_asset: dict[str, list[Check]] = {}
-        for asset, check in failures:
-            by_asset.setdefault(asset, []).append(check)
-        for asset, checks in by_asset.items():
-            report = self._reports[asset]
-            try:
-                layers.refuse_if_changed(report.scan.layers)
-                trial.state_of(asset)
-            except CannotFix as error:
-                yield from (self._refused(asset, check, str(error)) for check in checks)
-                continue
-            unloaded = {each.stage.selection for each in report.selections if each.load.causes}
-            by_fix: dict[str, list[CheckId]] = {name: [] for name in FIX_NAMES}
-            for check in checks:
-                if unloaded & {(), check.id.selection}:
-                    why = "its load fails, and what is missing may be the cause: mend that first"
-                    yield self._refused(asset, check, why)
-                else:
-                    names = fix_names(chosen_fixes(check, self._names))
-                    by_fix[max(names, key=FIX_NAMES.index)].append(check.id)
-            fixer = AssetFixer(asset, self._names, reader, trial)
-            for tests in filter(None, by_fix.values()):
-                yield from fixer.mend(tests)
-                twins = [t for t in _untested_twins(report, tests) if t.selection not in unloaded]
-                yield from (outcome for outcome in fixer.mend(twins) if outcome.names)
+    ) -> None:
+        self._report, self._asset = report, report.asset
+        self._names, self._reader, self._trial = names, reader, trial
+        self._first_fixes = {check.id: chosen_fixes(check.causes, names) for check in checks}
 
-    def _refused(self, asset: str, check: Check, why: str) -> FixOutcome:
-        fixes = chosen_fixes(check, self._names)
+    def mend_all(self, layers: EditedLayers) -> Iterator[FixOutcome]:
+        report = self._report
+        try:
+            layers.refuse_if_changed(report.scan.layers)
+            self._trial.state_of(self._asset)
+        except CannotFix as error:
+            yield from (self._untried(test, str(error)) for test in self._first_fixes)
+            return
+        unloaded = {each.stage.selection for each in report.selections if each.load.causes}
+        by_fix: dict[str, list[CheckId]] = {name: [] for name in FIX_NAMES}
+        for test, fixes in self._first_fixes.items():
+            if unloaded & {(), test.selection}:
+                yield self._untried(test, LOAD_FAILS)
+            else:
+                by_fix[max(fix_names(fixes), key=FIX_NAMES.index)].append(test)
+        for tests in filter(None, by_fix.values()):
+            yield from self._mend(tests)
+            twins = [t for t in _untested_twins(report, tests) if t.selection not in unloaded]
+            yield from (outcome for outcome in self._mend(twins) if outcome.names)
+
+    def _mend(self, tests: Sequence[CheckId]) -> Iterator[FixOutcome]:
+        """Plans that change the same prim take turns, so that each starts from the one before."""
+        while tests:
+            plans, taken, waiting = [], set[str](), list[CheckId]()
+            with self._reader.live_stage(self._asset) as stage:
+                all_planned = list(self._plan(tests, stage))
+            del stage  # or USD would compose it anew after each edit
+            for planned in all_planned:
+                if isinstance(planned, FixOutcome):
+                    yield planned
+                elif taken.isdisjoint(prims := {edit.changed_prim for edit in planned.changes}):
+                    plans.append(planned)
+                    taken |= prims
+                else:
+                    waiting += planned.ids
+            yield from self._try(plans)
+            tests = waiting
+
+    def _plan(self, tests: Sequence[CheckId], stage: LiveStage) -> Iterator[Plan | FixOutcome]:
+        """Plan from the asset as it is by now. Give an outcome where there is nothing to try."""
+        state = self._trial.state_of(self._asset)
+        # All the bodies that join one parent are one plan, so that its mass is written once.
+        groups: dict[object, dict[CheckId, Sequence[Fix]]] = {}
+        for test in tests:
+            fixes = chosen_fixes(state.causes(test), self._names)
+            if judges_whole_asset(test.rule):  # the trial doesn't run those rules
+                fixes = self._first_fixes[test]
+            stage.select(state.stage(test.selection))
+            try:
+                declared = [declared_edits(fix, stage) for fix in fixes]
+            except CannotFix as error:
+                yield FixOutcome(self._asset, test.name, fix_names(fixes), refusal=str(error))
+                continue
+            if any(declared):
+                heirs = [path for f in fixes if f.name == "remove-body" for path in f.prims[1:]]
+                groups.setdefault((test.selection, *heirs) if heirs else test, {})[test] = fixes
+            else:  # the fixes of other tests have done all there was to do
+                yield FixOutcome(self._asset, test.name, other_faults=self._faults_of(test))
+        for group in groups.values():
+            stage.select(state.stage(next(iter(group)).selection))
+            yield from self._plan_together(group, stage)
+
+    def _plan_together(
+        self, group: Mapping[CheckId, Sequence[Fix]], stage: LiveStage
+    ) -> Iterator[Plan | FixOutcome]:
+        try:
+            yield make_plan(list(group), [fix for fixes in group.values() for fix in fixes], stage)
+        except CannotFix as error:
+            for test, fixes in group.items():
+                yield FixOutcome(self._asset, test.name, fix_names(fixes), refusal=str(error))
+
+    def _try(self, plans: Sequence[Plan]) -> Iterator[FixOutcome]:
+        """Try plans together. One that is objected to goes on to its next way, or is refused."""
+        while plans:
+            try:
+                further = self._trial.run(self._asset, plans)
+            except Objected as error:
+                objections = {each.against: each for each in error.objections}
+            else:
+                yield from (outcome for plan in plans for outcome in self._fixed(plan, further))
+                return
+            if not any(plan.id in objections for plan in plans):
+                if len(plans) > 1:  # find the one at fault by halves
+                    yield from self._try(plans[: len(plans) // 2])
+                    yield from self._try(plans[len(plans) // 2 :])
+                    return
+                objections = {plans[0].id: next(iter(objections.values()))}
+            remaining = []
+            for plan in plans:
+                if objection := objections.get(plan.id):
+                    plan = plan._replace(objections=[*plan.objections, objection.reason])
+                if objection and (objection.is_final or len(plan.objections) == len(plan.ways)):
+                    yield from self._refused(plan, objection)
+                else:
+                    remaining.append(plan)
+            plans = remaining
+
+    def _fixed(self, plan: Plan, further: Sequence[Plan]) -> Iterator[FixOutcome]:
+        own = [each for each in further if each.id in plan.ids or each.id not in self._first_fixes]
+        names = list(dict.fromkeys(name for each in (plan, *own) for name in each.names))
+        why = plan.objections[0] if plan.objections else ""
+        for test in plan.ids:
+            outcome = FixOutcome(self._asset, test.name, names, plan.edits, why_overridden=why)
+            yield outcome._replace(other_faults=self._faults_of(test))
+
+    def _refused(self, plan: Plan, last: Objection) -> Iterator[FixOutcome]:
+        """Show the change to make by hand only if it is the file that stands in the way."""
+        if len(plan.ids) > 1 and not last.is_about_the_file:  # it may be only some of the bodies
+            yield from self._mend(plan.ids[: len(plan.ids) // 2])
+            yield from self._mend(plan.ids[len(plan.ids) // 2 :])
+            return
+        edits = plan.ways[len(plan.objections) - 1] if last.is_about_the_file else ()
+        why = last.reason if last.is_final else plan.objections[0]
+        for test in plan.ids:
+            yield FixOutcome(self._asset, test.name, plan.names, edits, why)
+            edits = ()  # the first has shown them all
+
+    def _untried(self, test: CheckId, why: str) -> FixOutcome:
+        fixes = self._first_fixes[test]
         edits = [edit for fix in fixes for edit in fix.edits]
-        return FixOutcome(asset, check.id.name, fix_names(fixes), edits, why)
+        return FixOutcome(self._asset, test.name, fix_names(fixes), edits, why)
+
+    def _faults_of(self, test: CheckId) -> list[str]:
+        return [cause.headline for cause in self._trial.state_of(self._asset).causes(test)]
 
 
 def _untested_twins(report: AssetReport, tests: Sequence[CheckId]) -> Iterator[CheckId]:

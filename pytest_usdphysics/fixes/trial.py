@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..checking.layer_users import LayerUsers
-from ..model.checks import CheckId
-from ..model.edits import CannotFix
+from ..model.checks import Cause, CheckId
+from ..model.edits import CannotFix, names_on_offer
 from ..model.paths import Source
-from ..snapshots.description import DESCRIPTION, Difference
+from ..snapshots.description import Difference
 from ..text import shown
-from ..usd.editing.live_stage import LiveStage
-from .edited_layers import EditedLayers
-from .plans import Plan
-from .side_effects import undeclared, what_differs
-from .states import Selection, State, StateReader
+from .layer_users import LayerUsers
+from .layers import EditedLayers
+from .live_stage import LiveStage
+from .plans import Plan, chosen_fixes, make_plan
+from .states import State, StateReader, side_effects
+
+_MOST_STEPS = 3  # one fix may bring another fault to light, and its fix a third
 
 
 class Objection(NamedTuple):
@@ -27,9 +28,16 @@ class Objection(NamedTuple):
     is_about_the_file: bool = False  # the change is right, but we can't write it
 
 
+class Objected(Exception):
+    def __init__(self, *objections: Objection) -> None:
+        self.objections = objections
+
+
 class Trial:
-    def __init__(self, reader: StateReader, users: LayerUsers, layers: EditedLayers) -> None:
-        self._reader, self._users, self._layers = reader, users, layers
+    def __init__(
+        self, names: Sequence[str], reader: StateReader, users: LayerUsers, layers: EditedLayers
+    ) -> None:
+        self._names, self._reader, self._users, self._layers = names, reader, users, layers
         self._states: dict[str, State] = {}  # with the edits that have been kept
         # An asset that one edit harmed is likely to be harmed by the next. Asking it first spares
         # reading all the users of a layer again for each of them.
@@ -40,94 +48,137 @@ class Trial:
             self._states[asset] = self._reader.read(asset)
         return self._states[asset]
 
-    def run(self, asset: str, plans: Sequence[Plan]) -> list[Objection]:
-        """Keep the edits of all the plans, or keep none and say why."""
-        if objections := self._unwritable(plans):
-            return objections
-        edits = [edit for plan in plans for edit in plan.edits]
-        files = sorted({edit.at.file for edit in edits})
-        users = {user for file in files for user in self._users.of(file)} - {asset}
-        order = [asset, *sorted(users, key=lambda user: (user not in self._harmed, user))]
-        after: dict[str, State] = {}
+    def run(self, asset: str, plans: Sequence[Plan]) -> list[Plan]:
+        """Keep the edits of all the plans, or keep none and raise Objected.
+
+        Return the further plans that were needed, for faults that these brought to light.
+        """
+        self._object_if_unwritable(plans)
+        done: list[Plan] = []
+        states: dict[str, State] = {}  # with the edits that are being tried
         try:
-            for user in order:
-                self._reader.add_offers(self.state_of(user))
-            self._layers.try_edits(edits)
-            for user in order:
-                after[user] = self._reader.read(user)
-                if objections := self._objections(after[user], plans, is_mended=user == asset):
-                    self._harmed |= {user} - {asset}
-                    return objections
+            step = plans
+            for steps_left in reversed(range(_MOST_STEPS)):
+                done += step
+                if not (step := self._take_step(asset, step, states, may_go_on=steps_left > 0)):
+                    break
+            edits = [edit for plan in done for edit in plan.edits]
             if not self._layers.keep():
-                return self._unwritable(plans)
+                self._object_if_unwritable(plans)
+                raise CannotFix(self._layers.why_unwritable(edits))
         except CannotFix as error:
-            return [Objection(str(error))]
+            raise Objected(Objection(str(error))) from None
         finally:
             self._layers.undo()
-        for file in files:
+        for file in {edit.at.file for edit in edits}:
             for user in self._users.of(file, with_parts=True):
                 self._states.pop(user, None)
-        self._states.update(after)
-        return []
+        self._states.update(states)
+        return done[len(plans) :]
 
-    def _unwritable(self, plans: Sequence[Plan]) -> list[Objection]:
+    def _take_step(
+        self, asset: str, plans: Sequence[Plan], states: dict[str, State], *, may_go_on: bool
+    ) -> list[Plan]:
+        """Make the plans' edits, bring `states` up to date, and return the next step's plans."""
+        edits = [edit for plan in plans for edit in plan.edits]
+        users = {user for file in {edit.at.file for edit in edits} for user in self._users.of(file)}
+        others = sorted({*users, *states} - {asset}, key=lambda u: (u not in self._harmed, u))
+        for user in (asset, *others):
+            self._reader.add_offers(states.setdefault(user, self.state_of(user)))
+        self._layers.try_edits(edits)
+        further: list[Plan] = []
+        for user in (asset, *others):
+            before, after = states[user], self._reader.read(user)
+            states[user] = after
+            with self._reader.live_stage(user) as stage:
+                if user == asset:
+                    _object(*_without_effect(after, plans, stage))
+                    further += self._further_plans(after, plans, stage) if may_go_on else ()
+                    _object(*self._unmended(after, plans, further))
+                objections = _side_effects(before, after, plans, stage)
+            if not (objections or further):
+                objections += _new_failures(self._states[user], after)[:1]
+            if objections and user != asset:
+                self._harmed.add(user)
+            _object(*objections)
+        return further
+
+    def _further_plans(
+        self, after: State, plans: Sequence[Plan], stage: LiveStage
+    ) -> Iterator[Plan]:
+        """Plan for each new fault that has one of the named fixes, as a mesh that now collides."""
+        first, by_id = self._states[after.asset], {i: plan for plan in plans for i in plan.ids}
+        selections = {plan.id.selection for plan in plans}
+        for test in after.checks:
+            is_ours = test.selection in selections and (test in by_id or not first.causes(test))
+            causes = _new_causes(first, after, test) if is_ours else []
+            fixes = chosen_fixes(causes, self._names)
+            if causes and len(fixes) == len(causes):
+                stage.select(after.stages[test.selection])
+                plan = make_plan([test], fixes, stage)
+                yield plan._replace(objections=by_id.get(test, plans[0]).objections)
+
+    def _unmended(
+        self, after: State, plans: Sequence[Plan], further: Sequence[Plan]
+    ) -> Iterator[Objection]:
+        """A test may go on failing only for faults that it had, and that no named fix is for."""
+        first, going_on = self._states[after.asset], {plan.id for plan in further}
+        for plan, test in ((p, test) for p in plans for test in p.ids if test not in going_on):
+            causes = [cause for cause in after.causes(test) if chosen_fixes([cause], self._names)]
+            check = after.checks.get(test)
+            if causes := causes or _new_causes(first, after, test):
+                reason = f"its test would still not pass: {_with_its_fix(causes[0])}"
+                yield Objection(reason, plan.id, not any(edit.new_name for edit in plan.changes))
+            elif check and check.verdict == "skip" and check.undecided:
+                yield Objection(f"its test would still not pass: {check.reason}", plan.id, True)
+
+    def _object_if_unwritable(self, plans: Sequence[Plan]) -> None:
         reasons = ((plan, self._layers.why_unwritable(plan.edits)) for plan in plans)
-        return [
-            Objection(reason, plan.id, is_final=True, is_about_the_file=True)
-            for plan, reason in reasons
-            if reason
-        ]
-
-    def _objections(self, after: State, plans: Sequence[Plan], is_mended: bool) -> list[Objection]:
-        before = self._states[after.asset]
-        with self._reader.live_stage(after.asset) as stage:
-            if is_mended and (objections := list(_not_mended(after, plans, stage))):
-                return objections
-            for selection in after.selections:
-                if objections := _side_effects(before, after, selection, plans, stage):
-                    return objections
-        return list(_new_failures(before, after))[:1]
+        _object(*(Objection(why, plan.id, True, True) for plan, why in reasons if why))
 
 
-def _not_mended(after: State, plans: Sequence[Plan], stage: LiveStage) -> Iterator[Objection]:
+def _object(*objections: Objection) -> None:
+    if objections:
+        raise Objected(*objections)
+
+
+def _without_effect(after: State, plans: Sequence[Plan], stage: LiveStage) -> Iterator[Objection]:
     """A test that is gone proves nothing. So the stage must also be as the fix declares."""
     for plan in plans:
-        stage.select(after.selections[plan.id.selection].stage.choices)
-        check = after.checks.get(plan.id)
-        # A new joint has no fixed path. The checks below and for side effects both look for it.
-        if not all(change.new_type or stage.has(change) for change in plan.changes):
+        stage.select(after.stage(plan.id.selection))
+        # A new joint has no fixed path. Its test and the search for side effects both look for it.
+        if not all(edit.new_name or stage.has(edit) for edit in plan.changes):
             yield Objection("the edit would not have its effect on the stage", plan.id)
-        elif causes := after.causes(plan.id):
-            reason = f"its test would still not pass: {causes[0].headline}"
-            yield Objection(reason, plan.id, is_final=not any(c.new_type for c in plan.changes))
-        elif check and check.verdict == "skip" and check.undecided:
-            yield Objection(f"its test would still not pass: {check.reason}", plan.id, True)
 
 
 def _side_effects(
-    before: State, after: State, selection: Selection, plans: Sequence[Plan], stage: LiveStage
+    before: State, after: State, plans: Sequence[Plan], stage: LiveStage
 ) -> list[Objection]:
-    earlier = before.nearest(selection)
-    old, new = before.selections[earlier].stage, after.selections[selection].stage
-    if (old.is_cosmetic and new.is_cosmetic) or DESCRIPTION.of(old) == DESCRIPTION.of(new):
-        return []
-    assert before.offers is not None
-    stage.select(new.choices)
-    harms = undeclared(
-        what_differs(DESCRIPTION.of(old), DESCRIPTION.of(new)), before.offers[earlier], stage
-    )
-    where = f"{after.asset} with {'+'.join(selection)}" if selection else after.asset
-    plans_at: dict[Source, list[Plan]] = {}
+    """Object to those of the first selection of variants that has any."""
+    for selection, new in after.stages.items():
+        old = before.stage(selection)
+        if (old.is_cosmetic and new.is_cosmetic) or old.extras == new.extras:
+            continue
+        stage.select(new)
+        if harms := side_effects(old, before.offers[old.selection], stage):
+            where = f"{after.asset} with {'+'.join(selection)}" if selection else after.asset
+            plans_at = _by_place(plans)
+            objections: dict[CheckId | None, Objection] = {}
+            for harm in harms:
+                blamed = {each for at in stage.sources(harm.path) for each in plans_at.get(at, ())}
+                culprit = blamed.pop() if len(blamed) == 1 else None
+                objections.setdefault(culprit, Objection(_in_words(harm, where), culprit))
+            return list(objections.values())
+    return []
+
+
+def _by_place(plans: Sequence[Plan]) -> Mapping[Source, Sequence[CheckId]]:
+    plans_at: dict[Source, list[CheckId]] = {}
     for plan in plans:
         for edit in plan.edits:
             spec = f"{edit.at.spec}/{edit.new_name}" if edit.new_name else edit.at.spec
-            plans_at.setdefault(Source(edit.at.file, spec.replace("}/", "}")), []).append(plan)
-    objections: dict[CheckId | None, Objection] = {}
-    for harm in harms:
-        blamed = [plan.id for at in stage.sources(harm.path) for plan in plans_at.get(at, ())]
-        culprit = blamed[0] if len(set(blamed)) == 1 else None
-        objections.setdefault(culprit, Objection(_in_words(harm, where), culprit))
-    return list(objections.values())
+            plans_at.setdefault(Source(edit.at.file, spec.replace("}/", "}")), []).append(plan.id)
+    return plans_at
 
 
 def _in_words(harm: Difference, where: str) -> str:
@@ -138,9 +189,19 @@ def _in_words(harm: Difference, where: str) -> str:
     return f"{shown(harm.path)} would {change} in {where}, which mends no fault there"
 
 
-def _new_failures(before: State, after: State) -> Iterator[Objection]:
-    for check_id in after.checks:
-        causes = after.causes(check_id)
-        earlier = check_id._replace(selection=before.nearest(check_id.selection))
-        if causes and not before.causes(earlier):
-            yield Objection(f"{after.asset}::{check_id.name} would then fail: {causes[0].headline}")
+def _new_failures(before: State, after: State) -> list[Objection]:
+    return [
+        Objection(f"{after.asset}::{test.name} would then fail: {_with_its_fix(causes[0])}")
+        for test in after.checks
+        if (causes := after.causes(test)) and not before.causes(test)
+    ]
+
+
+def _new_causes(before: State, after: State, test: CheckId) -> list[Cause]:
+    known = {cause.headline for cause in before.causes(test)}
+    return [cause for cause in after.causes(test) if cause.headline not in known]
+
+
+def _with_its_fix(cause: Cause) -> str:
+    names = names_on_offer([cause])
+    return f"{cause.headline} (the fix {names[0]} is for that)" if names else cause.headline

@@ -1,12 +1,13 @@
-"""The commands that apply a fix to just one test."""
+"""The commands that apply fixes, with the flags of this run."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..files import absolute, relative
 from ..model.checks import Check
+from ..model.edits import names_on_offer
 from ..model.settings import ROWS
 from ..text import as_list, printable, shell_word
 from .run import PytestRun
@@ -14,15 +15,25 @@ from .run import PytestRun
 
 def fix_commands(run: PytestRun, asset: str, check: Check) -> str:
     """Return a paragraph for the end of a failure's message, or ""."""
-    names = dict.fromkeys(fix.name for cause in check.causes for fix in cause.fixes)
     path = relative(absolute(asset, run.root), str(run.config.invocation_params.dir))
-    if not names or not path.isprintable() or re.search(r"\[|::", path):  # pytest can't take those
+    if not path.isprintable() or re.search(r"\[|::", path):  # pytest can't take those
         return ""
     if path.startswith(("-", "@")):  # pytest would take it for a flag, or for a file of arguments
         path = f"./{path}"
-    command = " ".join(map(shell_word, ["pytest", f"{path}::{check.id.name}", *_same_flags(run)]))
-    lines = (f"\n    {printable(command)} --usdphysics-fix={name}" for name in names)
-    return f"\n\n  To apply a fix to just this test:{''.join(lines)}"
+    # One command for each fix. It also names a fix for each fault that this one doesn't mend.
+    commands: dict[frozenset[str], str] = {}
+    for fix in (fix for cause in check.causes for fix in cause.fixes if not fix.obstacle):
+        others = [cause for cause in check.causes if all(f.name != fix.name for f in cause.fixes)]
+        names = [fix.name, *names_on_offer(others)]
+        commands.setdefault(frozenset(names), fix_command(run, [f"{path}::{check.id.name}"], names))
+    lines = "".join(f"\n    {command}" for command in commands.values())
+    return f"\n\n  To apply a fix to just this test:{lines}" if lines else ""
+
+
+def fix_command(run: PytestRun, targets: Sequence[str], names: Sequence[str]) -> str:
+    """`targets` are pytest's arguments that select files or tests."""
+    command = " ".join(map(shell_word, ["pytest", *targets, *_same_flags(run)]))
+    return f"{printable(command)} --usdphysics-fix={','.join(names)}"
 
 
 def _same_flags(run: PytestRun) -> Iterator[str]:
@@ -38,4 +49,4 @@ def _same_flags(run: PytestRun) -> Iterator[str]:
     yield from [f"--rootdir={option.rootdir}"] if option.rootdir else ()
     yield from ["--noconftest"] if option.noconftest else ()
     yield from ["--usdphysics-only"] if option.usdphysics_only else ()
-    yield from ["-n0"] if run.is_xdist_worker else ()
+    yield from ["-n0"] if run.is_xdist_worker or getattr(option, "dist", "no") != "no" else ()

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
 
 import pytest
 
 from ..checking.line_finder import LineFinder
 from ..fixes.fixer import Fixer
-from ..fixes.plans import chosen_fixes
 from ..model.checks import Check
-from ..model.facts import Scan
-from ..model.request import Request
 from ..reports.fixes import describe_fixes
 from ..text import count
 from .items import UsdFile, UsdItem
@@ -20,39 +17,36 @@ from .run import PytestRun
 
 class Fixes:
     def __init__(self, run: PytestRun) -> None:
-        self._run, self._fixer = run, Fixer(run.settings.fix)
-        self._may_fail: dict[str, tuple[str, Check]] = {}  # each with its asset, by node id
+        self._run = run
+        self._items: dict[str, UsdItem] = {}  # by node id
         self._failures: list[tuple[str, Check]] = []
         self._known_and_fixable = 0
 
+    @functools.cached_property
+    def _fixer(self) -> Fixer:
+        return Fixer(self._run.settings.fix, self._run.checker)
+
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if isinstance(item, UsdItem) and isinstance(item.parent, UsdFile) and item.parent.report:
-            self._fixer.add(item.parent.report, self._run.root)
-            if item.check.verdict == "fail":
-                self._may_fail[item.nodeid] = item.asset, item.check
+            self._fixer.add(item.parent.report)
+            self._items[item.nodeid] = item
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         """A known failure is reported as skipped, and so is left alone."""
-        if report.when != "call" or report.nodeid not in self._may_fail:
+        item = self._items.pop(report.nodeid, None) if report.when == "call" else None
+        if not item or item.check.verdict != "fail":  # a simulated test has its check only now
             return
-        asset, check = self._may_fail.pop(report.nodeid)
         if report.failed:
-            self._failures.append((asset, check))
-        elif chosen_fixes(check, self._run.settings.fix):
+            self._failures.append((item.asset, item.check))
+        elif self._fixer.can_mend(item.check):
             self._known_and_fixable += 1
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.TESTS_FAILED:  # so not after an interruption
-            mended = self._fixer.mend(self._failures, self._run.checker.run, self._scan_files)
-            self._run.closing_lines += describe_fixes(*mended, LineFinder(self._run.root))
+            mended = self._fixer.mend(self._failures)
+            self._run.closing_lines += describe_fixes(mended, LineFinder(self._run.root))
         if self._known_and_fixable:
             self._run.closing_lines.append(
                 f"{count(self._known_and_fixable, 'known failure')} left alone. To fix one, "
                 "first delete its line from the known failures."
             )
-
-    def _scan_files(self, paths: Sequence[str]) -> Iterator[Scan]:
-        scanner = self._run.checker.scanner
-        for path in paths:
-            scanner.start(path, Request())
-        return (scanner.scan(path, Request()) for path in paths)

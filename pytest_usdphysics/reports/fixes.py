@@ -1,18 +1,24 @@
-"""What --usdphysics-fix did, and what it refused."""
+"""Fixes in words: those on offer, and what came of those that were asked for."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Locator
-from ..model.edits import Assignment, Edit, FixOutcome
+from ..model.edits import Assignment, Edit, Fix, FixOutcome, Mended
 from ..text import count, indented, printable, printable_lines, shown, vector
 
 
-def describe_fixes(
-    outcomes: Sequence[FixOutcome], written: Sequence[str], without_fix: int, locator: Locator
-) -> Iterator[str]:
-    """`without_fix` counts the failures that have none of the fixes named."""
+def describe_fix(fix: Fix, locator: Locator) -> str:
+    """Return a paragraph for a failure's message."""
+    offer = f"Fix {fix.name}: {fix.purpose}."
+    if fix.obstacle:
+        offer = f"By hand: {fix.purpose}. No fix is offered, because {fix.obstacle}."
+    return "\n".join([offer, *describe_edits(fix.edits, locator)])
+
+
+def describe_fixes(mended: Mended, locator: Locator) -> Iterator[str]:
+    outcomes, written, without_fix = mended
     for outcome in outcomes:
         yield from _describe_outcome(outcome, locator)
     if without_fix:
@@ -31,7 +37,10 @@ def _describe_outcome(outcome: FixOutcome, locator: Locator) -> Iterator[str]:
             text = printable_lines("\n".join(describe_edits(outcome.edits, locator)))
             yield from (f"  {line}" for line in text.split("\n"))
         return
-    yield f"Fixed {test}, {f'by {names}' if names else 'along with another test'}"
+    how = f"by {names}" if names else "along with another test"
+    yield f"{'Partly fixed' if outcome.other_faults else 'Fixed'} {test}, {how}"
+    if outcome.other_faults:
+        yield printable(f"  It has another fault: {outcome.other_faults[0]}")
     if outcome.why_overridden:
         at = outcome.edits[0].at
         yield printable(f"  as an override in {at.file}, on {shown(at.spec)},")

@@ -1,5 +1,6 @@
 """Small robots with a fault, and ways to look at what a fix has made of them."""
 
+import scipy.spatial  # noqa: F401 - pytester forgets what a run imports, and scipy loads only once
 from pxr import Usd, UsdPhysics
 
 from stages import HINGE, ROOT_API, body, joint, layer, pose, prim
@@ -50,6 +51,14 @@ def fix(repo, names, *arguments):
 
 def contents(repo):
     return {path.name: path.read_bytes() for path in repo.path.rglob("*.usd?")}
+
+
+def refusal(repo, text, name, *arguments):
+    repo.write("robot.usda", text)
+    before = contents(repo)
+    said = fix(repo, name, *arguments)
+    assert contents(repo) == before
+    return said.partition(f"Refused {name}")[2]
 
 
 def opened(repo, name):

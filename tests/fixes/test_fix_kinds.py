@@ -1,6 +1,5 @@
 """Each fix keeps the mechanism that the file describes, or is refused."""
 
-import numpy as np
 import pytest
 from mending import (
     ARM,
@@ -8,35 +7,30 @@ from mending import (
     HINGE_PATH,
     arm,
     at,
-    contents,
     fix,
-    heavy,
     hinge,
     mesh,
     over,
     paths_with,
+    refusal,
     scene,
     value,
 )
-from pxr import Gf, UsdPhysics
+from pxr import UsdPhysics, UsdShade
 
-from stages import ROOT_API, body, collider, joint, layer, pose, prim
+from stages import ROOT_API, body, joint, layer, prim
 
 COLLISION, MESH_COLLISION = "PhysicsCollisionAPI", "PhysicsMeshCollisionAPI"
 RADIANS = "float physics:lowerLimit = -1.57\nfloat physics:upperLimit = 1.5708"
 
 
-def refusal(repo, text, name, *arguments):
-    repo.write("robot.usda", text)
-    before = contents(repo)
-    said = fix(repo, name, *arguments)
-    assert contents(repo) == before
-    return said.partition(f"Refused {name}")[2]
-
-
 @pytest.mark.parametrize(
     ("authored", "converted"),
-    [((0.7854, 1.5708, 0.5, 1), (45, 90, 28.648, 57.296)), ((45, 0, 9, 10), (45, 0, 9, 10))],
+    [
+        ((0.7854, 1.5708, 0.5, 1), (45, 90, 28.648, 57.296)),
+        ((45, 0, 9, 10), (45, 0, 9, 10)),
+        ((0, 0, 0, -90), (0, 0, 0, -90)),
+    ],
 )
 def test_degrees_converts_targets_and_start_state_unless_they_are_degrees(
     repo, authored, converted
@@ -61,6 +55,32 @@ def test_degrees_refuses_a_follower_whose_offset_could_be_in_either_unit(repo):
     assert "mimicCoef0 may be in radians" in refusal(
         repo, text, "degrees", "--usdphysics-rules=units"
     )
+
+
+@pytest.mark.parametrize(("position", "speed"), [(0, 10), (3, 0), (45, 1), (1, 90)])
+def test_degrees_refuses_values_that_could_be_in_either_unit(repo, position, speed):
+    values = [
+        f"float drive:angular:physics:target{name} = {number}"
+        for name, number in (("Position", position), ("Velocity", speed))
+    ]
+    said = refusal(repo, arm(hinge(0.3, RADIANS, *values)), "degrees", "--usdphysics-rules=units")
+    assert "could be in radians or in degrees" in said
+
+
+def test_degrees_does_not_multiply_the_travel_of_a_slider_that_follows(repo):
+    tie = "rel newton:mimicJoint = </Robot/Hinge>", "float newton:mimicCoef1 = 0.02"
+    ends, options = (BASE, "/Robot/Jaw"), {"kind": "PhysicsPrismaticJoint", "name": "Slide"}
+    slide = joint(*ends, *tie, apis=["NewtonMimicAPI"], **options)
+    text = arm(hinge(0.3, RADIANS), body("Jaw"), slide)
+    assert "meant for radians too" in refusal(repo, text, "degrees", "--usdphysics-rules=units")
+
+
+def test_apply_api_takes_no_friction_away(repo):
+    rubber = prim("Rubber", "float physics:restitution = 0.8", kind="Material")
+    binding = "rel material:binding:physics = </Robot/Rubber>"
+    ball = prim("Ball", binding, kind="Sphere", apis=[COLLISION, "MaterialBindingAPI"])
+    text = layer(body("Robot", rubber, ball, solid=False))
+    assert "would make 0" in refusal(repo, text, "apply-api", "--usdphysics-rules=values")
 
 
 def test_a_value_with_time_samples_is_refused(repo):
@@ -215,71 +235,6 @@ def test_move_collider_splits_no_mass_and_no_merged_shape(repo, inside, api, why
     assert why in refusal(repo, layer(body("Robot", group, solid=False)), "move-collider")
 
 
-def test_remove_body_hands_each_mass_to_the_parent(repo):
-    cells = heavy("Left", 20, at(1), heavy("Lid", 2, at(1))), heavy("Right", 2, at(-2))
-    repo.write("robot.usda", layer(heavy("Robot", 1, *cells)))
-    fix(repo, "remove-body")
-    assert paths_with(repo, "robot.usda", UsdPhysics.MassAPI) == ["/Robot"]
-    assert value(repo, "robot.usda", "/Robot.physics:mass") == 25
-    assert value(repo, "robot.usda", "/Robot.physics:centerOfMass") == pytest.approx((0.8, 0, 0))
-
-
-def test_remove_body_loses_no_mass_of_a_part_that_is_placed_twice(repo):
-    repo.write("payloads/cell.usdc", layer(heavy("Robot", 20)))
-    cells = (prim(name, meta="references = @./payloads/cell.usdc@") for name in "AB")
-    repo.write("robot.usda", layer(heavy("Robot", 1, *cells)))
-    fix(repo, "remove-body")
-    assert paths_with(repo, "robot.usda", UsdPhysics.RigidBodyAPI) == ["/Robot"]
-    assert value(repo, "robot.usda", "/Robot.physics:mass") == 41
-
-
-def test_remove_body_adds_up_the_inertias(repo):
-    inertia = "float3 physics:diagonalInertia = (1, 2, 2.5)"
-    child = heavy("Cell", 2, inertia, pose((1, 1, 0), (0, 0, 90)))
-    repo.write(
-        "robot.usda", layer(heavy("Robot", 2, inertia, pose((5, 0, 0), (10, 20, 30)), child))
-    )
-    fix(repo, "remove-body")
-    axes = np.array(
-        Gf.Matrix3d(Gf.Quatd(value(repo, "robot.usda", "/Robot.physics:principalAxes")))
-    )
-    tensor = axes.T @ np.diag(value(repo, "robot.usda", "/Robot.physics:diagonalInertia")) @ axes
-    assert tensor == pytest.approx(np.array([[4, -1, 0], [-1, 4, 0], [0, 0, 7]]), abs=1e-5)
-
-
-STEEL = prim("Steel", "float physics:density = 7800", kind="Material", apis=["PhysicsMaterialAPI"])
-BINDS = "rel material:binding:physics = </Robot/Steel>"
-JOINTED = body("A"), body("B"), joint("/Robot/A", "/Robot/B")
-
-
-@pytest.mark.parametrize(
-    ("robot", "why"),
-    [
-        (body("Robot", heavy("Cell", 20)), "the mass of </Robot/Shape> is left to the engine"),
-        (heavy("Robot", 1, heavy("Cell", 20, collider("More"))), "centre of mass of </Robot/Cell>"),
-        (
-            heavy("Robot", 1, "float3 physics:diagonalInertia = (1, 1, 1)", heavy("Cell", 2)),
-            "only one",
-        ),
-        (heavy("Robot", 5, *JOINTED, solid=False), "the mass of </Robot> would be lost"),
-        (body("Robot", *JOINTED), "would be left standing"),
-        (heavy("Robot", 1, STEEL, body("Cell", BINDS, apis=["MaterialBindingAPI"])), "left to"),
-        (
-            body("Robot", "float physics:density = 9", body("Cell"), apis=["PhysicsMassAPI"]),
-            "left to",
-        ),
-    ],
-)
-def test_remove_body_is_refused_where_it_cant_keep_the_mass_or_the_colliders(repo, robot, why):
-    assert why in refusal(repo, layer(robot), "remove-body")
-
-
-def test_remove_body_frees_the_links_of_a_parent_that_only_groups_them(repo):
-    repo.write("robot.usda", layer(body("Robot", *JOINTED, solid=False)))
-    fix(repo, "remove-body")
-    assert paths_with(repo, "robot.usda", UsdPhysics.RigidBodyAPI) == ["/Robot/A", "/Robot/B"]
-
-
 def test_a_failure_says_when_moving_a_frame_moves_the_joints_zero(repo):
     turned = "quatf physics:localRot0 = (0.9393707, 0.3419029, 0.0245984, 0.0089531)"
     state = "float state:angular:physics:position = -40"
@@ -312,3 +267,61 @@ def test_a_link_that_gained_a_number_is_not_swapped_for_a_similar_name(repo):
     repo.write("robot.usda", text)
     repo.run("--usdphysics-rules=joint-ends", "--usdphysics-fix=retarget")
     assert (repo.path / "robot.usda").read_text() == text
+
+
+def test_no_fix_puts_back_a_schema_that_a_layer_deletes(repo):
+    repo.ini(rules="colliders", engine="newton")
+    looks = mesh("Looks", meta=f'delete apiSchemas = ["{COLLISION}"]')
+    text = layer(body("Robot", prim("G", mesh(), looks, apis=[COLLISION]), solid=False))
+    assert f"deletes {COLLISION} from </Robot/G/Looks>" in refusal(repo, text, "move-collider")
+
+
+def test_move_collider_takes_along_rare_values_and_the_material(repo):
+    repo.ini(rules="colliders", engine="newton")
+    values = "uniform int mjc:condim = 6", "float physxCollision:rareOffset = 2"
+    binding = "rel material:binding:physics = </Robot/Felt>"
+    felt = prim("Felt", kind="Material", apis=["PhysicsMaterialAPI"])
+    apis = [COLLISION, "MjcCollisionAPI", "PhysxCollisionAPI", "MaterialBindingAPI"]
+    inside = prim("Box", kind="Cube"), prim("Wire", kind="BasisCurves")
+    group = prim("G", *values, binding, *inside, apis=apis)
+    repo.write("robot.usda", layer(body("Robot", felt, group, solid=False)))
+    fix(repo, "move-collider")
+    for schema in (UsdPhysics.CollisionAPI, UsdShade.MaterialBindingAPI):
+        assert paths_with(repo, "robot.usda", schema)[-1] == "/Robot/G/Box"
+    names = "mjc:condim", "physxCollision:rareOffset"
+    assert [value(repo, "robot.usda", f"/Robot/G/Box.{name}") for name in names] == [6, 2]
+
+
+def test_move_collider_cuts_off_no_filter(repo):
+    repo.ini(rules="colliders", engine="newton")
+    other = body("B", "rel physics:filteredPairs = </Robot/A/G>", apis=["PhysicsFilteredPairsAPI"])
+    text = layer(prim("Robot", body("A", prim("G", mesh(), apis=[COLLISION])), other))
+    assert "</Robot/B> filters the contacts" in refusal(repo, text, "move-collider")
+
+
+def test_a_fix_and_that_of_the_fault_which_it_brings_to_light_work_together(repo):
+    repo.ini(rules="colliders", engine="both")
+    text = layer(body("Robot", prim("G", mesh(), apis=[COLLISION]), solid=False))
+    assert "(the fix convex-hull is for that)" in refusal(repo, text, "move-collider")
+    assert "by move-collider, convex-hull" in fix(repo, "move-collider,convex-hull")
+    assert repo.run().code == 0
+
+
+@pytest.mark.parametrize("runs", [["retype,apply-api"], ["retype", "apply-api"]])
+def test_two_faults_of_one_test_are_mended_together_or_in_turn(repo, runs):
+    repo.ini(rules="values")
+    values = "double3 physics:velocity = (1, 0, 0)", "float physxRigidBody:linearDamping = 1"
+    repo.write("robot.usda", layer(body("Robot", *values)))
+    said = [fix(repo, names, "--usdphysics-engine=both") for names in runs]
+    assert ["Partly fixed" in each for each in said] == [True, False][-len(runs) :]
+    assert repo.run("--usdphysics-engine=both").code == 0
+
+
+@pytest.mark.parametrize("target", ["/Robot/Base/lid", "/Robot/Base/Cover", "/Old/Base/Lid"])
+@pytest.mark.parametrize("name", ["add-joint", "remove-body"])
+def test_a_hinge_whose_target_is_wrong_is_not_welded(repo, name, target):
+    links = body("Base", body("Lid", at(0.3)))
+    path = repo.write("robot.usda", layer(prim("Robot", links, hinge(0.3, ends=(BASE, target)))))
+    before = path.read_bytes()
+    assert "No file was changed" in fix(repo, name)
+    assert path.read_bytes() == before

@@ -10,7 +10,7 @@ import pytest
 from pxr import Usd
 
 from pytest_usdphysics import check
-from pytest_usdphysics.fixes.kinds import CHANGES_OF
+from pytest_usdphysics.fixes.kinds import KINDS
 
 from mendable import FAULTS, SOUND, over, robot
 from stages import layer, prim, selecting, variant_set
@@ -88,7 +88,7 @@ def values(stage):
 
 
 def test_every_fix_has_a_fault_here():
-    assert set(FAULTS) == set(CHANGES_OF)
+    assert set(FAULTS) == set(KINDS)
 
 
 @pytest.mark.parametrize("arc", ARCS)

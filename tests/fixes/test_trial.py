@@ -10,7 +10,6 @@ from mending import (
     at,
     contents,
     fix,
-    heavy,
     hinge,
     mesh,
     over,
@@ -116,7 +115,7 @@ def test_a_class_keeps_making_bodies_of_the_other_links(repo):
 def test_a_library_of_parts_is_judged_through_its_assets(repo, default, changed):
     repo.write("meshes.usdc", layer(body("Shell"), default=default))
     shell = prim("Shell", meta="references = @./meshes.usdc@</Shell>")
-    repo.write("robot.usda", layer(prim("Robot", heavy("Base", 2, shell))))
+    repo.write("robot.usda", layer(prim("Robot", body("Base", shell))))
     assert f"Changed {changed} Run" in fix(repo, "remove-body", "robot.usda")
 
 

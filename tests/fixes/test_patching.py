@@ -4,10 +4,9 @@ import random
 
 import pytest
 
+from pytest_usdphysics.fixes.layers import EditedLayer, apply_edit
 from pytest_usdphysics.model.edits import Assignment, CannotFix, Edit
 from pytest_usdphysics.model.paths import Source
-from pytest_usdphysics.usd.editing.edited_layer import EditedLayer
-from pytest_usdphysics.usd.editing.edits import apply_edit
 
 from stages import as_layer
 

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom
 
-from ...files import absolute, path_text, relative
-from ...model.edits import Assignment, CannotFix, Change
-from ...model.facts import BODY_API, Choice
-from ...model.included_schemas import with_included
-from ...model.mimic_schemas import MimicSchema, mimic_schemas
-from ...model.paths import Source, ancestors
-from ...model.request import ScanOptions
-from ..loading import variants
-from ..loading.opening import in_folder_of, resolver_context
+from ..files import absolute, path_text, relative
+from ..model.edits import Assignment, CannotFix, Edit
+from ..model.facts import Stage
+from ..model.included_schemas import with_included
+from ..model.mimic_schemas import MimicSchema, mimic_schemas
+from ..model.parts import BODY_API
+from ..model.paths import Source, ancestors
+from ..model.request import ScanOptions
+from ..model.vendors import NAMESPACES, attributes_named
+from ..usd.loading import variants
+from ..usd.loading.opening import in_folder_of, resolver_context, with_prototypes
+
+_WITHOUT_SURFACE = (UsdGeom.Curves, UsdGeom.Points)  # no engine collides with these
 
 
 @contextlib.contextmanager
@@ -30,16 +35,23 @@ def open_live_stage(asset: str, options: ScanOptions) -> Iterator[LiveStage]:
 
 class LiveStage:
     def __init__(self, stage: Usd.Stage, root: str) -> None:
-        self.usd, self._root = stage, root
-        self._choices: Sequence[Choice] = ()
+        self._opened, self._root = stage, root
+        self.facts = Stage()  # of the selection of variants, as the trial last read them
 
-    def select(self, choices: Sequence[Choice]) -> None:
-        if choices != self._choices:
-            variants.select(self.usd, self._choices, choices)
-            self._choices = choices
+    def select(self, facts: Stage) -> None:
+        if facts is not self.facts:
+            variants.select(self._opened, self.facts.choices, facts.choices)
+            self.facts = facts
+            for cached in ("usd", "_pointers"):
+                vars(self).pop(cached, None)
+
+    @functools.cached_property
+    def usd(self) -> Usd.Stage:
+        return with_prototypes(self._opened)
 
     def type_of(self, path: str) -> str:
-        return str(self.usd.GetPrimAtPath(path).GetTypeName())
+        prim = self.usd.GetPrimAtPath(path)
+        return str(prim.GetTypeName()) if prim else ""
 
     def schemas(self, path: str) -> list[str]:
         """Return the API schemas that are authored on a prim, installed or not."""
@@ -58,11 +70,26 @@ class LiveStage:
             and (not names.switch or self.value(joint, names.switch, True))
         ]
 
-    def authored(self, path: str, *prefixes: str) -> list[Assignment]:
-        """Return the values and targets of a prim whose names start so."""
+    def physics_values(self, path: str) -> list[Assignment]:
+        """Return those of a prim's values and targets that are meant for an engine."""
         names = self.usd.GetPrimAtPath(path).GetAuthoredPropertyNames()
-        found = (self.read(path, name) for name in names if name.startswith(prefixes))
+        found = (self.read(path, name) for name in names if name.startswith(NAMESPACES))
         return [assignment for assignment in found if assignment]
+
+    def values_of(self, path: str, schemas: Sequence[str]) -> tuple[Assignment, ...]:
+        """Return those of a prim's values that belong to one of a collider's schemas."""
+        wanted = with_included(schemas)
+        # The vendors' tables lack the rarer values. Those are known by how their names start.
+        starts = [f"{schema.removesuffix('API').lower()}:" for schema in wanted]
+        starts += [f"{v.lower()}:" for v in ("Newton", "Mjc") for s in wanted if s.startswith(v)]
+
+        def belongs(name: str) -> bool:
+            if rows := attributes_named(name):
+                return any(row.schema in wanted for row in rows)
+            is_a_bodys = ":body:" in name or "gravcomp" in name
+            return name.lower().startswith(tuple(starts)) and not is_a_bodys
+
+        return tuple(value for value in self.physics_values(path) if belongs(value.name))
 
     def value(self, path: str, name: str, fallback: Any = None) -> Any:
         assignment = self.read(path, name)
@@ -81,12 +108,44 @@ class LiveStage:
         is_uniform = spec.variability == Sdf.VariabilityUniform
         return Assignment(name, str(spec.typeName), _plain(spec.default), is_uniform)
 
-    def refuse_time_samples(self, change: Change) -> None:
-        """A fix sets a property's default, which its time samples would override."""
-        prim = self.usd.GetPrimAtPath(change.prim)
-        for name in change.names if prim else ():
+    def pointing_at(self, path: str) -> list[tuple[str, str]]:
+        """Return each prim and relationship that has this prim as a target."""
+        return self._pointers.get(path, [])
+
+    def filters_naming(self, path: str) -> list[str]:
+        """Return the prims that decide on contacts by naming this prim, and not what is in it."""
+        return [
+            owner
+            for owner, name in self.pointing_at(path)
+            if name == "physics:filteredPairs"
+            or (
+                name.startswith("collection:colliders:")
+                and self.value(owner, "collection:colliders:expansionRule") == "explicitOnly"
+            )
+        ]
+
+    @functools.cached_property
+    def _pointers(self) -> dict[str, list[tuple[str, str]]]:
+        pointers: dict[str, list[tuple[str, str]]] = {}
+        for prim in self.usd.Traverse(Usd.TraverseInstanceProxies()):
+            for relationship in prim.GetAuthoredRelationships():
+                pointer = str(prim.GetPath()), relationship.GetName()
+                for target in relationship.GetTargets():
+                    pointers.setdefault(str(target), []).append(pointer)
+        return pointers
+
+    def refuse_to_overrule(self, edit: Edit) -> None:
+        """No fix puts back a deleted schema, or sets a value that time samples would override."""
+        if edit.new_name or not (prim := self.usd.GetPrimAtPath(edit.prim)):
+            return
+        for name in edit.names:
             if (attribute := prim.GetAttribute(name)) and attribute.GetNumTimeSamples():
                 raise CannotFix(f"{name} has time samples too, which would stay as they are")
+        added = set(with_included(edit.add_apis)) - set(with_included(self.schemas(edit.prim)))
+        for spec in prim.GetPrimStack() if added else ():
+            if deleted := added.intersection(spec.GetInfo("apiSchemas").deletedItems):
+                layer = self.name_of(spec.layer)
+                raise CannotFix(f"{layer} deletes {min(deleted)} from <{edit.prim}> on purpose")
 
     def refuse_animated_poses(self, paths: Sequence[str]) -> None:
         """Poses are read without a time, so one that has time samples may not be what we saw."""
@@ -102,29 +161,24 @@ class LiveStage:
         for prim in prims:
             if prim != top and self.is_body(str(prim.GetPath())):
                 prims.PruneChildren()
-            elif prim.IsA(UsdGeom.Gprim):
+            elif prim.IsA(UsdGeom.Gprim) and not any(map(prim.IsA, _WITHOUT_SURFACE)):
                 shapes.append(str(prim.GetPath()))
         return shapes
-
-    def material_density(self, path: str) -> float:
-        binding = UsdShade.MaterialBindingAPI(self.usd.GetPrimAtPath(path))
-        material, _ = binding.ComputeBoundMaterial("physics")
-        return float(self.value(str(material.GetPath()), "physics:density", 0)) if material else 0
 
     def is_body(self, path: str) -> bool:
         return BODY_API in self.schemas(path) and self.value(path, "physics:rigidBodyEnabled", True)
 
-    def has(self, change: Change) -> bool:
-        """Tell whether the stage is as a change declares."""
-        if not self.usd.GetPrimAtPath(change.prim):
+    def has(self, edit: Edit, path: str = "") -> bool:
+        """Tell whether the stage is as an edit declares, or would be if that were at `path`."""
+        if not self.usd.GetPrimAtPath(path := path or edit.changed_prim):
             return False
-        schemas = set(self.schemas(change.prim))
+        schemas = set(self.schemas(path))
         return (
-            change.new_type in ("", self.type_of(change.prim))
-            and schemas.issuperset(change.add_apis)
-            and schemas.isdisjoint(change.remove_apis)
-            and not any(self.read(change.prim, name) for name in change.removals)
-            and all(_is_same(a, self.read(change.prim, a.name)) for a in change.assignments)
+            edit.new_type in ("", self.type_of(path))
+            and schemas.issuperset(edit.add_apis)
+            and schemas.isdisjoint(edit.remove_apis)
+            and not any(self.read(path, name) for name in edit.removals)
+            and all(is_same(each, self.read(path, each.name)) for each in edit.assignments)
         )
 
     def source(self, spec: Sdf.PrimSpec) -> Source:
@@ -147,7 +201,7 @@ def _plain(value: Any) -> Any:
     return tuple(value) if is_vector_or_array else value
 
 
-def _is_same(wanted: Assignment, found: Assignment | None) -> bool:
+def is_same(wanted: Assignment, found: Assignment | None) -> bool:
     """Numbers may differ by rounding: each placement of an asset computes them anew."""
     if not found or wanted.type_name == "rel":
         return bool(found and found.type_name == "rel" and found.targets == wanted.targets)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from pytest_usdphysics.usda.lines import spec_lines
+from pytest_usdphysics.usda import LayerText
 
 from stages import as_layer, layer
 
@@ -57,10 +57,12 @@ def test_every_prim_and_variant_is_found_on_its_line(seed):
             if name := re.search(r"(N\d+)}?$", str(path)):
                 start = re.search(f"{name[1]}[\"']", text).start()
                 expected[str(path)] = text.count("\n", 0, start) + 1
-        found = spec_lines(text).items()
-        assert {path: line for path, line in found if "." not in path} == expected
+        found = LayerText(text)
+        assert {path: found.line(path) for path in expected} == expected
+        assert [path for path in expected if found.line(f"{path}/Ghost")] == []
 
 
 def test_a_property_is_found_on_its_line():
     text = '#usda 1.0\ndef "A" {\n  # physics:mass\n  def "B" {}\n  float physics:mass = 1\n}\n'
-    assert spec_lines(text) == {"/A": 2, "/A/B": 4, "/A.physics:mass": 5}
+    line = LayerText(text).line
+    assert [line("/A"), line("/A/B"), line("/A", "physics:mass"), line("/A", "x")] == [2, 4, 5, 2]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
-from ..files import absolute, relative
-from ..model.facts import Scan
-from ..model.request import ScanOptions
+from pxr import Ar, Sdf, Tf
+
+from ..files import absolute, path_text, relative
+from ..model.request import Request, ScanOptions
 from ..scanning.layout import Layout
-from ..usd.editing.dependencies import named_layers
+from ..scanning.scanner import Scanner
+from ..usd.loading.opening import in_folder_of, resolver_context
 
 
 class LayerUsers:
@@ -19,7 +22,7 @@ class LayerUsers:
     def __init__(
         self,
         options: ScanOptions,
-        scan_files: Callable[[Sequence[str]], Iterable[Scan]],
+        scanner: Scanner,
         known_assets: Collection[str],
     ) -> None:
         """`known_assets` are those of the run, whatever their names suggest."""
@@ -32,10 +35,13 @@ class LayerUsers:
         names = sorted({*known_assets, *(relative(path, self._root) for path in files)})
         paths = [absolute(name, self._root) for name in names]
         may_be_parts, used = [], set()
-        for name, path, scan in zip(names, paths, scan_files(paths), strict=True):
+        for path in paths:
+            scanner.start(path, Request())
+        for name, path in zip(names, paths, strict=True):
+            scan = scanner.scan(path, Request())
             layers = scan.layers
             if scan.authored.readable and not layers:  # it has too many variants to try
-                layers = named_layers(path, options)
+                layers = _named_layers(path, options)
             for layer in layers:
                 self._users[self.real_path(layer)][name] = None
                 self._names[self.real_path(layer)][layer] = None
@@ -59,6 +65,19 @@ class LayerUsers:
         if layer not in self._real_paths:
             self._real_paths[layer] = os.path.realpath(absolute(layer, self._root))
         return self._real_paths[layer]
+
+
+def _named_layers(path: str, options: ScanOptions) -> list[str]:
+    """Return the file and all that it may bring in, by their paths from the root."""
+    waiting, found = [path_text(path)], []
+    with in_folder_of(path), Ar.ResolverContextBinder(resolver_context(path_text(path), options)):
+        for identifier in waiting:
+            with contextlib.suppress(Tf.ErrorException):  # a damaged layer brings in nothing
+                if layer := Sdf.Layer.FindOrOpen(identifier):
+                    found.append(relative(layer.realPath, options.root))
+                    named = filter(None, layer.GetCompositionAssetDependencies())
+                    waiting += set(map(layer.ComputeAbsolutePath, named)) - set(waiting)
+    return found
 
 
 def _walk(root: str) -> Iterator[str]:

@@ -11,8 +11,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .lines import COMMENT, PATH, STRING, unquote
-from .spans import Block, Statement, Token, find_blocks
+from ..usda import COMMENT, PATH, STRING, Block, LayerText, Statement, Token, split_path
 
 _GAP = r"(?:[ \t]|/\*(?:(?!\*/).)*\*/)*"  # spaces and /* comments */
 _COMMENT = re.compile(f"{STRING}|{PATH}|({COMMENT})", re.DOTALL)
@@ -43,26 +42,27 @@ def patched(original: str, exported: str, changed: Mapping[str, Collection[str]]
 class _Patcher:
     def __init__(self, original: str, exported: str) -> None:
         self._old, self._new = original, exported
-        self._old_blocks, self._new_blocks = find_blocks(original), find_blocks(exported)
+        self._old_block, self._new_block = LayerText(original).block, LayerText(exported).block
         self.line_end = "\r\n" if original.partition("\n")[0].endswith("\r") else "\n"
 
     def patch(self, path: str, properties: Collection[str]) -> Iterator[_Replacement]:
-        if path not in self._old_blocks:
+        old, new = self._old_block(path), self._new_block(path)
+        if not (old and new):
             yield self._new_prim(path)
             return
-        old, new = self._old_blocks[path], self._new_blocks[path]
         yield from self._schemas(old, new)
         for name in properties:
             yield from self._property(old, old.statements_of(name), new.statements_of(name))
 
     def _new_prim(self, path: str) -> _Replacement:
         """Copy the outermost prim that the original lacks. It may be an `over` around this one."""
-        block = self._new_blocks[path]
-        while block.parent != "/" and block.parent not in self._old_blocks:
-            block = self._new_blocks[block.parent]
+        while (parent := split_path(path)[0]) and not self._old_block(parent):
+            path = parent
+        block = self._new_block(path)
+        assert block
         text = self._copy(block.start, block.body.end)
-        if block.parent != "/":
-            return self._append(self._old_blocks[block.parent].body, text)
+        if around := self._old_block(parent):
+            return self._append(around.body, text)
         return _Replacement(len(self._old), len(self._old), f"\n{text}\n")
 
     def _property(
@@ -126,7 +126,7 @@ class _Patcher:
 
     def _add_property(self, block: Block, text: str) -> _Replacement:
         """Put it on the line after the last property, or else first in the prim."""
-        end = block.properties[-1].end if block.properties else block.body.start + 1
+        end = max((each.end for each in block.properties()), default=block.body.start + 1)
         if rest := _REST_OF_LINE.match(self._old, end):
             text = _indented(text, self._indent_in(block.body))
         else:  # the line goes on with another statement, or with the closing brace
@@ -180,7 +180,7 @@ class _Patcher:
 
 def _items(statement: Statement) -> dict[str, Token]:
     tokens = statement.value.inside if statement.value else ()
-    return {unquote(token.text): token for token in tokens if token.text[0] in "\"'"}
+    return {token.unquoted: token for token in tokens if token.is_string}
 
 
 def _indent_at(text: str, position: int) -> str:

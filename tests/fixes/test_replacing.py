@@ -8,12 +8,12 @@ import threading
 import pytest
 
 from pytest_usdphysics.files import write_atomically
-from pytest_usdphysics.files.replacing import is_read_only, locked, replace_together
+from pytest_usdphysics.fixes.replacing import locked, replace_together
 
 # Replaces a, b and c. Something happens at one of the steps.
 SCRIPT = """
 import os, sys
-from pytest_usdphysics.files.replacing import replace_together
+from pytest_usdphysics.fixes.replacing import replace_together
 
 def interfere(event, arguments):
     if event == {event!r} and str(arguments[0]).endswith("{file}.usdphysics-new"):
@@ -67,14 +67,6 @@ def test_a_file_keeps_its_owner_and_mode_but_not_its_time(tmp_path, posix, write
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (*owner, 0o640)
     assert status.st_mtime > 1
-
-
-def test_a_file_marked_read_only_is_so_for_root_too(tmp_path):
-    path = tmp_path / "a"
-    path.touch()
-    assert not is_read_only(str(path))
-    path.chmod(0o444)
-    assert is_read_only(str(path))
 
 
 def test_a_second_run_waits_for_the_first(tmp_path):

@@ -6,13 +6,14 @@ import contextlib
 import hashlib
 import os
 import shutil
-import stat
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from . import write_atomically
+from filelock import FileLock
+
+from ..files import write_atomically
 
 _NEW = ".usdphysics-new"  # ends the name of a new file, until it takes the old one's place
 
@@ -29,18 +30,16 @@ for path in reversed(left):
 """
 
 
-def is_read_only(path: str) -> bool:
-    """Root may write to any file, so go by the file's mode too."""
-    return not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
-
-
 @contextlib.contextmanager
 def locked(paths: Iterable[str]) -> Iterator[None]:
     """Wait until no other run is replacing a file in the folders of these, and keep it out."""
     folders = sorted({os.path.dirname(path) for path in paths})  # in one order, so no deadlock
     with contextlib.ExitStack() as stack:
         for folder in folders:
-            stack.callback(os.close, _lock(folder))
+            # The lock is in the temporary folder, so that nothing is left beside the assets.
+            name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:16]
+            path = os.path.join(tempfile.gettempdir(), f"usdphysics-{name}.lock")
+            stack.enter_context(FileLock(path, mode=0o666))  # other users' runs take it too
         yield
 
 
@@ -98,20 +97,3 @@ def _finished_if_killed(paths: Sequence[str]) -> Iterator[None]:
         finisher.stdin.write(b"\0".join(map(os.fsencode, paths)))
         finisher.stdin.flush()
         yield
-
-
-def _lock(folder: str) -> int:
-    """Return a descriptor that holds the lock until it is closed, or the process ends."""
-    if sys.platform == "win32":  # it can't lock a folder, so a file elsewhere stands for that
-        import msvcrt
-
-        name = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:16]
-        path = os.path.join(tempfile.gettempdir(), f"usdphysics-{name}.lock")
-        descriptor = os.open(path, os.O_CREAT | os.O_RDWR)
-        msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)  # waits ten seconds at most
-    else:
-        import fcntl
-
-        descriptor = os.open(folder, os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-    return descriptor

@@ -1,1 +1,0 @@
-"""Changing layers, for fixes."""

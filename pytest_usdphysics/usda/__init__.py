@@ -1,1 +1,0 @@
-"""The text of a .usda layer: where its prims and values stand, and how to write them."""
