@@ -2,11 +2,15 @@
 
 Both engines add colliders up as OpenUSD's ComputeMassProperties does. They differ in what they
 weigh: Newton takes a mesh as it is, and PhysX the shape that it collides with in its place.
+
+PhysX's are estimates where it fits a shape by a method of its own: a bounding sphere, a convex
+decomposition, or a hull of more corners than it allows.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Literal
@@ -16,7 +20,20 @@ from numpy.typing import NDArray
 from pxr import Usd, UsdGeom, Vt
 
 from ...model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ...model.geometry import NO_TURN, MassProperties, Pose, Tensor, combined, normalised, tensor
+from ...model.geometry import (
+    AXES,
+    NO_TURN,
+    ORIGIN,
+    MassProperties,
+    Pose,
+    Tensor,
+    Vector,
+    combined,
+    minus,
+    normalised,
+    rotation_between,
+    tensor,
+)
 from ...model.mechanism import Mechanism
 from ...model.parts import Body, Collider, Mass
 from ...model.vendors.rows import INERTIA
@@ -92,15 +109,23 @@ class _Scales:
         inertia = own if engine == PHYSX else (newtons or own) if engine else (own or newtons)
         if stated.mass > 0 and stated.centre and inertia:
             return MassProperties(stated.mass, stated.centre, inertia)
-        shapes = combined(self._colliders(body, stated, engine))
+        shapes = combined(self._colliders(body, stated.density, engine))
         mass = shapes.weighing(stated.mass) if stated.mass > 0 else shapes
-        if not shapes.mass and engine:
-            mass = _without_shapes(stated, engine)
-        if stated.centre:
-            # Newton keeps the inertia of the shapes about their own centre, if it has the mass.
-            is_moved = shapes.mass and not (engine == NEWTON and stated.mass > 0)
-            moved = mass.inertia_about(stated.centre) if is_moved else mass.inertia
-            mass = MassProperties(mass.mass, stated.centre, moved)
+        if engine and not shapes.mass:
+            mass = _without_shapes(stated, engine)._replace(centre=stated.centre or ORIGIN)
+        elif engine == NEWTON and stated.mass > 0:
+            # It spreads a body's mass evenly, whatever the colliders and the centre say.
+            even = combined(self._colliders(body, 0.0, engine, with_own_values=False))
+            mass = even.weighing(stated.mass)._replace(centre=stated.centre or shapes.centre)
+        elif stated.centre:
+            mass = (
+                _centred(mass, stated.centre)
+                if shapes.mass
+                else mass._replace(centre=stated.centre)
+            )
+        if engine == PHYSX and own and not any(stated.axes):
+            axes = _principal_axes(mass.inertia)
+            inertia = (axes @ own @ axes.T).tolist()
         return mass._replace(inertia=inertia) if inertia else mass
 
     def _newtons_inertia(self, body: Body) -> Tensor | None:
@@ -111,26 +136,33 @@ class _Scales:
         return tensor(*(number * values.factor(INERTIA) for number in numbers))
 
     def _colliders(
-        self, body: Body, of_body: Mass, engine: Engine | None
+        self, body: Body, density: float, engine: Engine | None, *, with_own_values: bool = True
     ) -> Iterator[MassProperties]:
         """A collider's own values come first, then its body's density, then its material's."""
         for collider in body.colliders:
             if engine == NEWTON and not (collider.enabled and collider.is_gprim):
                 continue
             prim = self._view.prim(collider.path)
-            own = self._stated(collider.path, collider.mass, body.path)
+            own = (
+                self._stated(collider.path, collider.mass, body.path) if with_own_values else Mass()
+            )
             material = dense_material(self._view, prim)
-            densities = (own.density, of_body.density, material.density if material else 0, _WATER)
+            densities = (own.density, density, material.density if material else 0, _WATER)
             shapes = [prim] if collider.is_gprim else bare_shapes(prim)
             mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
             mass = mass.scaled(next(each for each in densities if each > 0))
             if own.mass > 0:
                 mass = mass.weighing(own.mass)
-            if own.centre:
-                mass = mass._replace(centre=own.centre)
-            if any(own.inertia):
-                axes = _unscaled(self._matrix(prim, body.path))[:3, :3]
-                mass = mass._replace(inertia=(axes @ _inertia(own) @ axes.T).tolist())
+            if own.centre or any(own.inertia):
+                frame = _unscaled(self._matrix(prim, body.path))
+                origin, axes = frame[:3, 3], frame[:3, :3]
+                misread = axes @ _shapes_turn(prim, engine)
+                if own.centre:
+                    mass = _centred(
+                        mass, (origin + misread @ axes.T @ (own.centre - origin)).tolist()
+                    )
+                if any(own.inertia):
+                    mass = mass._replace(inertia=(misread @ _inertia(own) @ misread.T).tolist())
             yield mass
 
     def _volume(
@@ -152,13 +184,13 @@ class _Scales:
         points, triangles = _mesh(prim)
         if not len(points):
             return MassProperties()
-        if wall is not None:
+        if wall is not None:  # it has that thickness on either side of the faces
             placed = points @ matrix[:3, :3].T + matrix[:3, 3]
-            return _properties(_surface_moments(placed[triangles]) * wall, np.eye(4))
+            return _properties(_surface_moments(placed[triangles]) * 2 * wall, np.eye(4))
         form = _form(collider, body, engine)
         if form == "sphere":
             low, high = points.min(axis=0), points.max(axis=0)
-            radius = math.dist(low, high) / 2 * max(np.linalg.norm(matrix[:3, :3], axis=0))
+            radius = math.hypot(*(high - low) * np.linalg.norm(matrix[:3, :3], axis=0)) / 2
             placement = np.eye(4)
             placement[:, 3] = matrix @ [*(low + high) / 2, 1]
             return _properties(_moments("Sphere", radius, radius, radius), placement)
@@ -187,16 +219,44 @@ def _form(collider: Collider, body: Body, engine: Engine | None) -> MeshForm:
     return _FORMS.get(collider.approximation if collider.has_mesh_api else "", triangles)
 
 
+def _shapes_turn(prim: Usd.Prim, engine: Engine | None) -> Array:
+    """An engine's capsules and cylinders lie along one axis, so it turns them to the one wanted.
+
+    It turns the centre of mass and the inertia that such a collider states along with it.
+    """
+    kind = prim.GetTypeName()
+    axis = prim.GetAttribute("axis").Get() if kind in ("Capsule", "Cylinder") else None
+    native = {PHYSX: "X", NEWTON: "Z"}.get(engine) if engine else None
+    if not native or axis == native or axis not in ("X", "Y", "Z"):
+        return np.eye(3)
+    start, end = AXES["XYZ".index(native)], AXES["XYZ".index(axis)]
+    turn = rotation_between(start, end)
+    if engine == PHYSX and kind == "Capsule":  # it gets there by half a turn, and ends up reversed
+        turn = (0.0, *normalised(minus(start, end)))
+    return Pose(rotation=turn).matrix()[:3, :3]
+
+
 def _without_shapes(stated: Mass, engine: Engine) -> MassProperties:
-    if stated.mass > 0:
-        moment = 0.4 * stated.mass * _STAND_IN_RADIUS**2
-        return MassProperties(stated.mass, inertia=tensor(moment, moment, moment))
-    return MassProperties(1.0, inertia=tensor(1, 1, 1)) if engine == PHYSX else MassProperties()
+    mass = stated.mass if stated.mass > 0 else 1.0 if engine == PHYSX else 0.0
+    return MassProperties(mass, inertia=tensor(*[0.4 * mass * _STAND_IN_RADIUS**2] * 3))
+
+
+def _centred(mass: MassProperties, centre: Vector) -> MassProperties:
+    return MassProperties(mass.mass, centre, mass.inertia_about(centre))
 
 
 def _inertia(mass: Mass) -> Tensor:
     axes = Pose(rotation=normalised(mass.axes) if any(mass.axes) else NO_TURN)
     return MassProperties(inertia=tensor(*mass.inertia)).placed(axes).inertia
+
+
+def _principal_axes(inertia: Tensor) -> Array:
+    """Return them as columns, each in the place of the axis that it is nearest to."""
+    if not np.isfinite(inertia).all():
+        return np.eye(3)
+    _, columns = np.linalg.eigh(inertia)
+    orders = (columns[:, order] for order in itertools.permutations(range(3)))
+    return max(orders, key=lambda axes: float(np.abs(axes.diagonal()).sum()))
 
 
 def _unscaled(matrix: Array) -> Array:
