@@ -39,7 +39,7 @@ from small_arm import (
     tie,
 )
 
-from stages import ROOT_API, prim
+from stages import ROOT_API, pose, prim
 
 
 class Fault(NamedTuple):
@@ -83,6 +83,12 @@ def floor(approximation="none", scale=(20, 20, 1), **options):
     )
 
 
+def askew():
+    plank = pose((0.3, 0, 0), rotate=(0, 0, 30), scale=(1, 3, 1))
+    return prim("Shape", "double size = 0.1", plank, kind="Cube", apis=[COLLISION])
+
+
+UNEVEN = "mass = 2; float3 diagonalInertia = (0.01, 0.02, 0.025)"
 BOTH = "physx newton"
 EXCLUDED = "bool excludeFromArticulation = 1"
 OFF = "bool physxArticulation:articulationEnabled = 0"
@@ -125,7 +131,9 @@ FAULTS = {
     "hinge duplicated": Fault("links", arm(tie("Second", "Base Arm", LIMITS)), "error", "refused"),
     "weld duplicated": Fault("links", arm(tie("Second", "Base Arm", kind=FIXED), joint=tie("Hinge", "Base Arm", kind=FIXED)), "error", "refused", WELDED),
     "base anchored twice": Fault("links", arm(tie("Second", "_ Base", kind=FIXED)), "", "refused"),
-    "two links anchored": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED)), "?", "refused"),
+    "two links anchored": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED)), "locked", "refused"),
+    "two links anchored, that are welded to each other": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED), joint=tie("Hinge", "Base Arm", kind=FIXED)), "?", "refused", WELDED),
+    "link that lost its body": Fault("joint-ends", arm(prim("Tool", shape(at=(0, 2, 0))), tie("Mount", "Arm Tool", kind=FIXED)), "locked", "refused"),
     "hinge to the world, below the root": Fault("links", on_the_world(hinge(ends="_ Arm"), root_on_link=False), "locked", "", HINGED_TO_THE_WORLD),
     "two joints to the world": Fault("links", on_the_world(hinge(ends="_ Arm"), tie("Second", "_ Arm", SLIDES, kind=SLIDER), root_on_link=True), "locked", "?", HINGED_TO_THE_WORLD),
     "no root": Fault("links", arm(root=False), "?", "refused"),
@@ -191,6 +199,7 @@ FAULTS = {
     "axes that are no rotation": Fault("mass", weighing(f"{FULL_MASS}; quatf principalAxes = (2, 0, 0, 0)"), "error", "", weighing(FULL_MASS)),
     "centre far away": Fault("mass", weighing("mass = 2; point3f centerOfMass = (300, 0, 0)"), "locked", "locked"),
     "huge inertia": Fault("mass", weighing("mass = 2; float3 diagonalInertia = (1e4, 1e4, 1e4)"), "locked", "locked"),
+    "inertia beside a turned collider": Fault("mass", prop(askew(), values=UNEVEN), "askew", "", prop(askew(), values=f"{UNEVEN}; quatf principalAxes = (1, 0, 0, 0)")),
     "tiny sensor": Fault("mass", arm(link("Imu", shape("double size = 0.001"), values="mass = 0.001; float3 diagonalInertia = (1e-4, 1e-4, 1e-4)"), tie("Mount", "Arm Imu", kind=FIXED))),
 
     "mirrored link": Fault("colliders", weighing("mass = 2", scale=(-1, 1, 1)), "half turn", "half turn"),
@@ -209,6 +218,8 @@ FAULTS = {
     "plane on a dynamic body": Fault("colliders", prop(shape(kind="Plane")), "falls", "refused", PROP),
     "size as a float": Fault("colliders", prop(shape("float size = 0.1")), "", "other inertia", PROP, BOTH),
     "points only as samples": Fault("colliders", prop(mesh()).replace(f"points = {CORNERS}", f"points.timeSamples = {{0: {CORNERS}}}"), "falls", "refused", PROP),
+    "face counts that don't add up": Fault("colliders", prop(mesh()).replace("[4, 4, 4, 4, 4, 4]", "[4, 4, 4, 4, 4, 4, 4]"), "?", "refused", PROP, BOTH),
+    "prop without a collider": Fault("colliders", prop(shape(apis=()), values=FULL_MASS), "falls", "falls", PROP),
     "flat mesh": Fault("colliders", prop(mesh(points=FLAT)), "?", "refused", PROP),
     "index past the points": Fault("colliders", prop(mesh(faces=[*FACES[:-1], 99], points=CORNERS[::-1])), "", "refused", prop(mesh())),
     "triangles": Fault("colliders", prop(mesh("none")), "ignored", "", prop(mesh())),
@@ -235,6 +246,8 @@ FAULTS = {
     "each other's leaders": Fault("mimic", arm(follower(), joint=hinge(BACK, apis=[NEWTON_TIE])), "", "refused", FOLLOWING),
     "each other's leaders, at odds": Fault("mimic", arm(follower(), joint=hinge(f"{BACK}; newton:mimicCoef1 = 0.5", apis=[NEWTON_TIE])), "locked", "refused", FOLLOWING),
     "two vendors' ties at odds": Fault("mimic", arm(follower(**BOTH_TIES)), "locked", "", FOLLOWING),
+    "no room to follow": Fault("mimic", arm(follower(values="lowerLimit = 0; upperLimit = 30; newton:mimicCoef1 = -1"), joint=hinge("lowerLimit = 0; upperLimit = 30")), "locked", "?", FOLLOWING, BOTH),
+    "PhysX's tie without a leader, beside Newton's": Fault("mimic", arm(follower(apis=[PHYSX_TIE])), "error", "", FOLLOWING),
     "follower of a follower": Fault("mimic", arm(follower(), link("Tip", shape(at=(0, 1, 0))), tie("Last", "Base Tip", BACK, apis=[NEWTON_TIE])), "", "refused", FOLLOWING),
 
     "centimetres": Fault("units", arm().replace("metersPerUnit = 1", "metersPerUnit = 0.01"), "?", "not supported"),

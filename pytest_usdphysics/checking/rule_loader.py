@@ -1,47 +1,41 @@
-"""Finding the rules by the names of their files. Each is imported when it is first used."""
+"""The list of all rules. Each is imported when it is first used."""
 
 from __future__ import annotations
 
 import functools
 import importlib
 from collections.abc import Iterable
-from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
-
-from ..rules import ORDER
 
 if TYPE_CHECKING:
     from ..rules.shared.asset import AssetRule
     from ..rules.shared.rule import Rule, StageRule
 
 SETS = ("recommended", "strict", "all")
-_PACKAGE = Path(__file__).parents[1]
-
-
-def _modules_like(glob: str) -> dict[str, str]:
-    """Map the name of each rule whose file the glob matches to its module."""
-    return {
-        file.stem.removesuffix("_rule").replace("_", "-"): f"..{file.parent.name}.{file.stem}"
-        for file in sorted(_PACKAGE.glob(glob))
-        if file.stem not in ("__init__", "load")  # `load` always runs, before any rule
-    }
-
-
-_STAGE_RULES, _ASSET_RULES = _modules_like("rules/*.py"), _modules_like("*/*_rule.py")
-_MODULES = {**_STAGE_RULES, **_ASSET_RULES}
-NAMES = tuple(name for name in dict.fromkeys([*ORDER, *_MODULES]) if name in _MODULES)
+# In the order of their tests. Each has a module in `rules/`. `load` always runs, before them all.
+_STAGE_RULES = (
+    *("nested-body", "joint-frames", "joint-limits", "articulation", "openusd"),
+    *("one-piece", "joint-ends", "links", "mass", "colliders", "drives", "mimic", "values"),
+    *("units", "default-prim", "lost-prims"),
+    *("complete-body", "loose-body", "start-pose", "joint-direction", "xform-reset", "simready"),
+)
+_ASSET_RULES = {
+    "simulate": "simulation.simulate_rule",
+    "snapshot": "snapshots.snapshot_rule",
+    "source": "sources.source_rule",
+}
+NAMES = (*_STAGE_RULES, *_ASSET_RULES)
 
 
 def module_of(name: str) -> ModuleType:
-    return importlib.import_module(_MODULES[name], __package__)
+    module = _ASSET_RULES.get(name) or f"rules.{name.replace('-', '_')}"
+    return importlib.import_module(f"..{module}", __package__)
 
 
 @functools.cache
 def rule_named(name: str) -> Rule:
     rule: Rule = module_of(name).RULE
-    if rule.name != name:
-        raise TypeError(f"{_MODULES[name]} must declare the rule {name!r}, not {rule.name!r}")
     return rule
 
 

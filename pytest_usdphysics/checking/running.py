@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from ..model.checks import Cause, Check, CheckId, MissingLayers, Remark
+from ..model.checks import Cause, Check, CheckId, MissingLayers
 from ..model.engines import ENGINES, Engine
-from ..rules.shared.asset import Asset
 from ..rules.shared.context import Context
-from .rule_loader import asset_rules, stage_rules
+from .rule_loader import stage_rules
 
 Subject = TypeVar("Subject")
 Said = TypeVar("Said")
@@ -17,33 +16,23 @@ Said = TypeVar("Said")
 
 def run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
     """Return the checks, and the faults that harm only an engine that the settings don't name."""
-    settings, missing = context.settings, MissingLayers(context.stage.problems)
+    settings = context.settings
     checks: list[Check] = []
     other_engines_faults: list[tuple[Engine, CheckId]] = []
     for rule in stage_rules([*settings.rules, *settings.counted_rules]):
-        if rule.needs_bodies and not context.stage.bodies:
+        if rule.needs_bodies and not context.mechanism.bodies:
             continue
+        missing = MissingLayers(context.stage.problems if rule.skips_if_incomplete else ())
         is_tested = rule.name in settings.rules
         for check in guarded(rule.name, rule.check, context):
             if check.verdict == "fail":
                 if not is_tested and rule.strict_for_engine:
                     check = _harming(check, rule.strict_for_engine)
-                check, spared = _for_engines(
-                    check,
-                    settings.engine,
-                    missing if rule.skips_if_incomplete else MissingLayers([]),
-                )
+                check, spared = _for_engines(check, settings.engine, missing)
                 other_engines_faults += [(engine, check.id) for engine in spared]
             if is_tested:
                 checks.append(check)
     return checks, other_engines_faults
-
-
-def run_asset_rules(asset: Asset) -> tuple[list[Check], list[Remark]]:
-    rules = asset_rules(asset.settings.rules)
-    said = [each for rule in rules for each in guarded(rule.name, rule.check, asset)]
-    checks = [each for each in said if isinstance(each, Check)]
-    return checks, [each for each in said if isinstance(each, Remark)]
 
 
 def guarded(
@@ -98,7 +87,8 @@ def _for_engines(
 
 
 def _counts(cause: Cause, named: Sequence[Engine]) -> bool:
-    return not cause.harms or any(engine in named for engine in cause.harms)
+    harms_all = not cause.harms or len(cause.harms) == len(ENGINES)
+    return harms_all or any(engine in named for engine in cause.harms)
 
 
 def _harmed(causes: Iterable[Cause]) -> set[Engine]:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .facts import Joint
-from .joint_types import only_couples
 from .optional_facts import ROTATIONS, TRANSLATIONS, Frames, Limit, Motion
 
 _AXES = (0, 1, 2)
@@ -58,16 +57,3 @@ def instance_for(joint: Joint, axis: str) -> str:
 def is_lock(joint: Joint, limit: Limit) -> bool:
     """A generic joint locks an axis by a low limit above the high one."""
     return joint.kind == "generic" and limit.low > limit.high
-
-
-def why_it_wont_hold(joint: Joint) -> str:
-    if only_couples(joint):
-        return f"a {joint.type_name} only couples the motion of other joints"
-    for name, strength in joint.breaks.items():
-        if strength == 0:
-            return f"its physics:{name} is 0, so it breaks at once in PhysX"
-    if joint.lets_drift and joint.kind == "distance":
-        return "it is a distance joint with no maximum (physics:maxDistance)"
-    if joint.lets_drift:
-        return "it is a generic joint with no limit or drive on translation"
-    return ""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..text import as_list, closest
-from .facts import Joint
+
+if TYPE_CHECKING:  # every pytest run imports this module, also where there is no USD file
+    from .parts import Joint
 
 # In order of preference for a suggested joint.
 BUILT_IN = {
@@ -38,18 +40,9 @@ class JointTypes(NamedTuple):
         return f"{', '.join(self.names)} (from {self.origin})"
 
     def counts(self, joint: Joint) -> bool:
-        if "any" in self.names and is_mechanical(joint):
+        if "any" in self.names and joint.is_mechanical:
             return True
         return _names_type(self.names, joint.type_name)
-
-
-def only_couples(joint: Joint) -> bool:
-    """Gear and rack-and-pinion joints tie two other joints' motion, and hold no body."""
-    return joint.type_name.endswith(("GearJoint", "RackAndPinionJoint"))
-
-
-def is_mechanical(joint: Joint) -> bool:
-    return joint.kind != "unknown" and not only_couples(joint)
 
 
 def parse(value: object, origin: str) -> JointTypes:

@@ -24,16 +24,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..model.checks import Cause, Check
-from ..model.facts import ROOT_API, Joint, Root
-from ..model.mechanism import Group, Mechanism, joins_two_bodies
+from ..model.mechanism import PHYSICS, Group, Mechanism, joins_two_bodies
+from ..model.parts import ROOT_API, Joint, Root
 from ..model.paths import ancestors
 from ..text import count, shown, some
 from .shared.context import Context, prims_of
 from .shared.rule import RECOMMENDED, StageRule
-
-_MOVE = (
-    f"Move {ROOT_API} to the base link, to the joint to the world, or to a prim above all links."
-)
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -50,7 +46,7 @@ def _is_idle(context: Context, root: Root) -> bool:
     mechanism = context.mechanism
     above = [path for path in ancestors(root.path) if path in mechanism.bodies]
     is_in_prop = bool(above) and not any(map(mechanism.is_jointed, above))
-    return is_in_prop or root not in context.in_physx.articulations
+    return is_in_prop or root.is_off_in_physx
 
 
 def _causes(context: Context, root: Root, mechanism: Mechanism) -> Iterator[Cause]:
@@ -61,14 +57,19 @@ def _causes(context: Context, root: Root, mechanism: Mechanism) -> Iterator[Caus
 
 
 def _misplaced(mechanism: Mechanism, root: Root) -> Iterator[Cause]:
-    advice = [f"Engines build no articulation from it. {_MOVE}"]
+    advice = [
+        f"Engines build no articulation from it. Move {_schemas(root)} to the base link, to the "
+        "joint to the world, or to a prim above all links."
+    ]
     joint = mechanism.joints.get(root.path)
     if not mechanism.articulations[root]:
         headline = f"The articulation root {shown(root.path)} governs no rigid body"
         involves = prims_of(joint) if joint else ()
         yield Cause(headline, advice, rests_on="subtrees", involves=involves)
     elif joint and joins_two_bodies(joint):
-        yield Cause(f"The articulation root {shown(root.path)} is on an inner joint", advice)
+        yield Cause(
+            f"The articulation root {shown(root.path)} is on a joint between two links", advice
+        )
 
 
 def _rivals(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
@@ -76,20 +77,28 @@ def _rivals(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Caus
     jointed = [tree for tree in trees if len(tree.parents) > 1 or tree.base in mechanism.anchors]
     rivals = sorted({other for tree in jointed for other in mechanism.roots_of[tree.base]} - {root})
     if rivals:
+        roots = [f"{context.named(r)} is a root by {_schemas(r)}" for r in (root, *rivals[:4])]
         yield Cause(
             f"The articulation {shown(root.path)} shares its jointed bodies with "
             f"{shown(rivals[0].path)}",
             [
-                f"Also an articulation root of these bodies: {some([*map(context.named, rivals)])}."
-                f"\nKeep {ROOT_API} on one, or set physics:excludeFromArticulation on the joint "
-                "between two mechanisms."
+                "\n".join(roots),
+                "Keep one root, and remove those schemas from the others. If these are two "
+                "mechanisms, set physics:excludeFromArticulation = true on the joint between "
+                "them.",
             ],
+            kind=f"roots with {min(root, *rivals).path}",
         )
+
+
+def _schemas(root: Root) -> str:
+    """A vendor's schema makes a root too, so removing USD's own may not be enough."""
+    return " and ".join(root.schemas or [ROOT_API])
 
 
 def _loops(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
     trees = mechanism.articulations[root]
-    if closers := [joint for tree in trees for joint in _loop_closers(context, mechanism, tree)]:
+    if closers := [joint for tree in trees for joint in _loop_closers(mechanism, tree)]:
         yield Cause(
             f"The articulation {shown(root.path)} has {count(len(closers), 'loop')} of joints",
             [
@@ -99,7 +108,7 @@ def _loops(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause
         )
 
 
-def _loop_closers(context: Context, mechanism: Mechanism, tree: Group) -> Iterator[Joint]:
+def _loop_closers(mechanism: Mechanism, tree: Group) -> Iterator[Joint]:
     """Build the tree again from the driven joints first. What is left over closes a loop."""
     edges = [
         joints
@@ -111,8 +120,7 @@ def _loop_closers(context: Context, mechanism: Mechanism, tree: Group) -> Iterat
         return
 
     def is_passive(joints: list[Joint]) -> bool:
-        drives = (d for joint in joints for d in context.stage.motions[joint.path].drives.values())
-        return not any(drive.is_applied and drive.has_gains for drive in drives)
+        return not any(axis.has_gains for joint in joints for axis in joint.axes)
 
     joined = {body: [body] for body in tree.parents}  # bodies in one cluster share one list
     for joint, *_ in sorted(edges, key=is_passive):
@@ -128,7 +136,7 @@ RULE = StageRule(
     name="articulation",
     one_test_per="articulation root",
     sets=RECOMMENDED,
-    needs=("motions", "vendor_flags"),
+    needs=PHYSICS,
     simready="DJ.011, JT.ART.002",
     check=check,
 )

@@ -17,26 +17,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..model.facts import COLLISION_API, MASS_API
-from ..model.optional_facts import Mass
+from ..model.mechanism import SHAPES
+from ..model.parts import COLLISION_API, MASS_API, Body, Mass
 from ..text import shown, some
 from .shared.context import Context
 from .shared.rule import OPTIONAL, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
-    ghosts = set(context.stage.ghost_bodies)
-    for body in context.stage.bodies:
+    for body in context.mechanism.bodies.values():
         if body.is_dynamic:
             causes = [
                 Cause(f"{shown(body.path)} {fault}", [advice], rests_on="subtrees")
-                for fault, advice in _gaps(context, body.path, is_ghost=body.path in ghosts)
+                for fault, advice in _gaps(body)
             ]
             yield RULE.judge(body.path, causes, {"body": body}, {"body": body.path})
 
 
-def _gaps(context: Context, body: str, *, is_ghost: bool) -> Iterator[tuple[str, str]]:
-    mass, colliders = context.stage.masses[body], context.stage.colliders[body]
+def _gaps(body: Body) -> Iterator[tuple[str, str]]:
+    mass, colliders = body.mass, body.colliders
     unweighed = [shown(c.path) for c in colliders if not (_is_given(c.mass) or c.material)]
     if unweighed and not _is_given(mass):
         yield (
@@ -44,14 +43,14 @@ def _gaps(context: Context, body: str, *, is_ghost: bool) -> Iterator[tuple[str,
             f"Both engines fill {some(unweighed)} with water, at 1000 kg/m³. Give it {MASS_API} "
             "with a physics:mass or a physics:density.",
         )
-    if is_ghost:
+    if body.drawn and not colliders:
         yield (
             "shows geometry, but has no collider",
             f"In both engines it passes through everything. Apply {COLLISION_API} to a shape.",
         )
     if mass.is_applied and mass.mass and not any(mass.inertia) and not colliders:
         yield (
-            f"has a mass of {mass.mass:g}, but neither an inertia nor a collider",
+            f"has a mass of {mass.mass:g} kg, but neither an inertia nor a collider",
             "Both engines give it the inertia of a small sphere. Set physics:diagonalInertia.",
         )
 
@@ -64,7 +63,7 @@ RULE = StageRule(
     name="complete-body",
     one_test_per="dynamic body",
     sets=OPTIONAL,
-    needs=("masses", "colliders", "ghost_bodies"),
+    needs=SHAPES,
     needs_bodies=True,
     simready="RB.013",
     check=check,

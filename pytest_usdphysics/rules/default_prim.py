@@ -1,6 +1,7 @@
-"""A file without a defaultPrim brings nothing into a scene that references it. A file with a
-`PhysicsScene` is taken for a scene itself, and needs none. A defaultPrim that names no prim fails
-in any file.
+"""A reference to a file brings only its defaultPrim, and what lies in that. The rule fails a file
+with bodies but no defaultPrim, or with none of its bodies in it. A file with a `PhysicsScene` is
+taken for a scene itself, and needs none. In any file it fails a defaultPrim that names no prim, and
+a joint outside the defaultPrim that joins two bodies inside it.
 
 ```diff
  #usda 1.0
@@ -16,32 +17,76 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..text import printable
+from ..model.mechanism import PHYSICS, joins_two_bodies
+from ..model.paths import is_within
+from ..text import count, printable, shown, some
 from .shared.context import Context
 from .shared.rule import STRICT, StageRule
+from .units import HEADER
+
+_NOTHING = "A reference to this file brings no body, so no engine sees them."
 
 
 def check(context: Context) -> Iterator[Check]:
-    stage, causes = context.stage, []
-    file, named = printable(stage.units.file), stage.units.default_prim_name
-    effect = "A reference to it brings nothing, so no engine sees its bodies."
-    if named and not stage.default_prim:
-        headline = f'{file} has the defaultPrim "{printable(named)}", but no such prim'
+    mechanism, top, header = context.mechanism, context.stage.default_prim, HEADER.of(context.stage)
+    file, causes, warnings = printable(header.file), [], []
+    bodies = [path for path, body in mechanism.bodies.items() if body.enabled or not top]
+    if header.default_prim and not top:
+        headline = (
+            f'{file} has the defaultPrim "{printable(header.default_prim)}", but no such prim'
+        )
         cure = "Name one of its top prims, or bring back the one that was deleted."
-        causes.append(Cause(headline, [f"{effect} {cure}"], involves=[""]))
-    elif stage.bodies and not (stage.default_prim or stage.scenes):
-        top = stage.bodies[0].path.split("/")[1]
-        cure = f'Set `defaultPrim = "{top}"` in the file\'s metadata.'
-        causes.append(Cause(f"{file} has no defaultPrim", [f"{effect} {cure}"], involves=[""]))
-    if causes or stage.bodies:
-        yield RULE.judge("", causes, {}, {})
+        causes.append(Cause(headline, [f"{_NOTHING} {cure}"], involves=[""]))
+    elif bodies and not (top and any(is_within(body, top) for body in bodies)):
+        fault = (
+            f"has no rigid body in its defaultPrim {shown(top)}" if top else "has no defaultPrim"
+        )
+        first = bodies[0].split("/")[1]
+        cure = f'Set `defaultPrim = "{first}"` in the file\'s metadata.'
+        if not mechanism.scenes:
+            advice = [f"{_NOTHING} {cure}"]
+            causes.append(
+                Cause(
+                    f"{file} {fault}",
+                    advice,
+                    kind="no bodies",
+                    rests_on="subtrees" if top else "prims",
+                    involves=[top, *bodies] if top else [""],
+                )
+            )
+        elif top and not context.stage.problems:
+            warnings.append(f"{file} {fault}, so a reference to it brings none.")
+    causes += _joints_outside(context, top)
+    if causes or mechanism.bodies:
+        yield RULE.judge("", causes, {}, {}, warnings)
+
+
+def _joints_outside(context: Context, top: str) -> Iterator[Cause]:
+    joints = [
+        joint
+        for joint in context.mechanism.working_joints
+        if joins_two_bodies(joint) and not is_within(joint.path, top)
+        if all(is_within(end.body, top) for end in joint.ends)
+    ]
+    if joints:
+        yield Cause(
+            f"The defaultPrim {shown(top)} leaves out {count(len(joints), 'joint')} between its "
+            "bodies",
+            [
+                f"Outside it: {some([*map(context.named, joints)])}.",
+                "A reference to this file brings the bodies without those, and they fall apart. "
+                "Move the joints into the defaultPrim.",
+            ],
+            at=joints[0].source,
+            rests_on="a value",
+        )
 
 
 RULE = StageRule(
     name="default-prim",
     one_test_per="stage",
     sets=STRICT,
-    needs=("scenes", "units"),
+    needs=(*PHYSICS, HEADER.name),
     simready="HI.004",
     check=check,
 )

@@ -28,10 +28,9 @@ import math
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..model.constraints import instance_for
 from ..model.engines import NEWTON
-from ..model.facts import Joint
-from ..model.optional_facts import GENERIC_AXES, ROTATIONS, Drive, Limit
+from ..model.mechanism import PHYSICS
+from ..model.parts import GENERIC_AXES, Axis, Drive, Joint
 from ..text import shown
 from .shared.context import Context, why_unjudged
 from .shared.rule import STRICT, StageRule
@@ -47,8 +46,8 @@ _INFINITE = 0.5e38  # exporters write FLT_MAX for it
 
 
 def check(context: Context) -> Iterator[Check]:
-    for joint in context.stage.joints:
-        if not (joint.on_stage and context.stage.motions[joint.path].drives):
+    for joint in context.mechanism.joints.values():
+        if not (joint.on_stage and _drives(joint)):
             continue
         properties = {"joint": joint.path}
         if reason := why_unjudged(joint):
@@ -58,13 +57,23 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.judge(joint.path, causes, {"joint": joint}, properties)
 
 
+def _drives(joint: Joint) -> dict[str, Drive]:
+    return {**joint.ignored_drives, **{axis.name: axis.drive for axis in joint.axes if axis.drive}}
+
+
+def _written(context: Context, joint: Joint, name: str, key: str) -> float:
+    value: float = context.mechanism.written(joint, f"drive:{name}:physics:{key}", 0.0)
+    return value
+
+
 def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
-    drives, suitable = context.stage.motions[joint.path].drives, _SUITABLE.get(joint.kind, ())
+    drives, suitable = _drives(joint), _SUITABLE.get(joint.kind, ())
     for name in suitable:
         if name in drives:
-            invalid = list(_invalid(context, joint, name, drives[name]))
+            invalid = list(_invalid(context, joint, name)) if drives[name].is_applied else []
             yield from invalid or _powerless(context, joint, name, drives[name])
-            yield from _out_of_reach(context, joint, name, drives[name])
+    for axis in joint.axes:
+        yield from _out_of_reach(context, joint, axis)
     meant_to_act = [name for name, d in drives.items() if d.has_gains or d.target_position]
     # Values without their API are leftovers, where another drive has it.
     meant_to_act = [name for name in meant_to_act if drives[name].is_applied] or meant_to_act
@@ -82,13 +91,17 @@ def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
         )
 
 
-def _invalid(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
-    values = {"stiffness": drive.stiffness, "damping": drive.damping, "maxForce": drive.max_force}
+def _invalid(context: Context, joint: Joint, name: str) -> Iterator[Cause]:
+    values = {
+        key: _written(context, joint, name, key) for key in ("stiffness", "damping", "maxForce")
+    }
     bad = {key: value for key, value in values.items() if not value >= 0}
     bad |= {key: values[key] for key in ("stiffness", "damping") if values[key] >= _INFINITE}
-    targets = {"targetPosition": drive.target_position, "targetVelocity": drive.target_velocity}
+    targets = {
+        key: _written(context, joint, name, key) for key in ("targetPosition", "targetVelocity")
+    }
     bad |= {key: value for key, value in targets.items() if not math.isfinite(value)}
-    for key, value in bad.items() if drive.is_applied else ():
+    for key, value in bad.items():
         if key == "maxForce":
             effect = "No motor has such a force."
         elif -_INFINITE < value < 0:
@@ -107,13 +120,14 @@ def _invalid(context: Context, joint: Joint, name: str, drive: Drive) -> Iterato
 
 def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
     subject, prefix = f"The {name} drive of {shown(joint.path)}", f"drive:{name}:physics:"
-    is_needed = joint.path not in context.stage.mimics  # or else its leader moves the joint
+    target, speed = (_written(context, joint, name, f"target{x}") for x in ("Position", "Velocity"))
+    is_needed = not joint.mimics  # or else its leader moves the joint
     is_needed = is_needed and bool(drive.has_gains or drive.target_position)
     if not drive.is_applied:
-        if is_needed and (drive.target_position or not _is_rotor(context, joint)):
+        if is_needed and (drive.target_position or not _is_rotor(joint)):
             api = f"PhysicsDriveAPI:{name}"
             key = "targetPosition" if drive.target_position else "stiffness"
-            wants = f"aims at {drive.target_position:g}" if drive.target_position else "has gains"
+            wants = f"aims at {target:g}" if drive.target_position else "has gains"
             headline = f"{subject} {wants}, but has no {api}"
             yield context.missing_api(joint, prefix + key, [api], headline, _LIMP)
     elif drive.target_position and not (
@@ -125,7 +139,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
         yield context.bad_value(
             joint,
             f"{prefix}stiffness",
-            f"{subject} aims at {drive.target_position:g}, but has no {lacks}",
+            f"{subject} aims at {target:g}, but has no {lacks}",
             f"{effect} Give it a {prefix}stiffness. For torque or velocity control, set the target "
             "position to 0.",
         )
@@ -133,7 +147,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
         yield context.bad_value(
             joint,
             f"{prefix}damping",
-            f"{subject} aims at a velocity of {drive.target_velocity:g}, but has no damping",
+            f"{subject} aims at a velocity of {speed:g}, but has no damping",
             f"{_LIMP} Give it a {prefix}damping. For torque control, set the target to 0.",
         )
     elif drive.max_force == 0:
@@ -149,33 +163,34 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
         )
 
 
-def _is_rotor(context: Context, joint: Joint) -> bool:
-    return joint.kind == "revolute" and Limit() in context.stage.motions[joint.path].limits.values()
+def _is_rotor(joint: Joint) -> bool:
+    return joint.kind == "revolute" and (joint.axes[0].low, joint.axes[0].high) == (
+        -math.inf,
+        math.inf,
+    )
 
 
-def _out_of_reach(context: Context, joint: Joint, name: str, drive: Drive) -> Iterator[Cause]:
-    target = drive.target_position
-    if not (drive.is_applied and drive.has_gains and target) or not math.isfinite(target):
+def _out_of_reach(context: Context, joint: Joint, axis: Axis) -> Iterator[Cause]:
+    target = axis.drive.target_position if axis.drive and axis.has_gains else 0
+    if not (target and math.isfinite(target) and axis.low <= axis.high):
         return
-    for axis, limit in context.stage.motions[joint.path].limits.items():
-        if instance_for(joint, axis) != name or not limit.low <= limit.high:
-            continue
-        if excess := context.beyond(limit, target, is_angle=axis in ROTATIONS):
-            yield context.bad_value(
-                joint,
-                f"drive:{name}:physics:targetPosition",
-                f"The {name} drive of {shown(joint.path)} aims at {target:g}, {excess} outside "
-                f"its limits of {limit.low:g} and {limit.high:g}",
-                "In both engines it presses against the stop for ever. Move the target within "
-                "the limits. Angles are in degrees.",
-            )
+    if excess := context.beyond(axis, target):
+        aim, (low, high) = context.in_file_units(axis, target), context.limits(axis)
+        yield context.bad_value(
+            joint,
+            f"drive:{axis.name}:physics:targetPosition",
+            f"The {axis.name} drive of {shown(joint.path)} aims at {aim:g}, {excess} outside its "
+            f"limits of {low:g} and {high:g}",
+            "In both engines it presses against the stop for ever. Move the target within "
+            "the limits. Angles are in degrees.",
+        )
 
 
 RULE = StageRule(
     name="drives",
     one_test_per="joint with drive values",
     sets=STRICT,
-    needs=("motions", "mimics"),
+    needs=PHYSICS,
     needs_bodies=True,
     simready="DJ.001",
     check=check,

@@ -47,7 +47,8 @@ def check(context: Context) -> Iterator[Check]:
             causes = []
             if joint.end0.body != pair.parent.path:
                 child = shown(pair.child.path)
-                causes = [Cause(f"{shown(joint.path)} has the child {child} as its body0", [_CURE])]
+                headline = f"The joint {shown(joint.path)} has the child {child} as its body0"
+                causes = [Cause(headline, [_CURE])]
             places = {"joint": joint, **pair_places(pair)}
             yield RULE.judge(joint.path, causes, places, pair_properties(pair, joint))
 

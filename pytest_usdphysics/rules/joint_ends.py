@@ -15,8 +15,11 @@
 | Any | A target that is missing, a property, dropped by USD, or one of several |
 | Any | Both ends on one body, or on none; a disabled `body1` |
 | Any | A target outside any body that has `PhysicsMassAPI`, and so has lost its body API |
+| Any | The same for a `body1` with colliders, where `body0` is a link that hangs on another joint |
 | PhysX | A `localRot` of all zeros; bodies with different `simulationOwner`s |
 | PhysX | A joint to the world whose frames miss, unless fixed and with the root on it or above |
+
+It skips the prototype of a joint instancer, which gets its bodies from that.
 """
 
 from __future__ import annotations
@@ -25,39 +28,44 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.engines import PHYSX
-from ..model.facts import Joint
-from ..model.mechanism import both_ways, joins_two_bodies
+from ..model.geometry import NO_TURN
+from ..model.mechanism import SHAPES, joins_two_bodies
+from ..model.parts import BODY_API, Joint
+from ..model.paths import paths_below
 from ..text import shown
-from .shared.context import Context, prims_of, why_unjudged
-from .shared.frame_gaps import frame_causes
-from .shared.near_misses import BROKEN_ENDS, end_fault
-from .shared.retarget import retarget
+from .joint_frames import frames_apart, unreadable_frames
+from .shared.context import Context, is_instancers_pattern, prims_of, why_unjudged
+from .shared.near_misses import BROKEN_ENDS, end_fault, retarget
 from .shared.rule import STRICT, StageRule
 
 _HOLDS_NOTHING = "So the joint doesn't hold its link, which comes loose or is tied to the world."
 
 
 def check(context: Context) -> Iterator[Check]:
-    for joint in context.stage.joints:
+    for joint in context.mechanism.joints.values():
         if not joint.on_stage:
             continue
         properties = {"joint": joint.path}
         if joint.kind != "vendor" and (reason := why_unjudged(joint)):
             yield RULE.skipped(joint.path, reason, properties)
             continue
-        causes = list(_bad_ends(context, joint)) or [*_no_pair(joint), *_physx(context, joint)]
+        if is_instancers_pattern(context.mechanism, joint):
+            yield RULE.skipped(joint.path, "its instancer gives it its bodies", properties)
+            continue
+        causes = [*_bad_ends(context, joint)] or [*_lost_body(context, joint)]
+        causes = causes or [*_no_pair(joint), *_physx(context, joint)]
         causes = [cause._replace(involves=cause.involves or prims_of(joint)) for cause in causes]
         yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
 
 
 def _bad_ends(context: Context, joint: Joint) -> Iterator[Cause]:
-    for side, (end, other) in enumerate(both_ways(joint)):
-        attribute, subject = f"physics:body{side}", f"The body{side} of {shown(joint.path)}"
+    for side, end in enumerate(joint.ends):
+        attribute, subject = f"physics:body{side}", f"The joint {shown(joint.path)}"
         if end.fault in BROKEN_ENDS or end.former_body or (side, end.fault) == (1, "disabled"):
             yield context.bad_value(
                 joint,
                 attribute,
-                f"{subject} {end_fault(end, other)}",
+                f"{subject} {end_fault(joint, side)}",
                 _HOLDS_NOTHING,
                 fixes=retarget(context, joint) if end.correction else (),
                 involves=[joint.path, *filter(None, [end.target])],
@@ -66,17 +74,40 @@ def _bad_ends(context: Context, joint: Joint) -> Iterator[Cause]:
             yield context.bad_value(
                 joint,
                 attribute,
-                f"{subject} has {end.more_targets + 1} targets",
+                f"{subject} has {end.more_targets + 1} targets as its body{side}",
                 f"USD uses only the first, {shown(end.target)}. Keep one. A `prepend` or "
                 "`append` adds to the targets of weaker layers.",
                 rests_on="a value",
             )
 
 
+def _lost_body(context: Context, joint: Joint) -> Iterator[Cause]:
+    """A link that hangs on one joint is not meant to be tied to a static prim by the next."""
+    mechanism, link, target = context.mechanism, joint.end0.body, joint.end1.target
+    if not link or joint.end1.fault != "static" or mechanism.enabled_below(target):
+        return
+    solids = paths_below(mechanism.static_prims, target) or target in mechanism.static_prims
+    if not (solids and mechanism.roots_over(mechanism.piece_of(link))):
+        return
+    others = (other for other in mechanism.working_joints if other.path != joint.path)
+    if any(
+        other.child == link or (other.parent == link and other.end1.fault == "empty")
+        for other in others
+    ):
+        yield context.bad_value(
+            joint,
+            "physics:body1",
+            f"The joint {shown(joint.path)} names {shown(target)} as its body1, which has "
+            "colliders but is no rigid body",
+            "So the joint ties its other link to the world. Most likely that prim has lost its "
+            f"{BODY_API}: apply it again.",
+        )
+
+
 def _no_pair(joint: Joint) -> Iterator[Cause]:
     name, body = shown(joint.path), joint.end0.body
     if not any(end.body for end in joint.ends):
-        faults = [f"Its body{n} {end_fault(*ends)}" for n, ends in enumerate(both_ways(joint))]
+        faults = [f"It {end_fault(joint, side)}" for side in (0, 1)]
         cure = "It holds nothing. Point it at a rigid body, or remove it."
         yield Cause(f"{name} has a rigid body at neither end", ["\n".join(faults), cure])
     elif body == joint.end1.body:
@@ -85,9 +116,9 @@ def _no_pair(joint: Joint) -> Iterator[Cause]:
 
 
 def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
-    name, frames = shown(joint.path), context.stage.frames.get(joint.path)
-    for side, pose in enumerate(frames.authored if frames else ()):
-        if not any(pose.rotation):
+    name, mechanism = shown(joint.path), context.mechanism
+    for side in (0, 1):
+        if not any(mechanism.written(joint, f"physics:localRot{side}", NO_TURN)):
             yield context.bad_value(
                 joint,
                 f"physics:localRot{side}",
@@ -97,15 +128,20 @@ def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
                 rests_on="a value",
             )
     if joins_two_bodies(joint):
-        first, second = (context.stage.simulation_owners.get(end.body) for end in joint.ends)
+        first, second = (mechanism.bodies[end.body].scene for end in joint.ends)
         if first != second:
             yield Cause(
                 f"{name} joins bodies of different physics scenes, <{first}> and <{second}>",
                 ["PhysX tears the robot apart there. Give both the same physics:simulationOwner."],
                 harms=(PHYSX,),
             )
-    elif frames and any(end.body for end in joint.ends) and not context.mechanism.fixes_base(joint):
-        for cause in frame_causes(context, joint, "PhysX will pull the body to the world's frame"):
+    elif (
+        (joint.parent or joint.child)
+        and mechanism.can_measure(joint)
+        and not mechanism.fixes_base(joint)
+    ):
+        gap = frames_apart(context, joint, "PhysX will pull the body to the world's frame")
+        for cause in unreadable_frames(context, joint) or filter(None, [gap]):
             yield cause._replace(harms=(PHYSX,))
 
 
@@ -113,7 +149,7 @@ RULE = StageRule(
     name="joint-ends",
     one_test_per="joint",
     sets=STRICT,
-    needs=("frames", "motions", "simulation_owners"),
+    needs=SHAPES,
     needs_bodies=True,
     is_structural=True,
     simready="JT.002, JT.003",

@@ -22,23 +22,24 @@
 | Newton | Spherical | Any cone |
 | Newton | Generic | An axis without `PhysicsLimitAPI`, which Newton welds |
 
-A limit of ±FLT_MAX is none, and PhysX accepts it as the open side of a range. A generic joint to
+A limit beyond ±1e15 is none, and PhysX accepts it as the open side of a range. A generic joint to
 the world needs no limits when the articulation's root is on it or on an ancestor: both engines then
 pin the base. Equal limits lock a joint in PhysX, and warn under Newton, whose 1.8 refuses them.
 """
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..model.constraints import why_it_wont_hold
 from ..model.engines import NEWTON, PHYSX
-from ..model.facts import Joint
-from ..model.optional_facts import GENERIC_AXES, ROTATIONS, TRANSLATIONS, Limit
+from ..model.mechanism import PHYSICS
+from ..model.parts import GENERIC_AXES, TRANSLATIONS, Axis, Joint
 from ..text import shown
 from .shared.context import Context, why_unjudged
+from .shared.near_misses import why_it_wont_hold
 from .shared.rule import RECOMMENDED, StageRule
 
 _VALUES = (
@@ -56,7 +57,7 @@ _VALUES = (
 
 
 def check(context: Context) -> Iterator[Check]:
-    for joint in context.stage.joints:
+    for joint in context.mechanism.joints.values():
         if not joint.on_stage:
             continue
         properties = {"joint": joint.path}
@@ -76,37 +77,45 @@ def check(context: Context) -> Iterator[Check]:
 
 def rejected_limits(context: Context, joint: Joint) -> Iterator[Cause]:
     """Yield a cause for each limit that an engine rejects or ignores."""
-    for axis, limit in context.stage.motions[joint.path].limits.items():
-        if complaint := _complaint(joint, axis, limit):
+    name = shown(joint.path)
+    for axis in joint.unknown_limits:
+        headline = f"{name} has a PhysicsLimitAPI:{axis}, which engines ignore"
+        cure = f"Name one of {', '.join(GENERIC_AXES)}."
+        yield context.bad_value(joint, f"limit:{axis}:physics:low", headline, cure)
+    for names in dict.fromkeys(_limit_names(joint, each) for each in joint.axes):
+        none = (-1, -1) if joint.kind in ("spherical", "distance") else (-math.inf, math.inf)
+        low, high = map(functools.partial(context.mechanism.written, joint), names, none)
+        if complaint := _complaint(joint, names, low, high):
             fault, cure = complaint
-            attribute = {
-                "spherical": "physics:coneAngle0Limit",
-                "distance": "physics:minDistance",
-                "generic": f"limit:{axis}:physics:low",
-            }.get(joint.kind, "physics:lowerLimit")
-            yield context.bad_value(joint, attribute, f"{shown(joint.path)} {fault}", cure)
+            yield context.bad_value(joint, names[0], f"{name} {fault}", cure)
 
 
-def _complaint(joint: Joint, axis: str, limit: Limit) -> tuple[str, str] | None:
-    """Return what is wrong with one limit, and the cure."""
-    low, high = limit
+def _limit_names(joint: Joint, axis: Axis) -> tuple[str, str]:
+    return {
+        "spherical": ("physics:coneAngle0Limit", "physics:coneAngle1Limit"),
+        "distance": ("physics:minDistance", "physics:maxDistance"),
+        "generic": (f"limit:{axis.name}:physics:low", f"limit:{axis.name}:physics:high"),
+    }.get(joint.kind, ("physics:lowerLimit", "physics:upperLimit"))
+
+
+def _complaint(
+    joint: Joint, names: tuple[str, str], low: float, high: float
+) -> tuple[str, str] | None:
+    """Return what is wrong with a limit's two values, as they are written, and the cure."""
     if math.isnan(low) or math.isnan(high):
-        return f"has a {axis} limit that is not a number", "Give it a number, or remove it."
+        name = names[0] if math.isnan(low) else names[1]
+        return f"has a {name} that is not a number", "Give it a number, or remove it."
     if joint.kind == "spherical":
         cone = f"has cone angles of {low:g} and {high:g} degrees"
         cure = "Set both above 0 and below 180, or both to -1 for no cone."
-        if min(limit) < 0 <= max(limit):
+        if min(low, high) < 0 <= max(low, high):
             return f"{cone}: one negative angle makes the engine ignore both", cure
-        if min(limit) == 0 or max(limit) >= 180:
+        if min(low, high) == 0 or max(low, high) >= 180:
             return f"{cone}, which is no cone", f"Outside an articulation PhysX drops it. {cure}"
-    elif joint.kind == "generic":
-        if axis not in GENERIC_AXES:
-            cure = f"Name one of {', '.join(GENERIC_AXES)}."
-            return f"has a PhysicsLimitAPI:{axis}, which engines ignore", cure
     elif joint.kind == "distance":
         if low > high >= 0:
             return f"has a minDistance of {low:g}, above its maxDistance of {high:g}", "Swap them."
-    elif low > high and math.isfinite(low) and math.isfinite(high):
+    elif joint.kind != "generic" and low > high and math.isfinite(low) and math.isfinite(high):
         cure = "Swap them. To lock the joint, make it a PhysicsFixedJoint."
         return f"has a lowerLimit of {low:g}, above its upperLimit of {high:g}", cure
     return None
@@ -115,12 +124,8 @@ def _complaint(joint: Joint, axis: str, limit: Limit) -> tuple[str, str] | None:
 def _one_sided(context: Context, joint: Joint) -> Iterator[Cause]:
     if joint.kind == "revolute" and not context.mechanism.is_articulated(joint):
         return
-    motion = context.stage.motions[joint.path]
-    for axis in motion.half_open:
-        names = ("physics:lowerLimit", "physics:upperLimit")
-        if joint.kind == "generic":
-            names = (f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
-        low, high = motion.limits[axis]
+    for axis in (axis for axis in joint.axes if axis.is_half_open):
+        names, (low, high) = _limit_names(joint, axis), context.limits(axis)
         name, bound = (names[0], low) if math.isfinite(low) else (names[1], high)
         yield context.bad_value(
             joint,
@@ -133,8 +138,8 @@ def _one_sided(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
-    name, limits = shown(joint.path), context.stage.motions[joint.path].limits
-    if joint.kind == "spherical" and min(limits["cone"]) >= 0:
+    name, mechanism = shown(joint.path), context.mechanism
+    if joint.cone and min(joint.cone) >= 0:
         yield context.bad_value(
             joint,
             "physics:coneAngle0Limit",
@@ -142,9 +147,13 @@ def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
             "The link swings freely there. Use a generic joint with limits on its rotations.",
             harms=(NEWTON,),
         )
-    is_in_tree = context.mechanism.is_articulated(joint) and not context.mechanism.fixes_base(joint)
-    axes = [axis for axis in (*TRANSLATIONS, *ROTATIONS) if axis not in limits]
-    if joint.kind == "generic" and is_in_tree and axes:
+    if (
+        joint.kind != "generic"
+        or not mechanism.is_articulated(joint)
+        or mechanism.fixes_base(joint)
+    ):
+        return
+    if axes := [axis.name for axis in joint.free_axes if not axis.has_limit_api]:
         apis = ", ".join(f'"PhysicsLimitAPI:{axis}"' for axis in axes)
         yield Cause(
             f"{name} leaves {', '.join(axes)} free by having no PhysicsLimitAPI there",
@@ -155,17 +164,16 @@ def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 def _equal(context: Context, joint: Joint) -> Iterator[str]:
-    if NEWTON in context.settings.engine and joint.kind in ("revolute", "prismatic"):
-        (limit,) = context.stage.motions[joint.path].limits.values()
-        if limit.low == limit.high:
-            yield (
-                f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. To lock it, "
-                "make it a PhysicsFixedJoint."
-            )
+    is_simple = joint.kind in ("revolute", "prismatic")
+    if NEWTON in context.settings.engine and is_simple and joint.axes[0].low == joint.axes[0].high:
+        yield (
+            f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. To lock it, "
+            "make it a PhysicsFixedJoint."
+        )
 
 
 def _unapplied_limits(context: Context, joint: Joint) -> Iterator[Cause]:
-    if axes := context.stage.motions[joint.path].unapplied_limits:
+    if axes := joint.unapplied_limits:
         yield context.missing_api(
             joint,
             f"limit:{axes[0]}:physics:low",
@@ -179,7 +187,8 @@ def _weakness(context: Context, joint: Joint) -> Iterator[Cause]:
     strengthen = "Give it a positive value, or remove it for a joint that never breaks."
     for attribute, strength in joint.breaks.items():
         if not strength >= 0:
-            headline = f"{name} has a physics:{attribute} of {strength:g}: no valid strength"
+            written = context.mechanism.written(joint, f"physics:{attribute}")
+            headline = f"{name} has a physics:{attribute} of {written:g}, which is no strength"
             yield context.bad_value(joint, f"physics:{attribute}", headline, strengthen)
     if not (reason := why_it_wont_hold(joint)):
         return
@@ -191,14 +200,13 @@ def _weakness(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
-    motion = context.stage.motions[joint.path]
     if joint.kind == "distance":
         yield "Set physics:maxDistance to a finite length."
         return
-    if "linear" in motion.drives:
+    if "linear" in joint.ignored_drives:
         yield "USD drops a `linear` drive on a generic joint. Name it transX, transY or transZ."
-    if any(axis in motion.limits for axis in TRANSLATIONS):
-        yield "A limit that is infinite or ±FLT_MAX is no limit."
+    if any(axis.has_limit_api for axis in joint.axes if axis.name in TRANSLATIONS):
+        yield "A limit that is infinite or beyond ±1e15 is no limit."
     if any(end.is_world for end in joint.ends):
         yield "In PhysX the body falls. To pin it to the world, make this a PhysicsFixedJoint."
         return
@@ -214,6 +222,6 @@ RULE = StageRule(
     name="joint-limits",
     one_test_per="joint",
     sets=RECOMMENDED,
-    needs=("motions",),
+    needs=PHYSICS,
     check=check,
 )

@@ -17,31 +17,32 @@ the base of each group of jointed bodies.
 | Any | In an articulation: a kinematic link other than the base; a distance joint |
 | Any | In an articulation: a break force or torque under 1e15, which is ignored there |
 | Any | Several joints on one pair of links, unless they are hinges and sliders on different axes |
-| PhysX | Those too; a moving joint to the world, with the root on it or above it |
+| Any | Two links that are both welded to the world, with a moving joint between them |
+| PhysX | Hinges and sliders on one pair too |
+| PhysX | A moving joint to the world, with the root on it or above |
 | PhysX | In an articulation: a kinematic base; a generic joint with a free translation |
 | PhysX | `physxArticulation:` values on a root without `PhysxArticulationAPI` |
 | Newton | No articulation root; a tree split by an excluded joint; two joints to the world |
 
-It warns of a robot without any collider, and under PhysX of joints that only MuJoCo's actuators
-drive.
+It warns of a file whose only body is welded to the world, and under PhysX of joints that only
+MuJoCo's actuators drive.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..model.checks import Cause, Check
-from ..model.constraints import locked_axes
 from ..model.engines import NEWTON, PHYSX
-from ..model.facts import ROOT_API, Joint
-from ..model.mechanism import Group, Mechanism, joins_two_bodies
-from ..model.optional_facts import TRANSLATIONS, Limit
+from ..model.geometry import NO_TURN
+from ..model.mechanism import PHYSICS, Group, Mechanism, joins_two_bodies
+from ..model.parts import ROOT_API, Joint, as_bound
 from ..text import count, shown, some
 from .shared.context import Context, prims_of
 from .shared.rule import STRICT, StageRule
 
-_UNBREAKABLE = 1e15  # exporters write such numbers for "never"
 _EXCLUDE = "set physics:excludeFromArticulation = true on it"
 
 
@@ -83,7 +84,7 @@ def _causes(
                 context, mechanism, tree, to_the_world.get(tree.base, [])
             )
     for root in roots:
-        if names := context.stage.unapplied_root_values.get(root.path):
+        if names := root.unapplied_values:
             headline = f"{shown(root.path)} has {some(names, 3)} without PhysxArticulationAPI"
             apis, effect = ["PhysxArticulationAPI"], "PhysX ignores that, and uses its defaults."
             cause = context.missing_api(root, names[0], apis, headline, effect)
@@ -94,7 +95,7 @@ def _without_root(context: Context, piece: Group) -> Iterator[Cause]:
     if len(piece.parents) > 1:
         links = count(len(piece.parents), "jointed body", "jointed bodies")
         cure = f"Apply {ROOT_API} to the base, or above the links."
-        if context.stage.roots:
+        if context.mechanism.roots:
             cure += " If they belong to a robot on this stage, they lack a joint to it."
         yield Cause(
             f"No articulation root governs the {links} at {shown(piece.base)}",
@@ -148,9 +149,8 @@ def _newton_merges(context: Context, joints: Sequence[Joint]) -> bool:
     """Tell whether these are hinges and sliders that each add a motion of their own."""
 
     def motion(joint: Joint) -> tuple[object, ...]:
-        frames = context.stage.frames.get(joint.path)
-        rotation = frames.authored[0].rotation if frames else ()
-        return joint.kind, context.stage.motions[joint.path].axis, *rotation
+        rotation = context.mechanism.written(joint, "physics:localRot0", NO_TURN)
+        return joint.kind, joint.direction, *rotation
 
     are_simple = all(joint.kind in ("revolute", "prismatic") for joint in joints)
     return are_simple and len(set(map(motion, joints))) == len(joints)
@@ -158,7 +158,21 @@ def _newton_merges(context: Context, joints: Sequence[Joint]) -> bool:
 
 def _several_anchors(context: Context, tree: Group, joints: Sequence[Joint]) -> Iterator[Cause]:
     bodies = {joint.end0.body or joint.end1.body for joint in joints}
-    if len(bodies) > 1 or (len(joints) > 1 and not _newton_merges(context, joints)):
+    welds = [joint for joint in joints if joint.kind == "fixed"]
+    if len({context.mechanism.welded_to(j.parent or j.child).base for j in welds}) > 1:
+        effect = context.effects(
+            physx="In PhysX the joints between them can't move.", newton="Newton refuses the robot."
+        )
+        yield Cause(
+            f"{len(welds)} links of the articulation at {shown(tree.base)} are welded to the world",
+            [
+                f"The welds are {some([*map(context.named, welds)])}.",
+                f"{effect} Most often a part kept its own weld when it was mounted: set "
+                "physics:jointEnabled = false on that one.",
+            ],
+            involves=[path for joint in welds for path in prims_of(joint)],
+        )
+    elif len(bodies) > 1 or (len(joints) > 1 and not _newton_merges(context, joints)):
         yield Cause(
             f"{len(joints)} joints tie the articulation at {shown(tree.base)} to the world",
             [
@@ -175,7 +189,7 @@ def _welded_to_the_world(
 ) -> Iterator[Cause]:
     """With the root on no link, PhysX takes any joint to the world for a fixed base."""
     roots = [root for root in mechanism.roots_of[tree.base] if root.path not in mechanism.bodies]
-    if not (joints and all(_is_meant_to_move(context, joint) for joint in joints)):
+    if not (joints and all(_is_meant_to_move(joint) for joint in joints)):
         return
     on_the_base = [joint for joint in joints if tree.base in (joint.end0.body, joint.end1.body)]
     if not roots and len(on_the_base) > 1:
@@ -196,7 +210,7 @@ def _welded_to_the_world(
             [
                 f"The articulation root {context.named(roots[0])} is on no link, so PhysX fixes "
                 "the base, and logs nothing. Joint the link to a rigid body that is welded to the "
-                f"world, or move {ROOT_API} to the link."
+                f"world, or move {' and '.join(roots[0].schemas)} to the link."
             ],
             at=joints[0].source,
             harms=(PHYSX,),
@@ -204,11 +218,9 @@ def _welded_to_the_world(
         )
 
 
-def _is_meant_to_move(context: Context, joint: Joint) -> bool:
-    motion = context.stage.motions[joint.path]
+def _is_meant_to_move(joint: Joint) -> bool:
     if joint.kind == "generic":  # one without limits is the usual way to fix a base
-        locked = locked_axes(joint, motion)
-        return not joint.lets_drift and len(locked.along) + len(locked.about) < 6
+        return not joint.lets_drift and bool(joint.free_axes)
     return joint.kind in ("revolute", "prismatic", "spherical")
 
 
@@ -223,18 +235,18 @@ def _unsupported_joint(context: Context, joint: Joint) -> Iterator[Cause]:
         headline = f"{name} is a distance joint in an articulation"
         yield Cause(headline, [f"{effect} {cure}"], at=joint.source, involves=[joint.path])
     for attribute, strength in joint.breaks.items():
-        if 0 <= strength < _UNBREAKABLE:
+        if 0 <= as_bound(strength) < math.inf:
+            written = context.mechanism.written(joint, f"physics:{attribute}")
             yield context.bad_value(
                 joint,
                 f"physics:{attribute}",
-                f"{name} has a physics:{attribute} of {strength:g}, but is in an articulation",
+                f"{name} has a physics:{attribute} of {written:g}, but is in an articulation",
                 f"Neither engine breaks a joint there. Remove the value, or {_EXCLUDE}.",
                 involves=[joint.path],
             )
     if joint.kind == "generic" and joins_two_bodies(joint):
-        limits = context.stage.motions[joint.path].limits
-        ranges = {axis[-1]: limits.get(axis, Limit()) for axis in TRANSLATIONS}
-        if free := [axis for axis, limit in ranges.items() if limit.low < limit.high]:
+        sliding = (axis for axis in joint.free_axes if not axis.turns and axis.low < axis.high)
+        if free := ["XYZ"[axis.direction] for axis in sliding]:
             yield Cause(
                 f"The generic joint {name} may slide along {', '.join(free)}, in an articulation",
                 [f"PhysX locks every translation there. Use prismatic joints, or {_EXCLUDE}."],
@@ -261,19 +273,16 @@ def _split(context: Context, mechanism: Mechanism, joint: Joint) -> Iterator[Cau
 
 
 def _warnings(context: Context, piece: Group, joints: Sequence[Joint]) -> Iterator[str]:
-    stage, base = context.stage, shown(piece.base)
-    colliders = (collider for body in piece.parents for collider in stage.colliders[body])
-    if len(piece.parents) > 1 and not any(collider.enabled for collider in colliders):
-        yield f"No link of the robot at {base} has a collider, so it passes through everything."
-    if PHYSX in context.settings.engine and (actuated := set(stage.mujoco_actuated)):
-        limp = [
-            shown(joint.path)
-            for joint in joints
-            if joint.path in actuated
-            and not any(
-                d.is_applied and d.has_gains for d in stage.motions[joint.path].drives.values()
-            )
-        ]
+    bodies = context.mechanism.bodies
+    is_alone = len(bodies) == 1 and bodies[piece.base].is_dynamic and not context.stage.problems
+    if is_alone and (weld := context.mechanism.anchors.get(piece.base)) and weld.kind == "fixed":
+        yield (
+            f"The only body, {shown(piece.base)}, is welded to the world by {context.named(weld)}. "
+            "If it is a prop that should fall and be picked up, remove that joint."
+        )
+    if PHYSX in context.settings.engine:
+        actuated = (joint for joint in joints if joint.actuators)
+        limp = [shown(j.path) for j in actuated if not any(axis.has_gains for axis in j.axes)]
         if limp:
             yield (
                 f"Only MuJoCo's actuators drive {some(limp, 3)}. PhysX ignores those, so there "
@@ -285,14 +294,7 @@ RULE = StageRule(
     name="links",
     one_test_per="group of jointed bodies",
     sets=STRICT,
-    needs=(
-        "motions",
-        "frames",
-        "colliders",
-        "unapplied_root_values",
-        "vendor_flags",
-        "mujoco_actuated",
-    ),
+    needs=PHYSICS,
     needs_bodies=True,
     simready="JT.ART.001, JT.ART.003",
     check=check,

@@ -18,21 +18,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check, LooseBodies
+from ..model.mechanism import PHYSICS
 from ..model.paths import parent_of
 from ..text import shown
 from .shared.context import Context, prims_of
-from .shared.near_misses import NearMisses, why_it_joins_nothing
-from .shared.retarget import retarget
+from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
 from .shared.rule import OPTIONAL, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:
     mechanism = context.mechanism
-    near_misses = NearMisses([*context.stage.joints, *context.stage.hidden_joints])
+    near_misses = NearMisses(context.mechanism)
     trees = (tree for trees in mechanism.articulations.values() for tree in trees)
     links = {body for tree in trees for body in tree.parents}
     links_in = Counter(map(parent_of, links))
-    for body in context.stage.bodies:
+    for body in context.mechanism.bodies.values():
         links_beside = links_in[parent_of(body.path)] - (1 if body.path in links else 0)
         if not links_beside or not body.is_dynamic:
             continue
@@ -59,7 +59,7 @@ RULE = StageRule(
     name="loose-body",
     one_test_per="dynamic body beside an articulation's links",
     sets=OPTIONAL,
-    needs=("hidden_joints",),
+    needs=PHYSICS,
     is_structural=True,
     check=check,
 )

@@ -15,28 +15,45 @@ defaults, in silence or with a line in a log.
 | Any | Such values without `PhysicsMassAPI`, or of the wrong type |
 | Any | Some moments zero but not all; the largest over 1.01 times the sum of the others |
 | Any | The centre over 10, or the radius of gyration over 100, diagonals of the colliders away |
+| Any | On a [prop](#colliders): a radius of gyration over 3 times what its box allows |
+| Any | On a prop: a mass that makes its box denser than 200,000 kg/m³, or lighter than 0.01 |
 | Any | A mass on a part of the body that is no collider, if the body has none itself |
 | Any | No mass and no collider, on a body that can move and has no mass welded to it |
 | PhysX | The same with a mass welded to it; `principalAxes` that are no unit quaternion |
+| PhysX | An inertia with neither axes nor a centre, where the colliders lie askew in the body |
 | Newton | No mass but that of disabled colliders |
 
 Mass may come from a collider, or from a density on its physics material. A mass of 0 beside a
 collider means "compute it". A body that is welded to the world needs no mass, and only warns.
+Many files are drawn in metres but say centimetres, so a prop's density fails only if it is absurd
+on both readings.
 """
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from ..model.checks import Cause, Check, Located
 from ..model.engines import NEWTON, PHYSX
-from ..model.facts import MASS_API, Body
-from ..model.optional_facts import Box, Collider, Mass, bounds_of
+from ..model.geometry import (
+    ORIGIN,
+    Box,
+    MassProperties,
+    box_around,
+    combined,
+    cross,
+    dot,
+    plus,
+    times,
+)
+from ..model.mechanism import SHAPES
+from ..model.parts import MASS_API, Body, Collider, Mass
 from ..text import shown, vector
-from .shared.context import Context
+from .shared.context import Context, size_in_words
 from .shared.rule import STRICT, StageRule
 
 T = TypeVar("T")
@@ -52,15 +69,20 @@ _TRIANGLE_SLACK = 1.01  # a thin plate is on the limit, and exporters round
 _FARTHEST_CENTRE, _WIDEST_GYRATION = 10, 100  # in diagonals of the body's colliders
 _SMALLEST_BODY = 0.01  # in metres: a sensor or a marker counts as this large
 _UNIT_SLACK = 0.01
+_WIDEST_PROP_GYRATION = 3  # in distances from the centre of mass to the box's farthest corner
+_PROP_DENSITIES = (0.01, 200_000)  # in kg/m³, of the box around it
+_OSMIUM, _AIR = 22_600, 1.2
+_THINNEST = 0.001  # in metres: a sheet counts as this thick
+_MOST_ASKEW = 0.1  # a product of inertia, as a share of the moment beside it
 
 
 def check(context: Context) -> Iterator[Check]:
     welds = _Welds(context)
-    for body in context.stage.bodies:
+    for body in context.mechanism.bodies.values():
         if not body.is_dynamic:
             continue
         causes, warnings = list(_causes(context, body, welds)), []
-        if not (causes or _has_mass(context, body.path)):
+        if not (causes or _has_mass(body)):
             warnings = [f"{context.named(body)} has no mass. That is safe only while it is fixed."]
         yield RULE.judge(body.path, causes, {"body": body}, {"body": body.path}, warnings)
 
@@ -71,49 +93,56 @@ class _Welds:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.is_fixed = self._by_group(self._any_is_fixed)
-        self.mass = self._by_group(lambda bodies: sum(context.stage.masses[b].mass for b in bodies))
+        self.mass = self._by_group(lambda bodies: sum(body.mass.mass for body in bodies))
         self.has_mass_in_newton = self._by_group(
-            lambda bodies: any(_has_mass(context, body, in_newton=True) for body in bodies)
+            lambda bodies: any(_has_mass(body, in_newton=True) for body in bodies)
         )
 
-    def _by_group(self, work_out: Callable[[Collection[str]], T]) -> Callable[[str], T]:
-        welded_to = self._context.mechanism.welded_to
-        of_base = functools.cache(lambda base: work_out(welded_to(base).parents))
+    def _by_group(self, work_out: Callable[[Sequence[Body]], T]) -> Callable[[str], T]:
+        bodies, welded_to = self._context.mechanism.bodies, self._context.mechanism.welded_to
+        of_base = functools.cache(
+            lambda base: work_out([bodies[b] for b in welded_to(base).parents])
+        )
         return lambda body: of_base(welded_to(body).base)
 
-    def _any_is_fixed(self, bodies: Collection[str]) -> bool:
+    def _any_is_fixed(self, bodies: Sequence[Body]) -> bool:
         mechanism = self._context.mechanism
-        anchors = filter(None, map(mechanism.anchors.get, bodies))
-        return any(mechanism.bodies[body].kinematic for body in bodies) or any(
+        anchors = filter(None, (mechanism.anchors.get(body.path) for body in bodies))
+        return any(body.kinematic for body in bodies) or any(
             joint.kind == "fixed" or mechanism.fixes_base(joint) for joint in anchors
         )
 
 
 def _causes(context: Context, body: Body, welds: _Welds) -> Iterator[Cause]:
-    mass, colliders = context.stage.masses[body.path], context.stage.colliders[body.path]
+    mass, colliders = body.mass, body.colliders
     causes = [*context.mistyped(body, *_FLAGS), *_bad_values(context, body, mass)]
     for collider in colliders:
         if collider.path != body.path:
             causes += _bad_values(context, collider, collider.mass)
     for material in dict.fromkeys(each.material for each in colliders if each.material):
-        causes += _invalid(context, material, "density", material.density)
-    for part in context.stage.ignored_masses.get(body.path, ()):
+        causes += _invalid(context, material, "density")
+    for part in body.ignored_masses:
         headline = f"{shown(part.path)} has a mass or density, but is neither a body nor a collider"
         cure = f"Both engines ignore it there. Move it to the body {shown(body.path)}."
         causes.append(context.bad_value(part, "physics:mass", headline, cure, rests_on="subtrees"))
     if causes:  # what follows from them would only distract
         yield from causes
         return
-    if box := bounds_of(colliders):
-        yield from _out_of_proportion(context, body, box, welds.mass(body.path))
-    if not _has_mass(context, body.path, in_newton=True) and not welds.is_fixed(body.path):
+    if context.mechanism.is_prop(body.path):
+        causes = [*_prop_density(context, body), *_prop_inertia(context, body)]
+    if box := box_around(collider.box for collider in colliders):
+        told = {cause.attribute for cause in causes}
+        others = _out_of_proportion(context, body, box, welds.mass(body.path))
+        causes += [cause for cause in others if cause.attribute not in told]
+    yield from causes or _inertia_askew(context, body)
+    if not _has_mass(body, in_newton=True) and not welds.is_fixed(body.path):
         yield from _massless(context, body, welds.has_mass_in_newton(body.path))
 
 
-def _has_mass(context: Context, body: str, *, in_newton: bool = False) -> bool:
+def _has_mass(body: Body, *, in_newton: bool = False) -> bool:
     """PhysX weighs disabled colliders too."""
-    colliders = [each for each in context.stage.colliders[body] if each.enabled or not in_newton]
-    return bool(context.stage.masses[body].mass or any(c.box or c.mass.mass for c in colliders))
+    colliders = [each for each in body.colliders if each.enabled or not in_newton]
+    return bool(body.mass.mass or any(c.box or c.mass.mass for c in colliders))
 
 
 def _bad_values(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
@@ -130,9 +159,9 @@ def _bad_values(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
             cause = context.missing_api(prim, authored[0], [MASS_API], headline, effect)
             yield cause._replace(involves=[prim.path])
         return
-    yield from _invalid(context, prim, "mass", mass.mass)
-    yield from _invalid(context, prim, "density", mass.density)
-    yield from _bad_inertia(context, prim, mass)
+    yield from _invalid(context, prim, "mass")
+    yield from _invalid(context, prim, "density")
+    yield from _bad_inertia(context, prim)
     if any(mass.axes) and not abs((length := math.hypot(*mass.axes)) - 1) <= _UNIT_SLACK:
         yield context.bad_value(
             prim,
@@ -144,7 +173,8 @@ def _bad_values(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
         )
 
 
-def _invalid(context: Context, prim: Located, name: str, value: float) -> Iterator[Cause]:
+def _invalid(context: Context, prim: Located, name: str) -> Iterator[Cause]:
+    value = context.mechanism.written(prim, f"physics:{name}", 0.0)
     if not 0 <= value < math.inf:
         yield context.bad_value(
             prim,
@@ -156,9 +186,10 @@ def _invalid(context: Context, prim: Located, name: str, value: float) -> Iterat
         )
 
 
-def _bad_inertia(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
-    small, middle, large = sorted(mass.inertia)
-    if not all(0 <= moment < math.inf for moment in mass.inertia):
+def _bad_inertia(context: Context, prim: Located) -> Iterator[Cause]:
+    inertia = context.mechanism.written(prim, _INERTIA, ORIGIN)
+    small, middle, large = sorted(inertia)
+    if not all(0 <= moment < math.inf for moment in inertia):
         fault = "a moment is negative or not finite"
         effect = "Newton drops the inertia. PhysX takes the absolute value, or (1, 1, 1)."
     elif large and not small:
@@ -169,7 +200,7 @@ def _bad_inertia(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]
         effect = "No solid has such an inertia. PhysX simulates it as it is, and Newton changes it."
     else:
         return
-    moments = f"({', '.join(f'{moment:.6g}' for moment in mass.inertia)})"
+    moments = f"({', '.join(f'{moment:.6g}' for moment in inertia)})"
     yield context.bad_value(
         prim,
         _INERTIA,
@@ -181,38 +212,117 @@ def _bad_inertia(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]
 
 def _out_of_proportion(context: Context, body: Body, box: Box, welded: float) -> Iterator[Cause]:
     """`welded` is the mass of the body and of all that is welded to it, where that is given."""
-    mass, across = context.stage.masses[body.path], math.hypot(*box.size)
-    if not (across > 0 and context.stage.meters_per_unit > 0):
+    if not (across := box.diagonal) > 0:
         return
-    diagonal = max(across, _SMALLEST_BODY / context.stage.meters_per_unit)
-    cure = f"Its colliders are {across:.3g} across. Check the value's units, or remove it."
-    colliders, scale = context.stage.colliders[body.path], context.stage.poses[body.path].scale
-    on_body = [value * factor for value, factor in zip(mass.centre, scale, strict=False)]
-    holders: list[tuple[Located, Mass, Sequence[float]]] = [(body, mass, on_body)]
-    holders += [(c, c.mass, c.centre_of_mass) for c in colliders if c.mass.is_applied]
-    own = mass.mass or _most_mass(mass, colliders)
+    diagonal = max(across, _SMALLEST_BODY)
+    cure = "Check the value's units, or remove it."
+    holders: list[Body | Collider] = [body, *(c for c in body.colliders if c.mass.is_applied)]
+    own = body.mass.mass or _most_mass(body.mass, body.colliders)
     heaviest = max(own, welded) if own else 0
-    for prim, values, centre in holders:
-        name, distance = shown(prim.path), math.dist(centre, box.centre) if centre else 0
+    for prim in holders:
+        name, centre, size = shown(prim.path), prim.mass.centre, size_in_words([across])
+        distance = math.dist(centre, box.centre) if centre else 0
         if distance > _FARTHEST_CENTRE * diagonal:
             yield context.bad_value(
                 prim,
                 _CENTRE,
-                f"The centre of mass of {name}, {vector(values.centre)}, lies "
-                f"{distance / across:,.0f} times its size away",
+                f"The centre of mass of {name}, "
+                f"{vector(context.mechanism.written(prim, _CENTRE))}, lies "
+                f"{size_in_words([distance])} from its colliders, which are {size} across",
                 f"Both engines swing it about that point, and its drives barely move it. {cure}",
                 rests_on="subtrees",
             )
-        radius = math.sqrt(max(values.inertia) / heaviest) if heaviest else 0
+        radius = math.sqrt(max(prim.mass.inertia) / heaviest) if heaviest else 0
         if radius > _WIDEST_GYRATION * diagonal:
             yield context.bad_value(
                 prim,
                 _INERTIA,
-                f"The inertia of {name} is that of a body {radius / across:,.0f} times its size",
-                f"Its radius of gyration is {radius:.3g}, so in both engines it barely turns. "
-                + cure,
+                f"The inertia of {name} is that of a body {radius / across:,.0f} times its size, "
+                f"which is {size}",
+                f"In both engines it barely turns. {cure}",
                 rests_on="subtrees",
             )
+
+
+def _prop_density(context: Context, body: Body) -> Iterator[Cause]:
+    mass, box = body.mass.mass, box_around([body.box, body.drawn_box])
+    if not (mass and body.box and box and math.isfinite(box.diagonal)):
+        return
+    density, in_metres = (
+        mass / math.prod(max(side / unit, _THINNEST) for side in box.size)
+        for unit in (1, context.mechanism.units.usable.meters)
+    )
+    lightest, densest = _PROP_DENSITIES
+    if lightest < density < densest or lightest < in_metres < densest:
+        return
+    if density > lightest:
+        verdict = f"{density:,.0f} kg/m³, {density / _OSMIUM:,.0f} times the densest metal"
+        slip = "the mass is in grams, or the shapes are scaled too small"
+    else:
+        verdict = f"{density:.2g} kg/m³, {_AIR / density:,.0f} times lighter than air"
+        slip = "the shapes are in centimetres or millimetres, and read as metres"
+    yield context.bad_value(
+        body,
+        "physics:mass",
+        f"{shown(body.path)} has {mass:g} kg in a box of {size_in_words(box.size)}, which is "
+        f"{verdict}",
+        f"Most often {slip}. Correct its physics:mass, or its size.",
+        rests_on="subtrees",
+    )
+
+
+def _prop_inertia(context: Context, body: Body) -> Iterator[Cause]:
+    """No body's radius of gyration is larger than the distance to its farthest point."""
+    mass, box = body.mass, box_around([body.box, body.drawn_box])
+    if not (mass.mass and box and 0 < box.diagonal < math.inf):
+        return
+    reach = max(math.dist(mass.centre or box.centre, corner) for corner in box.corners)
+    most = mass.mass * reach**2
+    if max(mass.inertia) > _WIDEST_PROP_GYRATION**2 * most:
+        yield context.bad_value(
+            body,
+            _INERTIA,
+            f"{shown(body.path)} has an inertia of {max(mass.inertia):.3g} kg m², but "
+            f"{mass.mass:g} kg in a box of {size_in_words(box.size)} can have at most {most:.2g}",
+            "In both engines it barely turns. Most often the value is a placeholder, or in other "
+            f"units. Remove {_INERTIA} to have it computed from the colliders.",
+            rests_on="subtrees",
+        )
+
+
+def _inertia_askew(context: Context, body: Body) -> Iterator[Cause]:
+    """With neither axes nor a centre, PhysX takes the principal axes of the colliders."""
+    moments = body.mass.inertia
+    if not any(moments) or any(body.mass.axes) or body.mass.centre:
+        return
+    inertia = combined(_as_solid_box(c) for c in body.colliders if c.edges).inertia
+    for a, b in itertools.combinations(range(3), 2):
+        # Boxes only stand in for the shapes, so a slight product of inertia says nothing.
+        if not abs(inertia[a][b]) > _MOST_ASKEW * max(inertia[a][a], inertia[b][b]):
+            continue
+        turn = math.atan2(2 * abs(inertia[a][b]), abs(inertia[a][a] - inertia[b][b])) / 2
+        product = abs(moments[a] - moments[b]) * math.sin(2 * turn) / 2
+        if product > _MOST_ASKEW * max(moments[a], moments[b]):
+            yield context.bad_value(
+                body,
+                _INERTIA,
+                f"{shown(body.path)} has an inertia without {_AXES}, and colliders that lie about "
+                f"{math.degrees(turn):.0f} degrees askew",
+                "PhysX turns the inertia to the colliders' axes, and Newton doesn't. If it is "
+                f"meant along the body's axes, add `quatf {_AXES} = (1, 0, 0, 0)`.",
+                harms=(PHYSX,),
+                rests_on="subtrees",
+            )
+            return
+
+
+def _as_solid_box(collider: Collider) -> MassProperties:
+    corner, *edges = collider.edges
+    volume = abs(dot(edges[0], cross(edges[1], edges[2])))
+    # A box has the inertia of six equal masses, two on each of its axes, an edge's length apart.
+    centre = functools.reduce(plus, (times(edge, 0.5) for edge in edges), corner)
+    ends = (plus(centre, times(edge, side)) for edge in edges for side in (-0.5, 0.5))
+    return combined(MassProperties(volume / 6, end) for end in ends)
 
 
 def _most_mass(of_body: Mass, colliders: Sequence[Collider]) -> float:
@@ -228,14 +338,14 @@ def _most_mass(of_body: Mass, colliders: Sequence[Collider]) -> float:
 def _massless(context: Context, body: Body, carries_mass: bool) -> Iterator[Cause]:
     name, refusal = shown(body.path), "Newton refuses a body that can move and has no mass."
     cure = f"Give it {MASS_API} with a physics:mass, or a collider."
-    if _has_mass(context, body.path):
+    if _has_mass(body):
         if not carries_mass:
             headline = f"{name} has no mass but that of disabled colliders"
             advice = [f"Those weigh nothing in Newton. {refusal} {cure}"]
             yield Cause(headline, advice, harms=(NEWTON,), rests_on="subtrees")
         return
     headline, physx = f"{name} has no mass and no collider", "PhysX gives it 1 kg."
-    if context.stage.colliders[body.path]:
+    if body.colliders:
         headline = f"{name} has no mass, and USD can't measure its colliders to find one"
     if carries_mass:
         advice = [f"{physx} {cure} If it is only a frame, make it a plain Xform."]
@@ -249,7 +359,7 @@ RULE = StageRule(
     name="mass",
     one_test_per="dynamic body",
     sets=STRICT,
-    needs=("masses", "colliders", "poses", "ignored_masses"),
+    needs=SHAPES,
     needs_bodies=True,
     simready="RB.007, RB.011",
     check=check,

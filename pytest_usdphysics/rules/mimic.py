@@ -20,6 +20,8 @@ the engine drops the tie, and a gripper's fingers don't move together.
 | Engine | Fails on |
 |---|---|
 | Any | A leader that is absent, missing, no moving joint, itself, or not in its articulation |
+| Any | Limits that let the follower go along for under 10% of its leader's travel |
+| PhysX | Any fault of a `PhysxMimicJointAPI` beside a `NewtonMimicAPI`, which Newton prefers |
 | PhysX | A follower outside any articulation; several leaders; ties that contradict each other |
 | PhysX | A hinge without finite limits, as follower or leader; an instance not named `rotX/Y/Z` |
 | Newton | A leader that is a follower |
@@ -32,26 +34,39 @@ from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
-from ..model.engines import NEWTON, PHYSX
-from ..model.facts import ROOT_API, Joint
-from ..model.optional_facts import ROTATIONS, Mimic
+from ..model.engines import ENGINES, NEWTON, PHYSX
+from ..model.mechanism import PHYSICS
+from ..model.parts import ROOT_API, ROTATIONS, Joint, Mimic
 from ..text import shown
 from .shared.context import Context, prims_of, why_unjudged
 from .shared.rule import STRICT, StageRule
 
 _DROPPED = "Engines drop the tie or refuse the robot, so the joint doesn't follow."
 _SAME = 1e-3
+_LEAST_ROOM = 0.1  # as a share of the leader's travel
 
 
 def check(context: Context) -> Iterator[Check]:
-    for path, mimics in context.stage.mimics.items():
-        joint, properties = context.mechanism.joints[path], {"joint": path}
+    for path, joint in context.mechanism.joints.items():
+        mimics = _ties(joint)
+        if not mimics:
+            continue
+        properties = {"joint": path}
         if reason := why_unjudged(joint):
             yield RULE.skipped(path, reason, properties)
             continue
-        causes = [cause for mimic in mimics for cause in _causes(context, joint, mimic)]
-        unique = {cause.headline: cause for cause in causes}  # a joint may have both vendors' ties
-        yield RULE.judge(path, unique.values(), {"joint": joint}, properties)
+        causes: dict[str, Cause] = {}  # by headline, as both vendors' ties may have the same fault
+        for mimic in sorted(mimics, key=lambda mimic: -len(mimic.used_by)):
+            for cause in _causes(context, joint, mimic):
+                harms = [e for e in cause.harms or ENGINES if e.name in mimic.used_by]
+                if harms:
+                    causes.setdefault(cause.headline, cause._replace(harms=harms))
+        yield RULE.judge(path, causes.values(), {"joint": joint}, properties)
+
+
+def _ties(joint: Joint) -> list[Mimic]:
+    """MuJoCo's equalities are no mimics to an engine, and have none of their limitations."""
+    return [m for m in joint.mimics if not m.schema.startswith("Mjc")] if joint.on_stage else []
 
 
 def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
@@ -65,24 +80,35 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
             fixes.append(
                 Fix("retarget", "point it at the one clear candidate", edits, [correction.path])
             )
-        cure = f"{_DROPPED} Point {mimic.relationship} at another joint of the same articulation."
+        effect = _DROPPED
+        if NEWTON.name not in mimic.used_by:
+            effect = f"PhysX logs an error. If the other tie is enough, remove {mimic.schema}."
+        cure = f"{effect} Point {mimic.relationship} at another joint of the same articulation."
         headline = f"{name} mimics {fault}"
         yield context.bad_value(
             joint, mimic.relationship, headline, cure, fixes=fixes, involves=involves
         )
         return
+    leader = context.mechanism.joints[mimic.leader]
+    yield from (
+        cause._replace(involves=involves) for cause in _no_room(context, joint, leader, mimic)
+    )
     for fault, cure in _physx_faults(context, joint, mimic):
         yield context.bad_value(
             joint, mimic.relationship, f"{name} {fault}", cure, harms=(PHYSX,), involves=involves
         )
-    if ties := context.stage.mimics.get(mimic.leader):
+    if _ties(leader):
         fixes = [Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])]
         fault, cure = (
             "is a follower itself",
             "Mimic the first leader, with the gearings multiplied.",
         )
-        if any(tie.leader == joint.path for tie in ties):
-            fault, cure, fixes = "mimics it in turn", "Remove one of the two ties.", []
+        if _leads_in_a_circle(context, leader):
+            fault, cure, fixes = (
+                "leads round in a circle of followers",
+                "Remove one of the ties.",
+                [],
+            )
         yield context.bad_value(
             joint,
             mimic.relationship,
@@ -91,6 +117,37 @@ def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
             fixes=fixes,
             harms=(NEWTON,),
             involves=involves,
+        )
+
+
+def _leads_in_a_circle(context: Context, start: Joint) -> bool:
+    seen, joint = set[str](), start
+    while joint.path not in seen and (tie := context.mechanism.mimic_of(joint)):
+        seen.add(joint.path)
+        joint = context.mechanism.joints[tie.leader]
+    return joint.path in seen
+
+
+def _no_room(context: Context, joint: Joint, leader: Joint, mimic: Mimic) -> Iterator[Cause]:
+    if not (len(joint.free_axes) == len(leader.free_axes) == 1 and mimic.multiplier):
+        return
+    (ours,), (theirs,) = joint.free_axes, leader.free_axes
+    first, last = sorted(mimic.multiplier * end + mimic.offset for end in (theirs.low, theirs.high))
+    if not (0 < last - first < math.inf and theirs.low < theirs.high and ours.low <= ours.high):
+        return
+    share = max(0, min(last, ours.high) - max(first, ours.low)) / (last - first)
+    if share < _LEAST_ROOM:
+        first, last = (context.in_file_units(ours, end) + 0.0 for end in (first, last))
+        low, high = context.limits(ours)
+        yield context.bad_value(
+            joint,
+            mimic.relationship,
+            f"{shown(joint.path)} can follow {shown(leader.path)} for only {share:.0%} of its "
+            f"travel: it would have to go from {first:.4g} to {last:.4g}, but its limits are "
+            f"{low:.4g} and {high:.4g}",
+            "Its limits then hold the leader still too. Most often the gearing has the wrong "
+            "sign: correct that, or else the offset or the limits. The gearing of "
+            "PhysxMimicJointAPI has the opposite sign to the newton:mimicCoef1 of NewtonMimicAPI.",
         )
 
 
@@ -131,15 +188,15 @@ def _physx_faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[tupl
     drops, leader = "PhysX drops the tie then.", context.mechanism.joints[mimic.leader]
     if mimic.more_leaders:
         yield f"has {mimic.more_leaders + 1} leaders", f"{drops} Keep one."
-    if not context.in_physx.is_articulated(joint):
+    if not context.mechanism.in_engine(PHYSX).is_articulated(joint):
         cure = f"Apply {ROOT_API} to the robot, and neither switch it off nor exclude this joint."
         yield "mimics another joint, but is in no articulation", f"{drops} {cure}"
     limit_it = f"{drops} Give that joint a physics:lowerLimit and a physics:upperLimit."
-    if _is_unlimited_hinge(context, joint):
+    if _is_unlimited_hinge(joint):
         yield "mimics another joint, but has no finite limits", limit_it
-    if _is_unlimited_hinge(context, leader):
+    if _is_unlimited_hinge(leader):
         yield f"mimics {shown(leader.path)}, which has no finite limits", limit_it
-    if not _ties_agree(context, joint, leader):
+    if not _ties_agree(joint, leader):
         yield (
             f"has ties to {shown(leader.path)} that contradict each other",
             "PhysX enforces them all, so both joints jam. Keep one. The gearing and offset of "
@@ -147,19 +204,17 @@ def _physx_faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[tupl
         )
 
 
-def _is_unlimited_hinge(context: Context, joint: Joint) -> bool:
-    ends = (end for limit in context.stage.motions[joint.path].limits.values() for end in limit)
+def _is_unlimited_hinge(joint: Joint) -> bool:
+    ends = (end for axis in joint.axes for end in (axis.low, axis.high))
     return joint.kind == "revolute" and not all(map(math.isfinite, ends))
 
 
-def _ties_agree(context: Context, joint: Joint, leader: Joint) -> bool:
+def _ties_agree(joint: Joint, leader: Joint) -> bool:
     """Tell whether all the ties between two joints, either way, describe the same line."""
-    mimics = context.stage.mimics
-    lines = [tie.slope_and_intercept for tie in mimics[joint.path] if tie.leader == leader.path]
-    for tie in mimics.get(leader.path, ()):
-        slope, intercept = tie.slope_and_intercept
-        if tie.leader == joint.path and slope:
-            lines.append((1 / slope, -intercept / slope))
+    lines = [(tie.multiplier, tie.offset) for tie in _ties(joint) if tie.leader == leader.path]
+    for tie in _ties(leader):
+        if tie.leader == joint.path and tie.multiplier:
+            lines.append((1 / tie.multiplier, -tie.offset / tie.multiplier))
     return all(
         math.isclose(one, other, rel_tol=_SAME, abs_tol=_SAME)
         for line in lines[1:]
@@ -171,7 +226,7 @@ RULE = StageRule(
     name="mimic",
     one_test_per="follower joint",
     sets=STRICT,
-    needs=("mimics", "motions", "vendor_flags"),
+    needs=PHYSICS,
     needs_bodies=True,
     simready="DJ.007",
     check=check,

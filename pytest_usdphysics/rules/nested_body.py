@@ -32,12 +32,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Check, LooseBodies
-from ..model.constraints import why_it_wont_hold
-from ..model.facts import Joint
 from ..model.mechanism import Pair
+from ..model.parts import Joint
 from ..model.paths import is_within
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
+from .shared.near_misses import why_it_wont_hold
 from .shared.nested_body_advice import Advisor
 from .shared.rule import RECOMMENDED, StageRule
 

@@ -13,143 +13,157 @@ jointed to the articulation, by excluded joints too.
 ```
 
 The robot's prim is the root itself. For a root on a body or a joint, it is the lowest prim above
-all its links, the joints between them, and that joint. These need no joint to the robot:
+all its links, the joints between them, and that joint. If the root's link has no joint to any
+other, jointed bodies without a root count too, wherever they lie. These need no joint to the robot:
 
-- a piece with a root of its own;
-- a lone body that is tied to the world, or that lies beside a static collider (that prim is then a
-  scene, and the body a prop), unless a broken joint was meant for it;
-- a lone body outside the prim that holds the links, when the root is on a body or a joint, with the
-  same exception;
+- a piece with a root of its own, and an instancer's prototype;
+- a lone body that is tied to the world;
+- a lone body beside a static collider, or outside the prim that holds the links (it is then a prop
+  in a scene), unless a broken joint was meant for it;
 - a piece that is tied to the world, when the root is on a body or a joint.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, LooseBodies
-from ..model.facts import Joint, Root
-from ..model.mechanism import Group, Mechanism
+from ..model.mechanism import SHAPES, Group, Mechanism
+from ..model.parts import ROOT_API, Joint, Root
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
 from ..text import count, option, shown, some
 from .shared.context import Context
-from .shared.near_misses import NearMisses, why_it_joins_nothing
-from .shared.retarget import retarget
+from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
 from .shared.rule import STRICT, StageRule
 
 _MOST_JOINTS_NAMED = 2
 
 
 def check(context: Context) -> Iterator[Check]:
-    near_misses = NearMisses([*context.stage.joints, *context.stage.hidden_joints])
-    # Many robots may lie side by side in one prim, among many props.
-    needing_joints: dict[tuple[str, bool], list[Group]] = {}
+    scene = _Scene(context.mechanism)
     for root, trees in context.mechanism.articulations.items():
         if not trees:
             yield RULE.skipped(root.path, "it governs no body: see the rule articulation", {})
             continue
-        robot = _Robot(context, root, trees, near_misses)
-        if (key := (robot.prim, robot.has_root_on_ancestor)) not in needing_joints:
-            pieces = _pieces_without_own_root(context, robot.prim)
-            needing_joints[key] = [piece for piece in pieces if not robot.may_stand_apart(piece)]
-        loose = robot.loose_among(needing_joints[key])
-        check = RULE.judge(root.path, map(robot.explain, loose), {"root": root}, {})
+        robot = _Robot(scene, root)
+        loose = robot.loose_pieces()
+        causes = [_explain(context, robot, piece) for piece in loose]
+        check = RULE.judge(root.path, causes, {"root": root}, {})
         yield check._replace(detail=LooseBodies([piece.base for piece in loose]) if loose else None)
 
 
-def _pieces_without_own_root(context: Context, prim: str) -> list[Group]:
-    """Return the pieces with a dynamic body in a prim, less those with a root further down."""
-    mechanism = context.mechanism
-    bodies = (path for path in mechanism.enabled_below(prim) if mechanism.bodies[path].is_dynamic)
-    pieces = {piece.base: piece for piece in map(mechanism.piece_of, bodies)}
-    return [
-        piece
-        for piece in pieces.values()
-        if all(is_within(prim, root.path) for root in mechanism.roots_over(piece))
-    ]
+def loose_pieces(mechanism: Mechanism) -> dict[str, str]:
+    """Map the base of each piece that has come off a robot to the base of that robot."""
+    scene = _Scene(mechanism)
+    robots = (_Robot(scene, root) for root, trees in mechanism.articulations.items() if trees)
+    return {piece.base: robot.main.base for robot in robots for piece in robot.loose_pieces()}
+
+
+class _Scene:
+    """What the robots of a stage share. Many may lie side by side in one prim, among many props."""
+
+    def __init__(self, mechanism: Mechanism) -> None:
+        self.mechanism, self.near_misses = mechanism, NearMisses(mechanism)
+        self.needing_joints = functools.cache(self._needing_joints)
+
+    def has_static_colliders(self, prim: str) -> bool:
+        return bool(paths_below(self.mechanism.static_prims, prim))
+
+    def is_anchored(self, piece: Group) -> bool:
+        return any(body in self.mechanism.anchors for body in piece.parents)
+
+    def may_be_prop(self, piece: Group) -> bool:
+        return len(piece.parents) == 1 and not self.near_misses.touching([piece.base])
+
+    def _needing_joints(self, prim: str, is_root: bool) -> list[Group]:
+        """Return the pieces that a robot in this prim has to hold. `is_root` is about the prim."""
+        mechanism, is_scene = self.mechanism, self.has_static_colliders(prim)
+
+        def may_stand_apart(piece: Group) -> bool:
+            roots = mechanism.roots_over(piece)  # each has a test of its own
+            if any(not (is_root and is_within(prim, root.path)) for root in roots):
+                return True
+            if mechanism.is_prototype(piece.base) and not mechanism.is_prototype(prim):
+                return True
+            if self.is_anchored(piece):
+                return len(piece.parents) == 1 or not is_root
+            return is_scene and self.may_be_prop(piece)
+
+        bodies = (b for b in mechanism.enabled_below(prim) if mechanism.bodies[b].is_dynamic)
+        pieces = {piece.base: piece for piece in map(mechanism.piece_of, bodies)}
+        return [piece for piece in pieces.values() if not may_stand_apart(piece)]
 
 
 class _Robot:
-    def __init__(
-        self, context: Context, root: Root, trees: Sequence[Group], near_misses: NearMisses
-    ) -> None:
-        self._context, self._root, self._near_misses = context, root, near_misses
-        mechanism = self._mechanism = context.mechanism
-        pieces = list({p.base: p for p in (mechanism.piece_of(t.base) for t in trees)}.values())
-        self.has_root_on_ancestor = not mechanism.is_named_by(root)
-        self.prim = (
-            root.path if self.has_root_on_ancestor else _prim_above(root, pieces[0], mechanism)
-        )
-        self._is_scene = bool(paths_below(context.stage.static_colliders, self.prim))
-        self._main = min(pieces, key=self._rank)
+    def __init__(self, scene: _Scene, root: Root) -> None:
+        self.scene, self.root, mechanism = scene, root, scene.mechanism
+        pieces = [mechanism.piece_of(tree.base) for tree in mechanism.articulations[root]]
+        self._has_root_above = not mechanism.is_named_by(root)
+        self.prim = root.path if self._has_root_above else _prim_above(root, pieces[0], mechanism)
+        self._is_scene = scene.has_static_colliders(self.prim)
+        self.main = min({piece.base: piece for piece in pieces}.values(), key=self._rank)
 
-    def loose_among(self, pieces: Sequence[Group]) -> list[Group]:
-        links = self.prim if self.has_root_on_ancestor else self._prim_of_links()
-        return [
+    def loose_pieces(self) -> list[Group]:
+        scene, links = self.scene, self._prim_of_links()
+        pieces = [
             piece
-            for piece in pieces
-            if piece.base != self._main.base
-            if is_within(piece.base, links) or not self._may_be_prop(piece)
+            for piece in scene.needing_joints(self.prim, self._has_root_above)
+            if piece.base != self.main.base
+            if is_within(piece.base, links) or not scene.may_be_prop(piece)
         ]
+        if len(self.main.parents) == 1 and not self._has_root_above:
+            # With its first joint gone, nothing tells where the rest of the robot lies.
+            others = (p for p in scene.needing_joints("", False) if len(p.parents) > 1)
+            pieces += [piece for piece in others if piece not in pieces]
+        return pieces
 
     def _prim_of_links(self) -> str:
         """Joints often lie further up than the links, in the scene among the props."""
-        links = list(self._main.parents)
+        links, welded = self.main.parents, self.scene.mechanism.welded_to(self.main.base).parents
         # A sensor that is welded into the base doesn't show that the other links would be nested.
-        is_rigid = len(self._mechanism.welded_to(self._main.base).parents) >= len(links)
-        return self.prim if is_rigid else _common_prim(links)
-
-    def _may_be_prop(self, piece: Group) -> bool:
-        return len(piece.parents) == 1 and not self._near_misses.touching([piece.base])
-
-    def explain(self, piece: Group) -> Cause:
-        context, links = self._context, list(piece.parents)
-        close = self._near_misses.meant_for(links) or self._near_misses.astray(self._main.parents)
-        close = close[:_MOST_JOINTS_NAMED]
-        what = shown(piece.base)
-        if len(links) > 1:
-            what += f", with {count(len(links) - 1, 'more link')},"
-        fate = "stays behind, tied to the world" if self._is_anchored(piece) else "falls off"
-        rest = count(len(self._main.parents), "link")
-        advice = [
-            f"loose  {context.named(self._mechanism.bodies[piece.base])}"
-            + (f"\nwith   {some([*map(name_of, links[1:])], 8)}" if links[1:] else "")
-            + f"\nrest   {context.named(self._mechanism.bodies[self._main.base])}, {rest}",
-            *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
-            f"The piece {fate}. Joint it to a link. If it is no "
-            f"part of the robot, move it out of {shown(self.prim or '/')} or give it a root of its "
-            "own.",
-        ]
-        if context.stage.choices:
-            skip = option(context.settings.front_end, "skip_variants")
-            advice.append(f"If this variant is not for simulation, see {skip}.")
-        # A layer can hold a joint only between bodies that lie below where it comes in.
-        shared = _common_prim([piece.base, self._main.base])
-        return Cause(
-            f"{what} is not jointed to the rest of the robot {shown(self.prim or self._root.path)}",
-            advice,
-            fixes=retarget(context, close[0]) if len(close) == 1 else (),
-            involves=[shared, *(path for joint in close for path in _idle_targets(joint))],
-        )
+        if self._has_root_above or len(welded) >= len(links):
+            return self.prim
+        return _common_prim(list(links))
 
     def _rank(self, piece: Group) -> tuple[bool, bool, bool, int, str]:
         """The robot proper is the piece that is bolted down, or else the largest."""
-        has_other_root = any(root != self._root for root in self._mechanism.roots_over(piece))
-        anchor = self._mechanism.anchors.get(piece.base)
+        mechanism = self.scene.mechanism
+        has_other_root = any(root != self.root for root in mechanism.roots_over(piece))
+        anchor = mechanism.anchors.get(piece.base)
         is_held = bool(anchor) and not (self._is_scene and len(piece.parents) == 1)
         is_bolted = is_held and anchor is not None and anchor.kind in ("fixed", "generic")
         return has_other_root, not is_bolted, not is_held, -len(piece.parents), piece.base
 
-    def _is_anchored(self, piece: Group) -> bool:
-        return any(body in self._mechanism.anchors for body in piece.parents)
 
-    def may_stand_apart(self, piece: Group) -> bool:
-        if not self.has_root_on_ancestor and self._mechanism.roots_over(piece):
-            return True  # a root above both robots has a test of its own
-        is_lone = len(piece.parents) == 1
-        if self._is_anchored(piece):
-            return is_lone or not self.has_root_on_ancestor
-        return self._is_scene and self._may_be_prop(piece)
+def _explain(context: Context, robot: _Robot, piece: Group) -> Cause:
+    bodies, near_misses, main = context.mechanism.bodies, robot.scene.near_misses, robot.main
+    links = list(piece.parents)
+    close = (near_misses.meant_for(links) or near_misses.astray(main.parents))[:_MOST_JOINTS_NAMED]
+    what = shown(piece.base)
+    if len(links) > 1:
+        what += f", with {count(len(links) - 1, 'more link')},"
+    fate = "stays behind, tied to the world" if robot.scene.is_anchored(piece) else "falls off"
+    move = f"move it out of {shown(robot.prim or '/')} or " * is_within(piece.base, robot.prim)
+    advice = [
+        f"loose  {context.named(bodies[piece.base])}"
+        + (f"\nwith   {some([*map(name_of, links[1:])], 8)}" if links[1:] else "")
+        + f"\nrest   {context.named(bodies[main.base])}, {count(len(main.parents), 'link')}",
+        *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
+        f"The piece {fate}. Joint it to a link. If it is no part of the robot, {move}give it a "
+        f"{ROOT_API} of its own.",
+    ]
+    if context.stage.choices:
+        skip = option(context.settings.front_end, "skip_variants")
+        advice.append(f"If this variant is not for simulation, see {skip}.")
+    # A layer can hold a joint only between bodies that lie below where it comes in.
+    shared = _common_prim([piece.base, main.base])
+    return Cause(
+        f"{what} is not jointed to the rest of the robot {shown(robot.prim or robot.root.path)}",
+        advice,
+        fixes=retarget(context, close[0]) if len(close) == 1 else (),
+        involves=[shared, *(path for joint in close for path in _idle_targets(joint))],
+    )
 
 
 def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:
@@ -181,7 +195,7 @@ RULE = StageRule(
     name="one-piece",
     one_test_per="articulation root",
     sets=STRICT,
-    needs=("static_colliders", "hidden_joints"),
+    needs=SHAPES,
     needs_bodies=True,
     is_structural=True,
     simready="JT.001",

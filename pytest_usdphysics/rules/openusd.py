@@ -3,8 +3,8 @@ would drop or misread. Each is a test, such as `openusd[RigidBodyChecker]`. The 
 25.5 lack these validators; there the rule is one skipped test.
 
 Complaints that both engines shrug off are left out: an inertia without `principalAxes`, an inertia
-that is all zeros, a cylinder or cone that is stretched along its axis, and usd-core 25.8's demand
-for `!resetXformStack!` (see `xform-reset`).
+that is all zeros, a cylinder or cone that is stretched along its axis, a joint instancer's
+prototype without bodies, and usd-core 25.8's demand for `!resetXformStack!` (see `xform-reset`).
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {}
@@ -17,29 +17,49 @@ for `!resetXformStack!` (see `xform-reset`).
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..model.checks import Cause, Check
-from ..model.optional_facts import Finding
+from ..model.facts import Extra
+from ..model.paths import Source
 from ..text import vector
-from .shared.context import Context, prims_of
+from .shared.context import Context, is_instancers_pattern, prims_of
 from .shared.rule import RECOMMENDED, StageRule
 
 _MOST_WARNINGS = 20
 
 
+class Finding(NamedTuple):
+    """One report from one of OpenUSD's validators."""
+
+    is_error: bool
+    path: str
+    message: str
+    source: Source | None = None
+    name: str = ""  # of the kind of error
+    inertia: Sequence[float] = ()  # the prim's, if the report is about that
+    is_still_round: bool = False  # the prim is a cylinder or cone, scaled alike across its axis
+
+
+_FINDINGS = Extra("rules.readers.validators:read_findings", dict[str, list[Finding]])
+
+
 def check(context: Context) -> Iterator[Check]:
-    if not context.stage.findings:
+    if not (by_validator := _FINDINGS.of(context.stage)):
         reason = "this build of USD has no physics validators; usd-core 25.8 and later do"
         yield RULE.skipped("", reason, {})
-    for validator, findings in context.stage.findings.items():
-        errors = [f for f in findings if f.is_error and not _is_harmless(f)]
+    for validator, findings in by_validator.items():
+        errors = [f for f in findings if f.is_error and not _is_harmless(context, f)]
         causes = [_cause(context, validator, finding) for finding in errors]
         warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
         yield RULE.judge(validator, causes, {}, {}, warnings[:_MOST_WARNINGS])
 
 
-def _is_harmless(finding: Finding) -> bool:
+def _is_harmless(context: Context, finding: Finding) -> bool:
+    joint = context.mechanism.joints.get(finding.path)
+    if joint and is_instancers_pattern(context.mechanism, joint):
+        return True
     if finding.name == "ColliderNonUniformScale":
         return finding.is_still_round
     # One error name covers all that can be wrong with an inertia, so only the text tells.
@@ -66,7 +86,7 @@ RULE = StageRule(
     name="openusd",
     one_test_per="OpenUSD validator",
     sets=RECOMMENDED,
-    needs=("findings",),
+    needs=(_FINDINGS.name,),
     simready="RB.003, RB.005, RB.COL.004, JT.ART.004",
     check=check,
 )

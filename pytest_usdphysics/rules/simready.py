@@ -27,8 +27,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..model.facts import End, Joint
 from ..model.mechanism import Pair, nested_pairs
+from ..model.parts import End, Joint
 from ..model.paths import is_within, parent_of
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
@@ -42,18 +42,18 @@ _NO_DEFAULT_PRIM = Cause(
 
 
 def check(context: Context) -> Iterator[Check]:
-    stage, top, advisor = context.stage, context.stage.default_prim, Advisor(context)
+    mechanism, top, advisor = context.mechanism, context.stage.default_prim, Advisor(context)
     if not top:
         yield RULE.judge("", [_NO_DEFAULT_PRIM], {}, {})
         return
     seen = {
         frozenset(map(_as_written, joint.ends)): joint
-        for joint in stage.joints
+        for joint in mechanism.joints.values()
         if _is_seen(joint) and is_within(joint.path, top)
     }
-    our_pairs = {pair.child.path: pair for pair in context.mechanism.pairs}
+    our_pairs = {pair.child.path: pair for pair in mechanism.pairs}
     # It reads no physics:rigidBodyEnabled, so every body is one to nest under.
-    for pair in nested_pairs([body._replace(enabled=True) for body in stage.bodies]):
+    for pair in nested_pairs(body._replace(enabled=True) for body in mechanism.bodies.values()):
         parent, child = pair.parent.path, pair.child.path
         joint = seen.get(frozenset((parent, child)))
         properties = pair_properties(pair, joint)

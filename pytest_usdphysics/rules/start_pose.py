@@ -25,26 +25,24 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check
-from ..model.constraints import instance_for, is_lock
-from ..model.facts import Joint
-from ..model.mechanism import joins_two_bodies
-from ..model.optional_facts import ROTATIONS, TRANSLATIONS, Frames, Limit, Motion
+from ..model.geometry import Pose
+from ..model.mechanism import PHYSICS, joins_two_bodies
+from ..model.parts import Axis, Joint
 from ..text import shown
+from .joint_frames import unit_is_no_length, why_unmeasured
 from .joint_limits import rejected_limits
 from .shared.context import Context
-from .shared.frame_gaps import invalid_units, why_unmeasured
 from .shared.rule import OPTIONAL, StageRule
 
 _CURE = "It will jump at the first step. Pose the bodies within the limits, or widen those."
 
 
 def check(context: Context) -> Iterator[Check]:
-    for joint in context.stage.joints:
+    for joint in context.mechanism.joints.values():
         if not joint.on_stage or not joins_two_bodies(joint):
             continue
-        limits = context.stage.motions[joint.path].limits
-        ranges = {axis: limit for axis, limit in limits.items() if not is_lock(joint, limit)}
-        if not ranges:
+        axes = [a for a in joint.axes if joint.kind != "generic" or a.has_limit_api]
+        if not (axes := [axis for axis in axes if not axis.is_locked]):
             continue
         properties = {"joint": joint.path}
         reason = why_unmeasured(context, joint)
@@ -53,66 +51,57 @@ def check(context: Context) -> Iterator[Check]:
         if reason:
             yield RULE.skipped(joint.path, reason, properties)
         else:
-            causes = invalid_units(context) or _causes(context, joint, ranges)
+            causes = unit_is_no_length(context) or _causes(context, joint, axes)
             yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
 
 
-def _causes(context: Context, joint: Joint, ranges: dict[str, Limit]) -> Iterator[Cause]:
-    motion, frames = context.stage.motions[joint.path], context.stage.frames[joint.path]
-    for axis, limit in ranges.items():
-        if axis == "cone":
-            yield from _outside_cone(context, joint, frames.turns[motion.axis].swing, limit)
-            continue
-        if axis == "distance" and limit.high < 0:  # a negative maximum is none
-            limit = Limit(limit.low, math.inf)
-        instance = instance_for(joint, axis)
-        state = f"state:{instance}:physics:position"
-        starts = {"": _posed_at(joint, motion, frames, axis, limit)}
-        if instance in motion.start_positions:
-            starts[state] = motion.start_positions[instance]
-        for attribute, value in starts.items():
-            if excess := context.beyond(limit, value, is_angle=axis in ROTATIONS):
+def _causes(context: Context, joint: Joint, axes: Sequence[Axis]) -> Iterator[Cause]:
+    offset = context.mechanism.offset(joint)
+    if joint.kind == "spherical":
+        yield from _outside_cone(context, joint, offset.turn(joint.direction).swing)
+        return
+    for axis in axes:
+        starts = {"": _posed_at(joint, axis, offset)}
+        if axis.start is not None:
+            starts[f"state:{axis.name}:physics:position"] = axis.start
+        for attribute, position in starts.items():
+            if excess := context.beyond(axis, position):
+                at, (low, high) = context.in_file_units(axis, position), context.limits(axis)
                 yield context.bad_value(
                     joint,
                     attribute,
                     f"{shown(joint.path)} starts {excess} outside its limits",
-                    f"On {axis}, {attribute or 'the authored pose'} puts it at "
-                    f"{round(value, 4) + 0.0:g}, and its limits are {limit.low:g} and "
-                    f"{limit.high:g}.",
+                    f"{attribute or 'The authored pose'} puts its {axis.name} axis at "
+                    f"{round(at, 4) + 0.0:g}, and its limits are {low:g} and {high:g}.",
                     _CURE,
+                    kind="outside its limits",
                 )
                 break
 
 
-def _posed_at(joint: Joint, motion: Motion, frames: Frames, axis: str, limit: Limit) -> float:
-    if axis == "distance":
-        return math.hypot(*frames.offset)
-    if axis in TRANSLATIONS:
-        return frames.offset[TRANSLATIONS.index(axis)]
-    turn = frames.turns[motion.axis]
-    is_generic = joint.kind == "generic"
-    angle = [turn.twist, *turn.swing][ROTATIONS.index(axis)] if is_generic else turn.twist
+def _posed_at(joint: Joint, axis: Axis, offset: Pose) -> float:
+    position = joint.position(axis, offset)
     # In a range such as 90 to 270, -160 is 200. PhysX doesn't wrap into a full turn or more.
-    if 0 <= limit.high - limit.low < 360 and math.isfinite(angle):
-        angle += 360 * round(((limit.low + limit.high) / 2 - angle) / 360)
-    return angle
+    is_narrow = 0 <= axis.high - axis.low < math.tau - 1e-9
+    if axis.turns and is_narrow and math.isfinite(position):
+        position += math.tau * round(((axis.low + axis.high) / 2 - position) / math.tau)
+    return position
 
 
-def _outside_cone(
-    context: Context, joint: Joint, swing: Sequence[float], cone: Limit
-) -> Iterator[Cause]:
+def _outside_cone(context: Context, joint: Joint, swing: Sequence[float]) -> Iterator[Cause]:
+    cone = joint.cone
     if min(cone) < 0:
         return
     # PhysX swaps the two angles against the schema's text, so take the kinder reading.
-    reach = min(math.hypot(swing[0] / a, swing[1] / b) for a, b in (cone, reversed(cone)))
-    angle = math.hypot(*swing)
+    reach = min(math.hypot(swing[0] / a, swing[1] / b) for a, b in (cone, cone[::-1]))
+    angle = math.degrees(math.hypot(*swing))
     excess = angle - angle / reach if reach else 0.0
     if not excess <= context.settings.tolerance_degrees:
         yield Cause(
             f"{shown(joint.path)} starts {excess:.1f} degrees outside its limits",
             [
                 f"Its axis is swung by {angle:.1f} degrees in the authored pose, and its cone "
-                f"angles are {cone.low:g} and {cone.high:g}.",
+                f"angles are {math.degrees(cone[0]):g} and {math.degrees(cone[1]):g}.",
                 _CURE,
             ],
         )
@@ -122,6 +111,6 @@ RULE = StageRule(
     name="start-pose",
     one_test_per="joint between two bodies, of a type with limits",
     sets=OPTIONAL,
-    needs=("motions", "frames"),
+    needs=PHYSICS,
     check=check,
 )

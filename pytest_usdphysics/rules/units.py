@@ -26,16 +26,18 @@ It warns of jointed bodies that together are under 1 cm or over 100 m across.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.engines import NEWTON
-from ..model.facts import Joint
-from ..model.optional_facts import PlacedFile, bounds_of
+from ..model.facts import Extra
+from ..model.mechanism import SHAPES, Units
+from ..model.parts import Joint
+from ..model.paths import Source
 from ..text import printable, shown
 from .shared.context import Context
-from .shared.frame_gaps import invalid_units
 from .shared.rule import STRICT, StageRule
 
 _FULL_TURN = 6.3  # in radians, as people round it
@@ -44,6 +46,30 @@ _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28
 _MOST_RESIZING = 8  # a prop may be resized as well, but ten times is another unit
 _USUAL_SIZES = (0.01, 100)  # of a mechanism, in metres
 _SAME = 1e-4  # relative; a float's 0.01 is not a double's
+
+
+class PlacedFile(NamedTuple):
+    """A referenced file with bodies, whose units or up axis are not the stage's."""
+
+    path: str  # the prim that brings it in
+    file: str
+    units: Units  # each is 0 or "" where it is not authored
+    scales: Sequence[float]  # in the world: of that prim, and of one of the bodies
+    is_tilted: bool  # that prim is turned away from the stage's up axis
+    is_upside_down: bool  # the file's up axis points down the stage's
+    source: Source | None
+
+
+class Header(NamedTuple):
+    """What the root layer says at its top, and the files that say otherwise."""
+
+    file: str
+    has_meters_per_unit: bool
+    default_prim: str  # as authored, whether or not there is such a prim
+    placed_files: Sequence[PlacedFile]
+
+
+HEADER = Extra("rules.readers.header:read_header", Header)
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -56,17 +82,17 @@ def check(context: Context) -> Iterator[Check]:
 
 
 def _stage_causes(context: Context) -> Iterator[Cause]:
-    units = context.stage.units
-    if not 0 < units.kilograms_per_unit < math.inf:
-        yield Cause(
-            f"{printable(units.file)} has a kilogramsPerUnit of {units.kilograms_per_unit:g}, "
-            "which is no mass",
-            ["Set it to the mass of one unit in kilograms, most often 1, at the top of the file."],
-            rests_on="a value",
+    header, units = HEADER.of(context.stage), context.mechanism.units
+    file = printable(header.file)
+    for fault in units.faults:
+        cure = (
+            "Set it to the size of one unit in metres or kilograms, most often 1, at the top of "
+            "the file."
         )
-    elif not units.has_meters_per_unit:
+        yield Cause(f"{file} has {fault}", [cure], rests_on="a value")
+    if not header.has_meters_per_unit:
         yield Cause(
-            f"{printable(units.file)} has no metersPerUnit",
+            f"{file} has no metersPerUnit",
             [
                 "USD then takes a unit for 1 cm, and PhysX scales gravity to match. If it is "
                 "modelled in metres, set `metersPerUnit = 1` in this file's own metadata: that "
@@ -74,14 +100,12 @@ def _stage_causes(context: Context) -> Iterator[Cause]:
             ],
             rests_on="a value",
         )
-    elif invalid := invalid_units(context):
-        yield from invalid
-    else:
-        for placed in units.placed_files:
-            yield from _misfits(context, placed)
-        if _differ(meters := context.stage.meters_per_unit, 1):
+    elif not units.faults:
+        for placed in header.placed_files:
+            yield from _misfits(units, placed)
+        if _differ(units.meters, 1):
             yield Cause(
-                f"{printable(units.file)} has a metersPerUnit of {meters:g}",
+                f"{file} has a metersPerUnit of {units.meters:g}",
                 ["Newton supports only metres, and takes each unit for one. Export it in metres."],
                 harms=(NEWTON,),
                 rests_on="a value",
@@ -89,51 +113,47 @@ def _stage_causes(context: Context) -> Iterator[Cause]:
 
 
 def _odd_sizes(context: Context) -> Iterator[str]:
-    stage, mechanism = context.stage, context.mechanism
-    pieces = {piece.base: piece for piece in map(mechanism.piece_of, mechanism.neighbours)}
-    for base, piece in pieces.items():
-        colliders = (collider for body in piece.parents for collider in stage.colliders[body])
-        box = bounds_of(colliders, in_world=True)
-        meters = math.hypot(*box.size) * stage.meters_per_unit if box else 0
-        if meters > 0 and not _USUAL_SIZES[0] <= meters <= _USUAL_SIZES[1]:
+    mechanism = context.mechanism
+    for piece in mechanism.pieces if not mechanism.units.faults else ():
+        box = mechanism.box_in_world(piece.parents) if len(piece.parents) > 1 else None
+        if box and box.diagonal > 0 and not _USUAL_SIZES[0] <= box.diagonal <= _USUAL_SIZES[1]:
             yield (
-                f"The mechanism at {shown(base)} is {meters:.3g} m across. If it should not be, "
-                f"check the metersPerUnit of {stage.meters_per_unit:g}, and its scales."
+                f"The mechanism at {shown(piece.base)} is {box.diagonal:.3g} m across. If it "
+                f"should not be, check the metersPerUnit of {mechanism.units.meters:g}, and its "
+                "scales."
             )
 
 
-def _misfits(context: Context, placed: PlacedFile) -> Iterator[Cause]:
-    units, meters = context.stage.units, context.stage.meters_per_unit
-
+def _misfits(units: Units, placed: PlacedFile) -> Iterator[Cause]:
     def cause(theirs: str, ours: str, advice: str) -> Cause:
         file = f"{printable(placed.file)}, placed at {shown(placed.path)},"
         headline = f"{file} has {theirs}, but the stage {ours}"
         return Cause(headline, [advice], at=placed.source, involves=[placed.path])
 
-    ratio = placed.meters_per_unit / meters
+    ratio = placed.units.meters / units.meters
     if ratio > 0 and _differ(ratio, 1) and not any(_converts(s, ratio) for s in placed.scales):
         scale = placed.scales[0] or 1
         size = f"{scale / ratio:g} times too large"
         if scale < ratio:
             size = f"{ratio / scale:g} times too small"
         yield cause(
-            f"a metersPerUnit of {placed.meters_per_unit:g}",
-            f"{meters:g}",
+            f"a metersPerUnit of {placed.units.meters:g}",
+            f"{units.meters:g}",
             f"In both engines its bodies are {size}. Export it in the stage's units, or scale that "
             f"prim by {ratio:g}. If its metersPerUnit is wrong, correct that.",
         )
-    if placed.kilograms_per_unit and _differ(placed.kilograms_per_unit, units.kilograms_per_unit):
+    if placed.units.kilograms and _differ(placed.units.kilograms, units.kilograms):
         yield cause(
-            f"a kilogramsPerUnit of {placed.kilograms_per_unit:g}",
-            f"{units.kilograms_per_unit:g}",
+            f"a kilogramsPerUnit of {placed.units.kilograms:g}",
+            f"{units.kilograms:g}",
             "Both engines read its masses in the stage's unit. Export it in that unit.",
         )
     is_upright = placed.is_tilted and not placed.is_upside_down
-    if placed.up_axis and placed.up_axis != units.up_axis and not is_upright:
+    if placed.units.up_axis and placed.units.up_axis != units.up_axis and not is_upright:
         posture = "stands on its head" if placed.is_upside_down else "lies on its side"
-        angle = 90 if placed.up_axis == "Y" else -90
+        angle = 90 if placed.units.up_axis == "Y" else -90
         yield cause(
-            f"the upAxis {printable(placed.up_axis)}",
+            f"the upAxis {printable(placed.units.up_axis)}",
             printable(units.up_axis),
             f"In both engines it {posture}. Give that prim a rotation of {angle} degrees about X, "
             "or export the file with the stage's up axis.",
@@ -151,8 +171,8 @@ def _converts(scale: float, ratio: float) -> bool:
 
 
 def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
-    (limit,) = context.stage.motions[joint.path].limits.values()
-    if not (-_FULL_TURN <= limit.low < limit.high <= _FULL_TURN):
+    low, high = limit = context.limits(joint.axes[0])
+    if not (-_FULL_TURN <= low < high <= _FULL_TURN):
         return
     degrees = [_ROUND_DEGREES * round(math.degrees(end) / _ROUND_DEGREES) for end in limit]
     for end, whole in zip(limit, degrees, strict=True):
@@ -167,17 +187,20 @@ def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
     yield context.bad_value(
         joint,
         "physics:lowerLimit",
-        f"The limits of {shown(joint.path)}, {limit.low:g} and {limit.high:g}, look like radians",
+        f"The limits of {shown(joint.path)}, {low:g} and {high:g}, look like radians",
         f"USD's angles are in degrees, so in both engines it can turn by only "
-        f"{limit.high - limit.low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}. "
+        f"{high - low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}. "
         "Check its drive's target and gains too.",
+        kind="radians",
         fixes=[Fix("degrees", "convert its angles to degrees", edits, prims=[joint.path])],
         rests_on="a value",
     )
 
 
 def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
-    newton, mujoco = context.stage.units.dampings.get(joint.path, (0.0, 0.0))
+    newton, mujoco = (
+        context.mechanism.written(joint, f"{vendor}:damping", 0.0) for vendor in ("newton", "mjc")
+    )
     if newton and not _differ(newton, mujoco):
         yield context.bad_value(
             joint,
@@ -185,6 +208,7 @@ def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
             f"{shown(joint.path)} has {newton:g} for both newton:damping and mjc:damping",
             "The first is per degree and the second per radian, so Newton damps the joint 57 times "
             f"too hard. Set newton:damping to {math.radians(mujoco):.6g}.",
+            kind="damping per radian",
             harms=(NEWTON,),
             rests_on="a value",
         )
@@ -194,7 +218,7 @@ RULE = StageRule(
     name="units",
     one_test_per="stage, and revolute joint that looks wrong",
     sets=STRICT,
-    needs=("units", "motions", "colliders"),
+    needs=(*SHAPES, HEADER.name),
     needs_bodies=True,
     simready="UN.002, UN.004",
     check=check,

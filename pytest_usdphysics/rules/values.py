@@ -28,17 +28,23 @@ These pass: attributes that it doesn't know, values that equal their default, an
 in another type of number, which both engines convert. So do Isaac Sim's `physxJoint:jointFriction`
 and `physxJoint:maxJointVelocity`, whatever they are: PhysX has dropped that schema for
 `PhysxJointAxisAPI`, and ignores them.
+
+It warns of a body that starts at over 1 m/s, and under PhysX of a material that has a dynamic
+friction but no static one.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
-from ..model.engines import ENGINES, Engine
-from ..model.odd_values import OddPrim, OddValue
-from ..model.paths import Prim
+from ..model.engines import ENGINES, PHYSX, Engine
+from ..model.facts import Extra
+from ..model.mechanism import PHYSICS
+from ..model.paths import Prim, Source
 from ..model.vendors import Attribute, attributes_named, instance_in
 from ..model.vendors.rows import FINITE
 from ..text import closest, printable, shown, some, vector
@@ -58,28 +64,85 @@ _EFFECTS = {
     "velocity limit": "In an articulation, PhysX holds the joint still.",
 }
 
+_FASTEST_START = 1  # in m/s
+
+Fault = Literal[
+    "api",  # its schema is not applied
+    "type",
+    "token",
+    "range",
+    "default",  # it is the default, written out, and an engine takes that literally
+    "missing target",
+    "dropped target",  # USD drops one that lies outside what a reference brings in
+    "wrong target",  # a prim of another type
+    "unbound",  # it is a material's value, on a prim that is not used as a material
+]
+
+
+class BadValue(NamedTuple):
+    attribute: str
+    schema: str  # its name in the vendors' table
+    fault: Fault
+    harms: Sequence[Engine]
+    value: Any = None  # a plain value, or a target's path
+    type_name: str = ""  # the wrong type of the value or of the target
+    meant: Any = None  # the value in the right type, or the target that it most likely means
+    at: Source | None = None  # where it is authored
+
+
+class FaultyPrim(NamedTuple):
+    path: str
+    source: Source | None
+    values: Sequence[BadValue]
+
+
+class Findings(NamedTuple):
+    faulty: Sequence[FaultyPrim]  # sorted by path
+    slippery: Sequence[Prim]  # materials with a dynamic friction, but no static one
+
+
+_FINDINGS = Extra("rules.readers.values:read_findings", Findings)
+
 
 def check(context: Context) -> Iterator[Check]:
-    for prim in context.stage.odd_values:
-        yield RULE.judge(prim.path, _causes(context, prim), {"prim": prim}, {"prim": prim.path})
-    if not context.stage.odd_values:
-        yield RULE.passed("", {})
+    findings = _FINDINGS.of(context.stage)
+    first, *others = [
+        RULE.judge(prim.path, _causes(context, prim), {"prim": prim}, {"prim": prim.path})
+        for prim in findings.faulty
+    ] or [RULE.passed("", {})]
+    yield first._replace(warnings=list(_warnings(context, findings.slippery)))
+    yield from others
 
 
-def _causes(context: Context, prim: OddPrim) -> Iterator[Cause]:
-    by_api: dict[str, list[OddValue]] = {}
-    for odd in prim.values:
-        if odd.fault == "api":
-            by_api.setdefault(_row(odd).api(instance_in(odd.attribute)), []).append(odd)
+def _warnings(context: Context, slippery: Sequence[Prim]) -> Iterator[str]:
+    bodies = (body for body in context.mechanism.bodies.values() if body.is_dynamic)
+    speeds = {shown(body.path): math.hypot(*body.velocity) for body in bodies}
+    if fast := [f"{name} at {v:.3g} m/s" for name, v in speeds.items() if v > _FASTEST_START]:
+        yield (
+            f"A physics:velocity starts {some(fast, 3)}. If the file was saved during a "
+            "simulation, remove it."
+        )
+    if slippery and PHYSX in context.settings.engine:
+        yield (
+            "There is a physics:dynamicFriction but no physics:staticFriction on "
+            f"{some([*map(context.named, slippery)], 3)}. Set that to at least the same value."
+        )
+
+
+def _causes(context: Context, prim: FaultyPrim) -> Iterator[Cause]:
+    by_api: dict[str, list[BadValue]] = {}
+    for bad in prim.values:
+        if bad.fault == "api":
+            by_api.setdefault(_row(bad).api(instance_in(bad.attribute)), []).append(bad)
         else:
-            yield _cause(context, prim, odd)._replace(harms=odd.harms)
+            yield _cause(context, prim, bad)._replace(harms=bad.harms)
     for api, values in by_api.items():
         yield _missing_api(context, prim, api, values)
 
 
-def _missing_api(context: Context, prim: OddPrim, api: str, values: Sequence[OddValue]) -> Cause:
-    harms = [engine for engine in ENGINES if any(engine in odd.harms for odd in values)]
-    first, names = values[0], some([printable(odd.attribute) for odd in values])
+def _missing_api(context: Context, prim: FaultyPrim, api: str, values: Sequence[BadValue]) -> Cause:
+    harms = [engine for engine in ENGINES if any(engine in bad.harms for bad in values)]
+    first, names = values[0], some([printable(bad.attribute) for bad in values])
     if api == "MaterialBindingAPI":
         names = "a physics material"
     headline = f"{shown(prim.path)} has {names} without {printable(api)}"
@@ -88,64 +151,64 @@ def _missing_api(context: Context, prim: OddPrim, api: str, values: Sequence[Odd
     return cause._replace(harms=harms)
 
 
-def _cause(context: Context, prim: OddPrim, odd: OddValue) -> Cause:
-    row, name, subject = _row(odd), printable(odd.attribute), shown(prim.path)
-    place = Prim(prim.path, odd.at)
-    keys = (odd.attribute, row.quantity, row.schema)
+def _cause(context: Context, prim: FaultyPrim, bad: BadValue) -> Cause:
+    row, name, subject = _row(bad), printable(bad.attribute), shown(prim.path)
+    place = Prim(prim.path, bad.at)
+    keys = (bad.attribute, row.quantity, row.schema)
     effect = next((_EFFECTS[key] for key in keys if key in _EFFECTS), "")
 
     def cause(headline: str, *sentences: str) -> Cause:
         advice = " ".join(filter(None, sentences))
-        return context.bad_value(place, odd.attribute, headline, advice, rests_on="a value")
+        return context.bad_value(place, bad.attribute, headline, advice, rests_on="a value")
 
-    if odd.fault == "type":
+    if bad.fault == "type":
         fixes = []
-        if odd.meant is not None:
-            edits = context.setting(place, odd.attribute, row.type_name, odd.meant)
+        if bad.meant is not None:
+            edits = context.setting(place, bad.attribute, row.type_name, bad.meant)
             fixes.append(Fix("retype", "keep the value, in the right type", edits))
         return cause(
-            f"{subject} has its {name} as {printable(odd.type_name)}, not {row.type_name}",
-            "" if odd.meant is None else _ignoring_type(odd),
+            f"{subject} has its {name} as {printable(bad.type_name)}, not {row.type_name}",
+            "" if bad.meant is None else _ignoring_type(bad),
             f"Write it as `{row.type_name} {name}`.",
         )._replace(fixes=fixes)
-    if odd.fault == "unbound":
+    if bad.fault == "unbound":
         return cause(
             f"{subject} has {name}, but no physics material",
             "Both engines take that value only from a material. Move it to a Material with",
             "PhysicsMaterialAPI, and name that in the collider's material:binding:physics.",
         )._replace(rests_on="subtrees")
-    if odd.fault.endswith("target"):
-        what, cure = _broken_target(odd, row)
-        broken = cause(f"{subject} names {shown(odd.value)} as its {name}, {what}", effect, cure)
-        involves = [prim.path, odd.value]
-        return broken if odd.fault == "dropped target" else _if_loaded(broken, involves)
-    headline = f"{subject} has a {name} of {_written(odd.value)}"
-    if odd.fault == "token":
-        likely = closest(odd.value, row.tokens, 0.6)
+    if bad.fault.endswith("target"):
+        what, cure = _broken_target(bad, row)
+        broken = cause(f"{subject} names {shown(bad.value)} as its {name}, {what}", effect, cure)
+        involves = [prim.path, bad.value]
+        return broken if bad.fault == "dropped target" else _if_loaded(broken, involves)
+    headline = f"{subject} has a {name} of {_written(bad.value)}"
+    if bad.fault == "token":
+        likely = closest(bad.value, row.tokens, 0.6)
         guess = f'Did you mean "{likely}"?' if likely else ""
         return cause(headline, effect, f"It must be one of {', '.join(row.tokens)}.", guess)
-    if odd.fault == "default":
-        literal = f"That is USD's default, but {_who(odd.harms, 'take')} it literally."
+    if bad.fault == "default":
+        literal = f"That is USD's default, but {_who(bad.harms, 'take')} it literally."
         return cause(headline, literal, "Remove it, and the engine uses its own default.")
-    effect = effect if FINITE.holds(odd.value) else ""
+    effect = effect if FINITE.holds(bad.value) else ""
     return cause(headline, effect, f"It must be {row.range.words}.")
 
 
-def _ignoring_type(odd: OddValue) -> str:
-    who = _who(odd.harms, "ignore") if len(odd.harms) == 1 else "Newton, like USD's parser, ignores"
+def _ignoring_type(bad: BadValue) -> str:
+    who = _who(bad.harms, "ignore") if len(bad.harms) == 1 else "Newton, like USD's parser, ignores"
     return f"{who} a value of the wrong type."
 
 
-def _broken_target(odd: OddValue, row: Attribute) -> tuple[str, str]:
-    if odd.fault == "dropped target":
+def _broken_target(bad: BadValue, row: Attribute) -> tuple[str, str]:
+    if bad.fault == "dropped target":
         return (
             "which lies outside what the reference brings in",
             "USD drops such a target. Move that prim below the one that is referenced.",
         )
-    if odd.fault == "wrong target":
-        found = printable(odd.type_name) or "prim without a type"
+    if bad.fault == "wrong target":
+        found = printable(bad.type_name) or "prim without a type"
         return f"which is a {found}", f"It must be a {row.target_type}."
-    cure = f"Did you mean {shown(odd.meant)}?" if odd.meant else "Correct it, or remove it."
+    cure = f"Did you mean {shown(bad.meant)}?" if bad.meant else "Correct it, or remove it."
     return "but the stage has no such prim", cure
 
 
@@ -154,8 +217,8 @@ def _if_loaded(cause: Cause, prims: Sequence[str]) -> Cause:
     return cause._replace(rests_on="prims", involves=prims)
 
 
-def _row(odd: OddValue) -> Attribute:
-    return next(row for row in attributes_named(odd.attribute) if row.schema == odd.schema)
+def _row(bad: BadValue) -> Attribute:
+    return next(row for row in attributes_named(bad.attribute) if row.schema == bad.schema)
 
 
 def _who(engines: Sequence[Engine], verb: str) -> str:
@@ -173,6 +236,6 @@ RULE = StageRule(
     name="values",
     one_test_per="prim with such a value, or else stage",
     sets=STRICT,
-    needs=("odd_values",),
+    needs=(*PHYSICS, _FINDINGS.name),
     check=check,
 )

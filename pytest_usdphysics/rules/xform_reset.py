@@ -15,6 +15,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
+from ..model.mechanism import PHYSICS
 from ..text import shown
 from .shared.context import Context, pair_places, pair_properties, why_no_pair
 from .shared.rule import OPTIONAL, StageRule
@@ -26,12 +27,11 @@ _CURE = (
 
 
 def check(context: Context) -> Iterator[Check]:
-    resetting = set(context.stage.resetting_bodies)
     for pair in context.mechanism.pairs:
         parent, child, properties = pair.parent.path, pair.child.path, pair_properties(pair)
         if reason := why_no_pair(pair):
             yield RULE.skipped(child, reason, properties)
-        elif child in resetting:
+        elif pair.child.resets_transform:
             yield RULE.passed(child, properties)
         else:
             headline = f"{shown(child)} inherits the transform of the body {shown(parent)}"
@@ -42,7 +42,7 @@ RULE = StageRule(
     name="xform-reset",
     one_test_per="nested pair",
     sets=OPTIONAL,
-    needs=("resetting_bodies",),
+    needs=PHYSICS,
     simready="RB.006",
     check=check,
 )

@@ -45,6 +45,7 @@ EFFECTS = {
     "untied": lambda run: run.turned(HAND) < 1,
     "1 kg": lambda run: run.bodies[ARM].mass == pytest.approx(1),
     "other centre": lambda run: abs(run.bodies[ARM].centre[0] - 0.3) > 0.2,
+    "askew": lambda run: abs(run.bodies[ARM].inertia[0][1]) > 0.004,
     "other inertia": lambda run: np.trace(run.bodies[ARM].inertia) > 0.2,
 }
 AFTER_NEWTON_1_8 = {

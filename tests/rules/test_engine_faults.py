@@ -1,8 +1,8 @@
 """A rule fails under the engines that a fault harms, and under no other."""
 
 import pytest
-from engine_faults import FAULTS
-from small_arm import FIXED, arm, hand, hinge, link, mesh, prop, shape, stage, tie
+from engine_faults import FAULTS, FULL_MASS
+from small_arm import COLLISION, FIXED, arm, hand, hinge, lines, link, mesh, prop, shape, stage, tie
 
 from stages import ROOT_API, failures, judged, layer, prim
 
@@ -35,6 +35,8 @@ def weighed(name):
     return link(name, values="mass = 1; float3 diagonalInertia = (1, 1, 1)")
 
 
+OFF, BOUND = "bool physics:collisionEnabled = 0", "rel material:binding:physics = </Robot/Ice>"
+ICE = prim("Ice", lines("dynamicFriction = 0.5"), kind="Material", apis=["PhysicsMaterialAPI"])
 MOTOR = prim("Motor", "rel mjc:target = </Robot/Hinge>", kind="MjcActuator")
 
 
@@ -47,6 +49,28 @@ MOTOR = prim("Motor", "rel mjc:target = </Robot/Hinge>", kind="MjcActuator")
         (arm().replace("metersPerUnit = 1", "metersPerUnit = 0.01"), "physx", "m across"),
         (arm(joint=hinge("lowerLimit = 5; upperLimit = 5")), "newton", "equal limits"),
         (arm(base=link("Base", values="")), "both", "has no mass"),
+        (
+            stage(link("Arm", shape()), tie("Bolt", "_ Arm", kind=FIXED), root=False),
+            "none",
+            "only body",
+        ),
+        (prop(shape(), values="vector3f velocity = (0, 3, 4)"), "none", "</Robot/Arm> at 5 m/s"),
+        (
+            prop(shape(BOUND, apis=[COLLISION, "MaterialBindingAPI"]), floor=ICE),
+            "physx",
+            "no physics:staticFriction",
+        ),
+        (prop(shape(OFF), values=FULL_MASS), "none", "no enabled collider"),
+        (
+            prop(shape(apis=()), values=FULL_MASS, floor=link("Ball", shape())),
+            "none",
+            "falls through",
+        ),
+        (
+            arm(hand(), base=link("Base", shape(OFF)), moving=link("Arm", shape(OFF))),
+            "none",
+            "2 of its 3",
+        ),
         (prop(prim("In", shape(), apis=[ROOT_API])), "both", "does nothing"),
     ],
     ids=lambda value: value[:30].partition("\n")[0],
@@ -84,7 +108,7 @@ def test_a_loose_gripper_is_not_advised_to_weld_itself_to_the_world():
     assert "OwnWeld" not in message
     assert "/Robot/Flange/Mount" in message
     assert "only an `over`" in message
-    assert "</Robot/Flange> is not a rigid body" in message
+    assert "</Robot/Flange> as its body1, but that is not a rigid body" in message
 
 
 def test_a_test_that_each_engine_fails_for_a_reason_of_its_own_fails_with_none_named():

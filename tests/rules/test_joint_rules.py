@@ -146,7 +146,7 @@ def test_the_printed_values_close_the_gap(repo, side):
         ("Distance", "float minDistance = 2", "holds nothing"),
         ("Fixed", "float breakForce = 1e-3", ""),
         ("Fixed", "float breakForce = 0", "breaks at once"),
-        ("Fixed", "float breakTorque = -1", "no valid strength"),
+        ("Fixed", "float breakTorque = -1", "which is no strength"),
         ("", "", "holds nothing"),
         ("", "float limit:transX:physics:high = 1", 'Add "PhysicsLimitAPI:transX"'),
     ],
@@ -160,7 +160,7 @@ def test_limits(judge, kind, values, complaint):
 @pytest.mark.parametrize(
     ("values", "api", "hint"),
     [
-        ("limit:transX:physics:high = 3.4028235e38", "PhysicsLimitAPI:transX", "FLT_MAX"),
+        ("limit:transX:physics:high = 3.4028235e38", "PhysicsLimitAPI:transX", "beyond ±1e15"),
         ("drive:linear:physics:stiffness = 9", "PhysicsDriveAPI:linear", "drops a `linear` drive"),
     ],
 )

@@ -61,7 +61,7 @@ NOT_HELD = {
     "attribute": robot(joint(ARM, None, f'string physics:body1 = "{HAND}"')),
     "second of two targets": robot(joint(ARM, [ARM, HAND])),
     "gear": robot(joint(kind="PhysxPhysicsGearJoint")),
-    "unknown type": robot(joint(kind="PhysicsFixdJoint")),
+    "unknown type": robot(joint(kind="AcmeCableJoint")),
     "only the child kinematic": robot(hand=[KINEMATIC]),
     "only the parent kinematic": robot(arm=[KINEMATIC]),
     "reset transform stack": robot(hand=['uniform token[] xformOpOrder = ["!resetXformStack!"]']),

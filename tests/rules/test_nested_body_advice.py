@@ -37,12 +37,14 @@ NEAR_MISSES = {
     "Did you mean PhysicsFixedJoint?": robot(joint(kind="PhysicsFixdJoint")),
     "only couples": robot(joint(kind="PhysxPhysicsGearJoint")),
     f"does not exist. Did you mean <{HAND}>?": robot(joint(ARM, f"{ARM}/Hnad")),
-    f"</Robot/Hand> does not exist. Did you mean <{HAND}>?": robot(joint(ARM, "/Robot/Hand")),
+    f"</Robot/Hand> as its body1, but that prim does not exist. Did you mean <{HAND}>?": robot(
+        joint(ARM, "/Robot/Hand")
+    ),
     "is a property": robot(joint(ARM, f"{HAND}.visibility")),
     "authored as an attribute": robot(joint(ARM, None, 'string physics:body1 = "Hand"')),
     "only the first target": robot(joint(ARM, ["/Robot", HAND])),
-    f"body0 is empty, which ties <{HAND}> to the world": robot(joint(None, HAND)),
-    "</Robot> is not a rigid body": robot(joint("/Robot", HAND)),
+    f"has no body0, so it ties <{HAND}> to the world": robot(joint(None, HAND)),
+    "</Robot> as its body0, but that is not a rigid body": robot(joint("/Robot", HAND)),
     "both its ends are on the same body": robot(joint(ARM, f"{ARM}/Shape")),
     "the disabled body": robot(joint(f"{ARM}/Off", HAND), arm=[body("Off", DISABLED_BODY)]),
 }
@@ -92,7 +94,7 @@ def test_deep_paths_are_short_in_the_first_line_and_whole_below(repo):
     for level in range(30):
         text, path = prim(f"assembly_{level}", text), f"/assembly_{level}{path}"
     message = repo.check(layer(text)).messages[f"nested-body[{path}]"]
-    assert message.splitlines()[0].endswith("body1 </assembly_29/.../Arm/Hand>")
+    assert message.splitlines()[0].endswith("/.../Arm/Hand>")
     assert f"child   {path}\n" in message
 
 

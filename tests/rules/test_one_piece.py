@@ -33,12 +33,23 @@ SOUND = {
     "a piece with its own root": flat(*CHAIN, body("D", apis=[ROOT_API]), body("E"), link("DE")),
     "two robots side by side": flat(link("AB"), roots="AC"),
     "a mechanism tied to the world": flat(*CHAIN, *PAIR_OF_PROPS, link("_D"), roots="A"),
+    "an instancer's prototype": flat(
+        *CHAIN,
+        prim(
+            "Copies", "rel prototypes = </Robot/Copies/Ball>", body("Ball"), kind="PointInstancer"
+        ),
+    ),
     "a prop outside the robot": flat(*CHAIN, roots="A") + body("Ball"),
 }
 CUT = {
     "a leaf": (flat(link("AB")), "C", ""),
     "at the base": (flat(link("_A"), link("BC")), "B", "with 1 more link"),
     "below a root on the base": (flat(link("BC"), roots="A"), "B", ""),
+    "below a root that lies apart": (
+        flat(*CHAIN, prim("Mount", body("Base", apis=[ROOT_API])), roots=()),
+        "A",
+        "2 more links",
+    ),
     "disabled": (flat(link("AB"), link("BC", DISABLED_JOINT)), "C", "comes close: it is disabled"),
     "hidden": (flat(link("AB"), prim("J", link("BC"), meta="active = false")), "C", "inactive"),
     "misspelt": (flat(link("AB"), link("BC", kind="PhysicsFixdJoint")), "C", "Did you mean"),
@@ -56,7 +67,7 @@ def test_what_needs_no_joint(text):
 
 @pytest.mark.parametrize(("text", "piece", "hint"), CUT.values(), ids=CUT)
 def test_a_loose_piece_is_named_with_the_joint_that_comes_close(text, piece, hint):
-    (message,) = failures(text, "one-piece").values()
+    (message,) = (said for name, said in failures(text, "one-piece").items() if name != "load")
     assert message.startswith(f"</Robot/{piece}>")
     assert hint in message
 

@@ -1,18 +1,18 @@
-"""What a rule is given: one stage's facts, the asset's settings, and help with wording."""
+"""What a rule is given: one stage's mechanism, the asset's settings, and help with wording."""
 
 from __future__ import annotations
 
-import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...model.checks import Cause, Located, Locator
 from ...model.edits import Assignment, Edit, Fix, rounded
-from ...model.engines import NEWTON, PHYSX
-from ...model.facts import Joint, Stage
+from ...model.engines import ENGINES
+from ...model.facts import Stage
 from ...model.mechanism import Mechanism, Pair
-from ...model.optional_facts import Limit
-from ...model.paths import Prim, Source, ancestors
+from ...model.parts import Axis, Joint
+from ...model.paths import Prim, ancestors
 from ...model.settings import Settings
 from ...text import short, shown
 
@@ -20,34 +20,18 @@ from ...text import short, shown
 class Context:
     def __init__(self, stage: Stage, settings: Settings, locator: Locator) -> None:
         self.stage, self.settings, self.locator = stage, settings, locator
-        self.mechanism = Mechanism(stage)
-
-    @functools.cached_property
-    def in_physx(self) -> Mechanism:
-        """The mechanism without the roots that are switched off. It needs `vendor_flags`."""
-        off = set(self.stage.vendor_flags.switched_off_roots)
-        roots = [root for root in self.stage.roots if root.path not in off]
-        return Mechanism(self.stage._replace(roots=roots)) if off else self.mechanism
-
-    @functools.cached_property
-    def in_newton(self) -> Mechanism:
-        """The mechanism with MuJoCo's equalities outside its trees. It needs `vendor_flags`."""
-        if not (equalities := set(self.stage.vendor_flags.equalities)):
-            return self.mechanism
-        joints = [
-            j._replace(excluded=True) if j.path in equalities else j for j in self.stage.joints
-        ]
-        return Mechanism(self.stage._replace(joints=joints))
+        self.mechanism = stage.mechanism
 
     def in_each_engine(self, find: Callable[[Mechanism], Iterable[Cause]]) -> list[Cause]:
         """Look for faults in the mechanism that each engine builds, which is most often one."""
-        if self.in_physx is self.in_newton:
+        built = {engine: self.mechanism.in_engine(engine) for engine in ENGINES}
+        if all(each is self.mechanism for each in built.values()):
             return list(find(self.mechanism))
-        physx, newton = list(find(self.in_physx)), list(find(self.in_newton))
-        shared = [cause for cause in physx if cause in newton]
+        found = {engine: list(find(each)) for engine, each in built.items()}
+        shared = [c for c in found[ENGINES[0]] if all(c in causes for causes in found.values())]
         return shared + [
             cause._replace(harms=(engine,))
-            for engine, causes in ((PHYSX, physx), (NEWTON, newton))
+            for engine, causes in found.items()
             for cause in causes
             if cause not in shared and (not cause.harms or engine in cause.harms)
         ]
@@ -62,10 +46,6 @@ class Context:
         where = self.locator.where(fact.source)
         return f"{short(fact.path)} ({where})" if where else short(fact.path)
 
-    def origin(self, fact: Located, attribute: str) -> Source | None:
-        """Return the spec that gives a prim one of its values, or else the prim's own."""
-        return self.stage.origins.get(fact.path, {}).get(attribute, fact.source)
-
     def bad_value(
         self, fact: Located, attribute: str, headline: str, *advice: str, **details: Any
     ) -> Cause:
@@ -73,12 +53,12 @@ class Context:
 
         `details` are further fields of the Cause.
         """
-        at = self.origin(fact, attribute)
+        at = self.mechanism.origin(fact, attribute)
         return Cause(headline, advice, at=at, attribute=attribute, **details)
 
     def setting(self, fact: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
         """Return the edit that sets a value in the layer where it is authored."""
-        at = self.origin(fact, attribute)
+        at = self.mechanism.origin(fact, attribute)
         if isinstance(value, list | tuple):
             value = rounded(value)
         elif isinstance(value, float):
@@ -90,7 +70,7 @@ class Context:
         self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
     ) -> Cause:
         """Make a cause for values that are ignored because their schemas are not applied."""
-        at = self.origin(fact, attribute)
+        at = self.mechanism.origin(fact, attribute)
         edits = [Edit(at, add_apis=tuple(apis), prim=fact.path)] if at else []
         names = ", ".join(f'"{api}"' for api in apis)
         cure = " ".join([*effect, f"Add {names} to its apiSchemas, or remove the values."])
@@ -99,7 +79,7 @@ class Context:
 
     def mistyped(self, fact: Located, *prefixes: str) -> Iterator[Cause]:
         """Yield a cause for each value of the wrong type whose name has one of the prefixes."""
-        for value in sorted(self.stage.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
+        for value in sorted(self.mechanism.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
             name, right_type = value.attribute, value.right_type
             if not name.startswith(prefixes):
                 continue
@@ -119,17 +99,25 @@ class Context:
 
     def ignored_transforms(self, path: str) -> Iterator[Cause]:
         """Yield a cause for each transform op, at or above a prim, that USD can't apply."""
-        if self.stage.mistyped:
+        if self.mechanism.mistyped:
             for above in (path, *ancestors(path)):
                 yield from self.mistyped(Prim(above), "xformOp:")
 
-    def beyond(self, limit: Limit, value: float, *, is_angle: bool) -> str:
-        """Say how far a value is outside a range, or return "" if within the tolerance."""
-        excess = max(limit.low - value, value - limit.high)
-        if is_angle:
-            return "" if excess <= self.settings.tolerance_degrees else f"{excess:.1f} degrees"
-        millimetres = excess * self.stage.meters_per_unit * 1000
-        return "" if millimetres <= self.settings.tolerance_mm else f"{millimetres:.1f} mm"
+    def in_file_units(self, axis: Axis, position: float) -> float:
+        """Return a position on an axis as the file would give it: in degrees, or its own length."""
+        meters = self.mechanism.units.usable.meters
+        return math.degrees(position) if axis.turns else position / meters
+
+    def limits(self, axis: Axis) -> tuple[float, float]:
+        return self.in_file_units(axis, axis.low), self.in_file_units(axis, axis.high)
+
+    def beyond(self, axis: Axis, position: float) -> str:
+        """Say how far a position is outside the limits, or return "" if within the tolerance."""
+        excess = max(axis.low - position, position - axis.high)
+        if axis.turns:
+            degrees = math.degrees(excess)
+            return "" if degrees <= self.settings.tolerance_degrees else f"{degrees:.1f} degrees"
+        return "" if excess * 1000 <= self.settings.tolerance_mm else f"{excess * 1000:.1f} mm"
 
     def joint_places(self, joint: Joint) -> dict[str, Located]:
         bodies = self.mechanism.bodies
@@ -167,6 +155,18 @@ def why_unjudged(joint: Joint) -> str:
     return ""
 
 
+def is_instancers_pattern(mechanism: Mechanism, joint: Joint) -> bool:
+    """Tell whether a joint is a prototype that leaves its bodies to the instancer."""
+    return mechanism.is_prototype(joint.path) and not any(end.target for end in joint.ends)
+
+
 def prims_of(joint: Joint) -> list[str]:
     """Return a joint's path, and those that it targets."""
     return [joint.path, *(end.target for end in joint.ends if end.target)]
+
+
+def size_in_words(meters: Sequence[float]) -> str:
+    """Write a length, or the sides of a box, as in "7 by 7 by 10 cm"."""
+    longest = max(meters)
+    factor, unit = (1, "m") if longest >= 1 else (100, "cm") if longest >= 0.01 else (1000, "mm")
+    return " by ".join(f"{float(f'{side * factor:.3g}'):,g}" for side in meters) + f" {unit}"

@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...model.facts import End, Joint
-from ...model.joint_types import BUILT_IN, JointTypes, is_mechanical, only_couples
-from ...model.mechanism import Pair, both_ways, joins_two_bodies
-from ...model.paths import parent_of
+from ...model.edits import Fix
+from ...model.joint_types import BUILT_IN, JointTypes
+from ...model.mechanism import Mechanism, Pair, both_ways, joins_two_bodies
+from ...model.parts import End, Joint
+from ...model.paths import ancestors, parent_of
 from ...text import closest, shown
+from .context import Context
 
 # The faults of an end that was meant for a body, as opposed to the world.
 BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
@@ -26,11 +28,11 @@ _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousand
 
 
 class NearMisses:
-    def __init__(self, joints: Iterable[Joint]) -> None:
+    def __init__(self, mechanism: Mechanism) -> None:
         self._about: dict[str, list[Joint]] = defaultdict(list)  # by body; "" for an unknown one
-        for joint in joints:
+        for joint in (*mechanism.joints.values(), *mechanism.hidden_joints):
             end0, end1 = joint.ends
-            is_sound = joint.state == "enabled" and is_mechanical(joint) and joins_two_bodies(joint)
+            is_sound = joint.state == "enabled" and joint.is_mechanical and joins_two_bodies(joint)
             if not is_sound or end0.likely_bodies or end1.likely_bodies:
                 for body in {*_candidates(end0), *_candidates(end1)} or {""}:
                     self._about[body].append(joint)
@@ -72,7 +74,7 @@ class NearMisses:
     def maybe_for(self, pair: Pair) -> Joint | None:
         """Return a joint that may be the pair's own, with a target that is mistyped or outdated."""
         for joint in (*self.of(pair), *self.touching([pair.parent.path, ""])):
-            if only_couples(joint) or joint.state != "enabled":
+            if joint.only_couples or joint.state != "enabled":
                 continue
             if _closeness(joint, pair) or _has_lost_its_child(joint):
                 return joint
@@ -103,9 +105,9 @@ def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str
         if other not in (*joint.end0.likely_bodies, *joint.end1.likely_bodies):
             yield f"both its ends are on the same body, {shown(body)}. Point one at {shown(other)}."
             return
-    for side, (end, other_end) in enumerate(both_ways(joint)):
+    for side, end in enumerate(joint.ends):
         if end.body != wanted[side]:
-            yield f"its body{side} {end_fault(end, other_end, wanted[side])}"
+            yield f"it {end_fault(joint, side, wanted[side])}"
 
 
 def why_it_joins_nothing(joint: Joint) -> str:
@@ -113,56 +115,72 @@ def why_it_joins_nothing(joint: Joint) -> str:
     if joint.state != "enabled":
         # Switched on with a broken end, it would tie the other body to the world.
         broken = [
-            f"Its body{side} {end_fault(end, other)}"
-            for side, (end, other) in enumerate(both_ways(joint))
+            f"It {end_fault(joint, side)}"
+            for side, end in enumerate(joint.ends)
             if end.fault in (*BROKEN_ENDS, "static")
         ]
         return " ".join([_STATES[joint.state], *broken])
-    if not is_mechanical(joint):
+    if not joint.is_mechanical:
         return _type_fault(joint)
-    faulty = [(side, end, other) for side, (end, other) in enumerate(both_ways(joint)) if end.fault]
-    # An empty end is often meant, so blame the other one first.
-    for side, end, other in sorted(faulty, key=lambda entry: entry[1].fault == "empty"):
-        return f"its body{side} {end_fault(end, other)}"
+    if faulty := [side for side, end in enumerate(joint.ends) if end.fault]:
+        # An empty end is often meant, so blame the other one first.
+        side = min(faulty, key=lambda side: joint.ends[side].fault == "empty")
+        return f"it {end_fault(joint, side)}"
     if joint.end0.body == joint.end1.body:
         return f"both its ends are on the same body, {shown(joint.end0.body)}."
     return "only the first target of each of its ends is used."
 
 
-def end_fault(end: End, other: End, wanted: str = "") -> str:
-    """Continue a sentence that starts with "its body0". `wanted` is the body that it should be."""
-    target, idle = shown(end.target), shown(end.idle_body)
+def why_it_wont_hold(joint: Joint) -> str:
+    """Say why a joint between two bodies lets them come apart, or return ""."""
+    if joint.only_couples:
+        return f"a {joint.type_name} only couples the motion of other joints"
+    for name, strength in joint.breaks.items():
+        if strength == 0:
+            return f"its physics:{name} is 0, so it breaks at once in PhysX"
+    if joint.lets_drift and joint.kind == "distance":
+        return "it is a distance joint with no maximum (physics:maxDistance)"
+    if joint.lets_drift:
+        return "it is a generic joint with no limit or drive on translation"
+    return ""
+
+
+def end_fault(joint: Joint, side: int, wanted: str = "") -> str:
+    """Continue a sentence that starts with the joint. `wanted` is the body that it should name."""
+    end, other = joint.ends[side], joint.ends[1 - side]
+    names, idle = f"names {shown(end.target)} as its body{side}", shown(end.idle_body)
     point = f" Point it at {shown(wanted)}." if wanted else ""
-    to_world = f", which ties {shown(other.body)} to the world" if other.body else ""
+    to_world = f", so it ties {shown(other.body)} to the world" if other.body else ""
     if end.is_collision_mesh and end.body and wanted == parent_of(end.body):
-        return f"{target} is a mesh with a PhysicsRigidBodyAPI of its own, so it stands for itself."
+        return f"{names}, but that mesh is a rigid body of its own (it has PhysicsRigidBodyAPI)."
     if wanted in end.likely_bodies and not end.correction:
         return (
-            f"lists {shown(wanted)}, but only the first target, {target}, is used. Keep one target."
+            f"lists {shown(wanted)} in its body{side}, but only the first target, "
+            f"{shown(end.target)}, is used. Keep one target."
         )
     if end.former_body:
         return (
-            f"{target} is no rigid body{to_world}. {shown(end.former_body)} has PhysicsMassAPI, so "
-            "it has most likely lost its PhysicsRigidBodyAPI. Apply that again."
+            f"{names}, but that is no rigid body{to_world}. {shown(end.former_body)} has "
+            "PhysicsMassAPI, so it has most likely lost its PhysicsRigidBodyAPI. Apply that again."
         )
     guess = f" Did you mean {shown(end.correction.path)}?" if end.correction else point
     return {
-        "": f"is on {shown(end.body)}.{point}",
-        "empty": f"is empty{to_world}.{point}",
-        "static": f"{target} is not a rigid body nor inside one{to_world}.{point}",
-        "missing": f"{target} does not exist.{guess}",
-        "property": f"{target} is a property, not a prim.{point}",
-        "outside": f"{target} lies outside the reference that brings the joint in, so USD "
-        "drops it. Reference a prim that holds both, or set the target in the referring file.",
-        "attribute": f"is authored as an attribute. Write it as a `rel`.{point}",
-        "disabled": f"is on the disabled body {idle} (physics:rigidBodyEnabled is false), "
-        f"so it joins nothing.{point}",
-        "dormant": f"is on {idle}, a body that is inactive or not defined.{point}",
+        "": f"has its body{side} on {shown(end.body)}.{point}",
+        "empty": f"has no body{side}{to_world}.{point}",
+        "static": f"{names}, but that is not a rigid body nor inside one{to_world}.{point}",
+        "missing": f"{names}, but that prim does not exist.{guess}",
+        "property": f"{names}, but that is a property, not a prim.{point}",
+        "outside": f"{names}, but that lies outside the reference that brings the joint in, so "
+        "USD drops it. Reference a prim that holds both, or set the target in the referring file.",
+        "attribute": f"has its body{side} authored as an attribute. Write it as a `rel`.{point}",
+        "disabled": f"has its body{side} on the disabled body {idle} (physics:rigidBodyEnabled is "
+        f"false), so it joins nothing.{point}",
+        "dormant": f"has its body{side} on {idle}, a body that is inactive or not defined.{point}",
     }[end.fault]
 
 
 def _type_fault(joint: Joint) -> str:
-    if only_couples(joint):
+    if joint.only_couples:
         return f"a {joint.type_name} only couples other joints' motion, and holds nothing."
     if not joint.type_name:
         return "it has no type. Give it one, such as PhysicsFixedJoint."
@@ -199,3 +217,33 @@ def _closeness(joint: Joint, pair: Pair) -> int:
         if parent in here and (is_on_one_body or is_astray):
             score = max(score, 1)
     return score
+
+
+def retarget(context: Context, joint: Joint) -> list[Fix]:
+    """Offer the fix `retarget` for a joint, if each of its broken ends has one clear candidate."""
+    edits, candidates = [], []
+    for side, (end, other) in enumerate(both_ways(joint)):
+        if end.fault not in BROKEN_ENDS:
+            continue
+        if end.more_targets or not (end.correction and end.correction.in_layer):
+            return []
+        if not end.likely_bodies or _is_taken(context, end.likely_bodies[0], other.body):
+            return []
+        if _is_in_another_robot(context, joint, end.likely_bodies[0]):
+            return []
+        edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
+        candidates.append(end.correction.path)
+    purpose = "point it at the one clear candidate"
+    return [Fix("retarget", purpose, edits, candidates)] if edits else []
+
+
+def _is_taken(context: Context, candidate: str, other: str) -> bool:
+    """If a joint joins the two already, the target was rather a sibling that is gone."""
+    return candidate == other or other in context.mechanism.neighbours.get(candidate, ())
+
+
+def _is_in_another_robot(context: Context, joint: Joint, candidate: str) -> bool:
+    """Tell whether an articulation root lies above only one of the joint and the candidate."""
+    roots = {root.path for root in context.mechanism.roots} - context.mechanism.bodies.keys()
+    ours, theirs = (roots.intersection(ancestors(path)) for path in (joint.path, candidate))
+    return ours != theirs

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from ...model.checks import Cause
 from ...model.edits import Assignment, Edit, Fix, rounded
-from ...model.facts import BODY_API, Body, Joint, UnjoinedPair
-from ...model.joint_types import BUILT_IN, JointTypes, only_couples
+from ...model.facts import UnjoinedPair
+from ...model.joint_types import BUILT_IN, JointTypes
 from ...model.mechanism import Pair
-from ...model.optional_facts import TRANSLATIONS
+from ...model.parts import BODY_API, TRANSLATIONS, Body, Joint
 from ...model.paths import is_within
 from ...text import short, shown, some
 from .context import Context
-from .near_misses import NearMisses, faults_for_pair, joins, why_it_joins_nothing
-from .retarget import retarget
+from .near_misses import NearMisses, faults_for_pair, joins, retarget, why_it_joins_nothing
 
 _MOST_JOINTS_NAMED = 3
 
@@ -36,7 +35,7 @@ class Advisor:
         fixes = retarget(context, close[0]) if len(close) == 1 else []
         unjoined = context.stage.unjoined.get(pair.child.path)
         # If the joint is there, it should be mended, rather than get a second beside it.
-        if unjoined and not any(joins(joint, pair) and not only_couples(joint) for joint in close):
+        if unjoined and not any(joins(joint, pair) and not joint.only_couples for joint in close):
             advice += self._obstacles(unjoined)
             if held := self._held_otherwise(pair):
                 advice.append(held)
@@ -48,12 +47,16 @@ class Advisor:
                     fixes += self._fixes(pair, unjoined)
         that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
         ends = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
-        return Cause(f"No joint {that_counts}connects {ends}", advice, fixes=fixes)
+        return Cause(
+            f"No joint {that_counts}connects {ends}",
+            advice,
+            kind="" if advice else "no joint",
+            fixes=fixes,
+        )
 
     @functools.cached_property
     def _near_misses(self) -> NearMisses:
-        stage = self._context.stage
-        return NearMisses([*stage.joints, *(stage.hidden_joints if stage.unjoined else ())])
+        return NearMisses(self._mechanism)
 
     def _mend_first(self, meant: Joint, close: Sequence[Joint]) -> Iterator[str]:
         """A new joint, or one body less, would weld what its author may have meant to move."""
@@ -111,8 +114,9 @@ class Advisor:
             prims = [pair.parent.path, pair.child.path]
             yield Fix("add-joint", "hold the two bodies in their pose", [edit], prims)
         if self._only_groups_links(pair):
-            yield from _remove_body(pair.parent, "only groups the bodies in it")
-        elif not self._mechanism.is_jointed(pair.child.path):
+            if not unjoined.parent_collides:  # its colliders would become static
+                yield from _remove_body(pair.parent, "only groups the bodies in it")
+        elif not (self._mechanism.is_jointed(pair.child.path) or pair.child.kinematic):
             yield from _remove_body(pair.child, "is just a rigid part of its parent", pair.parent)
 
     def _jointed_beside(self, pair: Pair) -> list[str]:

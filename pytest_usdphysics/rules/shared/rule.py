@@ -26,7 +26,7 @@ class Rule:
     name: str
     one_test_per: str
     sets: Sequence[str]
-    needs: Sequence[str] = ()  # optional facts, by their names in Stage
+    needs: Sequence[str] = ()  # the depth to read to, such as SHAPES, and the names of Extras
     strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too
     needs_bodies: bool = False  # it makes no test on a stage without any
     is_structural: bool = False  # its faults show in a diagram of bodies and joints

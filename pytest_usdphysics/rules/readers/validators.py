@@ -10,11 +10,11 @@ from typing import Any
 from pxr import Tf, Usd, UsdPhysics
 
 from ...model.facts import Stage
-from ...model.optional_facts import Finding
-from ..loading.usd_errors import brief, usd_says
-from ..walking import walk
-from .transforms import axes_of
-from .view import StageView
+from ...usd.facts.transforms import axes_of
+from ...usd.facts.view import StageView
+from ...usd.loading.usd_errors import brief, usd_says
+from ...usd.walking import walk
+from ..openusd import Finding
 
 
 def read_findings(view: StageView, stage: Stage) -> dict[str, list[Finding]]:
