@@ -3,14 +3,20 @@
 import re
 
 import pytest
+from pxr import Usd
 
+from pytest_usdphysics.model.checks import Check, CheckId, EndPoses
+from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.model.settings import Settings
 from pytest_usdphysics.reports.faults import Failure, faults_of
 from pytest_usdphysics.reports.html import page
-from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO
+from pytest_usdphysics.reports.html.marks import Marker
+from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO, FACTS
+from pytest_usdphysics.reports.html.scene import Scene
 from pytest_usdphysics.reports.summary import RunSummary
+from pytest_usdphysics.usd.scan import scan_stage
 
-from stages import LOOSE, SOUND, body, layer, pose, prim, referring
+from stages import LOOSE, SOUND, as_layer, body, layer, pose, prim, referring
 
 
 def report(repo, *arguments):
@@ -42,6 +48,25 @@ def test_every_link_that_has_a_fault_is_marked_under_one_number(repo):
     side = re.search(r'"Side view">.*?</svg>', report(repo, "--usdphysics-rules=mass"))[0]
     (hatched,) = re.findall(r'class="fault" d="(.*?)"', side)
     assert (hatched.count("z"), side.count('class="number"')) == (17, 1)
+
+
+def test_a_collider_that_misses_is_shown_beside_what_is_drawn(repo):
+    hidden = 'uniform token purpose = "guide"'
+    shape = prim("Shape", hidden, pose((9, 0, 0)), kind="Cube", apis=["PhysicsCollisionAPI"])
+    repo.write("robot.usda", layer(body("Robot", shape, prim("Look", kind="Cube"), solid=False)))
+    text = report(repo, "--usdphysics-rules=colliders")
+    assert "miss what is drawn" in text
+    assert text.count('<path class="missed"') == 3
+
+
+def test_the_end_pose_is_drawn_only_for_what_moved():
+    text = layer(prim("Robot", body("Still"), body("Fell", pose((5, 0, 0)))))
+    _, scan = scan_stage(Usd.Stage.Open(as_layer(text)), ScanOptions("."), Request(FACTS))
+    ended = {"/Robot/Still": (0, 0, 1e-4, 1, 0, 0, 0), "/Robot/Fell": (5, -3, 0, 1, 0, 0, 0)}
+    check = Check(CheckId("simulate", "physx-rest"), "fail", detail=EndPoses(ended))
+    mark = Marker(Scene(scan.authored)).mark([check])
+    assert [ghost.shape.body for ghost in mark.ghosts] == ["/Robot/Fell"]
+    assert "Fell moved furthest: 3 m" in mark.words
 
 
 def test_sound_assets_are_drawn_only_in_a_small_run(repo, xdist):

@@ -17,6 +17,7 @@ from pxr import Gf, Usd, UsdGeom, Vt
 from ...model.facts import Stage
 from ...model.mechanism import Mechanism
 from ...model.parts import WORLD
+from ...rules.colliders import misses_what_is_drawn
 from ...usd.facts.meshes import START, mesh_arrays, where_authored
 from ...usd.facts.prims import is_collider, is_hidden
 from ...usd.facts.view import StageView
@@ -75,7 +76,7 @@ class _Finder:
                 continue
             colliders = self._below([c.path for c in body.colliders if c.enabled])
             yield from ((shape, path, "collider") for shape in colliders)
-            if not colliders:
+            if not colliders or misses_what_is_drawn(mechanism, body):
                 drawn = self._below([shape.path for shape in body.drawn], only_visible=True)
                 role: Role = "missed" if colliders else "visual"
                 yield from ((shape, path, role) for shape in drawn if shape not in colliders)
