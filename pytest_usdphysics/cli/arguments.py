@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..checking.checker import Checker
-from ..checking.settings import flag_arguments, make_settings, validate
+from ..checking.settings import flag_arguments, make_settings, validate, validate_run
 from ..checking.targets import Targets
 from ..model.settings import ROWS, Given, Settings
 from ..scanning.layout import Owners
@@ -36,11 +36,13 @@ def settings_from(arguments: argparse.Namespace, keys: Iterable[str] = ROWS) -> 
     if given.get("simulate"):
         rules = rules._replace(value=f"{rules.value},simulate")
     try:
-        return validate(
+        settings = validate(
             make_settings({**flags, "rules": rules}, base=Settings(front_end="command"))
         )
+        validate_run(settings)
     except ValueError as error:
         raise UsageError(str(error)) from None
+    return settings
 
 
 def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..checking.checker import Checker, without_garbage_collection
+from ..checking.line_finder import LineFinder
 from ..model.settings import Settings, keys_of
 from ..reports.faults import Failure, Fault, failure_of, faults_of, others
+from ..reports.fixes import describe_fixes
 from ..reports.messages import failure_message, result_of
 from ..reports.summary import AssetSummary, RunSummary, Summariser
 from ..text import count, indented, printable, some
@@ -19,6 +21,8 @@ from .arguments import add_settings, find_assets, reports_on, settings_from
 from .terminal import Terminal, UsageError
 
 if TYPE_CHECKING:
+    from ..fixes.fixer import Fixer
+    from ..model.checks import Check
     from ..model.report import AssetReport
 
 EXAMPLES = """\
@@ -27,6 +31,7 @@ examples:
   usdphysics check robots/ --engine physx --html report.html
   usdphysics check robot.usd --engine newton --simulate
   usdphysics check robot.usd --source robot.urdf
+  usdphysics check robot.usd --fix convex-hull,retype
 
 exit code: 0 if all is sound, 1 if a check fails, 2 for bad usage"""
 _OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -42,14 +47,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="Tell every failure in full, and the settings"
     )
-    keys = [*keys_of("asset", "reading"), "files", "tree", "summary", "html", "workers"]
+    keys = [*keys_of("asset", "reading"), "files", "fix", "tree", "summary", "html", "workers"]
     add_settings(parser, keys)
 
 
 def run(arguments: argparse.Namespace, out: Terminal) -> int:
     settings = settings_from(arguments)
-    if arguments.json and settings.tree:
-        raise UsageError("--tree can't be used with --json, which prints nothing but JSON")
+    if arguments.json and (settings.tree or settings.fix):
+        flag = "--tree" if settings.tree else "--fix"
+        raise UsageError(f"{flag} can't be used with --json, which prints nothing but JSON")
     summariser, findings = Summariser(settings), _Findings(keeps_results=arguments.json)
     checker = Checker(
         os.getcwd(),
@@ -60,9 +66,16 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
     )
     with contextlib.closing(checker):
         assets = find_assets(arguments.paths, checker)
+        fixer = _fixer(settings, checker)
         for report, parts in zip(reports_on(assets, checker, out), assets.values(), strict=True):
             with without_garbage_collection():
                 findings.add(report, summariser.summarise(report)._replace(parts=parts))
+            if fixer:
+                fixer.add(report)
+        if fixer:
+            out.progress.show("trying the fixes")
+            mended = fixer.mend(findings.failed_checks)
+            findings.fixed += describe_fixes(mended, LineFinder(os.getcwd()))
     summary = findings.summary(settings)
     exit_code = 1 if summary.faults else 0
     if arguments.json:
@@ -76,6 +89,14 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
     return exit_code
 
 
+def _fixer(settings: Settings, checker: Checker) -> Fixer | None:
+    if not settings.fix:
+        return None
+    from ..fixes.fixer import Fixer  # it imports USD
+
+    return Fixer(settings.fix, checker)
+
+
 class _Findings:
     """What is kept of each asset's report, until all are there."""
 
@@ -83,7 +104,8 @@ class _Findings:
         self.failures: list[Failure] = []
         self.warnings: dict[str, list[str]] = defaultdict(list)  # the assets that get each
         self.skips: Counter[str] = Counter()  # by their reason
-        self.fixes: dict[str, None] = {}  # the names of those on offer
+        self.failed_checks: list[tuple[str, Check]] = []  # each with its asset
+        self.fixed: list[str] = []  # what --fix did, in words
         self.results: list[dict[str, object]] = []
         self._keeps_results = keeps_results
         self._outcomes: Counter[str] = Counter()
@@ -97,7 +119,7 @@ class _Findings:
             if check.verdict == "fail":
                 message = failure_message(check, locator, "command")
                 self.failures.append(failure_of(report.asset, check, locator, message))
-                self.fixes.update({fix.name: None for cause in check.causes for fix in cause.fixes})
+                self.failed_checks.append((report.asset, check))
             elif check.verdict == "skip":
                 self.skips[printable(check.reason)] += 1
             for text in check.warnings:
@@ -126,11 +148,10 @@ def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: 
         for line, style in for_terminal(summary.assets, out.encoding):
             out.line(line, style)
     out.line("\n".join([*_skips(findings), *summary.closing_lines(verbose=verbose)]))
-    if findings.fixes:
-        out.line(
-            "This command changes no file. To apply a fix, run pytest with the same rules and "
-            f"--usdphysics-fix=NAME. These failures offer: {', '.join(findings.fixes)}"
-        )
+    if findings.fixed:
+        out.line("\n".join(findings.fixed))
+    elif names := summary.fixes_on_offer(summary.assets):
+        out.line(f"To apply the first fix that each failure offers, add --fix={names}")
     totals = summary.totals()
     if len(summary.faults) < len(findings.failures):
         totals += f" ({count(len(summary.faults), 'fault')})"

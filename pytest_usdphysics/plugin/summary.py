@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from ..text import escaping_what_it_cant_encode, printable
+from ..text import escaping_what_it_cant_encode, printable, shell_word
 from .notes import Note, attach_note, failure_of, label_of, note_of
 from .run import PytestRun
 
@@ -76,6 +76,7 @@ class Summary:
                     terminalreporter.write_line(line, bold=style == "bold", red=style == "red")
             if self._notes:
                 lines = self._summary.closing_lines(verbose=run.config.option.verbose > 0)
+                lines += self._command_to_fix()
             if lines := [*lines, *run.closing_lines]:
                 terminalreporter.write_sep("-", "usdphysics")
                 terminalreporter.write_line("\n".join(lines))
@@ -104,6 +105,20 @@ class Summary:
         assets = {printable(n["asset"]): decode(AssetSummary, n["summary"].encode()) for n in notes}
         ran = sum(test.startswith(f"{label_of(n['asset'])}::") for test, n in self._notes.items())
         return RunSummary(self._run.settings, assets, ran)
+
+    def _command_to_fix(self) -> list[str]:
+        """Give this run's own command, so that the fixes go to just the tests that it ran."""
+        config, settings = self._run.config, self._run.settings
+        failed = (test for test, report in self._not_passed.items() if report.failed)
+        assets = {printable(self._notes[test]["asset"]) for test in failed}
+        names = self._summary.fixes_on_offer(assets & self._summary.assets.keys())
+        if not names or settings.fix or settings.update_known or settings.update_snapshots:
+            return []
+        words = ["pytest", *map(str, config.invocation_params.args), f"--usdphysics-fix={names}"]
+        if config.getoption("dist", "no") != "no":
+            words.append("-n0")
+        command = printable(" ".join(map(shell_word, words)))
+        return ["To apply the first fix that each failure offers:", f"    {command}"]
 
     def _write_files(self, session: pytest.Session) -> None:
         run, settings, notes = self._run, self._run.settings, self._notes.values()

@@ -43,7 +43,7 @@ class Failure(NamedTuple):
 @dataclasses.dataclass
 class Fault:
     first: Failure  # the one that is told in full
-    alike: list[Failure] = dataclasses.field(default_factory=list)  # on other prims of its asset
+    alike: list[Failure] = dataclasses.field(default_factory=list)  # on other prims or files
     echoes: list[Failure] = dataclasses.field(default_factory=list)  # under other rules
     repeats: list[Failure] = dataclasses.field(default_factory=list)  # wherever else it is placed
 
@@ -94,14 +94,16 @@ def faults_of(failures: Iterable[Failure]) -> list[Fault]:
     by_kind: dict[tuple[str, str], Fault] = {}
     by_value: dict[tuple[str, str], Fault] = {}
     for failure, *repeats in sorted(by_origin.values(), key=lambda same: _order(same[0])):
+        # Files that can't be read for one reason, such as Git LFS, are one fault as well.
+        kind = "" if failure.rule == "load" else failure.asset, failure.kind
         told = [by_value.get((failure.asset, value)) for value in failure.values]
         if told and all(told) and (fault := told[0]) and fault.first.rule != failure.rule:
             fault.echoes.append(failure)
-        elif failure.kind and (fault := by_kind.get((failure.asset, failure.kind))):
+        elif failure.kind and (fault := by_kind.get(kind)):
             fault.alike.append(failure)
         else:
             faults.append(fault := Fault(failure))
-            by_kind[failure.asset, failure.kind] = fault
+            by_kind[kind] = fault
         fault.repeats += repeats
         for each in (failure, *repeats):
             for value in filter(None, each.values):
@@ -119,7 +121,7 @@ def others(fault: Fault, most: int, *, all_repeats: bool = True) -> Iterator[tup
     """Yield a heading and its lines, for each sort of failure that is not told in full."""
     if alike := fault.alike:
         lines = _alike_lines(fault.first, alike[:most])
-        rest = [short(failure.subject) or failure.test for failure in alike[most:]]
+        rest = [short(failure.subject) or failure.id for failure in alike[most:]]
         yield f"The same goes for {len(alike):,} more:", lines + _and(rest)
     if echoes := fault.echoes:
         lines = [f"{failure.test}: {failure.headlines[0]}" for failure in echoes[:most]]
@@ -138,12 +140,17 @@ def others(fault: Fault, most: int, *, all_repeats: bool = True) -> Iterator[tup
 
 def _alike_lines(first: Failure, alike: Sequence[Failure]) -> list[str]:
     """List the prims. If their headlines have figures of their own, list those instead."""
+
+    def where(failure: Failure) -> str:
+        file, _, line = failure.where.rpartition(":")
+        if failure.where in (first.where, "") or failure.where in failure.headlines[0]:
+            return ""
+        return f"  line {line}" if first.where.startswith(f"{file}:") else f"  {failure.where}"
+
     if any(not f.subject.startswith("/") or _words(f) != _words(first) for f in alike):
-        return [f"{some(f.headlines, 3, '; ')}  {f.where}".rstrip() for f in alike]
+        return [some(failure.headlines, 3, "; ") + where(failure) for failure in alike]
     # The test's name has the prim, and also the variant if only that has the fault.
-    prims = [short(failure.test.partition("[")[2].removesuffix("]")) for failure in alike]
-    width = max(map(len, prims))
-    return [f"{p:<{width}}  {f.where}".rstrip() for p, f in zip(prims, alike, strict=True)]
+    return [short(f.test.partition("[")[2].removesuffix("]")) + where(f) for f in alike]
 
 
 def _words(failure: Failure) -> frozenset[str]:

@@ -8,10 +8,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, Locator, Verdict
-from ..model.edits import Fix
 from ..rules.load import waivers_of
 from ..text import LONGEST_PATH, FrontEnd, indented, option, printable, printable_lines, some
-from .fixes import describe_edits
+from .fixes import describe_fix
 
 _MOST_CAUSES = 5  # that are explained
 MOST_WAIVERS = 20  # the closing summary has them all
@@ -111,9 +110,4 @@ def _details(cause: Cause, check: Check, locator: Locator) -> Iterator[str]:
     if where and all(where != locator.where(fact.source) for fact in check.places.values()):
         yield f"{cause.attribute or 'It'} is authored in {where}."
     yield from cause.advice
-    for fix in cause.fixes:
-        yield _fix(fix, locator)
-
-
-def _fix(fix: Fix, locator: Locator) -> str:
-    return "\n".join([f"Fix {fix.name}: {fix.purpose}.", *describe_edits(fix.edits, locator)])
+    yield from (describe_fix(fix, locator) for fix in cause.fixes)

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import write_atomically
 from ..model.checks import Remark
+from ..model.edits import FIX_NAMES, names_on_offer
 from ..model.engines import ENGINES, Engine
 from ..model.report import AssetReport, SelectionReport
 from ..model.settings import ROWS, Settings
@@ -46,6 +47,7 @@ class AssetSummary(NamedTuple):
     lacking_waivers: Sequence[Sequence[str]]  # those that each failed `load` suggests
     excused: int  # checks that are skipped because a missing layer could explain their failure
     remarks: Sequence[Remark]
+    fixes: Sequence[str]  # the first that each new failure offers
     tests: int = 0
     untested_passes: int = 0
     parts: int = 0
@@ -73,7 +75,7 @@ class Summariser:
 
     def summarise(self, report: AssetReport, known: Container[str] = ()) -> AssetSummary:
         """`known` names the tests that are expected to fail. An asset may be summed up again."""
-        settings, summary = self._settings, _counts(report)
+        settings, summary = self._settings, _counts(report, known)
         if settings.tree or settings.summary:
             from .tree import diagrams_of, tree_lines
 
@@ -93,11 +95,12 @@ class Summariser:
         return summary
 
 
-def _counts(report: AssetReport) -> AssetSummary:
+def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
     authored, *variants = selections = report.selections
     pairs, waivers = _pairs(authored), [waivers_of(each.load) for each in selections]
     has_errors = any(each.load.verdict == "fail" for each in selections)
     faults = {fault for each in selections for fault in each.other_engines_faults}
+    failures = (c for c in report.checks if c.verdict == "fail" and c.id.name not in known)
     return AssetSummary(
         bodies=len(authored.stage.mechanism.bodies),
         joints=sum(joint.on_stage for joint in authored.stage.mechanism.joints.values()),
@@ -120,6 +123,7 @@ def _counts(report: AssetReport) -> AssetSummary:
             for check in each.checks_to_test
         ),
         remarks=report.remarks,
+        fixes=names_on_offer(cause for check in failures for cause in check.causes),
     )
 
 
@@ -187,6 +191,11 @@ class RunSummary(NamedTuple):
             yield from lines[:_MOST_SETTINGS]
             if len(lines) > _MOST_SETTINGS:
                 yield f"{label}: {count(len(lines) - _MOST_SETTINGS, 'other setting')} elsewhere"
+
+    def fixes_on_offer(self, assets: Iterable[str]) -> str:
+        """Return the value of the setting `fix` that mends all that it can of these assets."""
+        names = {name for asset in assets for name in self.assets[asset].fixes}
+        return ",".join(sorted(names, key=FIX_NAMES.index))
 
     def totals(self) -> str:
         return ", ".join(f"{n:,} {outcome}" for outcome, n in sorted(self.outcomes.items()))

@@ -42,7 +42,7 @@ def test_it_is_strict_whatever_the_ini_file_and_the_conftest_say(repo, command):
     code, text = command("robot.usdc")
     assert code == 1
     assert "FAILED robot.usdc::joint-frames[/Robot/Wrist]" in text
-    assert "--usdphysics-fix=NAME. These failures offer: move-frame0, move-frame1" in text
+    assert "add --fix=move-frame0\n" in text
     assert command("robot.usdc", ONE_RULE)[0] == 0
     assert set(repo.path.rglob("*")) == before
 
@@ -95,7 +95,7 @@ def test_one_slip_on_many_links_is_one_entry_that_lists_them(repo, command):
     repo.write("robot.usda", layer(prim("Robot", *links)))
     code, text = command(".", "--rules=mass", "--summary=page.md", "--html=page.html")
     assert (code, text.count("FAILED")) == (1, 1)
-    assert re.search(r"\n +/Robot/Link11  robot.usda:\d+\n", text)
+    assert re.search(r"\n +/Robot/Link11  line \d+\n", text)
     for report in ("page.md", "page.html"):
         page = (repo.path / report).read_text(encoding="utf-8")
         assert "The same goes for 11 more" in page
@@ -119,6 +119,30 @@ def test_one_moved_frame_is_one_fault_whichever_rules_see_it(example, command):
     _, text = command("assets/arm/arm.usda", "--source=assets/arm/arm.urdf")
     assert re.findall(r"FAILED \S+::(\S+)", text) == ["joint-frames[/Arm/Joints/Elbow]"]
     assert "source[/Arm/Joints/Elbow]: " in text
+
+
+def test_files_that_cannot_be_read_for_one_reason_are_one_entry(repo, command):
+    for name in "abc":
+        repo.write(f"{name}.usd", "version https://git-lfs.github.com/spec/v1\n")
+    _, text = command(".")
+    assert (text.count("git lfs pull"), text.count(".usd is a Git LFS pointer")) == (1, 3)
+
+
+def test_it_applies_the_fixes_that_it_offers(repo, command):
+    repo.write("loose.usdc", LOOSE)
+    repo.write("apart.usda", robot(joint(), hand=[pose((1, 0, 0))]))
+    rules = "--rules=nested-body,joint-frames"
+    (flag,) = re.findall(r"--fix=\S+", command(".", rules)[1])
+    code, text = command(".", rules, flag)
+    assert (code, text.count("Changed "), "--fix" in text) == (1, 2, False)
+    assert command(".", rules)[0] == 0
+
+
+def test_it_fixes_no_file_outside_the_working_directory(repo, command, monkeypatch):
+    asset = repo.write("robot.usda", LOOSE)
+    monkeypatch.chdir(repo.pytester.mkdir("elsewhere"))
+    assert "No file was changed" in command("../robot.usda", "--fix=add-joint")[1]
+    assert asset.read_text() == LOOSE
 
 
 def test_the_suggested_waivers_are_flags_that_work(repo, command):
@@ -157,6 +181,8 @@ def test_a_part_is_checked_through_its_asset_unless_it_is_named(repo, command):
         (["robot.usda", "--engine=physics"], "--engine: unknown engine 'physics'"),
         (["robot.usda", "--rules=masss"], "Did you mean 'mass'"),
         (["robot.usda", "--json", "--tree"], "--tree can't be used with --json"),
+        (["robot.usda", "--json", "--fix=retype"], "--fix can't be used with --json"),
+        (["robot.usda", "--fix=add-joints"], "Did you mean 'add-joint'"),
         (["--html", "robot.usda", "."], "must not overwrite"),
         (["robot.usda", "--summary=robot.usda/page.md"], "could not write"),
     ],

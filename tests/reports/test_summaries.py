@@ -1,8 +1,9 @@
 """How much a run prints, and that one cause is told once."""
 
 import re
+import shlex
 
-from stages import LOOSE, SOUND, body, joint, layer, pose, prim, referring, robot
+from stages import LOOSE, PAIR, SOUND, body, joint, layer, pose, prim, referring, robot
 
 ERROR = "-Werror::pytest_usdphysics.UsdPhysicsWarning"
 
@@ -41,6 +42,15 @@ def test_a_green_run_gives_the_settings_only_if_asked(repo):
     repo.write("robot.usda", layer(prim("Robot")))
     assert "Engine" not in repo.run().text
     assert "Engine: physx (from usdphysics_engine in pytest.ini)" in repo.run("-v").text
+
+
+def test_a_red_run_ends_with_one_command_that_fixes_what_it_ran(repo, xdist):
+    for name in ("one", "two", "other"):
+        repo.write(f"{name}.usda", LOOSE)
+    text = repo.run("-k", "one or two", *xdist).text
+    _, *words = shlex.split(re.search(r"each failure offers:\n(.*)", text)[1])
+    assert "each failure offers" not in repo.run(*words).text
+    assert repo.run().failed == [f"other.usda::{PAIR}"]
 
 
 def test_deep_paths_keep_what_tells_two_robots_apart(repo):

@@ -1,6 +1,6 @@
 """The tree in the terminal, and the Markdown summary."""
 
-from stages import ARM, LOOSE, SOUND, body, joint, robot
+from stages import ARM, LOOSE, SOUND, body, joint, referring, robot
 
 MIXED = robot(
     joint(kind="PhysicsRevoluteJoint"),
@@ -67,7 +67,7 @@ def test_the_summary_stays_within_githubs_limits(repo):
     for number in range(25):
         repo.write(f"loose{number}.usda", LOOSE)
     for number in range(200):
-        repo.write(f"cut{number}.usda", "#usda 1.0\ndef {")
+        repo.write(f"lacks{number}.usda", referring(f"./gone{number}.usda"))
     repo.write("big.usda", robot(arm=[body(f"B{number}") for number in range(600)]))
     repo.run("--usdphysics-summary=page.md", "--tb=no")
     text = (repo.path / "page.md").read_text()
