@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 from pxr import Usd
 
-from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.sources.reading import FACTS, read_source, robot_ids, robots_of
-from pytest_usdphysics.usd.scan import scan_stage
+from pytest_usdphysics import read_robots
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 from stages import EXCLUDED, HINGE, KINEMATIC, as_layer, body, flat, layer, link, pose, prim
@@ -17,15 +15,11 @@ from stages import EXCLUDED, HINGE, KINEMATIC, as_layer, body, flat, layer, link
 MASS = ["PhysicsMassAPI"]
 SLIDER = "PhysicsPrismaticJoint"
 DRIVE = "PhysicsDriveAPI:angular"
-
-
-def facts(text):
-    stage = Usd.Stage.Open(as_layer(text))
-    return scan_stage(stage, ScanOptions(root="."), Request(FACTS))[1].authored
+NOT_LIMITED = 'double mjc:actuatorfrcrange:max = 7\nuniform token mjc:actuatorfrclimited = "false"'
 
 
 def robots(text):
-    return robots_of(facts(text))
+    return read_robots(Usd.Stage.Open(as_layer(text)))
 
 
 def first_joint(*inside, kind=HINGE, apis=(), beside=""):
@@ -48,7 +42,7 @@ def test_a_robot_is_the_same_in_each_format(tmp_path, seed):
     (tmp_path / "r.urdf").write_text(as_urdf(parts))
     (tmp_path / "r.xml").write_text(as_mjcf(parts))
     (usd,) = robots(as_usd(parts, "rescale", "swap"))
-    for (other,) in map(read_source, tmp_path.iterdir()):
+    for (other,) in map(read_robots, tmp_path.iterdir()):
         assert (other.name, other.mass) == ("Robot", pytest.approx(usd.mass))
         assert other.centre_of_mass == pytest.approx(usd.centre_of_mass, abs=1e-6)
         for ours, theirs in zip(usd.links, other.links, strict=True):
@@ -91,7 +85,7 @@ def test_the_tree_its_loads_and_its_orders():
 
 def test_each_group_of_jointed_bodies_is_a_robot():
     text = flat(link("_A", kind=HINGE), link("BC", kind=HINGE), body("Loose"), roots=())
-    assert robot_ids(facts(text)) == ["/Robot/A", "/Robot/B"]
+    assert [robot.links[0].path for robot in robots(text)] == ["/Robot/A", "/Robot/B"]
     assert [(len(r.links), r.is_anchored) for r in robots(text)] == [(1, True), (2, False)]
     assert robots(flat(link("AB"), A=KINEMATIC))[0].is_anchored
 
@@ -111,6 +105,9 @@ def test_what_is_not_given_is_infinite_or_zero():
         ("float newton:damping = 1", "NewtonJointAPI", "damping", 57.296),
         ("double mjc:damping = 1", "MjcJointAPI", "damping", 1),
         ("double mjc:actuatorfrcrange:max = 7", "MjcJointAPI", "effort", 7),
+        ("double mjc:actuatorfrcrange:min = -9", "MjcJointAPI", "effort", 9),
+        (NOT_LIMITED, "MjcJointAPI", "effort", math.inf),
+        ("float drive:angular:physics:maxForce = 1e15", DRIVE, "effort", math.inf),
         ("float drive:linear:physics:maxForce = 7", "PhysicsDriveAPI:linear", "effort", math.inf),
     ],
 )
@@ -139,9 +136,10 @@ def test_a_mass_is_estimated_from_the_colliders():
     assert np.allclose(link.inertia, np.diag([0.065, 0.05, 0.025]))
 
 
-def test_a_mesh_weighs_as_much_as_the_solid_that_it_bounds():
+@pytest.mark.parametrize("first_face", [(0, 1, 3, 2), (2, 3, 1, 0)], ids=["sound", "turned over"])
+def test_a_mesh_weighs_as_much_as_the_solid_that_it_bounds(first_face):
     corners = [(x, y, z) for x in (0, 1) for y in (0, 2) for z in (0, 3)]
-    faces = [0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3]
+    faces = [*first_face, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3]
     arrays = [f"point3f[] points = {corners}", f"int[] faceVertexIndices = {faces}"]
     mesh = shape("Mesh", *arrays, f"int[] faceVertexCounts = {[4] * 6}")
     link = link_of(mesh, "float physics:density = 2")
@@ -153,3 +151,56 @@ def test_an_authored_mass_counts_only_with_its_schema():
     inside = "float physics:mass = 3", shape("Cube", "double size = 0.1")
     assert (link_of(*inside).mass, link_of(*inside).is_mass_authored) == (3, True)
     assert link_of(*inside, apis=()).mass == pytest.approx(1)
+
+
+@pytest.mark.parametrize("axis", "XYZ")
+def test_a_colliders_centre_of_mass_does_not_turn_with_its_axis(axis):
+    values = f'uniform token axis = "{axis}"', "point3f physics:centerOfMass = (0.3, 0, 0)"
+    assert link_of(shape("Capsule", *values, apis=MASS)).centre_of_mass == pytest.approx((0.3, 0, 0))
+
+
+def test_the_gain_of_an_acceleration_drive_has_no_length_in_it():
+    kind = 'uniform token drive:angular:physics:type = "acceleration"'
+    hinge = link("AB", "float drive:angular:physics:stiffness = 10", kind, kind=HINGE, apis=[DRIVE])
+    for meters in ("1", "0.01"):
+        (robot,) = robots(flat(hinge).replace("metersPerUnit = 1", f"metersPerUnit = {meters}"))
+        assert robot.joints[0].stiffness == pytest.approx(math.degrees(10))
+
+
+@pytest.mark.parametrize("name", ["newton:mimicJoint", "mjc:target"])
+def test_a_joint_equality_of_mujoco_is_a_mimic(name):
+    tied = link("BC", f"rel {name} = </Robot/AB>", kind=HINGE, apis=["MjcEqualityJointAPI"])
+    leader, follower = robots(flat(link("AB", kind=HINGE), tied))[0].joints
+    assert follower.leader is leader
+
+
+ROD = "double radius = 0.1", "double height = 1"
+DIAMOND = (
+    "point3f[] points = [(1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 1)]",
+    "int[] faceVertexCounts = [3, 3]\nint[] faceVertexIndices = [0, 1, 2, 2, 3, 0]",
+)
+HALF = math.sqrt(0.5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "turn", "size"),
+    [
+        ("Cube", ["double size = 1"], (0, 0, 45), (2 * HALF, 2 * HALF, 1)),
+        ("Sphere", ["double radius = 0.5"], (10, 20, 45), (1, 1, 1)),
+        ("Capsule", ROD, (45, 0, 0), (0.2, HALF + 0.2, HALF + 0.2)),
+        ("Cylinder", ROD, (45, 0, 0), (0.2, 1.2 * HALF, 1.2 * HALF)),
+        ("Mesh", DIAMOND, (0, 0, 45), (2 * HALF, 2 * HALF, 1)),
+        ("Cube", ["bool physics:collisionEnabled = false"], (0, 0, 0), (0, 0, 0)),
+    ],
+)
+def test_a_links_size_is_the_tight_box_of_its_colliders_on_its_own_axes(kind, values, turn, size):
+    placed = pose((5, 0, 0), rotate=(30, 40, 50), scale=(2, 2, 2))
+    found = link_of(placed, shape(kind, *values, pose((0, 1, 0), turn))).size
+    assert found == pytest.approx([2 * side for side in size], abs=1e-5)
+
+
+@pytest.mark.parametrize("unit", ["metersPerUnit", "kilogramsPerUnit"])
+@pytest.mark.parametrize("number", ["0", "nan", "-1"])
+def test_a_unit_that_measures_nothing_is_an_error_that_names_it(unit, number):
+    with pytest.raises(ValueError, match=f"{unit} of {number}"):
+        robots(flat(link("AB")).replace("metersPerUnit = 1", f"{unit} = {number}"))
