@@ -4,14 +4,14 @@ import math
 
 import pytest
 from pxr import Usd
-from stages import CHAIN, HINGE, ROOT_API, as_layer, body, flat, layer, link, pose, prim
-from pytest_usdphysics.model.engines import NEWTON, PHYSX
-from pytest_usdphysics.model.mechanism import PHYSICS, SHAPES
-from pytest_usdphysics.usd.facts.mechanism import read_open_stage
 
-from pytest_usdphysics.model.mechanism import Mechanism
+from pytest_usdphysics.model.engines import NEWTON, PHYSX
+from pytest_usdphysics.model.mechanism import PHYSICS, SHAPES, Mechanism
 from pytest_usdphysics.model.parts import Body, Joint, Root, end_on
 from pytest_usdphysics.model.paths import paths_below
+from pytest_usdphysics.usd.facts.mechanism import read_open_stage
+
+from stages import CHAIN, HINGE, ROOT_API, as_layer, body, flat, layer, link, pose, prim
 
 
 def hinge(body0, body1, **facts):
@@ -99,7 +99,9 @@ def test_what_is_drawn_leaves_out_hidden_shapes_and_takes_in_every_instance():
         prim(f"Copy{x}", pose((x, 0, 0)), meta="references = </Part>\ninstanceable = true")
         for x in (0, 10)
     ]
-    hidden = prim("Far", prim("Cube", kind="Cube"), pose((0, 50, 0)), 'token visibility = "invisible"')
+    hidden = prim(
+        "Far", prim("Cube", kind="Cube"), pose((0, 50, 0)), 'token visibility = "invisible"'
+    )
     part = prim("Part", prim("Cube", kind="Cube"), specifier="class")
     found = read(layer(body("Robot", *copies, hidden, solid=False), part), SHAPES)
     assert found.bodies["/Robot"].drawn_box.size == (12, 2, 2)

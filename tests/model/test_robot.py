@@ -156,7 +156,9 @@ def test_an_authored_mass_counts_only_with_its_schema():
 @pytest.mark.parametrize("axis", "XYZ")
 def test_a_colliders_centre_of_mass_does_not_turn_with_its_axis(axis):
     values = f'uniform token axis = "{axis}"', "point3f physics:centerOfMass = (0.3, 0, 0)"
-    assert link_of(shape("Capsule", *values, apis=MASS)).centre_of_mass == pytest.approx((0.3, 0, 0))
+    assert link_of(shape("Capsule", *values, apis=MASS)).centre_of_mass == pytest.approx(
+        (0.3, 0, 0)
+    )
 
 
 def test_the_gain_of_an_acceleration_drive_has_no_length_in_it():
