@@ -153,8 +153,8 @@ def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: 
     elif names := summary.fixes_on_offer(summary.assets):
         out.line(f"To apply the first fix that each failure offers, add --fix={names}")
     totals = summary.totals()
-    if len(summary.faults) < len(findings.failures):
-        totals += f" ({count(len(summary.faults), 'fault')})"
+    if len(summary.faults) < len(findings.failures) and not verbose:
+        totals += f" ({count(len(summary.faults), 'fault')}; -v tells every failure in full)"
     out.line(totals, "red" if summary.faults else "green")
 
 

@@ -8,6 +8,7 @@ HTML tell one in full, and list the others.
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -111,10 +112,11 @@ def faults_of(failures: Iterable[Failure]) -> list[Fault]:
     return sorted(faults, key=lambda fault: fault.first.asset)
 
 
-def _order(failure: Failure) -> tuple[bool, int, int, str]:
+def _order(failure: Failure) -> tuple[bool, int, str, str]:
     """Put the rules first that best know the cure, and Link2 before Link10."""
     rank = NAMES.index(failure.rule) if failure.rule in NAMES else -1
-    return failure.rule == "snapshot", rank, len(failure.test), failure.test
+    subject = re.sub(r"\d+", lambda digits: digits[0].zfill(12), failure.subject)
+    return failure.rule == "snapshot", rank, subject, failure.test
 
 
 def others(fault: Fault, most: int, *, all_repeats: bool = True) -> Iterator[tuple[str, list[str]]]:

@@ -86,7 +86,7 @@ def test_a_fault_is_told_once_by_the_asset_that_has_it(repo, command):
     assert code == 1
     assert re.findall(r"FAILED (\S+)::", text) == ["other.usda", "robot.usda"]
     assert all(f"a{number}.usda" in text for number in range(15))
-    assert "17 failed, 17 passed (2 faults)" in text
+    assert "17 failed, 17 passed (2 faults; " in text
     assert (repo.path / "page.md").read_text().count("No joint connects") == 2
 
 

@@ -46,8 +46,7 @@ def test_every_link_that_has_a_fault_is_marked_under_one_number(repo):
     links = [body(f"L{n}", pose((3 * n, 0, 0)), "float physics:mass = 1") for n in range(17)]
     repo.write("robot.usda", layer(prim("Robot", *links, body("Sound"))))
     side = re.search(r'"Side view">.*?</svg>', report(repo, "--usdphysics-rules=mass"))[0]
-    (hatched,) = re.findall(r'class="fault" d="(.*?)"', side)
-    assert (hatched.count("z"), side.count('class="number"')) == (17, 1)
+    assert (side.count('class="fault"'), side.count('class="number"')) == (17, 1)
 
 
 def test_a_collider_that_misses_is_shown_beside_what_is_drawn(repo):

@@ -78,7 +78,7 @@ class Marker:
         return first._replace(
             words=first.words + (f" The same fault is marked on {more:,} more." if more else ""),
             bodies=list(dict.fromkeys(body for mark in every for body in mark.bodies)),
-            hatched=list({id(s): s for mark in every for s in mark.hatched}.values()),
+            hatched=[solid for mark in every for solid in mark.hatched],
             ghosts=[solid for mark in every for solid in mark.ghosts],
             missed=[solid for mark in every for solid in mark.missed],
             rings=[ring for mark in every for ring in mark.rings],

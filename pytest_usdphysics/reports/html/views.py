@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -52,15 +52,15 @@ class View(NamedTuple):
     height: int
 
     def svg(self, content: Content) -> str:
-        marks, towards = content.marks.values(), self.camera.axes[2]
-        far_first = sorted(content.solids, key=lambda solid: (solid.points @ towards).mean())
+        marks = content.marks.values()
+        hatched = {solid.shape.path: solid for mark in marks for solid in mark.hatched}
         grid, labels = self._grid_and_labels()
         parts = [
             grid,
-            *(self._solids(_style_of(solid), [solid]) for solid in far_first),
+            *(self._solids(_style_of(solid), [solid]) for solid in self._far_first(content.solids)),
             _path("bone", "".join(_line(self._at(ends)) for ends in content.bones)),
             *(_symbol("bare", self._at(position)) for position in content.bare_bodies),
-            *(self._solids("fault", mark.hatched) for mark in marks),
+            *(self._solids("fault", [solid]) for solid in self._far_first(hatched.values())),
             *(self._solids("missed", mark.missed) for mark in marks),
             *(self._solids("ghost", mark.ghosts) for mark in marks),
             *(part for placed in content.joints for part in self._joint(placed)),
@@ -70,6 +70,9 @@ class View(NamedTuple):
         ]
         label = f'role="img" aria-label="{self.camera.title} view"'
         return f'<svg viewBox="0 0 {WIDTH} {self.height}" {label}>{"".join(parts)}</svg>'
+
+    def _far_first(self, solids: Iterable[Solid]) -> list[Solid]:
+        return sorted(solids, key=lambda solid: (solid.points @ self.camera.axes[2]).mean())
 
     def _at(self, points: Array) -> Array:
         flat = (points - self.centre) @ self.camera.axes[:2].T * self.scale
