@@ -43,8 +43,6 @@ def main(words: Sequence[str] | None = None) -> int:
             _answer_without_subcommand(words)
         name, *rest = words
         command = cast(Subcommand, importlib.import_module(f".{name}", __name__))
-        if not hasattr(command, "run"):
-            command = cast(Subcommand, importlib.import_module(".two_files", __name__))
         parser = _parser(f"usdphysics {name}", _PURPOSES[name], command.EXAMPLES)
         command.add_arguments(parser)
         arguments = parser.parse_intermixed_args(rest)  # a path may follow a flag after a path

@@ -1,63 +1,80 @@
-"""`usdphysics diff`: reading two files, each in any of the three formats."""
+"""`usdphysics diff`: its arguments, and which of its two jobs they ask for."""
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ..checking.checker import Checker
-from ..files import relative
-from ..model.settings import Settings
+from ..model.mechanism import SHAPES
+from ..model.settings import Settings, keys_of
 from ..snapshots.description import DESCRIPTION
 from ..sources import reading
-from ..text import printable, some
+from ..text import option, printable
+from .arguments import add_settings, settings_from
 from .terminal import Terminal, UsageError
 
-if TYPE_CHECKING:
-    from .diff_report import RobotFile
+EXAMPLES = """\
+examples:
+  usdphysics diff robot_v1.usd robot_v2.usd
+  usdphysics diff robot.urdf robot.usd
+  usdphysics diff --git HEAD
+  usdphysics diff --git origin/main assets/ --summary changes.md
+
+exit code: 0 if nothing differs, 1 if something does, 2 for bad usage or an unreadable file"""
+_ONLY_WITH_GIT = ("summary", "variants", "skip_variants", "files")
 
 
-def diff(paths: Sequence[str], settings: Settings, out: Terminal) -> int:
-    settings = dataclasses.replace(settings, rules=(), counted_rules=(), skip_variants=["*"])
-    facts = [*reading.FACTS, DESCRIPTION.name]
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] OLD NEW\n       %(prog)s [options] --git REV [PATH ...]"
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="Two files, each in USD, URDF or MJCF. With --git, the USD files and folders to "
+        "look at (default: this folder)",
+    )
+    parser.add_argument(
+        "--git", metavar="REV", help="Tell how each asset differs from that git revision of it"
+    )
+    add_settings(parser, ["allow_missing", *keys_of("reading"), *_ONLY_WITH_GIT])
+
+
+def run(arguments: argparse.Namespace, out: Terminal) -> int:
+    settings = dataclasses.replace(settings_from(arguments), rules=(), counted_rules=())
+    if arguments.git is not None:
+        from .diff_git import diff_git
+
+        return diff_git(arguments.git, arguments.paths, settings, out)
+    for key in _ONLY_WITH_GIT:
+        if getattr(arguments, key) is not None:
+            raise UsageError(f"{option('command', key)} can be used only with --git")
+    if len(arguments.paths) != 2:
+        raise UsageError("give two files, OLD and NEW, or --git REV")
+    return _diff_files(arguments.paths, dataclasses.replace(settings, skip_variants=["*"]), out)
+
+
+def _diff_files(names: Sequence[str], settings: Settings, out: Terminal) -> int:
+    for name in names:
+        if os.path.isdir(name):
+            raise UsageError(
+                f"{printable(name)} is a folder. Give two files, or compare the folder with an "
+                "earlier version of it: usdphysics diff --git REV FOLDER"
+            )
+        if not os.path.isfile(name):
+            raise UsageError(f"there is no file {printable(name)!r}")
+    paths, facts = list(map(os.path.abspath, names)), [*reading.FACTS, *SHAPES, DESCRIPTION.name]
     checker = Checker(
         os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
     )
     with contextlib.closing(checker):
         for path in filter(reading.is_usd, paths):
-            checker.start_reading(os.path.abspath(path))
+            checker.start_reading(path)
         # This brings numpy, and is imported while the readers start.
-        from .diff_report import print_differences
+        from .diff_robots import print_differences, read_robot
 
-        old, new = (_read(os.path.abspath(path), checker, settings) for path in paths)
+        old, new = (read_robot(path, checker, settings) for path in paths)
         return print_differences(old, new, checker.run.locator, out)
-
-
-def _read(path: str, checker: Checker, settings: Settings) -> RobotFile:
-    """What can't be read whole is neither the same nor different."""
-    from ..rules.load import check_load, waivers_of
-    from .diff_report import RobotFile
-
-    name = relative(path, os.getcwd())
-    if not os.path.isfile(path):
-        raise UsageError(f"there is no file {printable(name)!r}")
-    if not reading.is_usd(path):
-        try:
-            return RobotFile(reading.source_blueprint(path))
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-    scan = checker.scan(path)
-    stage = scan.authored
-    if (load := check_load(stage, name, settings.allow_missing)).verdict == "fail":
-        waive = " See --allow-missing and --search-path." if waivers_of(load).suggested else ""
-        raise UsageError(f"{some([cause.headline for cause in load.causes], most=3)}.{waive}")
-    if not stage.bodies:
-        raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
-    description = DESCRIPTION.of(stage)
-    blueprint = reading.usd_blueprint(stage)
-    return RobotFile(
-        blueprint, None if description.too_large else description, bool(scan.skipped_choices)
-    )

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.checks import Cause
+from ..model.facts import Stage
 from ..model.paths import after_moves, ancestors, name_of, nearest, parent_of
 from ..text import count, printable, shown
 from .description import (
@@ -24,6 +25,10 @@ _MOST_CANDIDATES = 200  # for each prim, so that a huge stage takes no quadratic
 _FIRST_ROLES = ("body", "material", "collider", "joint")  # those that others refer to come first
 
 
+def tag_of(stage: Stage) -> str:
+    return "+".join(sorted(stage.selection))
+
+
 def changes(old: Mapping[str, Prims], new: Mapping[str, Prims]) -> list[Cause]:
     """Each version has its variant selections by tag, and the authored one under "".
 
@@ -34,6 +39,8 @@ def changes(old: Mapping[str, Prims], new: Mapping[str, Prims]) -> list[Cause]:
     for tag in sorted({*old, *new} - {""}):
         if tag not in new:
             changed.append(Cause(f"The variant {printable(tag)} is gone", involves=[""]))
+            continue
+        if tag not in old and new[tag] is new[""]:  # it changes only how the asset looks
             continue
         in_variant = _changes_between(old.get(tag, old[""]), new[tag])
         for causes, more in zip((changed, renamed), in_variant, strict=True):

@@ -201,6 +201,13 @@ def numbers_in(value: str) -> list[float]:
     return [float(number) for number in _WORD_OR_NUMBER.findall(value) if number]
 
 
+def scaled(value: str, factor: float) -> str:
+    """Multiply the finite numbers of a value."""
+    if factor == 1:
+        return value
+    return _WORD_OR_NUMBER.sub(lambda m: f"{float(m[1]) * factor:.6g}" if m[1] else m[0], value)
+
+
 def _without_numbers(value: str) -> str:
     return _WORD_OR_NUMBER.sub(lambda match: "0" if match[1] else match[0], value)
 

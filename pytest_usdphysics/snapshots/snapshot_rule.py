@@ -23,7 +23,7 @@ from ..model.request import Request
 from ..rules.shared.asset import Asset, AssetRule
 from ..text import option, place, printable, some
 from . import files, format_1
-from .changes import changes
+from .changes import changes, tag_of
 from .description import (
     DESCRIPTION,
     EXPLICIT,
@@ -48,7 +48,7 @@ class _AssetSnapshot:
         self._asset, self._path = asset, snapshot_path(asset.path)
         self._name = snapshot_path(asset.name).replace(os.sep, "/")
         self._stages = {
-            "+".join(sorted(each.stage.selection)): each.stage
+            tag_of(each.stage): each.stage
             for each in asset.selections
             if each.stage.readable and not each.stage.is_combination
         }

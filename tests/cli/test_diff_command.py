@@ -35,7 +35,8 @@ def diff(repo, capsys):
 )
 def test_the_same_robot_in_any_format_and_either_order(diff, new, name):
     for code, output in diff(USD, new, ("old.usdc", name)), diff(new, USD, (name, "old.usdc")):
-        assert (code, "The same" in output, "Not compared" in output) == (0, True, True)
+        assert (code, "The same" in output) == (0, True)
+        assert ("Not compared: colliders" in output) == (name != "new.usda")
 
 
 def test_changes_of_behaviour_come_before_renames(diff):
@@ -117,6 +118,66 @@ def test_a_lost_collider_however_the_robot_is_laid_out(diff, changes):
     old = USD.replace("float physics:mass", f"{BALL}float physics:mass", 1)
     code, output = diff(old, as_usd(PARTS, *changes))
     assert (code, "collider /Robot/link_0/Ball: removed" in output) == (1, True)
+
+
+def can(*inside, size=0.1, unit=1, apis=("PhysicsCollisionAPI",)):
+    shape = prim("Tin", pose((size / 2, 0, 0)), f"double size = {size}", kind="Cube", apis=apis)
+    top = body(
+        "Robot", "float physics:mass = 1", shape, *inside, solid=False, apis=["PhysicsMassAPI"]
+    )
+    return layer(top).replace("metersPerUnit = 1", f"metersPerUnit = {unit}")
+
+
+SPEED = "float physxRigidBody:maxLinearVelocity = "
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (can(f"{SPEED}2", apis=()), "collider /Robot/Tin: removed"),
+        (can(f"{SPEED}2", size=10), "/Robot/Tin: shape:size"),
+        (can(f"{SPEED}2", pose(scale=(100,) * 3)), "pose:scale\n  - 1, 1, 1\n  + 100, 100, 100"),
+        (can(f"{SPEED}0.02", unit=100), "size in metres\n  - (0.1, 0.1, 0.1)\n  + (10, 10, 10)"),
+        (can(f"{SPEED}2", size=10, unit=0.01), "maxLinearVelocity"),
+        (can(f"{SPEED}200", size=10, unit=0.01), "The same"),
+    ],
+    ids=["lost", "grown", "scaled", "grown by its unit", "slower by its unit", "other units"],
+)
+def test_a_props_collider_is_always_compared(diff, new, words):
+    code, output = diff(can(f"{SPEED}2"), new)
+    assert (code, words in output) == (words != "The same", True)
+    assert "Not compared: " not in output
+
+
+def test_a_collider_that_has_grown_on_a_link_with_another_frame(diff):
+    old, new = (
+        text.replace("float physics:mass", f"{BALL}float physics:mass", 1)
+        for text in (USD, as_usd(PARTS, "reframe"))
+    )
+    assert "Not compared: where the colliders lie" in diff(old, new)[1]
+    code, output = diff(old, new.replace("]) {}", "]) {\ndouble radius = 3\n}"))
+    assert (code, "Ball: size in metres" in output) == (1, True)
+
+
+@pytest.mark.parametrize("unit", ["0", "nan", "-1"])
+@pytest.mark.parametrize("name", ["metersPerUnit", "kilogramsPerUnit"])
+def test_a_unit_that_is_none_is_named(diff, name, unit):
+    code, output = diff(can(), can().replace("metersPerUnit = 1", f"{name} = {unit}"))
+    assert (code, f"{name} of {unit}" in output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ([".", "a.usda"], ". is a folder"),
+        (["a.usda", "b.usda"], "there is no file 'b.usda'"),
+        (["a.usda"], "give two files"),
+        (["a.usda", "a.usda", "--summary", "page.md"], "only with --git"),
+    ],
+)
+def test_bad_usage(repo, capsys, words, said):
+    repo.write("a.usda", can())
+    assert (main(["diff", *words]), said in capsys.readouterr().err) == (2, True)
 
 
 def test_a_renamed_top_prim_hides_nothing(diff):
