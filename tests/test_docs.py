@@ -6,8 +6,8 @@ import io
 import os
 import re
 import shlex
+import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,7 @@ from pytest_usdphysics.checking.rule_loader import NAMES, module_of
 from pytest_usdphysics.cli import main
 
 from rules_page import up_to_date_page
-from stages import SOUND, layer, prim
+from stages import layer, prim
 
 PROJECT = Path(__file__).parents[1]
 PAGES = {
@@ -197,12 +197,15 @@ def test_links_lead_somewhere():
             ]
 
 
-def test_diff_as_gits_difftool(repo, posix, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    repo.write("clone/robot.usd", SOUND)
-    commit = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm a"
-    subprocess.run(commit, shell=True, cwd="clone", check=True)
-    repo.write("clone/robot.usd", SOUND.replace("Fixed", "Revolute"))
-    for commands in blocks("sh", page("docs/command-line.md")):
-        run = subprocess.run(commands, shell=True, cwd="clone", capture_output=True, text=True)
-        assert "joint Wrist: type" in run.stdout
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_diff_since_a_revision(example, capsys):
+    user = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for words in (["init", "-q"], ["add", "assets"], ["commit", "-qm", "Start"]):
+        subprocess.run(["git", *user, *words], check=True)
+    physics = example.path / "assets/arm/payloads/physics.usda"
+    physics.write_text(physics.read_text().replace("mass = 2\n", "mass = 5000\n"))
+    (example.path / "assets/platform.usda").unlink()
+    (block,) = [b for b in blocks("text", page("docs/command-line.md")) if "diff --git" in b]
+    command, _, shown = block.partition("\n")
+    assert main(command.split()[2:]) == 1
+    assert_shows(capsys.readouterr().out, shown)

@@ -1,5 +1,9 @@
 """Snapshots of format 1. They are compared on what they hold, until an update replaces them.
 
+After the header, a line is a kind, a name and `key=value` fields, with those at their defaults left
+out. `variant TAG` starts the lines that differ in that selection, where `no` marks what it lacks.
+Numbers are in the stage's units. `format_1_reader.py` shows what each field means.
+
 Stored files hold the results of exactly these formulas, so they must not change.
 """
 

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..files import open_layer
 from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
@@ -37,6 +37,7 @@ from .files import BadSnapshot, PrimChange, Snapshot, snapshot_path
 
 _ID = CheckId("snapshot")
 _UPDATE = "run with --usdphysics-update-snapshots, and commit the result."
+_COMBINATIONS = "combinations"  # a topic that is covered only under `variants = all`
 _OLD = "of an older kind: --usdphysics-update-snapshots would cover more"
 _STATIC = "colliders but no rigid body, and so no snapshot"
 
@@ -48,9 +49,7 @@ class _AssetSnapshot:
         self._asset, self._path = asset, snapshot_path(asset.path)
         self._name = snapshot_path(asset.name).replace(os.sep, "/")
         self._stages = {
-            tag_of(each.stage): each.stage
-            for each in asset.selections
-            if each.stage.readable and not each.stage.is_combination
+            tag_of(each.stage): each.stage for each in asset.selections if each.stage.readable
         }
         self._now = {tag: DESCRIPTION.of(s) for tag, s in self._stages.items() if not s.is_cosmetic}
         self._has_bodies = any(stage.mechanism.bodies for stage in self._stages.values())
@@ -86,7 +85,7 @@ class _AssetSnapshot:
         """Return the test's outcome if the snapshot can be neither compared nor updated."""
         error, stored = self._error, self._stored
         covers = stored.covers if isinstance(stored, Snapshot) else ()
-        if self._is_update and (unknown := [topic for topic in covers if topic not in TOPICS]):
+        if self._is_update and (unknown := sorted({*covers} - {*TOPICS, _COMBINATIONS})):
             cause = f"covers {printable(some(unknown))}, which this release would drop"
             error = BadSnapshot(2, cause, is_newer=True)
         # Another tool's file is replaced only where a snapshot has to take its place.
@@ -122,10 +121,10 @@ class _AssetSnapshot:
     def _changes(self, stored: format_1.Snapshot | Snapshot) -> list[Cause]:
         tags = ["", *filter(self._was_tried, stored.variants)]
         if isinstance(stored, format_1.Snapshot):
-            stages = {tag: self._stages[tag] for tag in self._now}
+            stages = {tag: self._stages[tag] for tag in self._covered(())}
             return format_1.changes(stored, tags, stages)
         old = {tag: Description(stored.with_variant(tag)).covering(TOPICS) for tag in tags}
-        new = {tag: now.covering(stored.covers) for tag, now in self._now.items()}
+        new = self._covered(stored.covers)
         # A variant may have come to change only how the asset looks.
         return changes(old, {tag: new[""] for tag in tags if tag in self._stages} | new)
 
@@ -151,25 +150,37 @@ class _AssetSnapshot:
     def _updated(self, stored: Snapshot) -> Snapshot:
         """Keep the untried variants, and the stored text of values that are still the same."""
         untried = {tag: each for tag, each in stored.variants.items() if not self._was_tried(tag)}
-        topics = stored.covers if untried else TOPICS  # or those variants would lack some values
+        more = [_COMBINATIONS] if self._asset.settings.variants == "all" else []
+        # The untried variants would lack the values of a topic that is added.
+        topics = stored.covers if untried else [*TOPICS, *more]
         missing = {problem.waiver for problem in self._missing_layers() if problem.waiver}
         missing.update(stored.missing if untried else ())
         now = {
-            tag: _keeping_text(stored.with_variant(tag), description.covering(topics))
-            for tag, description in self._now.items()
+            tag: _keeping_text(stored.with_variant(tag), prims)
+            for tag, prims in self._covered(topics).items()
         }
         authored = now.pop("")
         variants = {tag: dict(_prim_changes(authored, prims)) for tag, prims in now.items()}
         differing = {tag: changed for tag, changed in variants.items() if changed}
         return Snapshot(topics, authored, {**differing, **untried}, sorted(missing))
 
+    def _covered(self, topics: Sequence[str]) -> dict[str, Prims]:
+        """Describe each selection as a snapshot does that covers these topics."""
+        return {
+            tag: description.covering(topics)
+            for tag, description in self._now.items()
+            if _COMBINATIONS in topics or not self._stages[tag].is_combination
+        }
+
     def _could_cover_more(self, stored: format_1.Snapshot | Snapshot) -> bool:
-        return isinstance(stored, format_1.Snapshot) or any(
-            now.covering(stored.covers) != now.prims for now in self._now.values()
-        )
+        everything = {tag: description.prims for tag, description in self._now.items()}
+        return isinstance(stored, format_1.Snapshot) or self._covered(stored.covers) != everything
 
     def _was_tried(self, tag: str) -> bool:
-        settings = self._asset.settings
+        settings, stored = self._asset.settings, self._stored
+        has_combinations = isinstance(stored, Snapshot) and _COMBINATIONS in stored.covers
+        if has_combinations and "+" in tag and settings.variants != "all":
+            return tag in self._stages  # as a set inside a variant is
         skips = Request(skip_variants=settings.skip_variants).skips
         return settings.variants != "none" and not any(map(skips, tag.split("+")))
 

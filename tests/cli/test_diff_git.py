@@ -39,6 +39,7 @@ def diff(repo, capsys, monkeypatch):
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(repo.path / ".gitconfig"))
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(repo.path.parent))
 
     def run(*words, revision="HEAD"):

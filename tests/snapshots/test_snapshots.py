@@ -479,3 +479,18 @@ def test_prototypes_below_an_over_and_their_copies_are_recorded(repo, old, new, 
     repo.ini(rules="snapshot")
     repo.check(YARD, UPDATE)
     assert said in repo.check(YARD.replace(old, new)).messages["snapshot"]
+
+
+def test_combinations_of_variants_are_covered_once_an_update_has_tried_them(repo):
+    wheel = prim("Wheel", "float physics:mass = 5", specifier="over")
+    sets = variant_set("a", off="", on=body("Wheel")), variant_set("b", off="", on=wheel)
+    text = layer(body("Robot", *sets, meta=selecting(a="off", b="off")))
+    heavier, every = text.replace("= 5", "= 6"), "--usdphysics-variants=all"
+    repo.ini(rules="snapshot")
+    repo.check(text, UPDATE)
+    result = repo.run(every)
+    assert (result.code, "would cover more" in result.text) == (0, True)
+    repo.run(UPDATE, every)
+    assert "0 snapshots updated" in repo.run(UPDATE).text
+    assert repo.check(heavier).code == 0
+    assert "5 -> 6 (with a:on+b:on)" in repo.run(every).messages["snapshot"]
