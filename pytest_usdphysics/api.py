@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .checking.line_finder import LineFinder
 from .checking.pipeline import check_asset
@@ -71,8 +71,7 @@ def read_robots(asset: str | os.PathLike[str] | Usd.Stage, /, **settings: object
     keys = ["allow_missing", "search_path", "max_objects"]
     chosen = _settings(settings, keys, "read_robots()", asset)
     if isinstance(asset, str | os.PathLike) and not reading.is_usd(asset):
-        robots: list[Any] = reading.read_source(asset)
-        return robots
+        return reading.source_robots(asset)
     options = scan_options(chosen, os.getcwd())
     name, scan = _scan(asset, options, Request(VOLUMES, "none", ()))
     if (load := check_load(scan.authored, name, chosen.allow_missing)).verdict == "fail":

@@ -9,7 +9,7 @@ import os
 from collections.abc import Sequence
 
 from ..checking.checker import Checker
-from ..model.mechanism import SHAPES
+from ..model.mechanism import VOLUMES
 from ..model.settings import Settings, keys_of
 from ..snapshots.description import DESCRIPTION
 from ..sources import reading
@@ -66,7 +66,7 @@ def _diff_files(names: Sequence[str], settings: Settings, out: Terminal) -> int:
             )
         if not os.path.isfile(name):
             raise UsageError(f"there is no file {printable(name)!r}")
-    paths, facts = list(map(os.path.abspath, names)), [*reading.FACTS, *SHAPES, DESCRIPTION.name]
+    paths, facts = list(map(os.path.abspath, names)), [*VOLUMES, DESCRIPTION.name]
     checker = Checker(
         os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
     )

@@ -9,8 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ..checking.checker import Checker
 from ..files import relative
 from ..model import vendors
@@ -34,14 +32,9 @@ from ..snapshots.description import (
     topic_of,
 )
 from ..sources import reading
-from ..sources.blueprint import Blueprint
-from ..sources.comparison import Comparison, compare
+from ..sources.changes import RobotChanges
 from ..sources.differences import figures, is_close
-from ..sources.joint_differences import VALUES
-from ..sources.layout import layout_notes, reframed_bodies
-from ..sources.renames import renames, reorderings
-from ..sources.saved_gaps import ChangedGap, changed_gaps
-from ..sources.wording import both_values, noun
+from ..sources.joint_differences import QUANTITIES
 from ..text import count, indented, printable, printable_lines, some
 from .terminal import Terminal, UsageError
 
@@ -60,7 +53,8 @@ class _UsdFile(NamedTuple):
 
 
 class RobotFile(NamedTuple):
-    blueprint: Blueprint
+    mechanism: Mechanism
+    unread: Sequence[str] = ()  # of a URDF or MJCF
     usd: _UsdFile | None = None
     has_variants: bool = False
 
@@ -70,7 +64,7 @@ def read_robot(path: str, checker: Checker, settings: Settings) -> RobotFile:
     name = relative(path, os.getcwd())
     if not reading.is_usd(path):
         try:
-            return RobotFile(reading.source_blueprint(path))
+            return RobotFile(*reading.read_source(path, checker.run))
         except ValueError as error:
             raise UsageError(str(error)) from None
     scan = checker.scan(path)
@@ -85,56 +79,32 @@ def read_robot(path: str, checker: Checker, settings: Settings) -> RobotFile:
     if (description := DESCRIPTION.of(stage)).too_large:
         raise UsageError(f"{name} {description.too_large}. Raise --max-objects.")
     usd = _UsdFile(description.prims, mechanism)
-    return RobotFile(reading.usd_blueprint(stage), usd, bool(scan.skipped_choices))
+    return RobotFile(mechanism, (), usd, bool(scan.skipped_choices))
 
 
-@np.errstate(all="ignore")  # NaN in a file is a difference, and no cause for a warning
 def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Terminal) -> int:
     """Return the exit code."""
-    comparison = compare(old.blueprint, new.blueprint, guesses_names=True)
-    gaps = list(changed_gaps(comparison))
-    changes = list(_changes(comparison, gaps, locator))
+    robot = RobotChanges(old.mechanism, new.mechanism)
+    changes, renamed = list(robot.changes(locator)), list(robot.renames())
     others = None
     if old.usd and new.usd:
-        others = _OtherValues(old.usd, new.usd, comparison)
+        others = _OtherValues(old.usd, new.usd, robot)
         changes += _other_changes(others)
     for headline, *details in changes:
         out.line(printable(headline), "bold")
         for text in filter(None, details):
             out.line(indented(printable_lines(text)))
-    renamed = list(renames(comparison.pairing))
-    for one, other in renamed:
-        out.line(printable(f"{noun(one)} {one.name}: renamed to {other.name}"), "yellow")
-    for sentence in _not_compared(old, new, comparison, gaps, others):
+    notes = (*old.unread, *new.unread, *robot.notes(), *_not_compared(old, new, others))
+    for sentence in (*renamed, *notes):
         out.line(printable(sentence), "yellow")
     if not changes and not renamed:
-        parts = count(len(new.blueprint.bodies), "link"), count(len(new.blueprint.joints), "joint")
+        tree = robot.pairing.new.tree
+        parts = count(len(tree.bodies), "link"), count(len(tree.joints), "joint")
         out.line(f"The same: {parts[0]} and {parts[1]}", "green")
         return 0
     totals = [count(len(changes), "change") + " of behaviour", count(len(renamed), "new name")]
     out.line(", ".join(totals), "red")
     return 1
-
-
-def _changes(
-    comparison: Comparison, gaps: Sequence[ChangedGap], locator: Locator
-) -> Iterator[list[str]]:
-    """Each change is a headline, and then its details."""
-    for difference in comparison.differences:
-        kind, old, new, note = difference
-        values = both_values(difference, locator)
-        if old and new:
-            headline = f"{noun(old.part)} {old.part.name}: {kind}"
-            yield [headline, f"- {values[0]}", f"+ {values[1]}", note]
-        elif old:
-            yield [f"{noun(old.part)} {old.part.name}: removed from the tree", f"- {values[0]}"]
-        elif new:
-            yield [f"{noun(new.part)} {new.part.name}: added to the tree", f"+ {values[0]}"]
-    for joint, was, now in gaps:
-        yield [f"joint {joint.name}: the saved pose of its links", f"- {was}", f"+ {now}"]
-    for engine, *orders in reorderings(comparison.pairing):
-        was, now = (" ".join(joint.name for joint in order) for order in orders)
-        yield [f"joint order in {engine}", f"- {was}", f"+ {now}"]
 
 
 def _other_changes(others: _OtherValues) -> Iterator[list[str]]:
@@ -146,31 +116,20 @@ def _other_changes(others: _OtherValues) -> Iterator[list[str]]:
             yield [f"{before or after} {path}: {'removed' if before else 'added'}"]
 
 
-def _not_compared(
-    old: RobotFile,
-    new: RobotFile,
-    comparison: Comparison,
-    gaps: Sequence[ChangedGap],
-    others: _OtherValues | None,
-) -> Iterator[str]:
-    yield from (*old.blueprint.unread, *new.blueprint.unread)
-    notes = layout_notes(comparison, {gap.joint.path for gap in gaps})
-    yield from (f"Not counted: {note}." for note in notes)
+def _not_compared(old: RobotFile, new: RobotFile, others: _OtherValues | None) -> Iterator[str]:
     if not others:
         yield "Not compared: colliders, materials, how actuators are commanded, and settings."
     else:
         yield from (f"Not compared: {left_out}." for left_out in others.left_out())
     if old.has_variants or new.has_variants:
         yield "Not compared: the variants that are not selected."
-    if left := sorted({*comparison.open_in_old, *comparison.open_in_new}):
-        yield f"Not compared where a file leaves it to the engine: {', '.join(left)}."
 
 
 class _OtherValues:
     """What differs between two USD files beyond links and joints: colliders, materials, tuning."""
 
-    def __init__(self, old: _UsdFile, new: _UsdFile, comparison: Comparison) -> None:
-        pairing = comparison.pairing
+    def __init__(self, old: _UsdFile, new: _UsdFile, robot: RobotChanges) -> None:
+        pairing = robot.pairing
         tops = [f.prims[STAGE].values.get("stage:defaultPrim", "").strip("<>") for f in (old, new)]
         moved = ({tops[0]: tops[1]} if all(tops) else {}) | {**pairing.bodies, **pairing.joints}
 
@@ -184,10 +143,13 @@ class _OtherValues:
         self._old_colliders = {follow(path): c for path, c in _colliders(old.mechanism).items()}
         self._new_colliders = _colliders(new.mechanism)
         self._old_units, self._new_units = old.mechanism.units, new.mechanism.units
-        self._has_same_units = np.allclose(self._old_units[:2], self._new_units[:2], atol=0)
+        self._has_same_units = all(
+            is_close(was, now, share=1e-5)
+            for was, now in zip(self._old_units[:2], self._new_units[:2], strict=True)
+        )
         # Only a joint can show that a link has another frame. Without one, its shapes have moved.
         jointed = {end.body for joint in old.mechanism.joints.values() for end in joint.ends}
-        self._reframed = {follow(path) for path in reframed_bodies(comparison) if path in jointed}
+        self._reframed = {follow(path) for path in robot.reframed() if path in jointed}
         self._are_links_merged = {len(f.mechanism.bodies) for f in (old, new)} != {
             len(pairing.bodies)
         }
@@ -281,6 +243,6 @@ def _area(mesh: DescribedPrim, meters_per_unit: float) -> list[float]:
 
 def _is_covered(key: str, has_one_axis: bool) -> bool:
     rows = vendors.attributes_named(key)
-    is_compared = any(str(row.quantity).removesuffix(" limit") in VALUES for row in rows)
+    is_compared = any(row.quantity in QUANTITIES for row in rows)
     is_covered = key in ("type", "pose:position", "pose:rotation") or bool(_COVERED.fullmatch(key))
     return is_covered or (has_one_axis and (is_compared or key.startswith("limit:")))

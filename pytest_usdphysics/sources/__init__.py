@@ -1,5 +1,5 @@
-"""Robots from USD, URDF or MJCF, and the comparison of two.
+"""URDF and MJCF files, and the comparison of two robots.
 
-A reader for each format makes a `Blueprint`. `building` turns that into the public `Robot`, and
-`comparison` tells how two blueprints differ.
+`reading` makes a Mechanism of such a file, and `comparison` tells how two mechanisms differ.
+`source_rule` words that for the rule `source`, and `changes` for the command `diff`.
 """

@@ -8,19 +8,30 @@ them freely.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from .assembly import Line
-from .blueprint import WORLD, Joint
-from .differences import METRES, RADIANS
-from .geometry import Array, angle_between, angle_of, inverse, length, moved, pose, turn_onto, unit
-from .lumps import LumpPair, lump_pairs
-from .pairing import Pairing
+from ..model.geometry import (
+    ORIGIN,
+    Pose,
+    Vector,
+    cross,
+    dot,
+    minus,
+    normalised,
+    rotation_between,
+    times,
+)
+from ..model.parts import WORLD, Joint
+from .differences import is_small
+from .mass_differences import LumpPair, best_rotation, lump_pairs
+from .pairing import Line, Pairing
 
 _MOST_TRIES = 4  # so that a link with a thousand joints takes no quadratic time
+# A reversed axis is a far likelier slip than a link that is turned over, so it weighs less as a
+# fault. Otherwise a link would be turned over to explain the reversed axis of the joint below it.
+_REVERSED = 0.25
 
 
 class JointPair(NamedTuple):
@@ -29,31 +40,41 @@ class JointPair(NamedTuple):
     old_line: Line
     new_line: Line
 
-    def gaps(self, alignment: Array) -> tuple[float, float]:
+    def gaps(self, alignment: Pose) -> tuple[float, float]:
         """Return a distance and an angle. A hinge is a line, a slider a direction."""
         old, new = self.old_line.placed(alignment), self.new_line
-        types = {self.old.type, self.new.type}
+        types = {self.old.kind, self.new.kind}
         if types <= {"revolute", "prismatic"}:
-            offsets = (new.nearest(old.point) - old.point, old.nearest(new.point) - new.point)
-            distance = min(map(length, offsets)) if types == {"revolute"} else 0.0
+            offsets = (math.dist(a.nearest(b.point), b.point) for a, b in ((old, new), (new, old)))
+            distance = min(offsets) if types == {"revolute"} else 0.0
             return distance, angle_between(old.direction, new.direction)
         is_point = len(types) == 1 and "fixed" not in types
-        return length(new.point - old.point) if is_point else 0.0, 0.0
+        return math.dist(new.point, old.point) if is_point else 0.0, 0.0
 
-    def fits(self, alignment: Array) -> bool:
-        return is_small(*self.gaps(alignment))
+    def fits(self, alignment: Pose) -> bool:
+        """Tell whether the two lie on each other, be it with opposite senses."""
+        distance, angle = self.gaps(alignment)
+        return is_small(distance, min(angle, math.pi - angle))
 
-    def shift(self, one: Array, other: Array) -> tuple[float, float]:
+    def is_reversed(self, alignment: Pose) -> bool:
+        return self.gaps(alignment)[1] > math.pi / 2
+
+    def shift(self, one: Pose, other: Pose) -> tuple[float, float]:
         """Return the distance, at this joint, and the angle between two alignments."""
         point = self.old_line.point
-        return length(moved(one, point) - moved(other, point)), angle_of(inverse(one) @ other)
+        return math.dist(one.moved(point), other.moved(point)), (one.inverse() @ other).angle
 
 
-def is_small(distance: float, angle: float) -> bool:
-    return distance <= METRES and angle <= RADIANS
+def angle_between(one: Vector, other: Vector) -> float:
+    return math.atan2(math.hypot(*cross(one, other)), dot(one, other))
 
 
-class Alignments(dict[str, Array]):
+def down(gravity: Vector) -> Vector:
+    """An MJCF without gravity still has Z up."""
+    return gravity if any(gravity) else (0.0, 0.0, -1.0)
+
+
+class Alignments(dict[str, Pose]):
     """The alignment of each paired piece, by the old piece."""
 
     def __init__(self, pairing: Pairing) -> None:
@@ -62,7 +83,7 @@ class Alignments(dict[str, Array]):
         pieces = [piece for piece in pairing.old.pieces if piece in pairing.pieces]
         self.lumps = {piece: lump_pairs(pairing, piece) for piece in pieces}
         self.joints = {  # those that join the same pieces in both robots
-            old.path: JointPair(old, new, pairing.old.lines[old.path], pairing.new.lines[new.path])
+            old.path: JointPair(old, new, pairing.old.line(old), pairing.new.line(new))
             for old, new in pairing.joint_pairs()
             if pairing.joins_the_same(old, new)
         }
@@ -76,19 +97,18 @@ class Alignments(dict[str, Array]):
         for piece in pieces:
             self[piece] = self._of_child(piece) if piece in self._above else self._of_base(piece)
 
-    def _of_base(self, piece: str) -> Array:
+    def _of_base(self, piece: str) -> Pose:
         """Trust the frames, or the world, as long as they explain the base itself."""
         trusted = [*self._by_frames(piece), self._by_gravity()]
         best = min(trusted, key=lambda alignment: self._faults(piece, alignment))
-        # Anything can be fitted to a lone joint, so a fit would hide a fault of that joint.
-        can_tell = any(len(lump.compared) > 1 for lump in self.lumps[piece])
-        can_tell |= len(self._below[piece]) > 1
-        if len(trusted) == 1 or (can_tell and self._misfits(piece, best)):
+        # Anything can be fitted to a lone joint or a lone mass, so a fit would hide its fault.
+        clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
+        if len(trusted) == 1 or (clues > 1 and self._misfits(piece, best)):
             fits = sorted(self._by_fitting(piece), key=lambda fit: self._strain(piece, fit))
             return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
         return best
 
-    def _of_child(self, piece: str) -> Array:
+    def _of_child(self, piece: str) -> Pose:
         joint = self._above[piece]
         inherited = self[self._pairing.old.piece_of[joint.old.parent]]
         by_frames = list(self._by_frames(piece))
@@ -106,26 +126,27 @@ class Alignments(dict[str, Array]):
         priced += [(each, price) for each in self._by_fitting(piece)]
         return min(priced, key=lambda pair: self._faults(piece, pair[0]) + pair[1])[0]
 
-    def _misfits(self, piece: str, alignment: Array) -> int:
+    def _misfits(self, piece: str, alignment: Pose) -> int:
         joints = sum(not joint.fits(alignment) for joint in self._below[piece])
         return joints + self._misplaced_masses(piece, alignment)
 
-    def _faults(self, piece: str, alignment: Array) -> int:
+    def _faults(self, piece: str, alignment: Pose) -> float:
         """Count what we would report. A joint is also at fault if its child is out of place."""
-        return self._misplaced_masses(piece, alignment) + sum(
-            not joint.fits(alignment)
-            or any(self._misfits(child, alignment) for child in self._children([joint]))
-            for joint in self._below[piece]
-        )
+        faults: float = self._misplaced_masses(piece, alignment)
+        for joint in self._below[piece]:
+            misfits = (self._misfits(child, alignment) for child in self._children([joint]))
+            is_out_of_place = not joint.fits(alignment) or any(misfits)
+            faults += 1 if is_out_of_place else _REVERSED * joint.is_reversed(alignment)
+        return faults
 
-    def _misplaced_masses(self, piece: str, alignment: Array) -> int:
+    def _misplaced_masses(self, piece: str, alignment: Pose) -> int:
         return sum(k != "mass" for lump in self.lumps[piece] for k in lump.differing(alignment))
 
-    def _strain(self, piece: str, fit: Array) -> int:
+    def _strain(self, piece: str, fit: Pose) -> int:
         """Count what a fit doesn't meet exactly. A fault pulls it aside, if only a little."""
         group = [piece, *self._children(self._below[piece])]
         lumps = [lump for each in group for lump in self.lumps[each] if "centre" in lump.compared]
-        gaps = [(length(moved(fit, a.whole.centre) - b.whole.centre), 0.0) for a, b, _ in lumps]
+        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, _ in lumps]
         gaps += [joint.gaps(fit) for each in group for joint in self._below[each]]
         return sum(not is_small(distance * 20, angle * 20) for distance, angle in gaps)
 
@@ -133,19 +154,19 @@ class Alignments(dict[str, Array]):
         children = ((self._pairing.old.piece_of[joint.old.child], joint) for joint in joints)
         return [child for child, joint in children if self._above.get(child) is joint]
 
-    def _by_frames(self, piece: str) -> Iterator[Array]:
+    def _by_frames(self, piece: str) -> Iterator[Pose]:
         pairing = self._pairing
         for body in pairing.old.pieces[piece]:
             partner = pairing.bodies.get(body, WORLD)
             if partner and pairing.new.piece_of[partner] == pairing.pieces[piece]:
-                yield pairing.new.poses[partner] @ inverse(pairing.old.poses[body])
+                yield pairing.new.poses[partner] @ pairing.old.poses[body].inverse()
 
-    def _by_gravity(self) -> Array:
+    def _by_gravity(self) -> Pose:
         """The two worlds are the same, but for which way is up."""
-        old, new = (unit(-a.blueprint.gravity) for a in (self._pairing.old, self._pairing.new))
-        return pose(rotation=turn_onto(new) @ turn_onto(old).T)
+        old, new = (down(each.mechanism.gravity) for each in (self._pairing.old, self._pairing.new))
+        return Pose(ORIGIN, rotation_between(old, new))
 
-    def _by_fitting(self, piece: str) -> Iterator[Array]:
+    def _by_fitting(self, piece: str) -> Iterator[Pose]:
         """Fit the piece with its children, alone, and each child alone: any may hold the fault."""
         children = self._children(self._below[piece])
         for group in ([piece, *children], [piece], *([child] for child in children[:_MOST_TRIES])):
@@ -161,11 +182,11 @@ class Alignments(dict[str, Array]):
 
 def _fitted(
     lumps: Sequence[LumpPair], joints: Sequence[JointPair], *, only_directions: bool = False
-) -> Iterator[Array]:
-    """Yield the rigid motion that fits best, by Kabsch's method. NaN in a file gives none."""
+) -> Iterator[Pose]:
+    """Yield the rigid motion that fits best. NaN in a file gives none."""
     lumps = [lump for lump in lumps if "centre" in lump.compared]
-    axes = [joint for joint in joints if joint.old.type in ("revolute", "prismatic")]
-    hinges = [j for j in axes if j.old.type == j.new.type == "revolute" and not only_directions]
+    axes = [joint for joint in joints if joint.old.kind in ("revolute", "prismatic")]
+    hinges = [j for j in axes if j.old.kind == j.new.kind == "revolute" and not only_directions]
     origins, vectors = [], []
     for index in (0, 1):  # the old robot, and the new
         masses = [(lump.old, lump.new)[index].whole for lump in lumps]
@@ -173,18 +194,21 @@ def _fitted(
         points = [mass.centre for mass in masses] or [line.point for line in lines]
         if not points:
             return
-        origins.append(origin := np.mean(points, axis=0))
+        origin = times([*map(sum, zip(*points, strict=True))], 1 / len(points))
         directions = [line.direction for line in lines[len(hinges) :]]
         tensors = [m.inertia for m, p in zip(masses, lumps, strict=True) if "inertia" in p.compared]
+        origins.append(origin)
         vectors.append(
             [
-                *(point - origin for point in points),
-                *(line.nearest(origin) - origin for line in lines[: len(hinges)]),
+                *(minus(point, origin) for point in points),
+                *(minus(line.nearest(origin), origin) for line in lines[: len(hinges)]),
                 *directions,
-                *(unit(tensor @ direction) for tensor in tensors for direction in directions),
+                *(
+                    normalised([dot(row, d) for row in rows])
+                    for rows in tensors
+                    for d in directions
+                ),
             ]
         )
-    if np.isfinite(covariance := np.transpose(vectors[1]) @ np.array(vectors[0])).all():
-        left, _, right = np.linalg.svd(covariance)
-        rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
-        yield pose(origins[1] - rotation @ origins[0], rotation)
+    if rotation := best_rotation(*vectors):
+        yield Pose(minus(origins[1], Pose(ORIGIN, rotation).turned(origins[0])), rotation)

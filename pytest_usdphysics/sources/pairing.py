@@ -1,12 +1,75 @@
-"""Which body, joint and piece of one robot is which of the other."""
+"""Which body, joint and rigid piece of one robot is which of the other."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from .assembly import Assembly
-from .blueprint import WORLD, Blueprint, Body, Joint
-from .tree import Tree
+from ..model.geometry import AXES, ORIGIN, Pose, Vector, dot, minus, plus, rotation_about, times
+from ..model.mechanism import Mechanism
+from ..model.parts import WORLD, Body, Joint
+from ..model.tree import Tree
+
+
+class Line(NamedTuple):
+    point: Vector
+    direction: Vector
+
+    def placed(self, pose: Pose) -> Line:
+        return Line(pose.moved(self.point), pose.turned(self.direction))
+
+    def nearest(self, point: Vector) -> Vector:
+        along = dot(minus(point, self.point), self.direction)
+        return plus(self.point, times(self.direction, along))
+
+
+class Assembly:
+    """A mechanism put together with every joint at zero, as rigid pieces and the joints between.
+
+    The saved pose may be any, and a converter may merge welded links. Neither shows here. A piece
+    goes by the path of its top body, and what is welded to the world is the piece WORLD.
+    """
+
+    def __init__(self, tree: Tree, kept_apart: Collection[str]) -> None:
+        """`kept_apart` are welds that count as joints, since they move in the other robot."""
+        self.tree, self.mechanism, self.format = tree, tree.mechanism, tree.mechanism.format
+        self.bodies = {path: self.mechanism.bodies[path] for path in tree.bodies}
+        self.poses = {WORLD: Pose()}
+        self.piece_of = {WORLD: WORLD}
+        self.pieces: dict[str, list[str]] = {WORLD: []}  # the bodies of each; parents come first
+        for path, body in self.bodies.items():
+            above = tree.joints_above[path]
+            self.poses[path] = self._zero_pose(above) if above else body.pose
+            is_welded = tree.is_welded(path) and all(j.path not in kept_apart for j in above)
+            self.piece_of[path] = self.piece_of[above[0].parent] if is_welded else path
+            self.pieces.setdefault(self.piece_of[path], []).append(path)
+        self.joints = {j.path: j for j in tree.joints if j.moves or len({*self.ends(j)}) == 2}
+
+    def name_of(self, body: str) -> str:
+        return "the world" if body == WORLD else self.bodies[body].name
+
+    def ends(self, joint: Joint) -> tuple[str, str]:
+        return self.piece_of[joint.parent], self.piece_of[joint.child]
+
+    def joints_above(self, piece: str) -> list[Joint]:
+        return self.tree.joints_above[piece]
+
+    def is_anchored(self, piece: str) -> bool:
+        return piece == WORLD or any(self.bodies[body].kinematic for body in self.pieces[piece])
+
+    def line(self, joint: Joint) -> Line:
+        frame = self.poses[joint.parent] @ joint.frames[0]
+        return Line(frame.position, frame.axis(joint.direction))
+
+    def _zero_pose(self, joints: list[Joint]) -> Pose:
+        pose = self.poses[joints[0].parent]
+        for joint in joints:
+            for axis in (axis for axis in joint.axes if axis.reference):
+                direction, frame = AXES[axis.direction], joint.frames[0]
+                turned = Pose(ORIGIN, rotation_about(direction, -axis.reference))
+                back = turned if axis.turns else Pose(times(direction, -axis.reference))
+                pose = pose @ frame @ back @ frame.inverse()
+        return pose @ joints[0].frames[0] @ joints[0].frames[1].inverse()
 
 
 class Pairs(dict[str, str]):
@@ -29,20 +92,23 @@ class Pairs(dict[str, str]):
 
 
 class Pairing:
-    def __init__(self, old: Blueprint, new: Blueprint, *, guesses: bool) -> None:
+    def __init__(self, old: Mechanism, new: Mechanism, *, guesses: bool) -> None:
         """With `guesses`, a link is also found by its place if it and its joint are renamed."""
-        self.bodies = _by_name(list(old.bodies.values()), list(new.bodies.values()))
-        self.joints = _by_name(old.joints, new.joints)
+        self.is_same_format = old.format == new.format
+        olds, news = ([b for b in each.bodies.values() if b.enabled] for each in (old, new))
+        self.bodies = _by_name(olds, news)
         old_tree = Tree(old)
         bases = [body for body in old_tree.bodies if not old_tree.parent(body)]
         new_tree = Tree(new, [self.bodies[body] for body in bases if body in self.bodies])
+        self.joints = _by_name(old_tree.joints, new_tree.joints)
         for one, other in self.bodies.items():
             self._pair_joints(old_tree.joints_above[one], new_tree.joints_above[other])
-        self.old = Assembly(old, old_tree, {self.joints.back.get(j, "") for j in _moving(new)})
-        self.new = Assembly(new, new_tree, {self.joints.get(j, "") for j in _moving(old)})
+        self.old = Assembly(old_tree, {self.joints.back.get(j, "") for j in _moving(new_tree)})
+        self.new = Assembly(new_tree, {self.joints.get(j, "") for j in _moving(old_tree)})
         self.pieces = Pairs()
         self._pair_pieces_by_bodies()
         self._pair_the_rest(guesses=guesses)
+        self._pair_loops()
 
     def joint_pairs(self) -> Iterator[tuple[Joint, Joint]]:
         for path, joint in self.old.joints.items():
@@ -52,11 +118,17 @@ class Pairing:
     def joins_the_same(self, old: Joint, new: Joint) -> bool:
         return tuple(map(self.pieces.get, self.old.ends(old))) == self.new.ends(new)
 
+    def strays(self, old_bodies: Iterable[str]) -> list[str]:
+        """Return those that the two files weld to different pieces."""
+        old, new = self.old.piece_of, self.new.piece_of
+        paired = (body for body in old_bodies if body in self.bodies)
+        return [body for body in paired if self.pieces.get(old[body]) != new[self.bodies[body]]]
+
     def _pair_joints(self, old: Iterable[Joint], new: Iterable[Joint]) -> None:
         self.joints.add_leftovers((joint.path for joint in old), (joint.path for joint in new))
 
     def _pair_pieces_by_bodies(self) -> None:
-        """Top bodies have the first word: any other might be welded to the wrong piece."""
+        """Pair the top bodies first: any other might be welded to the wrong piece."""
         old, new = self.old, self.new
 
         def is_top(assembly: Assembly, body: str) -> bool:
@@ -82,12 +154,21 @@ class Pairing:
             if guesses:
                 self.pieces.add_leftovers(old_below[piece], new_below[partner])
             self.bodies.add_leftovers(old.pieces[piece], new.pieces[partner])
-        for loop in old.tree.loops:
-            self._pair_joints([loop], (j for j in new.tree.loops if self.joins_the_same(loop, j)))
+
+    def _pair_loops(self) -> None:
+        """A joint that closes a loop has no parent and child, so it may be either way round."""
+        new = self.new
+        loops = [new.joints[joint.path] for joint in new.tree.loops if joint.path in new.joints]
+        for loop in self.old.tree.loops:
+            both_ways = (each for joint in loops for each in (joint, joint.reversed()))
+            alike = {joint.path: joint for joint in both_ways if self.joins_the_same(loop, joint)}
+            self._pair_joints([loop], alike.values())
+            if (partner := self.joints.get(loop.path)) in alike:
+                new.joints[partner] = alike[partner]
 
 
-def _moving(blueprint: Blueprint) -> Iterator[str]:
-    return (joint.path for joint in blueprint.joints if joint.moves)
+def _moving(tree: Tree) -> Iterator[str]:
+    return (joint.path for joint in tree.joints if joint.moves)
 
 
 def _bases(assembly: Assembly) -> list[str]:
@@ -104,7 +185,7 @@ def _pieces_below(assembly: Assembly) -> dict[str, list[str]]:
     return below
 
 
-def written_name(part: Body | Joint) -> str:
+def _written_name(part: Body | Joint) -> str:
     """A converter keeps a name that USD doesn't allow, or has twice, as the display name."""
     return part.display_name or part.name
 
@@ -112,8 +193,8 @@ def written_name(part: Body | Joint) -> str:
 _KEYS: Sequence[Callable[[Body | Joint], str]] = (
     lambda part: part.path,
     lambda part: part.name,
-    written_name,
-    lambda part: "".join(filter(str.isalnum, written_name(part).casefold())),
+    _written_name,
+    lambda part: "".join(filter(str.isalnum, _written_name(part).casefold())),
     lambda part: "".join(filter(str.isalnum, part.name.casefold())),
 )
 

@@ -1,26 +1,39 @@
-"""The ways in: robots from the facts about a stage, or from a URDF or MJCF file.
-
-Importing this module imports no numpy, so that pytest can collect tests without it.
-"""
+"""The way in for a URDF or MJCF file. MuJoCo may crash or hang, so it runs in the pool."""
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
 import os
 import warnings
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..model.facts import Stage
-from ..model.mechanism import Mechanism
-from ..model.paths import ancestors, is_within, name_of
-from ..model.request import USD_FILES
-from ..text import printable
+from ..files import relative
+from ..model.codec import decode, encode
+from ..model.paths import Source
+from ..model.request import USD_FILES, Inputs, ScanOptions
+from ..scanning.pool import Job
+from ..scanning.processes import Failure, Worker
+from ..text import option
+from .source_file import SourceError, SourceFile, is_mjcf, read_bytes
+from .urdf import read_urdf
 
 if TYPE_CHECKING:
-    from .blueprint import Blueprint
-    from .model import Robot
+    from ..model.robot import Robot
+    from ..rules.shared.asset import Run
 
-FACTS = ("motions", "mimics", "masses", "frames_on_bodies", "robot_facts")
+__all__ = ["SourceError", "is_usd", "read_source", "refuse_without_mujoco", "source_robots"]
+
+_PACKAGES = ("mujoco", "mujoco-core")  # since version 4, the library is in the second
+_GIGABYTES = 4
+_MUJOCO = Worker(f"{__name__}:start", has_own_folder=True, most_memory=_GIGABYTES * 10**9)
+
+
+class _Answer(NamedTuple):
+    source: SourceFile | None
+    refusal: tuple[Source, str, str] | None = None  # the arguments of a SourceError
+    inputs: Inputs | None = None
 
 
 def is_usd(path: str | os.PathLike[str]) -> bool:
@@ -28,61 +41,101 @@ def is_usd(path: str | os.PathLike[str]) -> bool:
     return f"*{os.path.splitext(path)[1].lower()}" in USD_FILES
 
 
-def robot_ids(stage: Stage) -> list[str]:
-    """Return the path of each robot's base, in the order of `robots_of`. It needs no FACTS."""
-    return list(_robots(stage, Mechanism(stage)))
+def read_source(path: str, run: Run | None = None) -> SourceFile:
+    """`path` is absolute. Without a run, MuJoCo works in this process.
+
+    :raises SourceError: if the file can't be read.
+    :raises ValueError: if it is an MJCF, and MuJoCo is not installed.
+    """
+    root = run.options.root if run else os.getcwd()
+    if not is_mjcf(data := read_bytes(path, root)):
+        return read_urdf(data, relative(path, root))
+    refuse_without_mujoco(path)
+    request = encode((path, root))
+    if run:
+        job = Job(("mjcf", path), lambda: _cached(path, request, run), "MJCF files compiled")
+        source, refusal, _ = decode(_Answer, run.pool.result(job))
+    else:
+        source, refusal, _ = _compile(request)
+    if refusal:
+        raise SourceError(*refusal)
+    assert source
+    return source
 
 
-def robots_of(stage: Stage) -> list[Robot]:
-    """Call this only if `load` has passed: a missing layer could hold any part of a robot."""
-    from .building import build_robots
+def source_robots(path: str | os.PathLike[str]) -> list[Robot]:
+    """Return the robots of a file, and warn of each feature that they lack."""
+    from ..model.robot import robot_ids, robots_of
 
-    return build_robots(usd_blueprint(stage))
-
-
-def read_source(path: str | os.PathLike[str]) -> list[Robot]:
-    """Read a URDF or MJCF file. A ValueError names the cause if that can't be done."""
-    from .building import build_robots
-
-    blueprint = source_blueprint(os.path.abspath(path))
-    for sentence in blueprint.unread:
-        warnings.warn(printable(sentence), stacklevel=3)
-    return build_robots(blueprint)
+    mechanism, unread = read_source(os.path.abspath(path))
+    for sentence in unread:
+        warnings.warn(sentence, stacklevel=3)
+    robots = zip(robot_ids(mechanism), robots_of(mechanism), strict=True)
+    return [robot for base, robot in robots if base in mechanism.robot_names]
 
 
-def usd_blueprint(stage: Stage) -> Blueprint:
-    from .usd_stage import read_usd
+def refuse_without_mujoco(path: str) -> None:
+    """Raise a ValueError with the command to run, if a file needs MuJoCo and that is absent."""
+    if importlib.util.find_spec("mujoco"):
+        return
+    with contextlib.suppress(SourceError):  # whoever reads the file will say so
+        if is_mjcf(read_bytes(path, os.getcwd())):
+            raise ValueError(
+                f"{relative(path, os.getcwd())} is MJCF, which MuJoCo has to read, but that is not "
+                'installed. Run: pip install "pytest-usdphysics[mjcf]", or in a checkout: '
+                'pip install ".[mjcf]"'
+            )
 
-    mechanism = Mechanism(stage)
-    return read_usd(stage, mechanism, _robots(stage, mechanism))
+
+def _cached(path: str, request: bytes, run: Run) -> bytes:
+    from importlib import metadata
+
+    packages = (each for name in _PACKAGES for each in metadata.distributions(name=name))
+    terms = [package.version for package in packages]
+    if answer := run.cache.load(path, "mjcf", terms):
+        return answer
+    if run.reads_in_process:
+        answer = encode(_compile(request))
+    else:
+        answers, failure = run.pool.ask(_MUJOCO, request, run.options.timeout)
+        if failure and failure.kind != "no python":
+            at = Source(relative(path, run.options.root), "")
+            return encode(_Answer(None, (at, *_explain(failure, run.options))))
+        answer = encode(_compile(request)) if failure else answers[0]
+    if inputs := decode(_Answer, answer).inputs:
+        run.cache.store(path, "mjcf", terms, answer, inputs)
+    return answer
 
 
-def source_blueprint(path: str, root: str = "") -> Blueprint:
-    """Messages name files from the folder `root`, or else from the working directory."""
+def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
+    """Return a cause and a cure."""
+    too_much = "Look for a huge mesh, <replicate> or <size>"
+    if failure.kind == "timeout":
+        cause = f"was not compiled by MuJoCo within {options.timeout:g} seconds"
+        return cause, f"{too_much}, or raise {option(options.front_end, 'timeout')}."
+    if failure.kind == "memory":
+        return f"made MuJoCo take more than {_GIGABYTES} GB of memory", f"{too_much}."
+    if failure.kind == "no start":
+        why = [failure.how, *failure.log][-1]
+        return f"was not read, since MuJoCo did not start ({why})", "Install it again."
+    why = failure.how.strip().rpartition("\n")[2]  # the signal, or the end of a traceback
+    cure = "See whether MuJoCo's own viewer opens it. If it does, please report this."
+    return f"crashed the MJCF reader ({why})", cure
+
+
+def start(_setup: bytes) -> Callable[[bytes, bool], Iterator[bytes]]:
+    """A process of the pool calls this. MuJoCo's import is then outside any file's time limit."""
+    importlib.import_module("mujoco")
+    return lambda request, _cores_are_free: iter([encode(_compile(request))])
+
+
+def _compile(request: bytes) -> _Answer:
+    """A refusal has no `inputs`, so it is not kept: it may be for lack of memory."""
     from .mjcf import read_mjcf
-    from .urdf import read_urdf
-    from .xml_file import XmlFiles
+    from .mjcf_compiler import Xml
 
-    files = XmlFiles(root or os.getcwd())
-    top = files.read(path)
-    if top.tag == "robot":
-        return read_urdf(top)
-    if top.tag == "mujoco":
-        return read_mjcf(top, files)
-    raise top.error(
-        f"is no robot: its top element is <{top.tag}>",
-        "Name a URDF, which starts with <robot>, or an MJCF file, which starts with <mujoco>.",
-    )
-
-
-def _robots(stage: Stage, mechanism: Mechanism) -> dict[str, str]:
-    jointed = [body.path for body in stage.bodies if mechanism.is_jointed(body.path)]
-    pieces = {piece.base: piece for piece in map(mechanism.piece_of, jointed)}
-    return {base: _name(base, list(pieces[base].parents)) for base in sorted(pieces)}
-
-
-def _name(base: str, bodies: Sequence[str]) -> str:
-    """Name a robot after the nearest prim above all its bodies that is more than a folder."""
-    above = [path for path in ancestors(base) if all(is_within(body, path) for body in bodies)]
-    named = [path for path in above if name_of(path).lower() not in ("geometry", "world", "links")]
-    return name_of([*named, base][0])
+    xml = Xml(*decode(list[str], request))
+    try:
+        return _Answer(read_mjcf(xml), None, Inputs(xml.inputs, relocatable=True))
+    except SourceError as error:
+        return _Answer(None, (error.at, error.cause, error.cure))

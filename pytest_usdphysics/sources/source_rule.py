@@ -24,17 +24,26 @@ Here the URDF says `<limit upper="0.7854"/>`, which is 45 degrees:
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from ..model.checks import Check, CheckId, Remark
+from ..files import relative
+from ..model.checks import Cause, Check, CheckId, Locator, Remark
+from ..model.mechanism import VOLUMES
+from ..model.parts import Body
+from ..model.robot import why_unmeasured
 from ..model.settings import Settings
 from ..rules.shared.asset import Asset, AssetRule
-from ..text import closest
-from .reading import FACTS
+from ..text import closest, option, shown
+from .comparison import Comparison, compare
+from .differences import Difference
+from .mass_differences import KINDS as MASS_KINDS
+from .reading import read_source, refuse_without_mujoco
+from .source_file import SourceError, SourceFile
 
 KINDS = (
-    *("tree", "type", "anchor", "axis", "limits", "effort", "velocity", "damping", "mimic"),
-    *("mass", "centre", "inertia"),
+    *("tree", "type", "anchor", "axis", "limits", "effort", "velocity", "damping"),
+    *("drive", "mimic", *MASS_KINDS),
 )
 
 
@@ -45,6 +54,8 @@ def validate(settings: Settings) -> None:
                 f"source_ignore has the unknown kind {kind!r}. Did you mean "
                 f"{closest(kind, KINDS)}? The kinds are {', '.join(KINDS)}"
             )
+    if settings.source:
+        refuse_without_mujoco(settings.source)
 
 
 def is_tried(subject: str, settings: Settings) -> bool:
@@ -53,22 +64,116 @@ def is_tried(subject: str, settings: Settings) -> bool:
 
 def check(asset: Asset) -> Iterator[Check | Remark]:
     if not asset.settings.source:
-        if asset.scan.authored.joints:
+        if asset.scan.authored.mechanism.joints:
             yield Remark("asset has joints, but no source", "assets have joints, but no source")
-    elif asset.authored.load.verdict == "fail":
+        return
+    if asset.authored.load.verdict == "fail":
         yield Check(CheckId(RULE.name), "skip", reason="load failed", undecided=True)
+        return
+    properties = {"source": relative(asset.settings.source, asset.run.options.root)}
+    try:
+        source = read_source(asset.settings.source, asset.run)
+    except SourceError as error:
+        location = error.at.file, error.at.line
+        cause = Cause(f"The source {error.headline}", [error.cure], location=location)
     else:
-        from .source_checks import checks_of  # it brings numpy
+        if not (why := why_unmeasured(asset.scan.authored.mechanism)):
+            yield from _compared(asset, source, properties)
+            return
+        cause = Cause(why, ["Correct that in the metadata of its root layer."])
+    yield RULE.judge("", [cause], {}, properties)._replace(undecided=True)
 
-        kinds = [kind for kind in KINDS if kind not in asset.settings.source_ignore]
-        yield from checks_of(RULE, asset, kinds)
+
+def _compared(
+    asset: Asset, source: SourceFile, properties: dict[str, str]
+) -> Iterator[Check | Remark]:
+    settings, form = asset.settings, source.mechanism.format
+    comparison = compare(source.mechanism, asset.scan.authored.mechanism)
+    kinds = [kind for kind in KINDS if kind not in settings.source_ignore]
+    parts = {part.path: part for part in comparison.compared}
+    found: dict[str, list[Difference]] = {subject: [] for subject in ("", *parts)}
+    for difference in (each for each in comparison.differences if each.kind in kinds):
+        subject = ""
+        if difference.old and difference.new:
+            subject = difference.new.part.path
+            parts[subject] = difference.new.part
+        found.setdefault(subject, []).append(difference)
+    elsewhere: Counter[str] = Counter()  # by engine, the differences that the settings don't count
+    for subject, differences in found.items():
+        counted = [d for d in differences if not d.only_in or {*d.only_in} & {*settings.engine}]
+        elsewhere.update(d.only_in[0].title for d in differences if d not in counted)
+        role = "body" if isinstance(parts.get(subject), Body) else "joint"
+        places = {role: parts[subject]} if subject else {}
+        causes = [_cause(each, form, asset.run.locator) for each in counted]
+        own = properties | dict.fromkeys(places, subject)
+        check = RULE.judge(subject, causes, places, own, () if subject else source.unread)
+        if counted:
+            yield check._replace(closing=_closing(counted, form, settings))
+        else:  # a known failure may list it for another engine
+            yield check._replace(undecided=bool(differences))
+    for engine, number in elsewhere.items():
+        words = f"from the source only in {engine}, which is not named"
+        yield Remark(f"value differs {words}", f"values differ {words}", number)
+    yield from _not_compared(comparison, kinds)
+
+
+def _not_compared(comparison: Comparison, kinds: Sequence[str]) -> Iterator[Remark]:
+    for whose, left in (("source", comparison.open_in_old), ("USD", comparison.open_in_new)):
+        masses = sum(kind in kinds and kind in MASS_KINDS for kind in left)
+        others = sum(kind in kinds and kind not in MASS_KINDS for kind in left)
+        why = f"not compared, since the {whose} leaves"
+        one, many = f"was {why} it open", f"were {why} them open"
+        if others:
+            yield Remark(f"value of a joint {one}", f"values of joints {many}", others)
+        if whose == "source" and comparison.pairing.old.format == "MJCF":
+            why = "not compared, since a mesh file of the MJCF is missing"
+            one, many = f"was {why}", f"were {why}"
+        if masses:
+            yield Remark(
+                f"mass, centre or inertia {one}", f"masses, centres or inertias {many}", masses
+            )
+
+
+def _closing(differences: Sequence[Difference], form: str, settings: Settings) -> str:
+    if not all(each.old and each.new for each in differences):
+        return (
+            f"Correct the file that is wrong, or convert the {form} again. Parts are paired by "
+            "name, and a joint that is disabled or broken counts as absent."
+        )
+    has_cures = all(each.cure for each in differences)
+    cure = "" if has_cures else f"Correct the file that is wrong, or convert the {form} again. "
+    kinds = " and ".join(dict.fromkeys(each.kind for each in differences))
+    ignoring = option(settings.front_end, "source_ignore")
+    return f"{cure}If the difference is meant, add {kinds} to {ignoring}."
+
+
+def _cause(difference: Difference, form: str, locator: Locator) -> Cause:
+    old, new = difference.old, difference.new
+    if not new:
+        assert old
+        return Cause(
+            f"The USD lacks the {old.noun} {old.part.name}, so the tree differs: it is "
+            f"{old.value} in {old.where(locator)}"
+        )
+    if not old:
+        lacks = f"The {form} lacks {shown(new.part.path)}"
+        return Cause(f"{lacks}, so the tree differs: it is {new.value}", at=new.source)
+    headline = (
+        f"The {'body' if isinstance(new.part, Body) else 'joint'} {shown(new.part.path)} "
+        f"differs in {difference.kind}: {new.value} in the USD, but {old.value} in the {form}"
+    )
+    was, now = difference.values(locator)
+    advice = [f"{form:<4}  {was}\nUSD   {now}", difference.note, *difference.cure]
+    # Differences that have the same cure are told once. One without a cure stands alone.
+    kind = " ".join([difference.kind, *difference.cure]) if difference.cure else ""
+    return Cause(headline, [text for text in advice if text], new.source, new.attribute, kind=kind)
 
 
 RULE = AssetRule(
     name="source",
     one_test_per="asset, joint and body",
     sets=(),
-    needs=FACTS,
+    needs=VOLUMES,
     check=check,
     validate=validate,
     is_tried=is_tried,

@@ -1,16 +1,38 @@
-"""A blueprint from URDF. Only the joints at the top count, since transmissions name them too."""
+"""A mechanism from URDF, read as ROS's own parser reads it."""
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Iterator, Sequence
+from typing import NoReturn
+from xml.parsers import expat
 
-from .blueprint import WORLD, Blueprint, Body, Joint, Mimic, Stated
-from .geometry import AXES, IDENTITY, Array, pose, turn, unit
-from .masses import MassProperties, tensor
-from .model import JointType
-from .xml_file import Element
+from ..model.geometry import (
+    AXES,
+    ORIGIN,
+    MassProperties,
+    Pose,
+    normalised,
+    rotation_about,
+    tensor,
+    times,
+)
+from ..model.mechanism import Mechanism
+from ..model.parts import WORLD, Body, Collider, Joint, Kind, Mass, Mimic, Root
+from ..model.paths import Source
+from ..text import count
+from .source_file import (
+    UNKNOWN_BOX,
+    SourceError,
+    SourceFile,
+    make_collider,
+    make_joint,
+    sentence,
+    simple_box,
+)
 
-_TYPES: dict[str, JointType] = {
+_KINDS: dict[str, Kind] = {
     "revolute": "revolute",
     "continuous": "revolute",
     "prismatic": "prismatic",
@@ -18,36 +40,176 @@ _TYPES: dict[str, JointType] = {
     "planar": "generic",
     "spherical": "spherical",
 }
+_VALUES = {  # the tag and the attribute that give each quantity
+    "effort": ("limit", "effort"),
+    "velocity limit": ("limit", "velocity"),
+    "damping": ("dynamics", "damping"),
+    "friction": ("dynamics", "friction"),
+}
+_NEVER_STATED = ("stiffness", "armature", "drive stiffness", "drive damping")
+_PLACES = {  # the tags that stand for USD's attributes
+    "physics:mass": ("inertial", "mass"),
+    "physics:centerOfMass": ("inertial", "origin"),
+    "physics:diagonalInertia": ("inertial", "inertia"),
+    "physics:body0": ("parent",),
+    "physics:localPos0": ("origin",),
+    "physics:localRot0": ("axis",),
+    "physics:lowerLimit": ("limit",),
+}
 
 
-def read_urdf(top: Element) -> Blueprint:
-    for element in top.descendants():
-        if element.tag.startswith("xacro:"):
-            raise element.unexpanded(f"<{element.tag}>")
+class _Element:
+    """An element of the XML that knows its line."""
+
+    def __init__(self, tag: str, attributes: dict[str, str], source: Source) -> None:
+        self.tag, self.attributes, self.source = tag, attributes, source
+        self.children: list[_Element] = []
+
+    def all(self, *tags: str) -> list[_Element]:
+        return [child for child in self.children if child.tag in tags]
+
+    def first(self, tag: str) -> _Element:
+        """Return an empty element if there is none, whose values are then their defaults."""
+        return next(iter(self.all(tag)), None) or _Element(tag, {}, self.source)
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name, "")
+
+    def required(self, name: str) -> str:
+        if not self.get(name):
+            raise self.error(f"has a <{self.tag}> without `{name}`", "Add it.")
+        return self.get(name)
+
+    def number(self, name: str, fallback: float = 0.0) -> float:
+        return self.numbers(name, [fallback])[0]
+
+    def numbers(self, name: str, fallback: Sequence[float]) -> Sequence[float]:
+        """Expect as many as in `fallback`."""
+        if not (words := self.get(name).split()):
+            return fallback
+        try:
+            numbers = list(map(float, words))
+        except ValueError:
+            numbers = []
+        is_sound = all(math.isfinite(n) or (self.tag == "limit" and math.isinf(n)) for n in numbers)
+        if not is_sound or len(numbers) != len(fallback):
+            written = f'{name}="{self.get(name)[:80]}"'
+            if "${" in written or "$(" in written:
+                raise self.unexpanded(written)
+            cure = f"Write {count(len(fallback), 'number')} there, with points for decimals."
+            raise self.error(f"has {written} in a <{self.tag}>", cure)
+        return numbers
+
+    def error(self, cause: str, cure: str) -> SourceError:
+        return SourceError(self.source, cause, cure)
+
+    def unexpanded(self, evidence: str) -> SourceError:
+        return self.error(
+            f"is xacro that has not been expanded: it has {evidence}",
+            "Run `xacrodoc FILE -o robot.urdf`, and use the file that it writes. That needs no "
+            "ROS: pip install xacrodoc",
+        )
+
+
+def read_urdf(data: bytes, file: str) -> SourceFile:
+    """Only the joints at the top count, since transmissions name them too."""
+    top = _parse(data, file)
+    if top.tag != "robot":
+        cure = "Name a URDF, which starts with <robot>, or an MJCF, which starts with <mujoco>."
+        raise top.error(f"is no robot: its top element is <{top.tag}>", cure)
+    _refuse_xacro(top)
+    unread = list(_ignore_early_quaternions(top))[:1]
     links, elements = _by_name(top, "link"), _by_name(top, "joint")
     if not links:
         raise top.error("is no robot: it has no <link>", "Name the URDF that has the links.")
     world = "world" if "world" in links and not links["world"].all("inertial") else None
-    above = _joints_above(links, elements)
-    poses = _poses(links, above)
-    joints = [
-        _joint(element, elements, world)
-        for element in elements.values()
+    poses = _poses(links, _joints_above(links, elements))
+    bodies = {name: _body(link, poses[name]) for name, link in links.items() if name != world}
+    joints = {
+        name: _joint(element, elements, world)
+        for name, element in elements.items()
         if element.get("type") != "floating"
-    ]
-    hanging = {joint.child for joint in joints if joint.parent != WORLD}
-    jointed = {body for joint in joints for body in (joint.parent, joint.child)}
-    return Blueprint(
+    }
+    hanging = {joint.child for joint in joints.values() if joint.parent != WORLD}
+    bases = [name for name in bodies if name not in hanging]
+    for base in () if world else bases:
+        bodies[base] = bodies[base]._replace(unstated=[*bodies[base].unstated, "anchoring"])
+    origins: dict[str, dict[str, Source]] = {}
+    for name, element in (*links.items(), *elements.items()):  # a joint may have a link's name
+        for attribute, tags in _PLACES.items():
+            if element.all(tags[0]):
+                found = functools.reduce(_Element.first, tags, element)
+                origins.setdefault(name, {})[attribute] = found.source
+    mechanism = Mechanism(
+        bodies,
+        joints,
+        roots=[Root(base) for base in bases],
         format="URDF",
-        bodies={name: _body(link, poses[name]) for name, link in links.items() if name != world},
-        joints=joints,
-        robots={name: top.get("name") for name in links if name in jointed - hanging},
-        is_anchoring_open=not world,
+        robot_names=dict.fromkeys(bases, top.get("name")),
+        origins=origins,
+        gravity=(0.0, 0.0, -9.81),
+        static_colliders=(),
     )
+    return SourceFile(mechanism, unread)
 
 
-def _by_name(top: Element, tag: str) -> dict[str, Element]:
-    elements: dict[str, Element] = {}
+def _parse(data: bytes, file: str) -> _Element:
+    """ElementTree keeps no lines, and refuses the undeclared prefixes of old Gazebo tags."""
+    parser = expat.ParserCreate()
+    open_elements = [_Element("", {}, Source(file, ""))]
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        element = _Element(tag, attributes, Source(file, "", parser.CurrentLineNumber))
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    def refuse_entity(*_: object) -> NoReturn:
+        at = Source(file, "", parser.CurrentLineNumber)
+        cure = "Entities can expand without bound, so they are not read. Write the values out."
+        raise SourceError(at, "declares an XML entity", cure)
+
+    parser.StartElementHandler, parser.EntityDeclHandler = start, refuse_entity
+    parser.EndElementHandler = lambda _tag: open_elements.pop()
+    try:
+        parser.Parse(data, True)
+    except expat.ExpatError as error:
+        cause = f"is not well-formed XML: {expat.ErrorString(error.code)}"
+        cure = (
+            "Correct it there. XML allows no -- in a comment, and nothing before <?xml. If the "
+            "line looks right, save the file as UTF-8."
+        )
+        raise SourceError(Source(file, "", error.lineno), cause, cure) from None
+    except SourceError:
+        raise
+    except (LookupError, ValueError) as error:
+        cause = f"declares an encoding that can't be read: {error}"
+        cure = "Save it as UTF-8, and declare that."
+        raise SourceError(Source(file, "", 1), cause, cure) from None
+    return open_elements[0].children[0]
+
+
+def _refuse_xacro(top: _Element) -> None:
+    """Refuse a xacro tag only where it could stand for a link, a joint or one of their values."""
+    links = top.all("link")
+    masses = [link.first("inertial") if link.all("inertial") else link for link in links]
+    for element in (child for each in (top, *masses, *top.all("joint")) for child in each.children):
+        prefix, _, tag = element.tag.partition(":")
+        if prefix == "xacro" and tag not in ("arg", "macro", "property"):  # those only define
+            raise element.unexpanded(f"<{element.tag}>")
+
+
+def _ignore_early_quaternions(top: _Element) -> Iterator[str]:
+    """Before version 1.1 an origin has no quaternion, and ROS passes over one."""
+    elements = [top] if top.get("version") in ("", "1.0") else []
+    for element in elements:
+        elements += element.children
+        if element.attributes.pop("quat_xyzw", None):
+            words = 'has a quat_xyzw, which ROS and we ignore unless <robot> has version="1.1"'
+            yield sentence(element.source, words)
+
+
+def _by_name(top: _Element, tag: str) -> dict[str, _Element]:
+    elements: dict[str, _Element] = {}
     for element in top.all(tag):
         name = element.required("name")
         if "${" in name:
@@ -57,12 +219,12 @@ def _by_name(top: Element, tag: str) -> dict[str, Element]:
     return elements
 
 
-def _end(joint: Element, tag: str) -> str:
+def _end(joint: _Element, tag: str) -> str:
     return joint.first(tag).required("link")
 
 
-def _joints_above(links: dict[str, Element], joints: dict[str, Element]) -> dict[str, Element]:
-    above: dict[str, Element] = {}
+def _joints_above(links: dict[str, _Element], joints: dict[str, _Element]) -> dict[str, _Element]:
+    above: dict[str, _Element] = {}
     for name, joint in joints.items():
         for end in ("parent", "child"):
             if (link := _end(joint, end)) not in links:
@@ -74,11 +236,11 @@ def _joints_above(links: dict[str, Element], joints: dict[str, Element]) -> dict
     return above
 
 
-def _poses(links: dict[str, Element], above: dict[str, Element]) -> dict[str, Array]:
+def _poses(links: dict[str, _Element], above: dict[str, _Element]) -> dict[str, Pose]:
     below: dict[str, list[str]] = {}
     for child, joint in above.items():
         below.setdefault(_end(joint, "parent"), []).append(child)
-    poses = {name: IDENTITY for name in links if name not in above}
+    poses = {name: Pose() for name in links if name not in above}
     queue = list(poses)
     for parent in queue:
         for child in below.get(parent, ()):
@@ -91,88 +253,86 @@ def _poses(links: dict[str, Element], above: dict[str, Element]) -> dict[str, Ar
     return poses
 
 
-def _origin(element: Element) -> Array:
+def _origin(element: _Element) -> Pose:
     origin = element.first("origin")
-    rotation = AXES
-    for axis, angle in zip(AXES, origin.numbers("rpy", (0, 0, 0)), strict=True):
-        rotation = turn(axis, angle) @ rotation if angle else rotation
-    return pose(origin.numbers("xyz", (0, 0, 0)), rotation)
+    if origin.get("quat_xyzw") and origin.get("rpy"):
+        raise origin.error("has an <origin> with both rpy and quat_xyzw", "Remove one of them.")
+    *vector, real = origin.numbers("quat_xyzw", (0.0, 0.0, 0.0, 1.0))
+    turned = Pose(ORIGIN, normalised((real, *vector)) if any(vector) else Pose().rotation)
+    for axis, angle in zip(AXES, origin.numbers("rpy", ORIGIN), strict=True):
+        turned = Pose(ORIGIN, rotation_about(axis, angle)) @ turned
+    return Pose(origin.numbers("xyz", ORIGIN), turned.rotation)
 
 
-def _body(link: Element, placement: Array) -> Body:
-    name, inertial = link.get("name"), link.first("inertial")
-    mass, moments = inertial.first("mass"), inertial.first("inertia")
-    inertia = tensor(*(moments.number(f"i{ij}", 0) for ij in ("xx", "yy", "zz", "xy", "xz", "yz")))
-    properties = MassProperties(mass.number("value", 0), inertia=inertia).placed(_origin(inertial))
-    collisions = link.all("collision")
-    unstated = [] if inertia.any() else ["inertia"]
-    if collisions and not properties.mass:  # importers then compute it from the shapes
+def _body(link: _Element, pose: Pose) -> Body:
+    name, inertial, collisions = link.get("name"), link.first("inertial"), link.all("collision")
+    mass = inertial.first("mass").number("value")
+    inertia = inertial.first("inertia")
+    moments = [inertia.number(key) for key in ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")]
+    unstated = [] if any(moments) else ["inertia"]
+    if collisions and not mass:  # importers then compute it from the shapes
         unstated = ["mass", "centre", "inertia"]
     return Body(
-        path=name,
+        name,
+        source=link.source,
         name=name,
-        pose=placement,
-        mass=properties,
-        places={
-            "": link.place,
-            "mass": mass.place,
-            "centre": inertial.first("origin").place,
-            "inertia": moments.place,
-        },
+        pose=pose,
+        mass=Mass(),
+        colliders=[
+            _collider(each.get("name") or f"{name}/{index}", each, pose)
+            for index, each in enumerate(collisions)
+        ],
+        masses={"": MassProperties(mass, ORIGIN, tensor(*moments)).placed(_origin(inertial))},
         unstated=unstated,
-        colliders=[each.get("name", f"{name}/{index}") for index, each in enumerate(collisions)],
     )
 
 
-def _joint(element: Element, joints: dict[str, Element], world: str | None) -> Joint:
+def _collider(path: str, collision: _Element, body: Pose) -> Collider:
+    unknown = Collider(path, box=UNKNOWN_BOX, world_box=UNKNOWN_BOX)
+    shapes = collision.first("geometry").all("box", "sphere", "cylinder", "capsule")
+    if not shapes:
+        return unknown
+    shape = shapes[0]
+    try:
+        radius, length = shape.number("radius"), shape.number("length")
+        halves = (radius, radius, radius if shape.tag == "sphere" else length / 2)
+        sizes = times(shape.numbers("size", ORIGIN), 0.5) if shape.tag == "box" else halves
+        pose = _origin(collision)
+    except SourceError:  # shapes are not compared, so a bad one is no reason to refuse the file
+        return unknown
+    return make_collider(path, functools.partial(simple_box, shape.tag, sizes), pose, body)
+
+
+def _joint(element: _Element, joints: dict[str, _Element], world: str | None) -> Joint:
     name, written_type = element.get("name"), element.required("type")
-    if written_type not in _TYPES:
-        cure = f"Use one of {', '.join(_TYPES)} or floating."
+    if not (kind := _KINDS.get(written_type)):
+        cure = f"Use one of {', '.join(_KINDS)} or floating."
         raise element.error(f"gives the joint {name} the type {written_type}", cure)
-    kind = _TYPES[written_type]
-    axis, limit, dynamics = map(element.first, ("axis", "limit", "dynamics"))
-    direction = unit(axis.numbers("xyz", (1, 0, 0)))
-    has_axis = kind in ("revolute", "prismatic")
-    if has_axis and not direction.any():
+    axis, limit = element.first("axis"), element.first("limit")
+    direction, has_axis = axis.numbers("xyz", AXES[0]), kind in ("revolute", "prismatic")
+    if has_axis and not any(direction):
         raise axis.error(f"gives the joint {name} an axis of no length", "Give it a direction.")
     limits = (-math.inf, math.inf)
     if written_type in ("revolute", "prismatic") and element.all("limit"):
-        limits = limit.number("lower", 0), limit.number("upper", 0)
-    values = {
-        key: [Stated(owner.number(key, 0), owner.place)]
-        for owner, keys in ((limit, ("effort", "velocity")), (dynamics, ("damping", "friction")))
-        for key in keys
+        limits = limit.number("lower"), limit.number("upper")
+    values = {}
+    for quantity, (tag, key) in _VALUES.items() if has_axis else ():
+        owner = element.first(tag)
         # CAD exporters write a bound of 0 where nobody filled one in.
-        if has_axis and owner.get(key) and (owner is dynamics or owner.number(key, 0) > 0)
-    }
+        if owner.get(key) and (tag == "dynamics" or owner.number(key) > 0):
+            values[quantity] = owner.number(key), owner.source
     parent, child = (_end(element, end) for end in ("parent", "child"))
-    tunable = ("effort", "velocity", "damping", "friction", "stiffness", "armature")
-    return Joint(
-        path=name,
-        name=name,
-        type=kind,
-        parent=WORLD if parent == world else parent,
-        child=WORLD if child == world else child,
-        on_parent=_origin(element),
-        on_child=IDENTITY,
-        axis=direction if direction.any() else AXES[0],
-        places={
-            "": element.place,
-            "tree": element.first("parent").place,
-            "anchor": element.first("origin").place,
-            "axis": axis.place,
-            "limits": limit.place,
-        },
-        limits=limits,
-        values=values,
+    ends = (WORLD if parent == world else parent), (WORLD if child == world else child)
+    frames, direction = (_origin(element), Pose()), direction if any(direction) else AXES[0]
+    return make_joint(name, kind, ends, frames, element.source, direction, limits, values)._replace(
         mimics=[_mimic(mimic, joints) for mimic in element.all("mimic") if has_axis],
-        unstated={*tunable, "drive stiffness", "drive damping"} - set(values),
+        unstated=[quantity for quantity in (*_VALUES, *_NEVER_STATED) if quantity not in values],
     )
 
 
-def _mimic(mimic: Element, joints: dict[str, Element]) -> Mimic:
+def _mimic(mimic: _Element, joints: dict[str, _Element]) -> Mimic:
     if (leader := mimic.required("joint")) not in joints:
         raise mimic.error(f"has a <mimic> of {leader}, but no such joint", "Correct the name.")
     if joints[leader].get("type") == "floating":
         raise mimic.error(f"has a <mimic> of the floating joint {leader}", "Name another joint.")
-    return Mimic(leader, mimic.number("multiplier", 1), mimic.number("offset", 0), mimic.place)
+    return Mimic(leader, mimic.number("multiplier", 1), mimic.number("offset"), mimic.source)

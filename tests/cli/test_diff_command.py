@@ -205,7 +205,8 @@ def test_what_is_no_change_of_the_mechanism_is_still_noted(diff, new, note):
     assert code == ("joint order in PhysX" in output)  # it counts welded links
 
 
-HIP = """<mujoco><worldbody><body><geom type="mesh" mesh="m" mass="1"/><body name="body_1">
+HIP = """<mujoco><asset><mesh file="m.stl"/></asset>
+<worldbody><body><geom type="mesh" mesh="m" mass="1"/><body name="body_1">
 <geom size="0.1"/><joint name="a" axis="1 0 0"/><joint name="b"/></body></body>
 </worldbody></mujoco>"""
 

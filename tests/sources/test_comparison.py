@@ -101,7 +101,7 @@ def test_a_message_has_both_values_and_both_lines(differences):
     usd = as_usd(parts)
     message = differences(source, usd)["link_1_joint"]
     source_line = 1 + next(n for n, line in enumerate(source.splitlines()) if "<limit" in line)
-    usd_line = 1 + next(n for n, line in enumerate(usd.splitlines()) if "lowerLimit" in line)
+    usd_line = 1 + next(n for n, line in enumerate(usd.splitlines()) if "upperLimit" in line)
     assert f"to {math.degrees(random_parts(0)[1].limits[1]):.5g} degrees in the URDF" in message
     assert "to 90 degrees in the USD" in message
     assert f"robot.xml:{source_line}\n" in message

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 from pytest_usdphysics import check, read_robots
-from pytest_usdphysics.sources.xml_file import MOST_BYTES
+from pytest_usdphysics.sources.source_file import MOST_BYTES
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 

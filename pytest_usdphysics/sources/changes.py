@@ -1,0 +1,179 @@
+"""How a robot has changed from one file to another, in the words of `usdphysics diff`.
+
+Beyond the comparison, that is what code that drives the robot would notice: other names, another
+order of the joints, and links that are saved off their joints.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ..model.checks import Locator
+from ..model.engines import ENGINES
+from ..model.geometry import Gap, Pose
+from ..model.mechanism import Mechanism
+from ..model.parts import WORLD, Joint
+from ..text import some
+from .alignment import angle_between, down
+from .comparison import compare
+from .differences import METRES, RADIANS, degrees, is_small, millimetres
+from .pairing import Assembly
+
+Change = Sequence[str]  # a headline, and then its details
+_LEAST_TWIST = math.radians(1)
+
+
+class RobotChanges:
+    def __init__(self, old: Mechanism, new: Mechanism) -> None:
+        self._comparison = compare(old, new, guesses_names=True)
+        self.pairing, self._alignments = self._comparison.pairing, self._comparison.alignments
+        self._old, self._new = self.pairing.old, self.pairing.new
+        self._differences = [
+            difference
+            for difference in self._comparison.differences
+            # As with the rule `source`, one engine's figure is no reason for two formats to differ.
+            if self.pairing.is_same_format or not difference.only_in
+        ]
+        new_joints = {joint.path: joint for joint in self._new.tree.joints}
+        self._joint_pairs = [
+            (joint, new_joints[partner])
+            for joint in self._old.tree.joints
+            if (partner := self.pairing.joints.get(joint.path)) in new_joints
+        ]
+        self._gaps = dict(self._changed_gaps())
+
+    def changes(self, locator: Locator) -> Iterator[Change]:
+        """Yield the changes of behaviour."""
+        for difference in self._differences:
+            old, new, values = difference.old, difference.new, difference.values(locator)
+            if old and new:
+                headline = f"{old.noun} {old.part.name}: {difference.kind}"
+                yield headline, f"- {values[0]}", f"+ {values[1]}", difference.note
+            elif old:
+                yield f"{old.noun} {old.part.name}: removed from the tree", f"- {values[0]}"
+            elif new:
+                yield f"{new.noun} {new.part.name}: added to the tree", f"+ {values[0]}"
+        yield from self._gaps.values()
+        for engine, *orders in self._reorderings():
+            was, now = (" ".join(joint.name for joint in order) for order in orders)
+            yield f"joint order in {engine}", f"- {was}", f"+ {now}"
+
+    def renames(self) -> Iterator[str]:
+        for path, body in self._old.bodies.items():
+            partner = self._new.bodies.get(self.pairing.bodies.get(path, ""))
+            if partner and partner.name != body.name:
+                yield f"link {body.name}: renamed to {partner.name}"
+        has_mjcf = "MJCF" in (self._old.format, self._new.format)
+        for old, new in self._joint_pairs:
+            if old.name != new.name and (old.moves or not has_mjcf):  # in MJCF a weld has no name
+                yield f"joint {old.name}: renamed to {new.name}"
+
+    def notes(self) -> Iterator[str]:
+        """Say how the files lay out the same mechanism differently, and what wasn't compared."""
+        yield from (f"Not counted: {note}." for note in self._layout())
+        if left := sorted({*self._comparison.open_in_old, *self._comparison.open_in_new}):
+            yield f"Not compared where a file leaves it to the engine: {', '.join(left)}."
+
+    def reframed(self) -> list[str]:
+        """Return the old paths of the links whose own frame lies elsewhere."""
+        old, new = self._old, self._new
+        return [
+            body
+            for body, partner in self.pairing.bodies.items()
+            if (alignment := self._alignments.get(old.piece_of[body]))
+            and not _is_nothing(new.poses[partner].inverse() @ alignment @ old.poses[body])
+        ]
+
+    def _changed_gaps(self) -> Iterator[tuple[str, Change]]:
+        """An engine snaps a link back that is saved off its joint."""
+        told = {each.old.part.path for each in self._differences if each.old}
+        for old, new in (pair for pair in self._joint_pairs if pair[0].path not in told):
+            was, now = _gap(self._old, old), _gap(self._new, new)
+            shift, twist = abs(was.distance - now.distance), abs(was.angle - now.angle)
+            if not (shift <= METRES and twist <= _LEAST_TWIST):  # NaN is a change too
+                headline = f"joint {old.name}: the saved pose of its links"
+                yield old.path, (headline, f"- {_in_words(was)}", f"+ {_in_words(now)}")
+
+    def _reorderings(self) -> Iterator[tuple[str, list[Joint], list[Joint]]]:
+        """Only the joints that both have count. Any other is a difference already."""
+        old, new = self._old.tree, self._new.tree
+        orders = []
+        if self._old.format == self._new.format == "MJCF":  # it applies a body's joints in order
+            pairs = self.pairing.bodies.items()
+            orders += [("MuJoCo", old.joints_above[a], new.joints_above[b]) for a, b in pairs]
+        robot_of = {
+            joint.path: base
+            for base in new.robots
+            for body in new.robots[base]
+            for joint in new.joints_above[body]
+        }
+        for base in old.robots:
+            for engine in ENGINES:
+                olds = old.joint_order(engine, base)
+                partners = (self.pairing.joints.get(joint.path, "") for joint in olds)
+                bases = dict.fromkeys(robot_of[path] for path in partners if path in robot_of)
+                orders += [(engine.title, olds, new.joint_order(engine, each)) for each in bases]
+        for title, olds, news in orders:
+            places = {joint.path: index for index, joint in enumerate(news)}
+            partners = (self.pairing.joints.get(joint.path, "") for joint in olds)
+            if (shared := [places[path] for path in partners if path in places]) != sorted(shared):
+                yield title, olds, news
+
+    def _layout(self) -> Iterator[str]:
+        old, new, paired = self._old, self._new, self.pairing.bodies
+        lone = [body.name for path, body in old.bodies.items() if path not in paired]
+        lone += [body.name for path, body in new.bodies.items() if path not in paired.back]
+        told = {
+            side.part.name for each in self._differences for side in (each.old, each.new) if side
+        }
+        if lone := [name for name in lone if name not in told]:
+            yield f"links in one file only, which are merged or have no mass: {some(lone)}"
+        if names := list(map(old.name_of, self.reframed())):
+            yield f"links whose own frame lies elsewhere: {some(names)}"
+        if names := list(self._posed_joints()):
+            yield f"joints that are saved in another pose: {some(names)}"
+        for piece, alignment in self._alignments.items():
+            if old.pieces[piece] and not old.joints_above(piece):
+                was, now = down(old.mechanism.gravity), down(new.mechanism.gravity)
+                if (angle := angle_between(alignment.turned(was), now)) > RADIANS:
+                    base = "fixed base" if piece == WORLD else f"base {old.name_of(piece)}"
+                    yield f"the {base} is turned by {degrees(angle)} against gravity"
+
+    def _posed_joints(self) -> Iterator[str]:
+        for old, new, *_ in self._alignments.joints.values():
+            alignment, at = (
+                self._alignments[self._old.piece_of[old.parent]],
+                self._old.poses[old.child],
+            )
+            was, now = (
+                alignment @ _travel(self._old, old) @ at,
+                _travel(self._new, new) @ alignment @ at,
+            )
+            if old.path not in self._gaps and not _is_nothing(was.inverse() @ now):
+                yield old.name
+
+
+def _travel(assembly: Assembly, joint: Joint) -> Pose:
+    """Return the motion that takes a joint's child from its place at zero to its saved place."""
+    parent, child = (
+        assembly.mechanism.pose_of(body) @ assembly.poses[body].inverse()
+        for body in (joint.parent, joint.child)
+    )
+    return parent.inverse() @ child
+
+
+def _is_nothing(motion: Pose) -> bool:
+    return is_small(math.hypot(*motion.position), motion.angle)
+
+
+def _gap(assembly: Assembly, joint: Joint) -> Gap:
+    """One of several joints on a pair can't be measured alone."""
+    is_alone = len(assembly.joints_above(joint.child)) <= 1
+    return assembly.mechanism.gap(joint) if is_alone else Gap(0.0, 0.0)
+
+
+def _in_words(gap: Gap) -> str:
+    if gap.distance <= METRES and gap.angle <= _LEAST_TWIST:
+        return "its frames meet"
+    return f"its frames are {millimetres(gap.distance)} and {degrees(gap.angle)} apart"
