@@ -8,12 +8,13 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import scipy.spatial  # noqa: F401 - see below
 
 import pytest_usdphysics
 
 from stages import as_layer
 
-# pytester forgets the modules that a run imports, and pxr's can't be imported twice.
+# pytester forgets the modules that a run imports, and pxr's and scipy's can't be imported twice.
 for module in pkgutil.walk_packages(pytest_usdphysics.__path__, "pytest_usdphysics."):
     if ".simulation.engines." not in module.name and not module.name.endswith("__main__"):
         importlib.import_module(module.name)

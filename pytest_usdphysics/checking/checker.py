@@ -61,10 +61,10 @@ class Checker:
         self.scanner.start(path, self._request(path, more_facts))
 
     def scan(self, path: str, more_facts: Sequence[str] = ()) -> Scan:
-        request = self._request(path, more_facts)
-        if not self.scanner.start(path, request):
-            self.look_ahead()  # rather than wait with idle readers
-        return self.scanner.scan(path, request)
+        return self.scanner.scan(path, self._started(path, more_facts))
+
+    def parts_of(self, path: str) -> list[str]:
+        return self.scanner.parts_of(path, self._started(path))
 
     def check_all(self, paths: Iterable[str]) -> Iterator[AssetReport]:
         """Check assets in this order, while the engines work ahead on those that follow."""
@@ -76,8 +76,8 @@ class Checker:
             start(begun[-1].later)
             while begun and (not begun[0].later or len(begun) > _MOST_AHEAD):
                 report = begun.popleft()
-                yield finish(report, report.later)
-        yield from (finish(report, report.later) for report in begun)
+                yield finish(report, report.later, self.run)
+        yield from (finish(report, report.later, self.run) for report in begun)
 
     def begin(self, path: str, settings: Settings) -> AssetReport:
         """Check an asset, but for the slow work, which the report has as `later`."""
@@ -104,6 +104,13 @@ class Checker:
     def close(self) -> None:
         self.pool.close()
         self._cache.prune()
+
+    def _started(self, path: str, more_facts: Sequence[str] = ()) -> Request:
+        """Start on a file that is about to be waited for."""
+        request = self._request(path, more_facts)
+        if not self.scanner.start(path, request):
+            self.look_ahead()  # rather than wait with idle readers
+        return request
 
     def _request(self, path: str, more_facts: Sequence[str]) -> Request:
         return request_for(self.settings_of(path), [*self._more_facts, *more_facts], path)

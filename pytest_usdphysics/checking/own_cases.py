@@ -76,7 +76,7 @@ class CaseFinder(NamedTuple):
 
     def _assets(self, files: set[str], facts: Sequence[str]) -> list[str]:
         """Return this shard's files, less the parts that one of them owns."""
-        owners = Owners(self.checker.layout, files, lambda path: self.checker.scan(path).parts)
+        owners = Owners(self.checker.layout, files, self.checker.parts_of)
         paths = sorted(filter(self.is_in_shard, files))
         for path in paths:
             self.load_settings(path)

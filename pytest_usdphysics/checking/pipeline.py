@@ -13,6 +13,7 @@ from ..model.settings import Settings
 from ..rules.load import check_load
 from ..rules.shared.asset import Asset, Run
 from ..rules.shared.context import Context
+from .obstacles import with_obstacles
 from .rule_loader import NAMES, asset_rules
 from .running import guarded, our_error, run_stage_rules
 
@@ -22,7 +23,7 @@ _NO_PHYSICS = "this variant has no physics on purpose"
 def check_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetReport:
     """`name` is the asset's path from the run's root."""
     report = begin_asset(name, scan, settings, run)
-    return finish(report, report.later)
+    return finish(report, report.later, run)
 
 
 def begin_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetReport:
@@ -36,7 +37,7 @@ def begin_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetRep
         what = "no physics on purpose (Physics:None), and only had to load"
         said.append(Remark(f"variant has {what}", f"variants have {what}", bare))
     said += _unused_settings(settings)
-    return _adding(AssetReport(name, settings, scan, run.locator, selections), said)
+    return _adding(AssetReport(name, settings, scan, run.locator, selections), said, run)
 
 
 def start(slow_work: Iterable[Later]) -> None:
@@ -45,12 +46,14 @@ def start(slow_work: Iterable[Later]) -> None:
             later.start()
 
 
-def finish(report: AssetReport, slow_work: Sequence[Later]) -> AssetReport:
+def finish(report: AssetReport, slow_work: Sequence[Later], run: Run) -> AssetReport:
     """Wait for some of a report's slow work, and add its checks. What is done is passed over."""
     wanted = [later for later in report.later if later in slow_work]
+    if not wanted:
+        return report
     start(wanted)
     report = report._replace(later=[later for later in report.later if later not in wanted])
-    return _adding(report, [each for later in wanted for each in _finished(later)])
+    return _adding(report, [each for later in wanted for each in _finished(later)], run)
 
 
 def _finished(later: Later) -> Sequence[Check | Remark]:
@@ -65,14 +68,15 @@ def _finished(later: Later) -> Sequence[Check | Remark]:
     return said
 
 
-def _adding(report: AssetReport, said: Sequence[Check | Remark | Later]) -> AssetReport:
-    """Add what the rules about a whole asset have said."""
-    if not said:
-        return report
+def _adding(report: AssetReport, said: Sequence[Check | Remark | Later], run: Run) -> AssetReport:
+    """Add what the rules about a whole asset have said, and note which fixes would be refused."""
     authored, *variants = report.selections
     checks = [*authored.checks, *(each for each in said if isinstance(each, Check))]
+    selections = [authored._replace(checks=checks, checks_to_test=checks), *variants]
+    if any(check.causes for each in selections for check in each.checks_to_test):
+        selections = with_obstacles(selections, report.scan.layers, run.options.root)
     return report._replace(
-        selections=[authored._replace(checks=checks, checks_to_test=checks), *variants],
+        selections=selections,
         remarks=[*report.remarks, *(each for each in said if isinstance(each, Remark))],
         later=[*report.later, *(each for each in said if isinstance(each, Later))],
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import fnmatch
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,9 @@ from ..scanning.layout import Owners
 
 if TYPE_CHECKING:
     from .checker import Checker
+
+
+_GLANCED_TARGETS, _GLANCED_FOLDERS, _GLANCED_FILES = 4, 12, 200
 
 
 class Targets:
@@ -67,12 +72,19 @@ class Targets:
         for folder in self.folders():
             yield from self.files_below(folder)
 
+    def first_files(self) -> Iterator[str]:
+        """Yield the files that a glance finds, which is quick in the largest project too."""
+        for path in self.paths[:_GLANCED_TARGETS]:
+            files = self.files_below(path, most_folders=_GLANCED_FOLDERS)
+            yield from itertools.islice(files, _GLANCED_FILES) if os.path.isdir(path) else [path]
+
     def files_below(
-        self, folder: str, enters: Callable[[str], bool] = lambda _: True
+        self, folder: str, enters: Callable[[str], bool] = lambda _: True, most_folders: float = inf
     ) -> Iterator[str]:
         """Yield the files below a folder, about as pytest finds them, but without its hooks."""
         stack, linked = [folder], set()
-        while stack:
+        while stack and most_folders > 0:
+            most_folders -= 1
             here, folders, names = next(os.walk(stack.pop()), ("", list[str](), list[str]()))
             files = (os.path.join(here, name) for name in sorted(names))
             yield from (file for file in files if not self.ignores(file))

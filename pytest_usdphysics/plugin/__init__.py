@@ -46,3 +46,6 @@ def pytest_configure(config: pytest.Config) -> None:
         plugins.append(Fixes(run))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"usdphysics-{type(plugin).__name__.lower()}")
+    uses_xdist = run.is_xdist_worker or config.getoption("dist", "no") != "no"
+    if run.settings.files and not uses_xdist:
+        run.warm_up()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from .run import PytestRun
 if TYPE_CHECKING:
     from .items import UsdFile
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # By default pytest passes over these, but exporters do write assets to them.
 _OUTPUT_FOLDERS = ("build", "dist")
 _DEFAULT_NORECURSEDIRS = "*.egg .* _darcs build CVS dist node_modules venv {arch}"
@@ -34,15 +36,20 @@ class Collection:
         self._run = run
         self._nodes: set[pytest.Collector] = set()
         self._files: set[str] = set()  # those that the command line takes in
-        self._owners = Owners(run.layout, self._files, lambda path: run.checker.scan(path).parts)
+        self._owners = Owners(run.layout, self._files, lambda path: run.checker.parts_of(path))
         self._parts_of: dict[str, set[str]] = {}
         self._looks_ahead = False
+        self._usual_thresholds = gc.get_threshold()
         self._output_folders: set[str] = set()
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> UsdFile | None:
         """pytest calls this for the siblings of a named file too, so nothing is read here."""
         if not self._run.layout.is_usd(path := str(file_path)):
             return None
+        if not self._nodes:
+            # Facts and tests are many objects and no garbage. Seeking it takes a tenth of a run.
+            self._usual_thresholds = gc.get_threshold()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         from .items import UsdFile
 
         if self._run.targets.takes_in(path):
@@ -105,12 +112,21 @@ class Collection:
             from .items import start_slow_work
 
             has_slow_work = start_slow_work(session.items)
+        if not self._nodes.issuperset(item.parent for item in session.items):
+            self._restore_garbage_collection()  # Python tests run as they would without us
         if has_slow_work:
             session.config.pluginmanager.register(SlowReports(), "usdphysics-slowreports")
-            self._run.checker.pool.stop_idle_processes()
+            self._run.checker.pool.processes.stop_idle()
         else:
             self._run.stop_checker()
         return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        self._restore_garbage_collection()
+
+    def _restore_garbage_collection(self) -> None:
+        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
+            gc.set_threshold(*self._usual_thresholds)
 
     def _is_asset(self, path: str) -> bool:
         """Tell whether a file gets tests here, rather than in another shard or by its owner."""

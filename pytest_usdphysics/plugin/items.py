@@ -123,7 +123,7 @@ class UsdFile(pytest.File):
         """Wait for this slow work, and return what has become of one of its tests."""
         assert self.report
         if any(later in slow_work for later in self.report.later):
-            report = pipeline.finish(self.report, slow_work)
+            report = pipeline.finish(self.report, slow_work, self._run.checker.run)
             checks = {check.id: check for check in report.checks}
             self._tests = [
                 plan_test(report.asset, checks[test.check.id], self._run.known)

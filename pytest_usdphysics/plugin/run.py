@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib.util
+import itertools
 import os
 import shutil
 import sys
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from ..reports.summary import Summariser
 
 SHARD_FILE = pytest.StashKey[str]()  # the file that decides an item's shard, if not its own
+_ASSETS_TO_GLANCE_AT = 4
 
 
 class PytestRun:
@@ -55,6 +58,8 @@ class PytestRun:
         # Where xdist's workers share their jobs. The main process makes it, and removes it.
         self._shared_folder: str = getattr(config, "workerinput", {}).get("usdphysics", "")
         self._usd_may_be_customised = False  # by a conftest or a test module, in this process
+        self._early_checker: Checker | None = None
+        self._is_testing = False
 
     @functools.cached_property
     def targets(self) -> Targets:
@@ -73,11 +78,29 @@ class PytestRun:
 
         return Summariser(self.settings)
 
+    def warm_up(self) -> None:
+        """Launch a reader before pytest collects. For one robot, its start is most of the run."""
+        layout = self.layout
+        assets = (
+            path
+            for path in self.targets.first_files()
+            if layout.is_usd(path) and not layout.looks_like_part(path) and self.is_in_shard(path)
+        )
+        if first := list(itertools.islice(assets, _ASSETS_TO_GLANCE_AT)):
+            self._early_checker, self._early_surroundings = self._new_checker(), _surroundings()
+            self._early_checker.scanner.warm_up(first)
+
     @functools.cached_property
     def checker(self) -> Checker:
+        self._usd_may_be_customised |= "pxr" in sys.modules
+        if self._early_checker and self._early_surroundings != _surroundings():
+            self.stop_checker()  # a conftest has set USD up differently since
+        early, self._early_checker = self._early_checker, None
+        return early or self._new_checker()
+
+    def _new_checker(self) -> Checker:
         from ..checking.checker import Checker
 
-        self._usd_may_be_customised |= "pxr" in sys.modules
         cache_folder = ""
         if not self.settings.no_cache and hasattr(self.config, "cache"):
             with contextlib.suppress(OSError):
@@ -94,7 +117,8 @@ class PytestRun:
         )
 
     def stop_checker(self) -> None:
-        if checker := vars(self).pop("checker", None):
+        if checker := vars(self).pop("checker", self._early_checker):
+            self._early_checker = None
             checker.close()
             self.progress.clear()
 
@@ -132,6 +156,7 @@ class PytestRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
+        self._is_testing = True
         result = yield
         self._raise_usage_error()
         return result
@@ -172,5 +197,18 @@ class PytestRun:
             with uncaptured():
                 print(text, end="", file=sys.stderr if self.is_xdist_worker else None, flush=True)
 
+        def column() -> int:
+            """While pytest collects, it rewrites its own line, which we may do too."""
+            if self._is_testing and self.config.pluginmanager.has_plugin("terminalreporter"):
+                return self.config.get_terminal_writer().width_of_current_line
+            return 0
+
         with uncaptured():
-            return Progress(write, is_terminal=sys.stdout.isatty() and not self.is_xdist_worker)
+            is_terminal = sys.stdout.isatty() and not self.is_xdist_worker
+        return Progress(write, is_terminal=is_terminal, column=column)
+
+
+def _surroundings() -> object:
+    """Return what decides which USD a reader imports, and how that is configured."""
+    pxr = importlib.util.find_spec("pxr")
+    return dict(os.environ), pxr and list(pxr.submodule_search_locations or ())

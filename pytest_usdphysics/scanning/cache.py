@@ -30,7 +30,7 @@ from ..model.request import Inputs, ScanOptions
 
 _CLOCK_SLACK_NS = 10_000_000  # file times come from a coarser clock than time_ns()
 _WORTH_A_REWRITE = 1_000_000  # bytes that would otherwise be hashed again in every run
-_MOST_PRUNED = 500  # entries that one run examines; later runs get to the others
+_MOST_PRUNED = 100  # entries that one run examines; later runs get to the others
 _ABANDONED_SECONDS = 3600
 # USD names its settings after the libraries that they belong to.
 _USD_VARIABLES = ("PXR_", "PIXAR_", "USD", "SDF_", "PCP_", "PLUG_", "TF_")

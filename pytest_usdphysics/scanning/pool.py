@@ -43,7 +43,7 @@ class Pool:
         # Under xdist, the other cores have workers of their own.
         cores = 1 if shared_folder else _usable_cores()
         self._most_threads = cores if workers is None else max(workers, 1)
-        self._processes = Processes()
+        self.processes = Processes()
         self._changed = threading.Condition()  # guards all that follows
         self._threads: list[threading.Thread] = []
         self._waiting: OrderedDict[Hashable, Job] = OrderedDict()
@@ -55,7 +55,7 @@ class Pool:
     def ask(self, worker: Worker, request: bytes, timeout: float) -> Reply:
         """Have a process of this kind serve a request, and wait for it. Any thread may ask."""
         is_alone = not self._waiting or (len(self._threads) == 1 and not self._shared_folder)
-        return self._processes.ask(worker, request, timeout, cores_are_free=is_alone)
+        return self.processes.ask(worker, request, timeout, cores_are_free=is_alone)
 
     def start(self, job: Job) -> None:
         """Queue a job, unless it has been started before."""
@@ -80,9 +80,6 @@ class Pool:
             elif not is_nested:
                 self._show_progress(self._progress(job))
 
-    def stop_idle_processes(self) -> None:
-        self._processes.stop_idle()
-
     def close(self, *, after_present_jobs: bool = False) -> None:
         """`after_present_jobs` is for an xdist worker, whose jobs the others may be waiting for."""
         with self._changed:
@@ -92,7 +89,7 @@ class Pool:
             for thread in self._threads if after_present_jobs else ():
                 thread.join()
         finally:
-            self._processes.close()
+            self.processes.close()
 
     def _is_new(self, job: Job) -> bool:
         """Tell so only once for each job."""
@@ -117,7 +114,7 @@ class Pool:
         return result
 
     def _progress(self, awaited: Job) -> str:
-        kind, doing = awaited.counted_as, self._processes.while_starting() or awaited.title
+        kind, doing = awaited.counted_as, self.processes.while_starting() or awaited.title
         return f"{self._finished[kind]} of {self._started[kind]} {kind}{doing and f'; {doing}'}"
 
     def _grow_to(self, wanted: int) -> None:

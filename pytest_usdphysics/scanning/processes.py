@@ -85,6 +85,12 @@ class Processes:
                 break
         return reply
 
+    def launch(self, worker: Worker) -> None:
+        """Let a process start that is likely to be needed, without waiting for it."""
+        with self._lock:
+            if process := self._launch(worker):
+                self._idle.append(process)
+
     def while_starting(self) -> str:
         """Say what is slow to start, if no process of that kind is ready yet."""
         with self._lock:
@@ -108,22 +114,22 @@ class Processes:
         with self._lock:
             if self._is_closed:
                 raise Closed
-            for process in () if afresh else self._idle:
-                if process.worker == worker:
-                    self._idle.remove(process)
-                    return process
-            # Starting an application such as Maya would open a window.
-            if not may_be_python(sys.executable):
+            idle = [each for each in self._idle if each.worker == worker and not afresh]
+            if idle:
+                self._idle.remove(idle[0])
+            if not (process := idle[0] if idle else self._launch(worker)):
                 return Failure("no python")
-            try:
-                process = _Process(worker, self._environment)
-            except OSError:
-                return Failure("no python")
-            self._all.append(process)
-        if failure := process.start():
+        if failure := process.wait_for_start():
             self._give_back(process, failure)
             self._start_failures[worker] = failure
         return failure or process
+
+    def _launch(self, worker: Worker) -> _Process | None:
+        if may_be_python(sys.executable):  # starting an application would open a window
+            with contextlib.suppress(OSError):
+                self._all.append(_Process(worker, self._environment))
+                return self._all[-1]
+        return None
 
     def _give_back(self, process: _Process, failure: Failure | None) -> None:
         if failure or process.requests >= process.worker.requests_per_process:
@@ -179,8 +185,9 @@ class _Process:
         self._send((worker.function, worker.setup.decode(), self._folder, worker.most_memory))
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def start(self) -> Failure | None:
-        """Wait until it is ready for requests."""
+    def wait_for_start(self) -> Failure | None:
+        if self.is_started:
+            return None
         if self._wait(_GREETING_SECONDS):
             return Failure("no python")
         seconds = self.worker.start_seconds

@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import absolute, path_text, relative
 from ..model.codec import decode, encode
-from ..model.facts import Problem, Scan, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from ..text import option, printable
 from .cache import Cache
 from .layout import Layout
+
+if TYPE_CHECKING:
+    from ..model.facts import Scan
 
 
 class Job(NamedTuple):
@@ -29,7 +31,7 @@ class _Terms(NamedTuple):
 
 
 class Reader:
-    """Scans files, and keeps the scans in the cache. They come and go encoded."""
+    """Scans files, and keeps the scans in the cache. They come and go `packed`."""
 
     def __init__(self, options: ScanOptions, layout: Layout, cache: Cache) -> None:
         self._options, self._layout, self._cache = options, layout, cache
@@ -46,7 +48,7 @@ class Reader:
     def read(self, job: Job, may_cache: Callable[[], bool] = lambda: True) -> bytes:
         started = time.time_ns()
         scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
-        encoded = encode(scan)
+        encoded = packed(scan)
         if inputs and may_cache():
             terms = _Terms(job.request, self._owner_folders(inputs.ownership))
             self._cache.store(job.path, "scan", terms, encoded, inputs, started)
@@ -55,6 +57,11 @@ class Reader:
     def _owner_folders(self, parts: Iterable[str]) -> dict[str, str]:
         root, folder_of = self._layout.root, self._layout.owner_folder
         return {relative(part, root): relative(folder_of(part), root) for part in parts}
+
+
+def packed(scan: Scan) -> bytes:
+    """Encode a scan. Its parts come first, up to a tab, since often nothing else is wanted."""
+    return encode(scan.parts) + b"\t" + encode(scan)
 
 
 def start_reader(setup: bytes) -> Callable[[bytes, bool], Iterable[bytes]]:
@@ -101,6 +108,8 @@ def read_file(
 
 
 def failed_scan(path: str, options: ScanOptions, cause: str, cure: str) -> Scan:
+    from ..model.facts import Problem, unreadable
+
     return unreadable(Problem(relative(path, options.root), cause, cure))
 
 

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ..files import path_text, relative
 from ..model.codec import decode, encode
-from ..model.facts import Scan
 from ..model.request import Request, ScanOptions
 from ..text import option, printable
 from . import pool
 from .cache import Cache
 from .layout import Layout
 from .processes import Failure, Worker
-from .reader import Job, Reader, failed_scan, memory_advice, start_reader
+from .reader import Job, Reader, failed_scan, memory_advice, packed, start_reader
+
+if TYPE_CHECKING:
+    from ..model.facts import Scan
 
 _FILES_PER_START = 40  # one reader gets through about this many while another starts
 _NO_PYTHON = b"no python"  # in place of a scan
 
 
 class Scanner:
-    """Takes a scan from the cache, or has the pool read it. Each file is read once in a run."""
+    """Takes a scan from the cache, or has the pool read it. Each file is read once in a run.
+
+    The model is imported late, here and in `reader`, so that a reader can start meanwhile.
+    """
 
     def __init__(
         self,
@@ -38,11 +44,16 @@ class Scanner:
         """
         self._options, self._pool, self._usd_is_stock = options, jobs, usd_is_stock
         self._in_process, self.found_no_python = in_process, False
-        self._reader = Reader(options, layout, cache)
+        self._reader, self._cache = Reader(options, layout, cache), cache
         setup = options._replace(root=path_text(options.root)), path_text(cache.folder), cache.key
         self._worker = Worker(f"{start_reader.__module__}:start_reader", encode(setup))
         # By path: what was asked for, and the scan if it has arrived.
         self._started: dict[str, tuple[Request, bytes | None]] = {}
+
+    def warm_up(self, paths: Iterable[str]) -> None:
+        """Launch a reader if one of these files has changed. No setting of theirs is needed yet."""
+        if not self._in_process and not all(self._cache.inputs_of(path, "scan") for path in paths):
+            self._pool.processes.launch(self._worker)
 
     def start(self, path: str, request: Request) -> bool:
         """Start on a file that is going to be asked for. Tell whether its scan is ready."""
@@ -55,6 +66,14 @@ class Scanner:
         return bool(self._started[path][1])
 
     def scan(self, path: str, request: Request) -> Scan:
+        from ..model.facts import Scan
+
+        return decode(Scan, self._wait_for(path, request).partition(b"\t")[2])
+
+    def parts_of(self, path: str, request: Request) -> list[str]:
+        return decode(list[str], self._wait_for(path, request).partition(b"\t")[0])
+
+    def _wait_for(self, path: str, request: Request) -> bytes:
         self.start(path, request)
         request, encoded = self._started[path]
         encoded = encoded or self._pool.result(self._job(path, request))
@@ -62,7 +81,7 @@ class Scanner:
             self._in_process = self.found_no_python = True
             encoded = self._pool.result(self._job(path, request))
         self._started[path] = request, encoded
-        return decode(Scan, encoded)
+        return encoded
 
     def _job(self, path: str, request: Request) -> pool.Job:
         """Reading here changes the working directory, so such a job is never given to a thread."""
@@ -80,7 +99,7 @@ class Scanner:
             return answers[0]
         if failure.kind == "no python":
             return _NO_PYTHON
-        return encode(failed_scan(job.path, self._options, *_explain(failure, self._options)))
+        return packed(failed_scan(job.path, self._options, *_explain(failure, self._options)))
 
 
 def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:

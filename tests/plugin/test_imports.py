@@ -8,6 +8,7 @@ UNUSED = (
     *(f"pytest_usdphysics.reports.{name}" for name in ("html", "markdown", "tree")),
     *(f"pytest_usdphysics.{name}" for name in ("cli", "rules.mass", "model.vendors")),
 )
+ITEMS = "pytest_usdphysics.plugin.items"
 RECORD_IMPORTS = """
 import sys
 
@@ -28,3 +29,18 @@ def test_a_default_run_imports_no_other_feature(repo, tmp_path, monkeypatch):
     imported = set((tmp_path / "log").read_text().split())
     assert "pxr" in imported  # so the reader was watched too
     assert [name for name in imported for un in UNUSED if f"{name}.".startswith(f"{un}.")] == []
+
+
+def test_a_project_without_assets_imports_no_model_and_no_pool(repo):
+    names = "model.facts", "model.parts", "scanning.pool", "checking.checker"
+    loaded = f"[name for name in {names} if 'pytest_usdphysics.' + name in sys.modules]"
+    repo.write("test_plain.py", f"import sys\ndef test_it(): assert {loaded} == []")
+    repo.pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_pytest_does_not_compile_the_package_anew(repo):
+    """It marks all modules of a plugin for that, unless it is installed as editable."""
+    test = "def test_it(): assert 'Rewrit' not in repr(items.__loader__)"
+    repo.write("conftest.py", f"import pytest\npytest.register_assert_rewrite({ITEMS!r})")
+    repo.write("test_plain.py", f"import {ITEMS} as items\n{test}")
+    repo.pytester.runpytest_subprocess().assert_outcomes(passed=1)

@@ -153,3 +153,29 @@ def test_without_a_python_to_start_files_are_read_in_this_process(repo, monkeypa
     assert result.text.count("starts no Python") == 1
     starts = repo.path / "started.txt"
     assert not starts.exists() or (program, starts.read_text()) == ("python-stub", "\n")
+
+
+SEES_A_CHILD = """
+from pathlib import Path
+def pytest_collection():
+    children = Path("/proc/self").glob("task/*/children")
+    Path("seen").write_text("".join(file.read_text() for file in children))
+"""
+
+
+@linux_only
+def test_a_reader_starts_before_the_collection_unless_all_is_cached(repo):
+    repo.write("conftest.py", SEES_A_CHILD)
+    repo.write("robots/arm/robot.usda", SOUND)
+    for is_cached in (False, True):
+        repo.pytester.runpytest_subprocess().assert_outcomes(passed=2)
+        assert bool((repo.path / "seen").read_text()) != is_cached
+
+
+def test_readers_get_the_variables_that_a_conftest_sets_during_the_collection(repo, monkeypatch):
+    monkeypatch.setenv("PXR_AR_DEFAULT_SEARCH_PATH", "")
+    repo.write(".lib/arm.usda", SOUND)
+    repo.write("robots/robot.usda", referring("arm.usda"))
+    setting = f"os.environ['PXR_AR_DEFAULT_SEARCH_PATH'] = {str(repo.path / '.lib')!r}"
+    repo.write("robots/conftest.py", f"import os\n{setting}")
+    assert list(repo.run(workers=1).outcomes.values()) == ["passed"] * 2
