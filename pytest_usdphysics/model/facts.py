@@ -10,20 +10,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from .codec import UNREAD, decode
 from .mechanism import Mechanism
-from .odd_values import OddValues
 from .optional_facts import (
-    BodyPose,
-    Collider,
-    Finding,
-    Frames,
     Mass,
     Mimic,
     Motion,
     Pose,
-    Units,
-    VendorFlags,
 )
-from .outlines import Outlines
 from .parts import BODY_API as BODY_API
 from .parts import COLLISION_API as COLLISION_API
 from .parts import MASS_API as MASS_API
@@ -37,7 +29,7 @@ from .parts import Kind as Kind
 from .parts import Mistyped as Mistyped
 from .parts import Root as Root
 from .parts import State as State
-from .paths import Prim, Source
+from .paths import Source
 from .robot_facts import RobotFacts
 
 T = TypeVar("T")
@@ -90,7 +82,6 @@ class Stage(NamedTuple):
     is_cosmetic: bool = False  # it changes only appearance, so the authored facts hold for it
     readable: bool = True
     problems: Sequence[Problem] = ()
-    warnings: Sequence[str] = ()
     default_prim: str = ""
     mechanism: Mechanism = Mechanism()
     extras: Mapping[str, str] = {}  # see Extra; as JSON, by name
@@ -105,28 +96,10 @@ class Stage(NamedTuple):
 
     # These cost time, so each is read only for a rule that names it in its `needs`.
     motions: Mapping[str, Motion] = UNREAD  # by joint
-    frames: Mapping[str, Frames] = UNREAD  # by joint; none for one on a sheared body
     frames_on_bodies: Mapping[str, Sequence[Pose]] = UNREAD  # by joint, with scales applied
     mimics: Mapping[str, Sequence[Mimic]] = UNREAD  # by follower
-    poses: Mapping[str, BodyPose] = UNREAD  # by body, as are the next three
     masses: Mapping[str, Mass] = UNREAD
-    colliders: Mapping[str, Sequence[Collider]] = UNREAD
-    simulation_owners: Mapping[str, str] = UNREAD  # empty unless the stage has several scenes
-    static_colliders: Sequence[str] = UNREAD  # sorted; an instance stands for those in it
-    static_shapes: Sequence[Collider] = UNREAD  # like instances are listed only once
-    ignored_masses: Mapping[str, Sequence[Prim]] = UNREAD  # on parts of a body that don't collide
-    vendor_flags: VendorFlags = UNREAD
-    mujoco_actuated: Sequence[str] = UNREAD  # the targets of MjcActuator prims, sorted
-    ghost_bodies: Sequence[str] = UNREAD  # those that show geometry, but have no collider
-    unapplied_root_values: Mapping[str, Sequence[str]] = UNREAD  # PhysX's, by root
-    scenes: Sequence[str] = UNREAD
-    units: Units = UNREAD
-    resetting_bodies: Sequence[str] = UNREAD  # nested bodies that reset the transform stack
-    hidden_joints: Sequence[Joint] = UNREAD  # below inactive prims; also read with `unjoined`
-    findings: Mapping[str, Sequence[Finding]] = UNREAD  # by validator; empty if USD has none
     robot_facts: RobotFacts = UNREAD
-    outlines: Outlines = UNREAD
-    odd_values: OddValues = UNREAD
 
     @property
     def selection(self) -> tuple[str, ...]:
@@ -159,7 +132,6 @@ class Scan(NamedTuple):
     unsaved_layers: Sequence[str] = ()  # those that differ in this process from their files
     parts: Sequence[str] = ()  # composed layers that match usdphysics_parts
     input_files: Sequence[str] = ()  # every file whose content or absence decided this scan
-    fingerprint: str = ""  # a hash of those files; "" if nothing about them may be cached
 
     def variant_stages(self) -> list[Stage]:
         """Return the variants, each with all its facts."""

@@ -106,7 +106,6 @@ class Collider(NamedTuple):
     has_zero_scale: bool = False
     is_mirrored: bool = False
     is_flat: bool = False
-    is_turned: bool = False  # its axes are not those of its body
     mass: Mass = Mass()  # empty if the collider is the body itself
     material: Material | None = None  # with a density, if nothing else gives the collider a mass
     approximation: str = ""  # as authored; it counts only with PhysicsMeshCollisionAPI

@@ -8,7 +8,7 @@ from pxr import Sdf, Usd
 def targets_of(prim: Usd.Prim, name: str) -> list[str]:
     """Return none if a layer has it as an attribute: USD would raise an error."""
     relationship = prim.GetRelationship(name)
-    specs = relationship.GetPropertyStack() if relationship else ()
+    specs = relationship.GetPropertyStack()
     if not specs or not all(isinstance(spec, Sdf.RelationshipSpec) for spec in specs):
         return []
     return list(map(str, relationship.GetTargets()))

@@ -17,27 +17,10 @@ from .view import StageView
 # the view and the facts that are always read. It is imported only when a rule needs it.
 READERS = {
     "motions": "motions.read_motions",
-    "frames": "frames.read_frames",
     "frames_on_bodies": "frames.read_frames_on_bodies",
     "mimics": "mimics.read_mimics",
-    "poses": "bodies.read_poses",
     "masses": "masses.read_masses",
-    "colliders": "colliders.read_colliders",
-    "simulation_owners": "scenes.read_simulation_owners",
-    "static_colliders": "colliders.read_static_colliders",
-    "static_shapes": "colliders.read_static_shapes",
-    "ignored_masses": "masses.read_ignored_masses",
-    "vendor_flags": "vendor_flags.read_vendor_flags",
-    "mujoco_actuated": "vendor_flags.read_mujoco_actuated",
-    "ghost_bodies": "colliders.read_ghost_bodies",
-    "unapplied_root_values": "bodies.read_unapplied_root_values",
-    "scenes": "scenes.read_scenes",
-    "units": "units.read_units",
-    "resetting_bodies": "bodies.read_resetting_bodies",
-    "findings": "validators.read_findings",
     "robot_facts": "robots.read_robot_facts",
-    "outlines": "outlines.read_outlines",
-    "odd_values": "odd_values.read_odd_values",
 }
 
 
@@ -45,7 +28,7 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
     mechanism = read_mechanism(view, optional_facts)
     bodies, joints = list(mechanism.bodies.values()), list(mechanism.joints.values())
     unjoined = read_unjoined(view, bodies, joints)
-    if (unjoined or "hidden_joints" in optional_facts) and not mechanism.hidden_joints:
+    if unjoined and not mechanism.hidden_joints:
         # One of these may be the joint that a pair lacks.
         mechanism.hidden_joints = read_hidden_joints(view, mechanism)
     default_prim = view.stage.GetDefaultPrim()
@@ -59,7 +42,6 @@ def read_stage(view: StageView, optional_facts: Sequence[str]) -> Stage:
         unjoined=unjoined,
         origins=view.value_log.origins,  # the readers below add to these two
         mistyped=view.value_log.mistyped,
-        hidden_joints=mechanism.hidden_joints,
     )
     facts: dict[str, Any] = {
         name: _reader(name)(view, stage) for name in optional_facts if name in READERS

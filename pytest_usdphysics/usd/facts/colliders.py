@@ -1,18 +1,31 @@
-"""Colliders: those of each body, the static ones, and the bodies that have none."""
+"""A mechanism's shapes: each body's colliders and what is drawn of it, and static colliders."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+from collections.abc import Iterator
 
-from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from ...model.facts import COLLISION_API, MESH_COLLISION_API, Stage
-from ...model.optional_facts import Box, Collider, Mass
-from ...model.paths import ancestors
+from ...model.geometry import Vector
+from ...model.mechanism import Mechanism
+from ...model.parts import (
+    BODY_API,
+    COLLISION_API,
+    MASS_API,
+    MESH_COLLISION_API,
+    WORLD,
+    Body,
+    Collider,
+    Drawn,
+    Mass,
+    Material,
+)
+from ...model.paths import Prim, ancestors, nearest, paths_below
 from ..walking import walk
-from .masses import dense_material, mass_of
-from .ownership import Ownership
-from .prims import is_collider, is_hidden
+from .prims import is_collider
+from .search import TooMany
 from .transforms import axes_of, numbers
 from .values import applied_schemas
 from .view import StageView
@@ -21,33 +34,61 @@ _ZERO_SCALE = 1e-12
 _DIMENSIONS = ("size", "radius", "height")
 
 
-def read_colliders(view: StageView, stage: Stage) -> dict[str, list[Collider]]:
-    paths = Ownership(view, stage).colliders_by_body()
-    return {
-        body.path: [_collider(view, path, body.path) for path in paths.get(body.path, ())]
-        for body in stage.bodies
-    }
+def with_shapes(view: StageView, mechanism: Mechanism) -> Mechanism:
+    owned = _colliders_by_body(view, mechanism)
+    bodies = {}
+    for path, body in mechanism.bodies.items():
+        colliders = [_collider(view, each, body) for each in owned.get(path, ())]
+        parts = list(_parts_of(view, mechanism, body)) if body.enabled else []
+        bodies[path] = body._replace(
+            colliders=colliders,
+            drawn=list(_drawn(view, body, parts)),
+            ignored_masses=[] if body.mass.mass else list(_ignored_masses(view, parts[1:])),
+        )
+    static = owned.get(WORLD, [])
+    return dataclasses.replace(
+        mechanism,
+        bodies=bodies,
+        static_colliders=[_collider(view, path, None) for path in _distinct_shapes(view, static)],
+        static_prims=static if bodies else (),
+    )
 
 
-def read_static_colliders(view: StageView, stage: Stage) -> list[str]:
-    colliders = Ownership(view, stage).colliders() if stage.bodies else ()
-    return sorted(path for path, body in colliders if not body)
+def _colliders_by_body(view: StageView, mechanism: Mechanism) -> dict[str, list[str]]:
+    """A collider belongs to the nearest enabled body at or above it, or else to WORLD.
+
+    An instance that has no body in or above it stands for all the colliders in it.
+    """
+    search = view.collider_search
+    sorted_bodies = [path for path, body in mechanism.bodies.items() if body.enabled]
+    bodies = set(sorted_bodies)
+    prims = list(filter(is_collider, search.candidates))
+    with_bodies: list[Usd.Prim] = []
+    for instance in search.instances:
+        path = str(instance.GetPath())
+        has_bodies = nearest(path, bodies) or paths_below(sorted_bodies, path)
+        (with_bodies if has_bodies else prims).append(instance)
+    if (total := sum(map(search.weight_in, with_bodies))) > view.limit:
+        raise TooMany(total, "colliders in instances")
+    prims += (prim for instance in with_bodies for prim in search.prims_in(instance))
+    colliders: dict[str, list[str]] = {}
+    for path in sorted({prim.GetPath().pathString for prim in prims}):
+        colliders.setdefault(nearest(path, bodies), []).append(path)
+    return colliders
 
 
-def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
-    """Of the instances of a prototype, read one for each way of scaling it that can do harm."""
-    paths, seen = [], set()
-    for path, body in Ownership(view, stage).colliders():
-        if body:
-            continue
+def _distinct_shapes(view: StageView, static: list[str]) -> list[str]:
+    """Of the instances of a prototype, take one for each way of scaling it that can do harm."""
+    paths, seen = set(), set()
+    for path in static:
         prim = view.prim(path)
         if not prim.IsInstance():
-            paths.append(path)
+            paths.add(path)
             continue
         volume = view.transforms.matrix(prim).GetDeterminant3()
         kind = prim.GetPrototype(), volume > 0, volume < 0
         inside = [prim] if kind in seen else walk(prim)
-        paths += (str(each.GetPath()) for each in inside if is_collider(each))
+        paths.update(str(each.GetPath()) for each in inside if is_collider(each))
         seen.add(kind)
 
     @functools.cache
@@ -56,33 +97,22 @@ def read_static_shapes(view: StageView, stage: Stage) -> list[Collider]:
         schemas = " ".join(applied_schemas(view.prim(path)))
         return "Deformable" in schemas or "Particle" in schemas
 
-    rigid = (p for p in sorted(set(paths)) if not any(map(is_soft, (p, *ancestors(p)))))
-    return [_collider(view, path, "") for path in rigid]
+    return [path for path in sorted(paths) if not any(map(is_soft, (path, *ancestors(path))))]
 
 
-def read_ghost_bodies(view: StageView, stage: Stage) -> list[str]:
-    ownership = Ownership(view, stage)
-    solid = {body for _, body in ownership.colliders()}
-
-    def shows_geometry(body: str) -> bool:
-        def is_hidden_or_anothers(prim: Usd.Prim) -> bool:
-            return is_hidden(prim) or ownership.body_of(str(prim.GetPath())) != body
-
-        prims = walk(view.prim(body), is_hidden_or_anothers)
-        return any(prim.IsA(UsdGeom.Gprim) for prim in prims)
-
-    bare = (body.path for body in stage.bodies if body.enabled and body.path not in solid)
-    return list(filter(shows_geometry, bare))
-
-
-def _collider(view: StageView, path: str, body: str) -> Collider:
+def _collider(view: StageView, path: str, body: Body | None) -> Collider:
     values = view.values(path, COLLISION_API)
-    prim, mass = values.prim, Mass() if path == body else mass_of(values)
+    prim, is_gprim = values.prim, values.prim.IsA(UsdGeom.Gprim)
     shape, matrix = view.shapes.of(prim), view.transforms.matrix(prim)
-    into_body = matrix * view.transforms.placement(body).without_scale().GetInverse()
-    masses = (mass, mass_of(view.values(body))) if body else ()
-    needs_material = body and not any(m.is_applied and (m.mass or m.density) for m in masses)
-    is_gprim = prim.IsA(UsdGeom.Gprim)
+    into_body = view.into_body(prim, body.path if body else WORLD)
+    box = view.shapes.box(prim, shape, into_body)
+    mass = Mass() if body and path == body.path else values.mass()
+    if mass.centre:
+        written = Gf.Vec3d(*mass.centre) / view.meters
+        mass = mass._replace(centre=numbers(into_body.Transform(written)))
+    needs_material = body and not any(
+        each.is_applied and (each.mass or each.density) for each in (mass, body.mass)
+    )
     for name in _DIMENSIONS:  # reading a value notes it, if it is of the wrong type
         if name in values.names and is_gprim:
             default = prim.GetPrimDefinition().GetAttributeFallbackValue(name)
@@ -92,33 +122,84 @@ def _collider(view: StageView, path: str, body: str) -> Collider:
         path=path,
         type_name=prim.GetTypeName(),
         source=values.source,
-        enabled=values.get("physics:collisionEnabled", "bool", True),
+        enabled=values.read("physics:collisionEnabled", True),
+        box=box,
+        world_box=view.shapes.box(prim, shape, view.into_body(prim, WORLD)) if body else box,
+        edges=_edges(shape.bounds, into_body) if body and shape.bounds is not None else (),
         is_gprim=is_gprim,
-        box=_box(shape.bounds, into_body),
-        world_box=_box(shape.bounds, matrix),
-        bare_shapes=[] if is_gprim else _bare_shapes(prim),
+        bare_shapes=[] if is_gprim else [str(each.GetPath()) for each in bare_shapes(prim)],
         has_zero_scale=not all(axis.GetLength() > _ZERO_SCALE for axis in axes_of(matrix)),
         is_mirrored=matrix.GetDeterminant3() < 0,
         is_flat=shape.is_flat,
         mass=mass,
-        centre_of_mass=numbers(into_body.Transform(Gf.Vec3d(*mass.centre))) if mass.centre else (),
         material=dense_material(view, prim) if needs_material else None,
-        approximation=values.get("physics:approximation", "token", ""),
+        approximation=""
+        if values.lost(MESH_COLLISION_API)
+        else values.read("physics:approximation", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
-        has_sdf_api="PhysxSDFMeshCollisionAPI" in values.schemas,
-        points=shape.mesh.points,
-        has_only_samples=shape.mesh.has_only_samples,
-        stray_index=shape.mesh.stray_index,
+        is_meant_hollow=any("SDF" in s or "ConvexDecomposition" in s for s in values.schemas),
+        mesh=shape.mesh,
     )
 
 
-def _box(bounds: Gf.Range3d | None, matrix: Gf.Matrix4d) -> Box | None:
-    if bounds is None:
-        return None
-    aligned = Gf.BBox3d(bounds, matrix).ComputeAlignedRange()
-    return Box(numbers(aligned.min), numbers(aligned.max))
+def _edges(bounds: Gf.Range3d, matrix: Gf.Matrix4d) -> list[Vector]:
+    size = bounds.GetSize()
+    edges = (axis * size[index] for index, axis in enumerate(axes_of(matrix)))
+    return [numbers(matrix.Transform(bounds.min)), *map(numbers, edges)]
 
 
-def _bare_shapes(group: Usd.Prim) -> list[str]:
+def bare_shapes(group: Usd.Prim) -> list[Usd.Prim]:
+    """Return the shapes below a collider that is no shape itself. PhysX makes one of each."""
     prims = walk(group, lambda prim: prim != group and prim.HasAPI(UsdPhysics.RigidBodyAPI))
-    return [str(p.GetPath()) for p in prims if p.IsA(UsdGeom.Gprim) and not is_collider(p)]
+    return [prim for prim in prims if prim.IsA(UsdGeom.Gprim) and not is_collider(prim)]
+
+
+def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
+    """Return a collider's physics material, if that gives a density."""
+    material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+    if not (material and "PhysicsMaterialAPI" in applied_schemas(material.GetPrim())):
+        return None
+    values = view.values(str(material.GetPath()), "PhysicsMaterialAPI")
+    density = values.in_si("physics:density")
+    return Material(values.path, density, values.source) if density else None
+
+
+def _parts_of(view: StageView, mechanism: Mechanism, body: Body) -> Iterator[Usd.Prim]:
+    """Yield a body's prim and those below it, less the other bodies."""
+
+    def is_another_body(prim: Usd.Prim) -> bool:
+        other = mechanism.bodies.get(prim.GetPath().pathString)
+        return other is not None and other is not body and other.enabled
+
+    return walk(view.prim(body.path), is_another_body)
+
+
+def _drawn(view: StageView, body: Body, parts: list[Usd.Prim]) -> Iterator[Drawn]:
+    """`parts` come parents first. They enter only the first instance of each prototype."""
+    entered: set[Usd.Prim] = set()
+    for prim in parts:
+        is_repeated = prim.IsInstance() and prim.GetPrototype() in entered
+        if prim.IsInstance():
+            entered.add(prim.GetPrototype())
+        if not (is_repeated or prim.IsA(UsdGeom.Gprim)) or not _is_shown(prim):
+            continue
+        shape = view.shapes.drawn(prim)
+        if box := view.shapes.box(prim, shape, view.into_body(prim, body.path)):
+            yield Drawn(prim.GetPath().pathString, box)
+
+
+def _is_shown(prim: Usd.Prim) -> bool:
+    image = UsdGeom.Imageable(prim)
+    return image.ComputePurpose() in ("default", "render") and image.ComputeVisibility() != (
+        "invisible"
+    )
+
+
+def _ignored_masses(view: StageView, parts: list[Usd.Prim]) -> Iterator[Prim]:
+    """Engines pass over a mass on a part that is no collider."""
+    for prim in parts:
+        schemas = applied_schemas(prim)
+        if MASS_API in schemas and COLLISION_API not in schemas and BODY_API not in schemas:
+            values = view.values(str(prim.GetPath()), MASS_API)
+            if (mass := values.mass()).mass or mass.density:
+                yield Prim(values.path, values.source)

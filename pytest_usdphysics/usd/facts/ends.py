@@ -35,8 +35,6 @@ class Ends:
         if name not in joint.names:
             return End(fault="empty")
         relationship = joint.prim.GetRelationship(name)
-        if not relationship:
-            return End(fault="attribute")
         try:
             targets = relationship.GetTargets()
         except Tf.ErrorException as error:  # the layer has an attribute by this name

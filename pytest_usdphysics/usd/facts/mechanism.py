@@ -20,7 +20,7 @@ from ..loading.layers import Layers, file_of
 from ..loading.opening import caught_diagnostics
 from ..walking import in_stage_order
 from .axes import AxisReader
-from .colliding import with_shapes
+from .colliders import with_shapes
 from .ends import Ends
 from .joints import read_hidden_joints, read_joint, with_frames
 from .shapes import Shapes

@@ -19,7 +19,7 @@ def mesh_arrays(prim: Usd.Prim) -> list[Usd.Attribute]:
 
 def where_authored(arrays: Iterable[Usd.Attribute]) -> Hashable:
     """Return a key that is the same for every instance of a mesh, and every reference to it."""
-    stacks = (array.GetPropertyStack() if array else () for array in arrays)
+    stacks = (array.GetPropertyStack() for array in arrays)
     return tuple(tuple((spec.layer.identifier, spec.path) for spec in stack) for stack in stacks)
 
 

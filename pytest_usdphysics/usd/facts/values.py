@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pxr import Gf, Sdf, Usd
+from pxr import Gf, Sdf, Usd, Vt
 
 from ...model.geometry import times
 from ...model.included_schemas import with_included
@@ -42,10 +42,11 @@ class Values:
     def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, log: ValueLog) -> None:
         """`api` is the schema that makes the prim what it is; without one, its type does."""
         self.prim, self.path, self._layers, self._log = prim, path, layers, log
-        self.names = prim.GetAuthoredPropertyNames()  # asking USD for an absent one is slow
+        # Asking USD for an absent property is slow, and so is asking whether one is valid.
+        self.names = dict.fromkeys(prim.GetAuthoredPropertyNames())
         specs = prim.GetPrimStack()
-        self._has_one_spec = len(specs) == 1
-        self.source = layers.source(defining_spec(specs, api)) if specs else None
+        self._spec = defining_spec(specs, api) if specs else None
+        self.source = layers.source(self._spec) if specs else None
 
     @functools.cached_property
     def schemas(self) -> list[str]:
@@ -67,6 +68,8 @@ class Values:
         default = row.default if default is None else default
         if name not in self.names:
             return default
+        if (known := self._log.values.get(self.path, {}).get(name)) is not None:
+            return known
         if row.schema in STANDARD_SCHEMAS or row.tokens:
             return self.get(name, row.type_name, default)
         return self.number(name, default)
@@ -95,20 +98,9 @@ class Values:
 
     def get(self, name: str, type_name: str, fallback: Any) -> Any:
         """Return a bool, a number, a string or a tuple of numbers, by the USDA type named."""
-        if name not in self.names:
-            return fallback
-        attribute = self.prim.GetAttribute(name)
-        # The attribute reports the schema's type. Only its specs have the authored ones.
-        specs = attribute.GetPropertyStack() if attribute else ()
-        opinions = [
-            (spec, value)
-            for spec in specs
-            if isinstance(spec, Sdf.AttributeSpec) and (value := spec.default) is not None
-        ]
-        if not opinions:
+        if not (opinions := self._opinions(name)):
             return fallback
         strongest, value = opinions[0]
-        self.note_origin(name, strongest)
         if isinstance(value, Sdf.ValueBlock):
             return fallback
         if strongest.typeName.type == value_type(type_name):
@@ -129,22 +121,17 @@ class Values:
 
     def number(self, name: str, fallback: float) -> float:
         """Read a vendor's value. Its schema may not be installed, so any type of number will do."""
-        if name not in self.names:
+        opinions = self._opinions(name)
+        if not (opinions and isinstance(opinions[0][1], int | float)):
             return fallback
-        attribute = self.prim.GetAttribute(name)
-        value = attribute.Get() if attribute else None
-        if not isinstance(value, int | float):
-            return fallback
-        self.note_origin(name, attribute.GetPropertyStack()[0])
-        return float(self._noted(name, value))
+        number: float = self._noted(name, float(opinions[0][1]))
+        return number
 
     def array(self, name: str) -> list[float]:
-        attribute = self.prim.GetAttribute(name) if name in self.names else None
-        is_array = attribute and attribute.GetTypeName() in ("double[]", "float[]")
-        if not (attribute and is_array and attribute.HasAuthoredValue()):
+        opinions = self._opinions(name)
+        if not (opinions and isinstance(opinions[0][1], Vt.DoubleArray | Vt.FloatArray)):
             return []
-        self.note_origin(name, attribute.GetPropertyStack()[0])
-        return list(self._noted(name, tuple(attribute.Get() or ())))
+        return list(self._noted(name, tuple(opinions[0][1])))
 
     def targets(self, name: str) -> list[str]:
         return targets_of(self.prim, name) if name in self.names else []
@@ -153,13 +140,29 @@ class Values:
         """Return where a value that has been read is authored."""
         return self._log.origins.get(self.path, {}).get(name, self.source)
 
+    def _opinions(self, name: str) -> list[tuple[Sdf.AttributeSpec, Any]]:
+        """Return the authored values, strongest first, and note where that one is.
+
+        An attribute reports its schema's type. Only its specs have the authored ones.
+        """
+        if name not in self.names:
+            return []
+        opinions = [
+            (spec, value)
+            for spec in self.prim.GetAttribute(name).GetPropertyStack()
+            if isinstance(spec, Sdf.AttributeSpec) and (value := spec.default) is not None
+        ]
+        if opinions:
+            self.note_origin(name, opinions[0][0])
+        return opinions
+
     def _noted(self, name: str, value: Any) -> Any:
         self._log.values.setdefault(self.path, {})[name] = value
         return value
 
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
-        if not self._has_one_spec and (origin := self._layers.source(spec.owner)) != self.source:
-            self._log.origins.setdefault(self.path, {})[name] = origin
+        if (owner := spec.owner) != self._spec:
+            self._log.origins.setdefault(self.path, {})[name] = self._layers.source(owner)
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:

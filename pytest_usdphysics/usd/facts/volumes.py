@@ -37,7 +37,7 @@ from ...model.geometry import (
 from ...model.mechanism import Mechanism
 from ...model.parts import Body, Collider, Mass
 from ...model.vendors.rows import INERTIA
-from .colliding import bare_shapes, dense_material
+from .colliders import bare_shapes, dense_material
 from .meshes import START, mesh_arrays, triangles_of, where_authored
 from .values import ValueLog, Values
 from .view import StageView
