@@ -1,4 +1,5 @@
-"""Time the plugin against NVIDIA's checker and against merely opening the stages.
+"""Time the default run against the least that any pytest plugin could take, and the command
+against NVIDIA's checker.
 
 Run it through `tox -e bench`. It needs a Unix, for the memory figures.
 """
@@ -12,12 +13,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
-STRICT = "--usdphysics-rules=strict"
 PEER_RULE = ["--no-init-rules", "-r", "NoNestedRigidBodyWithoutJointChecker", "--no-variants"]
 PHYSICS = ["Physics", "BaseArticulation", "PhysicsDrivenJoints", "PhysicsRigidBodies"]
 PEER_PHYSICS = [word for category in (*PHYSICS, "PhysicsJoints") for word in ("-c", category)]
-FLOOR = """
+OPEN_STAGES = """
 import pathlib
 from pxr import Usd
 for path in pathlib.Path().rglob("*.usd*"):
@@ -26,19 +27,27 @@ for path in pathlib.Path().rglob("*.usd*"):
     except Exception:
         pass
 """
-EMPTY_ITEMS = """
+IDLE_PLUGIN = """
 import pytest
 
-class Empty(pytest.Item):
-    def runtest(self):
-        pass
+class Idle(pytest.Item):
+    fails = False
 
-class Many(pytest.File):
+    def runtest(self):
+        assert not self.fails
+
+    def repr_failure(self, excinfo, style=None):
+        return "as long as a message of ours\\n" * 20
+
+class Asset(pytest.File):
     def collect(self):
-        return [Empty.from_parent(self, name=f"item{n}") for n in range(%d)]
+        items = [Idle.from_parent(self, name=f"test{n}") for n in range(%(tests)d)]
+        for item in items[:%(failures)d]:
+            item.fails = True
+        return items
 
 def pytest_collect_file(file_path, parent):
-    return Many.from_parent(parent, path=file_path) if file_path.name == "conftest.py" else None
+    return Asset.from_parent(parent, path=file_path) if file_path.suffix == ".idle" else None
 """
 
 
@@ -78,46 +87,66 @@ def in_turn(commands, repeats):
     }
 
 
-def pytest_command(folder, scratch, *options):
-    cache, report = f"cache_dir={scratch / 'cache'}", f"--junitxml={scratch / 'junit.xml'}"
-    command = [sys.executable, "-m", "pytest", "-q", f"--rootdir={folder}", "-o", cache, report]
-    return [*command, "-c", scratch / "pytest.ini", f"--confcutdir={folder}", *options, folder]
+def pytest_job(folder, scratch, *options, python=sys.executable):
+    """Nothing is written to the folder. Each Python has its own cache."""
+    cache = f"cache_dir={scratch / f'cache{hash((python, folder))}'}"
+    command = [python, "-m", "pytest", "-q", f"--rootdir={folder}", f"--confcutdir={folder}"]
+    files = ["-c", scratch / "pytest.ini", "-o", cache, f"--junitxml={scratch / 'junit.xml'}"]
+    return [*command, *files, *options, "."], folder
 
 
-def compare(name, folder, scratch, peer, repeats, *options):
-    commands = {
-        "floor": ([sys.executable, "-c", FLOOR], folder),
-        "cold": (pytest_command(folder, scratch, "--cache-clear", *options), folder),
-        "rerun": (pytest_command(folder, scratch, *options), folder),
+def idle_twin(scratch):
+    """Make a folder with as many files and tests as the last run had, whose tests do nothing."""
+    suite = ElementTree.parse(scratch / "junit.xml").find("testsuite")
+    files = len({case.get("classname") for case in suite.iter("testcase")})
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    per_file = {key: round(int(suite.get(key)) / files) for key in ("tests", "failures")}
+    (folder / "conftest.py").write_text(IDLE_PLUGIN % per_file)
+    for number in range(files):
+        (folder / f"{number}.idle").touch()
+    return folder
+
+
+def compare(name, folder, scratch, arguments, rules="nested-body"):
+    """The floor of a rerun is an idle pytest. That of a first run adds opening every stage."""
+    option = f"--usdphysics-rules={rules}"
+    measure(*pytest_job(folder, scratch, option))
+    command = [sys.executable, "-m", "pytest_usdphysics", "check", f"--rules={rules}", "."]
+    jobs = {
+        "idle": pytest_job(idle_twin(scratch), scratch, "-p", "no:usdphysics"),
+        "open": ([sys.executable, "-c", OPEN_STAGES], folder),
+        "first": pytest_job(folder, scratch, option, "--cache-clear"),
+        "rerun": pytest_job(folder, scratch, option),
+        "command": (command, folder),
     }
-    own_rules = "strict" if STRICT in options else "nested-body"
-    command = [sys.executable, "-m", "pytest_usdphysics", "check", f"--rules={own_rules}", "."]
-    commands["command"] = (command, folder)
-    if peer:
-        rules = PEER_PHYSICS if STRICT in options else PEER_RULE
-        commands["peer"] = ([*peer, *rules, "--process", "2", str(folder)], folder)
-    results = in_turn(commands, repeats)
-    cells = [f"{results['floor'][0]:.2f} s"]
-    for who in ("peer", "cold", "rerun", "command"):
-        seconds, megabytes = results.get(who, (0, 0))
-        share = f" ({seconds / results['peer'][0]:.2f})" if peer and who != "peer" else ""
-        cells.append(f"{seconds:.2f} s{share}, {megabytes:.0f} MB" if seconds else "")
+    if not arguments.no_peer:
+        its_rules = PEER_PHYSICS if rules == "strict" else PEER_RULE
+        jobs["peer"] = [*peer_command(), *its_rules, "--process", "2", str(folder)], folder
+    if python := arguments.release:
+        jobs["its first"] = pytest_job(folder, scratch, option, "--cache-clear", python=python)
+        jobs["its rerun"] = pytest_job(folder, scratch, option, python=python)
+    results = in_turn(jobs, arguments.repeats)
+    seconds = {who: result[0] for who, result in results.items()}
+    first_floor, peer = seconds["idle"] + seconds["open"], seconds.get("peer")
+
+    def cell(who, base=None):
+        if who not in results:
+            return ""
+        share = f" ({seconds[who] / base:.2f})" if base else ""
+        return f"{seconds[who]:.2f} s{share}, {results[who][1]:.0f} MB"
+
+    cells = [
+        f"{first_floor:.2f} s, {seconds['idle']:.2f} s",
+        cell("first", first_floor),
+        cell("rerun", seconds["idle"]),
+        cell("peer"),
+        cell("command", peer),
+    ]
+    if arguments.release:
+        cells.append(f"{seconds['its first']:.2f} s, {seconds['its rerun']:.2f} s")
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def compare_with_empty_items(folder, scratch, tests, repeats):
-    empty = scratch / "empty"
-    empty.mkdir()
-    (empty / "conftest.py").write_text(EMPTY_ITEMS % tests)
-    commands = {
-        "empty": (pytest_command(empty, scratch, "-p", "no:usdphysics"), empty),
-        "cold": (pytest_command(folder, scratch, "--cache-clear"), folder),
-        "rerun": (pytest_command(folder, scratch), folder),
-    }
-    results = in_turn(commands, repeats)
-    print(f"\nswarm with all {tests:,} tests, against as many empty pytest items:")
-    for who, (seconds, megabytes) in results.items():
-        print(f"  {who}: {seconds:.2f} s ({seconds / results['empty'][0]:.2f}), {megabytes:.0f} MB")
+    if peer and rules == "strict":
+        print(f"  (its first run takes {seconds['first'] / peer:.2f} of the time of NVIDIA's)")
 
 
 def generate(name, folder, scale):
@@ -133,29 +162,25 @@ def main():
     parser.add_argument("--strict", nargs="*", type=Path, default=[], help="folders for `strict`")
     parser.add_argument("--only", nargs="*", choices=names, default=names)
     parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--release", metavar="PYTHON", help="a Python that has another release")
     arguments = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' Pythons keep their bytecode
-    peer = None if arguments.no_peer else peer_command()
     scratch = Path(tempfile.mkdtemp())
     try:
         (scratch / "pytest.ini").write_text("[pytest]\n")
-        print("| Workload | Floor | Peer | Cold (share of peer) | Rerun | Command |")
-        print("|---|---|---|---|---|---|")
+        titles = ["Repository", "Floor: first run, rerun", "First run (times the floor)"]
+        titles += ["Rerun (times the floor)", "NVIDIA's checker", "The command (share of that)"]
+        titles += ["The other release: first run, rerun"] * bool(arguments.release)
+        print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
         for folder in arguments.folders:
-            compare(folder.name, folder.resolve(), scratch, peer, arguments.repeats)
+            compare(folder.name, folder.resolve(), scratch, arguments)
         for folder in arguments.strict:
-            title = f"{folder.name}, strict"
-            compare(title, folder.resolve(), scratch, peer, arguments.repeats, STRICT)
+            compare(f"{folder.name}, strict", folder.resolve(), scratch, arguments, "strict")
         for name in arguments.only:
             generate(name, scratch / name, arguments.scale)
-            options = ["--usdphysics-failures-only"] * (name == "swarm")
-            title = name + ", failures only" * bool(options)
-            compare(title, scratch / name, scratch, peer, arguments.repeats, *options)
-        if "swarm" in arguments.only:
-            tests = round(10_000 * arguments.scale) + 1
-            compare_with_empty_items(scratch / "swarm", scratch, tests, arguments.repeats)
+            compare(name, scratch / name, scratch, arguments)
     finally:
         shutil.rmtree(scratch)
 

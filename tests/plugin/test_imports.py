@@ -3,10 +3,10 @@
 from stages import SOUND
 
 UNUSED = (
-    *("numpy", "lz4", "newton", "ovphysx", "warp"),
+    *("numpy", "scipy", "mujoco", "filelock", "lz4", "newton", "ovphysx", "warp"),
     *(f"pytest_usdphysics.{name}" for name in ("fixes", "snapshots", "simulation", "sources")),
     *(f"pytest_usdphysics.reports.{name}" for name in ("html", "markdown", "tree")),
-    *(f"pytest_usdphysics.{name}" for name in ("cli", "rules.mass", "model.vendors")),
+    *(f"pytest_usdphysics.{name}" for name in ("cli", "rules.mass", "model.robot")),
 )
 ITEMS = "pytest_usdphysics.plugin.items"
 RECORD_IMPORTS = """
