@@ -21,7 +21,10 @@ _FINE_TICK_NS = 20_000_000  # file times come from a coarser clock than time_ns(
 
 
 def path_text(path: str) -> str:
-    """Return a path as USD spells it. USD takes file names as UTF-8, whatever the locale."""
+    """Return a path as USD spells it: as UTF-8, whatever the locale. Call it where pxr gets one.
+
+    The functions of this module take either spelling.
+    """
     if path.isascii() or sys.getfilesystemencoding() == "utf-8":
         return path
     with contextlib.suppress(UnicodeEncodeError):  # it has been converted already
@@ -29,16 +32,16 @@ def path_text(path: str) -> str:
     return path
 
 
-def os_path(text: str) -> str:
+def _os_path(text: str) -> str:
     """Return a path as Python's file functions need it under this locale; see `path_text`."""
     if text.isascii() or sys.getfilesystemencoding() == "utf-8":
         return text
     return os.fsdecode(path_text(text).encode("utf-8", "surrogateescape"))
 
 
-def absolute(file: str, root: str) -> str:
-    """Undo `relative`."""
-    return os.path.normpath(os.path.join(os_path(root), os_path(file)))
+def absolute(file: str, root: str = "") -> str:
+    """Undo `relative`, or `path_text`. This is the form that Python's file functions take."""
+    return os.path.normpath(os.path.join(_os_path(root), _os_path(file)))
 
 
 def relative(path: str | os.PathLike[str], root: str) -> str:
@@ -65,7 +68,7 @@ def version_of(path: str) -> tuple[int, ...] | None:
     the same tick of the clock, and Windows keeps no time that every change moves.
     """
     try:
-        status = os.stat(os_path(path))
+        status = os.stat(_os_path(path))
     except (OSError, ValueError):
         return None
     # Times in whole seconds come from a file system that may round them to two.
@@ -89,13 +92,13 @@ def by_version(function: Callable[[str], T]) -> Callable[[str], T]:
 
 def ignores_case(file: str) -> bool:
     """Tell whether the file system of an existing file finds names in any letter case."""
-    folder, name = os.path.split(os_path(file))
+    folder, name = os.path.split(_os_path(file))
     return os.path.exists(os.path.join(folder, name.swapcase()))
 
 
 def other_spelling(path: str) -> str:
     """Return an existing path that differs from this one only in letter case, or ""."""
-    path = os.path.normpath(os_path(path))
+    path = os.path.normpath(_os_path(path))
     spelling = _spelling_on_disk(path)
     return "" if spelling == path else spelling
 
@@ -126,7 +129,7 @@ def _names_by_lower_case(folder: str) -> dict[str, list[str]]:
 def open_layer(layer: str) -> Iterator[IO[bytes]]:
     """Open a layer's bytes, also inside packages. Every failure is an OSError."""
     packaged = PACKAGED.fullmatch(layer)
-    path = os_path(packaged[1] if packaged else layer)
+    path = _os_path(packaged[1] if packaged else layer)
     if "\0" in path or not stat.S_ISREG(os.stat(path).st_mode):  # a pipe would block for ever
         raise OSError(errno.EINVAL, "it is not a regular file")
     with open(path, "rb") as file:

@@ -70,7 +70,7 @@ class LayerUsers:
 def _named_layers(path: str, options: ScanOptions) -> list[str]:
     """Return the file and all that it may bring in, by their paths from the root."""
     waiting, found = [path_text(path)], []
-    with in_folder_of(path), Ar.ResolverContextBinder(resolver_context(path_text(path), options)):
+    with in_folder_of(path), Ar.ResolverContextBinder(resolver_context(path, options)):
         for identifier in waiting:
             with contextlib.suppress(Tf.ErrorException):  # a damaged layer brings in nothing
                 if layer := Sdf.Layer.FindOrOpen(identifier):

@@ -10,7 +10,7 @@ from typing import Any
 
 from pxr import Gf, Sdf, Usd, UsdGeom
 
-from ..files import absolute, path_text, relative
+from ..files import absolute, relative
 from ..model.edits import Assignment, CannotFix, Edit
 from ..model.facts import Stage
 from ..model.included_schemas import with_included
@@ -20,7 +20,7 @@ from ..model.paths import Source, ancestors
 from ..model.request import ScanOptions
 from ..model.vendors import NAMESPACES, attributes_named
 from ..usd.loading import variants
-from ..usd.loading.opening import in_folder_of, resolver_context, with_prototypes
+from ..usd.loading.opening import in_folder_of, open_sound_stage, with_prototypes
 
 _WITHOUT_SURFACE = (UsdGeom.Curves, UsdGeom.Points)  # no engine collides with these
 
@@ -29,8 +29,7 @@ _WITHOUT_SURFACE = (UsdGeom.Curves, UsdGeom.Points)  # no engine collides with t
 def open_live_stage(asset: str, options: ScanOptions) -> Iterator[LiveStage]:
     path = absolute(asset, options.root)
     with in_folder_of(path):
-        context = resolver_context(path_text(path), options)
-        yield LiveStage(Usd.Stage.Open(path_text(path), context, Usd.Stage.LoadAll), options.root)
+        yield LiveStage(open_sound_stage(path, options), options.root)
 
 
 class LiveStage:

@@ -19,7 +19,6 @@ from ..files import (
     digest_of,
     ignores_case,
     open_layer,
-    os_path,
     other_spelling,
     relative,
     version_of,
@@ -66,7 +65,7 @@ class Cache:
 
     def __init__(self, root: str, folder: str = "", key: str = "") -> None:
         """`key` is the run's `cache_key`. Without a folder, nothing is kept."""
-        self.folder, self.key, self._root = os_path(folder), key, root
+        self.folder, self.key, self._root = folder, key, root
         self._opened_ns = time.time_ns()
         self._in_use: set[str] = set()  # the stems of the assets that this run has asked about
         self._why_unreadable: dict[str, str] = {}  # many assets may seek the same missing file
@@ -198,7 +197,7 @@ def _size(path: str) -> int:
 def _changed(path: str, was_read: bool, since_ns: int) -> bool:
     """Tell whether a file, or the link to it, was written, made or deleted since that time."""
     try:
-        stats = os.stat(os_path(path)), os.lstat(os_path(path))
+        stats = os.stat(absolute(path)), os.lstat(absolute(path))
     except (OSError, ValueError):
         return was_read
     times = [stat.st_ctime_ns for stat in stats]

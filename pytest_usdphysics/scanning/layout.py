@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
-from ..files import os_path, relative
+from ..files import absolute, relative
 from ..model.request import ScanOptions
 
 
@@ -23,7 +23,7 @@ class Layout:
     """It lists folders, but never opens a file."""
 
     def __init__(self, options: ScanOptions) -> None:
-        self.root = os_path(options.root)
+        self.root = absolute(options.root)
         self._files, self._parts = _compile(options.files), _compile(options.parts)
         self._listings: dict[str, _Listing] = {}
         self._has_parts: dict[str, bool] = {}
@@ -36,7 +36,7 @@ class Layout:
 
     def owner_folder(self, part: str) -> str:
         """Return the nearest folder at or above a part that has other USD files, or ""."""
-        folder = os.path.dirname(os.path.normpath(os_path(part)))
+        folder = os.path.dirname(absolute(part))
         while not self._list(folder).owners:
             if folder in (self.root, os.path.dirname(folder)):
                 return ""

@@ -7,11 +7,10 @@ from typing import Any
 
 from pxr import Ar, Sdf, Tf, Usd
 
-from ..files import path_text
 from ..model.facts import Choice
 from ..model.request import ScanOptions
 from .loading import variants
-from .loading.opening import caught_diagnostics, in_folder_of, resolver_context
+from .loading.opening import caught_diagnostics, in_folder_of, open_sound_stage
 
 
 class Sandbox:
@@ -20,9 +19,7 @@ class Sandbox:
         # These may be out of date, if an earlier run in this process has left them open.
         already_open = set(Sdf.Layer.GetLoadedLayers())
         with in_folder_of(path), caught_diagnostics():
-            self.stage = Usd.Stage.Open(
-                path_text(path), resolver_context(path_text(path), options), Usd.Stage.LoadAll
-            )
+            self.stage = open_sound_stage(path, options)
             for layer in already_open.intersection(self.stage.GetUsedLayers()):
                 if layer and not layer.anonymous:
                     # By force, since on Windows USD misses a change within the same second.

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from pxr import Ar, Sdf, Usd
 
-from ...files import layer_text, os_path, outer_file, relative
+from ...files import absolute, layer_text, outer_file, relative
 from ...model.facts import Problem
 from ...model.paths import Source
 from ...model.request import ScanOptions
@@ -211,7 +211,7 @@ class Parts:
         if not self._rules.looks_like_part(path):
             return False
         self.owners_consulted.add(path)
-        return self._rules.owner_folder(path) == os_path(os.path.dirname(asset))
+        return self._rules.owner_folder(path) == absolute(os.path.dirname(asset))
 
     def update(self, stage: Usd.Stage) -> None:
         """Record the part layers that the stage uses, except those of inactive prims or classes."""

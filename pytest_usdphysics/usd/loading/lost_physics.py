@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pxr import Pcp, Sdf, Tf, Usd, UsdPhysics
 
-from ...files import os_path, outer_file
+from ...files import absolute, outer_file
 from ...model.facts import Problem, Stage
 from ...model.joint_types import BUILT_IN, misspelt
 from ...model.paths import nearest
@@ -263,8 +263,8 @@ def _is_used(stage: Usd.Stage, layers: Layers) -> bool:
     """Tell whether another file below the rootdir names the stage's file as a layer."""
     if stage.GetRootLayer().anonymous:
         return False
-    path = os_path(outer_file(file_of(stage.GetRootLayer())))
-    for other in _usd_files_around(path, os_path(layers.root)):
+    path = absolute(outer_file(file_of(stage.GetRootLayer())))
+    for other in _usd_files_around(path, absolute(layers.root)):
         is_suspect = other != path and mentions(other, os.path.basename(path))
         if is_suspect and _names_layer(other, path, layers):
             layers.inputs.add(other, was_read=True)

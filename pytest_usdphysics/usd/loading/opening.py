@@ -9,7 +9,7 @@ from typing import Any
 
 from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
-from ...files import absolute, open_layer, os_path, path_text, relative
+from ...files import absolute, open_layer, path_text, relative
 from ...model.facts import Problem
 from ...model.request import ScanOptions
 from ..walking import instances_above, walk
@@ -33,7 +33,7 @@ def in_folder_of(path: str) -> Iterator[None]:
     Ar.GetUnderlyingResolver()  # makes USD resolve a relative search path before we move
     before = os.getcwd()
     with contextlib.suppress(OSError):
-        os.chdir(os_path(os.path.dirname(path)))
+        os.chdir(absolute(os.path.dirname(path)))
     try:
         yield
     finally:
@@ -48,6 +48,7 @@ def caught_diagnostics() -> Iterator[Any]:
 
 def resolver_context(path: str, options: ScanOptions) -> Ar.ResolverContext:
     """Return USD's usual context for an asset, with the search path after the asset's folder."""
+    path = path_text(path)
     if not options.search_path:
         return Ar.GetResolver().CreateDefaultContextForAsset(path)
     folders = [os.path.dirname(path), *search_folders(options)]
@@ -56,6 +57,11 @@ def resolver_context(path: str, options: ScanOptions) -> Ar.ResolverContext:
 
 def search_folders(options: ScanOptions) -> list[str]:
     return [path_text(absolute(folder, options.root)) for folder in options.search_path]
+
+
+def open_sound_stage(path: str, options: ScanOptions) -> Usd.Stage:
+    """Open a stage that a scan has shown to load. It shares its layers with this process."""
+    return Usd.Stage.Open(path_text(path), resolver_context(path, options), Usd.Stage.LoadAll)
 
 
 def open_stage(path: str, options: ScanOptions, hints: Hints) -> tuple[Usd.Stage, list[Problem]]:
