@@ -4,15 +4,21 @@ from typing import NamedTuple
 
 from stages import HINGE, ROOT_API, joint, pose, prim
 
+VALUES = """float physics:mass = 1
+point3f physics:centerOfMass = (0, 0, 0)
+float3 physics:diagonalInertia = (0.002, 0.002, 0.002)
+double[] newton:inertia = [0.002, 0.002, 0.002, 0, 0, 0]
+float physxRigidBody:linearDamping = 0.1"""
+
 
 def over(name, *inside, **options):
     return prim(name, *inside, specifier="over", kind="", **options)
 
 
-def link(name, x, *inside, apis=("PhysicsMassAPI",)):
+def link(name, x, *inside, apis=("PhysicsMassAPI", "NewtonMassAPI", "PhysxRigidBodyAPI")):
     shape = prim("Shape", "double size = 0.1", kind="Cube", apis=["PhysicsCollisionAPI"])
-    mass = "float physics:mass = 1" if apis else ""
-    return prim(name, pose((x, 0, 0)), mass, shape, *inside, apis=["PhysicsRigidBodyAPI", *apis])
+    values = VALUES if apis else ""
+    return prim(name, pose((x, 0, 0)), values, shape, *inside, apis=["PhysicsRigidBodyAPI", *apis])
 
 
 def hinge(name, child, x, *inside, apis=()):
@@ -32,6 +38,12 @@ SOUND = [
     link("Arm", 0.3),
     link("Finger", 0.6),
     link("Thumb", 0.9, apis=()),
+    prim(
+        "Hand",
+        "rel collection:colliders:includes = [</Robot/Finger>, </Robot/Thumb>]",
+        "rel physics:filteredGroups = </Robot/Hand>",
+        kind="PhysicsCollisionGroup",
+    ),
     joint(None, "/Robot/Base", name="Anchor"),
     hinge("Hinge", "Arm", 0.3, GAINS, apis=["PhysicsDriveAPI:angular"]),
     hinge("Second", "Finger", 0.6, following("Hinge", 0.5), apis=["NewtonMimicAPI"]),
@@ -64,7 +76,7 @@ def _frames(side):
 
 FAULTS = {
     "add-joint": _loose("(Arm/Lidar/)?Lidar_joint.*"),
-    "remove-body": _loose(r"Arm(/Lidar)?(/Shape)?(\.physics:\w+)?"),
+    "remove-body": _loose(r"Arm(/Lidar)?(/Shape)?(\.(physics|newton|physxRigidBody):\w+)?"),
     "move-frame0": _frames(0),
     "move-frame1": _frames(1),
     "retarget": Fault(

@@ -15,7 +15,7 @@ from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
 from ..model.geometry import NO_TURN, MassProperties, Tensor, combined
 from ..model.mechanism import Mechanism
-from ..model.parts import BODY_API, MASS_API, Body
+from ..model.parts import BODY_API, MASS_API, Body, Collider
 from ..model.paths import nearest, parent_of
 from ..model.vendors import attributes_named
 from .live_stage import LiveStage, is_same
@@ -192,15 +192,21 @@ def _totals(heir: Body, bodies: Sequence[Body]) -> list[MassProperties]:
     for body in (heir, *bodies):
         if body.is_sheared or min(body.scale) < 0:
             raise _refusal(f"<{body.path}> is sheared or mirrored, which engines read differently")
-        if body.unstated and any(c.type_name == "Mesh" or not c.is_gprim for c in body.colliders):
+        if body.unstated and (shape := next(filter(_is_in_doubt, body.colliders), None)):
             raise _refusal(
                 f"the {body.unstated[0]} of <{body.path}> is left to the engine, and each works "
-                "it out from a mesh in its own way"
+                f"it out from <{shape.path}> in its own way"
             )
     physx, newton = (_sum(heir, bodies, engine) for engine in (PHYSX, NEWTON))
     if not (physx.mass > 0 and _are_same(physx, newton._replace(inertia=physx.inertia))):
         raise _refusal(f"the engines disagree on the mass of <{heir.path}> or <{bodies[0].path}>")
     return [physx, newton]
+
+
+def _is_in_doubt(collider: Collider) -> bool:
+    """PhysX weighs a mesh as it has simplified it, adds to a cone's inertia, and misreads axes."""
+    is_plain = collider.type_name in ("Cube", "Sphere", "Capsule", "Cylinder")
+    return not is_plain or any(collider.mass.axes[1:])
 
 
 def _sum(heir: Body, bodies: Sequence[Body], engine: Engine) -> MassProperties:

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+import scipy.spatial  # noqa: F401
 from pxr import Gf, Usd, UsdGeom
 
 from pytest_usdphysics import check
@@ -44,7 +45,7 @@ def random_body(chance, name, *inside):
         return list(lines) if chance.random() < share else []
 
     shapes = []
-    for number in range(chance.choice([1, 1, 2])):
+    for number in range(chance.choice([0, 1, 1, 1, 2])):
         kind = chance.choice(["Cube", "Cube", "Sphere", "Capsule", "Cylinder", "Mesh"])
         size = {
             "Cube": "double size = 0.1",
@@ -56,6 +57,8 @@ def random_body(chance, name, *inside):
         )
         apis = ["PhysicsCollisionAPI", *["PhysicsMassAPI"] * len(own)]
         apis += ["PhysicsMeshCollisionAPI"] * (kind == "Mesh")
+        if steel := sometimes(0.2, "rel material:binding:physics = </Robot/Steel>"):
+            own, apis = own + steel, [*apis, "MaterialBindingAPI"]
         place = pose(numbers(-0.05, 0.05), numbers(-90, 90))
         shapes.append(prim(f"S{number}", size, place, *own, kind=kind, apis=apis))
     mass, centre = f"float physics:mass = {chance.randint(1, 9)}", numbers(-0.05, 0.05)
@@ -67,10 +70,16 @@ def random_body(chance, name, *inside):
     ]
     newtons = f"double[] newton:inertia = {[*numbers(0.02, 0.03), *numbers(-0.002, 0.002)]}"
     density = f"float physics:density = {chance.choice([500, 3000])}"
-    values = chance.choice([[], [density], [mass], stated[:2], stated, [*stated, newtons]])
+    ways = [stated, [*stated, newtons], stated[:3], stated[:2], [mass], [density], []]
+    values = chance.choice(ways if shapes else ways[:3])
     apis = ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI", *["PhysicsMassAPI"] * bool(values)]
     apis += ["NewtonMassAPI"] * (newtons in values)
     values += sometimes(0.5, "bool physxRigidBody:disableGravity = 0")
+    if filters := sometimes(0.1, "rel physics:filteredPairs = </Robot/R0/P>"):
+        values, apis = values + filters, [*apis, "PhysicsFilteredPairsAPI"]
+    if not inside and chance.random() < 0.3:  # a body that is its own collider
+        place = pose(numbers(-0.3, 0.3), numbers(-180, 180), numbers(0.02, 0.08))
+        return prim(name, place, *values, kind="Cube", apis=[*apis, "PhysicsCollisionAPI"])
     place = pose(numbers(-0.3, 0.3), numbers(-180, 180), [chance.choice([1, 1, 0.5, 2])] * 3)
     return prim(name, place, *values, *shapes, *inside, apis=apis)
 
@@ -79,11 +88,12 @@ def weight_in_world(played, path, bodies):
     """Return the mass, the centre and the inertia that the engine gave some bodies together."""
     stage, parts = Usd.Stage.Open(str(path)), []
     stage.Reload()
+    meters = UsdGeom.GetStageMetersPerUnit(stage)
     for name in bodies:
         to_world = UsdGeom.XformCache().GetLocalToWorldTransform(stage.GetPrimAtPath(name))
         turn = np.transpose(Gf.Matrix3d(Gf.Transform(to_world).GetRotation()))
         built = played.bodies[name]
-        centre = turn @ built.centre + to_world.ExtractTranslation()
+        centre = turn @ built.centre + to_world.ExtractTranslation() * meters
         parts.append((built.mass, centre, turn @ np.reshape(built.inertia, (3, 3)) @ turn.T))
     masses, centres, inertias = map(np.array, zip(*parts, strict=True))
     centre = np.average(centres, axis=0, weights=masses)
@@ -100,11 +110,15 @@ def test_a_merged_body_weighs_what_its_parts_did(repo, run_stage, seed):
         robots.append(
             prim(f"R{number}", pose((3 * number, 0, 0)), random_body(chance, "P", *children))
         )
+    steel = "float physics:density = 7800"
+    robots.append(prim("Steel", steel, kind="Material", apis=["PhysicsMaterialAPI"]))
     text = layer(prim("Robot", *robots), meta=UP)
+    if seed % 2:
+        text = text.replace("metersPerUnit = 1", "metersPerUnit = 0.1")
     old, new = repo.write("old.usda", text), repo.write("new.usda", text)
     said = repo.run("new.usda", "--usdphysics-fix=remove-body").text
     merged = re.findall(r"^Fixed .*\[(.*)\]", said, re.MULTILINE)
-    assert len(merged) >= 8
+    assert len(merged) >= 6
     for engine in ("physx", "newton"):
         before, after = (run_stage(engine, path, seconds=0.001) for path in (old, new))
         assert set(after.bodies) == set(before.bodies) - set(merged)
