@@ -81,8 +81,8 @@ class StateReader:
         self._layout = Layout(run.options)
         self._fallback = settings[failures[0][0]]  # for an asset that is not in the run
         # To tell whether another asset has the same fault, it is checked for that fault too.
-        # And whatever rules are on, a fix must leave no joint dangling.
-        self._rules = [*dict.fromkeys(check.id.rule for _, check in failures), "joint-ends"]
+        # And whatever rules are on, a fix must leave no joint dangling, and no `over` of nothing.
+        self._rules = [*{check.id.rule: None for _, check in failures}, "joint-ends", "lost-prims"]
         if "move-collider" in names:  # `simulate` offers it too, but the trial runs no engine
             self._rules.append("colliders")
         self._facts = [DESCRIPTION.name, *(VOLUMES if "remove-body" in names else ())]
