@@ -24,7 +24,8 @@ from .trial import Objected, Objection, Trial
 
 class Fixer:
     def __init__(self, names: Sequence[str], checker: Checker) -> None:
-        self._names, self._checker = names, checker
+        self._names = names
+        self.checker = checker  # it must be open while `mend` runs
         self._reports: dict[str, AssetReport] = {}
         self._digests: dict[str, str] = {}
 
@@ -34,7 +35,7 @@ class Fixer:
             return
         self._reports[report.asset] = report
         if report.later or any(map(self.can_mend, report.checks)):
-            root = self._checker.run.options.root
+            root = self.checker.run.options.root
             for layer in set(report.scan.layers) - self._digests.keys():
                 self._digests[layer] = digest_of(absolute(outer_file(layer), root))
 
@@ -50,10 +51,10 @@ class Fixer:
         by_asset: dict[str, list[Check]] = {}
         for asset, check in fixable:
             by_asset.setdefault(asset, []).append(check)
-        run, settings = self._checker.run, {a: r.settings for a, r in self._reports.items()}
+        run, settings = self.checker.run, {a: r.settings for a, r in self._reports.items()}
         outcomes: list[FixOutcome] = []
         with caught_diagnostics() as _kept_from_the_terminal:
-            users = LayerUsers(run.options, self._checker.scanner, self._reports)
+            users = LayerUsers(run.options, self.checker.scanner, self._reports)
             reader = StateReader(run, self._names, settings, fixable)
             with contextlib.closing(EditedLayers(run.options.root, users, self._digests)) as layers:
                 trial = Trial(self._names, reader, users, layers)
@@ -106,18 +107,19 @@ class _AssetFixer:
             yield from (outcome for outcome in self._mend(twins) if outcome.names)
 
     def _mend(self, tests: Sequence[CheckId]) -> Iterator[FixOutcome]:
-        """Plans that change the same prim take turns, so that each starts from the one before."""
+        """Plans that bear on each other take turns, so that each starts from the one before."""
         while tests:
             plans, taken, waiting = [], set[str](), list[CheckId]()
+            joined: dict[str, str] = {}
             with self._reader.live_stage(self._asset) as stage:
                 all_planned = list(self._plan(tests, stage))
             del stage  # or USD would compose it anew after each edit
             for planned in all_planned:
                 if isinstance(planned, FixOutcome):
                     yield planned
-                elif taken.isdisjoint(prims := {edit.changed_prim for edit in planned.changes}):
+                elif taken.isdisjoint(planned.prims) and _closes_no_loop(planned, joined):
                     plans.append(planned)
-                    taken |= prims
+                    taken |= planned.prims
                 else:
                     waiting += planned.ids
             yield from self._try(plans)
@@ -141,8 +143,12 @@ class _AssetFixer:
             if any(declared):
                 heirs = [path for f in fixes if f.name == "remove-body" for path in f.prims[1:]]
                 groups.setdefault((test.selection, *heirs) if heirs else test, {})[test] = fixes
-            else:  # the fixes of other tests have done all there was to do
-                yield FixOutcome(self._asset, test.name, other_faults=self._faults_of(test))
+            elif faults := self._faults_of(test):
+                why = f"after the other fixes, it doesn't suit what is left: {faults[0]}"
+                names = fix_names(self._first_fixes.get(test, ()))
+                yield FixOutcome(self._asset, test.name, names, refusal=why)
+            else:
+                yield FixOutcome(self._asset, test.name)
         for group in groups.values():
             stage.select(state.stage(next(iter(group)).selection))
             yield from self._plan_together(group, stage)
@@ -209,6 +215,23 @@ class _AssetFixer:
 
     def _faults_of(self, test: CheckId) -> list[str]:
         return [cause.headline for cause in self._trial.state_of(self._asset).causes(test)]
+
+
+def _closes_no_loop(plan: Plan, joined: dict[str, str]) -> bool:
+    """Two new joints may each be right, and together weld a hinge that lies between them.
+
+    `joined` leads from each piece that earlier plans have joined to another. This plan is added.
+    """
+    if not plan.joins:
+        return True
+    parent, child = plan.joins
+    while parent in joined:
+        parent = joined[parent]
+    while child in joined:
+        child = joined[child]
+    if parent != child:
+        joined[child] = parent
+    return parent != child
 
 
 def _untested_twins(report: AssetReport, tests: Sequence[CheckId]) -> Iterator[CheckId]:

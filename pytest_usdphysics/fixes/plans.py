@@ -9,6 +9,7 @@ from pxr import Sdf, Usd
 
 from ..model.checks import Cause, CheckId
 from ..model.edits import Assignment, CannotFix, Edit, Fix
+from ..model.parts import WORLD
 from ..model.paths import Source, ancestors
 from ..usd.walking import instances_above, node_of, path_in_layer
 from .kinds import EDITED_AS_SHOWN, declared_edits
@@ -24,11 +25,16 @@ class Plan(NamedTuple):
     changes: Sequence[Edit]  # as they are declared for the stage
     # The first way edits the layers that hold the fault. The others are overrides.
     ways: Sequence[Sequence[Edit]]
+    joins: Sequence[str] = ()  # the bases of the two pieces that its new joint joins, if it has one
     objections: Sequence[str] = ()  # one for each way that has been tried and given up
 
     @property
     def id(self) -> CheckId:
         return self.ids[0]
+
+    @property
+    def prims(self) -> set[str]:
+        return {edit.changed_prim for edit in self.changes}
 
     @property
     def edits(self) -> Sequence[Edit]:
@@ -62,7 +68,13 @@ def make_plan(ids: Sequence[CheckId], fixes: Sequence[Fix], stage: LiveStage) ->
     ways = {frozenset(edit.at for edit in at_origin): at_origin}
     for edits in _overriding_edits(stage, changes) if changes else ():
         ways.setdefault(frozenset(edit.at for edit in edits), edits)
-    return Plan(ids, fix_names(fixes), changes, list(ways.values()))
+    ends = [body for fix in fixes if fix.name == "add-joint" for body in fix.prims]
+    mechanism = stage.facts.mechanism
+    bases = [mechanism.piece_of(body).base for body in ends]
+    joins = [WORLD if base in mechanism.anchors else base for base in bases]
+    if joins and joins[0] == joins[1]:
+        raise CannotFix("other joints hold both bodies already, so a new one would close a loop")
+    return Plan(ids, fix_names(fixes), changes, list(ways.values()), joins)
 
 
 def _placed(stage: LiveStage, changes: Sequence[Edit]) -> list[Edit]:

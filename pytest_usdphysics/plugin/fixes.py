@@ -43,6 +43,7 @@ class Fixes:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.TESTS_FAILED:  # so not after an interruption
+            self._fixer.checker = self._run.checker  # that of the collection may have been closed
             mended = self._fixer.mend(self._failures)
             self._run.closing_lines += describe_fixes(mended, LineFinder(self._run.root))
         if self._known_and_fixable:

@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-import scipy.spatial  # noqa: F401
 from pxr import Gf, Usd, UsdGeom
 
 from pytest_usdphysics import check
@@ -102,7 +101,7 @@ def weight_in_world(played, path, bodies):
     return masses.sum(), centre, inertias.sum(axis=0) + np.trace(spread) * np.eye(3) - spread
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 2))))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_merged_body_weighs_what_its_parts_did(repo, run_stage, seed):
     chance, robots = random.Random(seed), []
     for number in range(15):

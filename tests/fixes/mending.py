@@ -1,6 +1,5 @@
 """Small robots with a fault, and ways to look at what a fix has made of them."""
 
-import scipy.spatial  # noqa: F401 - pytester forgets what a run imports, and scipy loads only once
 from pxr import Usd, UsdPhysics
 
 from stages import HINGE, ROOT_API, body, joint, layer, pose, prim

@@ -250,3 +250,17 @@ def test_each_scene_of_a_layer_is_read_a_few_times_however_many_there_are(repo, 
     said = fix(repo, "move-frame0")
     assert said.count("Refused" if case == "read-only" else "Fixed") == scenes
     assert scenes <= len(reads) <= 5 * scenes + 5
+
+
+def test_two_new_joints_do_not_weld_the_hinge_between_their_bodies(repo):
+    spin = hinge(0, ends=("/Robot/Housing", "/Robot/Wheel"))
+    repo.write("robot.usda", layer(body("Robot", body("Housing"), body("Wheel"), spin)))
+    said = fix(repo, "add-joint")
+    assert (said.count("Fixed"), said.count("Refused")) == (1, 1)
+    assert len(paths_with(repo, "robot.usda", UsdPhysics.Joint)) == 2
+
+
+def test_readers_in_other_processes_look_for_the_users_of_a_layer(repo):
+    repo.write("robot.usda", arm(hinge(0.2)))
+    repo.write("scene.usda", scene("./robot.usda", over("Arm", at(0.2))))
+    assert "in scene.usda" in fix(repo, "move-frame0", "robot.usda", "--usdphysics-workers=1")

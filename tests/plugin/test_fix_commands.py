@@ -32,5 +32,6 @@ def test_a_fix_that_would_be_refused_is_not_offered(repo, why):
     path = repo.write("robot.usdz" if "package" in why else "robot.usdc", robot(missing))
     path.chmod(0o444 if "read-only" in why else 0o644)
     result = repo.run()
-    assert (why in result.messages[PAIR], "--usdphysics-fix" in result.text) == (True, False)
-    assert "rel physics:body1" in result.messages[PAIR]
+    message = result.messages[f"{path.name}::{PAIR}"]
+    assert (why in message, "rel physics:body1" in message) == (True, True)
+    assert "--usdphysics-fix" not in result.text
