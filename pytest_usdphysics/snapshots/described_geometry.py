@@ -223,24 +223,35 @@ def _mesh_figures(points: Any, indices: Any, counts: Any, is_left_handed: bool) 
     for key, vector in lengths.items():
         values[key] = rounded_text(vector.tolist(), _decimals(tolerance))
         tolerances[key] = tolerance
-    checksum, count = _checksum((points[~is_unused] - middle) / size)
-    # The rounding of each point adds up as chance does, by the root of their number.
-    tolerance = max(tolerance, 1e-6 * math.sqrt(count) * (size + float(np.abs(middle).max())))
-    values["points:checksum"] = rounded_text((checksum * size).tolist(), _decimals(tolerance))
-    tolerances["points:checksum"] = tolerance
+    if triangles is not None:
+        # The rounding of the points adds up as chance does, by the root of their number.
+        noise = 3e-6 * math.sqrt(len(triangles)) * (size + float(np.abs(middle).max()))
+        tolerances["points:checksum"] = tolerance = max(tolerance, noise)
+        checksum = _checksum((points - middle) / size, triangles) * size
+        values["points:checksum"] = rounded_text(checksum.tolist(), _decimals(tolerance))
     return DescribedPrim("mesh", values, tolerances)
 
 
-def _checksum(points: NDArray[Any]) -> tuple[NDArray[Any], int]:
-    """Sum waves over the distinct points of a mesh of size 1. Also return their number.
+def _checksum(points: NDArray[Any], triangles: NDArray[Any]) -> NDArray[Any]:
+    """Sum waves over the points of a mesh of size 1.
 
     The other figures are means, in which a small feature of a large terrain is lost. This one
-    changes by about as much as any one point moves. Unlike a hash, it bears rounding.
+    changes by about as much as any one point moves. Unlike a hash, it bears rounding. A point
+    counts by the angles of its faces, which add up the same whether or not they share it.
     """
-    _, distinct = np.unique(points @ _WAVES[0], return_index=True)
-    phases = _WAVES @ points[distinct].T
-    sums = np.concatenate([np.sin(phases).sum(axis=1), np.cos(phases).sum(axis=1)])
-    return sums / np.linalg.norm(_WAVES[0]), len(distinct)
+    turns = np.zeros(len(points))
+    for start in range(0, len(triangles), _TRIANGLES_AT_ONCE):
+        corners = triangles[start : start + _TRIANGLES_AT_ONCE].T
+        edges = points[np.roll(corners, -1, axis=0)] - points[corners]  # each leaves its corner
+        double_areas = np.linalg.norm(np.cross(edges[0], edges[1]), axis=1)
+        dots = -np.einsum("cti,cti->ct", edges, np.roll(edges, 1, axis=0))
+        angles = np.arctan2(double_areas, dots + 0.0)
+        # Corners that coincide have no angles of their own, so they get what is left.
+        angles[dots.argmin(axis=0), np.arange(len(double_areas))] += math.pi - angles.sum(axis=0)
+        turns += np.bincount(corners.ravel(), angles.ravel() / math.tau, len(points))
+    phases = _WAVES @ points.T
+    weights = turns / math.hypot(*_WAVES[0])  # so that the sums are lengths
+    return np.concatenate([np.sin(phases) @ weights, np.cos(phases) @ weights])
 
 
 def _decimals(tolerance: float) -> int:

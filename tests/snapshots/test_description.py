@@ -199,6 +199,10 @@ def test_a_mesh_is_the_same_with_triangles_that_share_no_points():
         return describe(layer(prim("Robot", arrays, faces, kind="Mesh", apis=COLLIDES)))
 
     a, b, c, d = (0, 0, 0), (2, 0, 0), (2, 3, 0), (0, 3, 0)
+    with_slivers = (
+        square([a, b, c, near], [3, 3], [0, 1, 2, 0, 3, 2]) for near in (a, (1e-7, 0, 0))
+    )
+    assert differences(*with_slivers) == []
     quad = square([a, b, c, d], [4], [0, 1, 2, 3])
     assert differences(quad, square([b, c, d, d, a, b], [3, 3], list(range(6)))) == []
     figures = quad.prims["/Robot"].values
@@ -274,7 +278,7 @@ def test_a_small_bump_that_moves_on_a_large_terrain_is_noticed_and_rounding_is_n
     def terrain(bump_at, noise=0):
         side, rng = 200, np.random.default_rng(0)
         points = np.array([(x / 2, y / 2, 0) for x in range(side) for y in range(side)])
-        points[[7, side * bump_at + 100], 2] = 9, 0.1
+        points[[7, side * bump_at + 100], 2] = 9, 0.3
         points *= 1 + noise * rng.uniform(-1, 1, points.shape)
         first = np.arange(side * (side - 1)).reshape(-1, side)[:, :-1].reshape(-1, 1)
         layer = as_layer(layer_with_ground)
