@@ -1,7 +1,4 @@
-"""What is read from a file. Prims are given by their path on the stage.
-
-Facts are named tuples of plain values, which the codec can carry.
-"""
+"""What is read from a file, as plain data: a Stage for each selection of variants."""
 
 from __future__ import annotations
 
@@ -10,27 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from .codec import UNREAD, decode
 from .mechanism import Mechanism
-from .optional_facts import (
-    Mass,
-    Mimic,
-    Motion,
-    Pose,
-)
-from .parts import BODY_API as BODY_API
-from .parts import COLLISION_API as COLLISION_API
-from .parts import MASS_API as MASS_API
-from .parts import MESH_COLLISION_API as MESH_COLLISION_API
-from .parts import ROOT_API as ROOT_API
-from .parts import Body as Body
-from .parts import End as End
-from .parts import EndFault as EndFault
-from .parts import Joint as Joint
-from .parts import Kind as Kind
-from .parts import Mistyped as Mistyped
-from .parts import Root as Root
-from .parts import State as State
 from .paths import Source
-from .robot_facts import RobotFacts
 
 T = TypeVar("T")
 
@@ -79,27 +56,13 @@ class Stage(NamedTuple):
 
     choices: Sequence[Choice] = ()  # where it differs from the authored selection
     is_combination: bool = False  # only `variants = all` tries it
-    is_cosmetic: bool = False  # it changes only appearance, so the authored facts hold for it
+    is_cosmetic: bool = False  # it changes only appearance, so the authored mechanism holds
     readable: bool = True
     problems: Sequence[Problem] = ()
     default_prim: str = ""
     mechanism: Mechanism = Mechanism()
     extras: Mapping[str, str] = {}  # see Extra; as JSON, by name
-    meters_per_unit: float = 1.0
-    bodies: Sequence[Body] = ()  # sorted by path, as are the joints and roots
-    joints: Sequence[Joint] = ()
-    roots: Sequence[Root] = ()
     unjoined: Mapping[str, UnjoinedPair] = {}  # by the child's path
-    # Where values are authored, by prim and property; listed only if not at the prim's `source`.
-    origins: Mapping[str, Mapping[str, Source]] = {}
-    mistyped: Mapping[str, Sequence[Mistyped]] = {}
-
-    # These cost time, so each is read only for a rule that names it in its `needs`.
-    motions: Mapping[str, Motion] = UNREAD  # by joint
-    frames_on_bodies: Mapping[str, Sequence[Pose]] = UNREAD  # by joint, with scales applied
-    mimics: Mapping[str, Sequence[Mimic]] = UNREAD  # by follower
-    masses: Mapping[str, Mass] = UNREAD
-    robot_facts: RobotFacts = UNREAD
 
     @property
     def selection(self) -> tuple[str, ...]:
@@ -134,7 +97,7 @@ class Scan(NamedTuple):
     input_files: Sequence[str] = ()  # every file whose content or absence decided this scan
 
     def variant_stages(self) -> list[Stage]:
-        """Return the variants, each with all its facts."""
+        """Return the variants, each with its mechanism."""
         return [
             self.authored._replace(
                 choices=s.choices, is_combination=s.is_combination, is_cosmetic=True

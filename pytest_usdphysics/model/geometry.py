@@ -177,6 +177,8 @@ class Box(NamedTuple):
 def box_around(boxes: Iterable[Box | None]) -> Box | None:
     if not (present := [box for box in boxes if box]):
         return None
+    if unknown := [box for box in present if math.isnan(box.diagonal)]:
+        return unknown[0]  # `min` and `max` would pass over it, or not, by its place
     lows, highs = zip(*present, strict=True)
     return Box([*map(min, zip(*lows, strict=True))], [*map(max, zip(*highs, strict=True))])
 

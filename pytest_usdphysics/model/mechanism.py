@@ -101,16 +101,7 @@ class Mechanism:
     static_colliders: Sequence[Collider] = UNREAD  # of instances that are alike, only the first
     static_prims: Sequence[str] = ()  # all of them, sorted; an instance stands for those in it
 
-    if TYPE_CHECKING:  # until all use `stage.mechanism`
-
-        def __init__(self, *fields: Any, **named: Any) -> None: ...
-
     def __post_init__(self) -> None:
-        stage: Any = self.bodies
-        if hasattr(stage, "choices"):  # `Mechanism(stage)`, until all use `stage.mechanism`
-            self.bodies = {body.path: body for body in stage.bodies}
-            self.joints = {joint.path: joint for joint in stage.joints}
-            self.roots = stage.roots
         self._trees: dict[str, Group] = {}
         self._pieces: dict[str, Group] = {}
         self._welded: dict[str, Group] = {}

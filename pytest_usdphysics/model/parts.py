@@ -146,7 +146,9 @@ class Body(NamedTuple):
 
     # VOLUMES
     masses: Mapping[str, MassProperties] = UNREAD  # see `mass_in`; by engine's name, or ""
-    unstated: Sequence[str] = ()  # those of "mass", "centre" and "inertia" left to the engine
+    # Those of "mass", "centre" and "inertia" that are left to the engine. The base of a URDF that
+    # has no link `world` also leaves its "anchoring" open.
+    unstated: Sequence[str] = ()
 
     @property
     def is_dynamic(self) -> bool:
@@ -297,7 +299,8 @@ class Joint(NamedTuple):
     cone: Sequence[float] = ()  # a ball joint's two angles, negative for none; or else empty
     mimics: Sequence[Mimic] = UNREAD  # one for each vendor's schema
     actuators: Sequence[str] = ()  # MuJoCo's that move it, also by way of a tendon
-    unstated: Sequence[str] = ()  # quantities of its axes that a URDF or MJCF says nothing about
+    # What a URDF or MJCF says nothing about: quantities of its axes, "mimic" or "drive".
+    unstated: Sequence[str] = ()
     is_equality: bool = False  # Newton makes it one of MuJoCo's constraints, outside the tree
     ignored_drives: Mapping[str, Drive] = {}  # by name: not applied, or for none of its axes
     unapplied_limits: Sequence[str] = ()  # axes with limit values, but without PhysicsLimitAPI
@@ -341,6 +344,15 @@ class Joint(NamedTuple):
     def free_axes(self) -> list[Axis]:
         """Those that it can slide along or turn about."""
         return [axis for axis in self.axes if not (axis.is_locked or axis.name == "distance")]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Its one range, if it has one. A cone counts as its wider angle, either way."""
+        if self.cone and min(self.cone) >= 0:
+            return -max(self.cone), max(self.cone)
+        if self.kind in ("revolute", "prismatic", "distance") and self.axes:
+            return self.axes[0].low, self.axes[0].high
+        return -math.inf, math.inf
 
     def gap(self, offset: Pose) -> Gap:
         """Measure its second frame, as the first sees it, on the locked axes."""

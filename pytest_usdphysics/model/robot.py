@@ -152,8 +152,8 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
 
     def public(joint: parts.Joint, *, carries: bool) -> Joint:
         frame, first = mechanism.frames_in_world(joint)[0], index[joint.child]
-        has_one_axis = joint.kind in ("revolute", "prismatic")
-        axis = joint.axes[0] if has_one_axis else Axis(joint.path, "")
+        has_values = joint.kind in ("revolute", "prismatic", "spherical")
+        axis = joint.axes[0] if has_values else Axis(joint.path, "")
         return Joint(
             name=joint.name,
             path=joint.path,
@@ -162,7 +162,7 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
             child=links[first],
             anchor=_vector(frame.position),
             axis=_vector(frame.axis(joint.direction)),
-            limits=_limits(joint),
+            limits=joint.limits,
             effort=axis.value("effort"),
             velocity=axis.value("velocity limit"),
             stiffness=axis.value("drive stiffness") + axis.value("stiffness"),
@@ -195,14 +195,6 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
             for engine in ENGINES
         },
     )
-
-
-def _limits(joint: parts.Joint) -> tuple[float, float]:
-    if joint.cone and min(joint.cone) >= 0:
-        return -max(joint.cone), max(joint.cone)
-    if joint.kind in ("revolute", "prismatic", "distance") and joint.axes:
-        return joint.axes[0].low, joint.axes[0].high
-    return -math.inf, math.inf
 
 
 def _vector(numbers: Sequence[float]) -> Vector:

@@ -11,7 +11,7 @@ from ..files import relative
 from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
 from ..text import option
-from .facts import read_stage
+from .facts.mechanism import read_stage
 from .facts.search import TooMany
 from .facts.shapes import Shapes
 from .facts.view import StageView
@@ -124,7 +124,8 @@ class _StageReader:
         queue.add_successors(previous, sets)
         if not sets:
             return []
-        joint_targets = {end.target for joint in authored.joints for end in joint.ends}
+        joints = authored.mechanism.joints.values()
+        joint_targets = {end.target for joint in joints for end in joint.ends}
         is_cosmetic = CosmeticVariants(self._stage, joint_targets).is_cosmetic
         stages = [
             Stage(selection.choices, is_combination=selection.is_combination, is_cosmetic=True)

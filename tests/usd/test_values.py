@@ -7,8 +7,9 @@ import pytest
 from pxr import Sdf, Usd, UsdPhysics, Vt
 
 from pytest_usdphysics import check
-from pytest_usdphysics.model.request import Request, ScanOptions
-from pytest_usdphysics.usd.scan import scan_stage
+from pytest_usdphysics.model.mechanism import PHYSICS
+from pytest_usdphysics.model.parts import as_bound
+from pytest_usdphysics.usd.facts.mechanism import read_open_stage
 
 from stages import as_layer, body, joint, layer, prim
 
@@ -74,17 +75,16 @@ def test_frames_limits_drives_and_flags_are_read_as_the_parser_reads_them(seed):
     rng, mistyped = random.Random(seed), 0
     for _ in range(40):
         stage = random_stage(rng)
-        ours = scan_stage(stage, ScanOptions(""), Request(["motions", "frames"]))[1].authored
-        theirs = parsed(stage)
-        for link in ours.bodies:
+        ours, theirs = read_open_stage(stage, PHYSICS), parsed(stage)
+        for link in ours.bodies.values():
             assert link.enabled == theirs[link.path].rigidBodyEnabled
             assert link.kinematic == theirs[link.path].kinematicBody
-        (hinge,) = ours.joints
-        other, motion = theirs[hinge.path], ours.motions[hinge.path]
+        (hinge,) = ours.joints.values()
+        other = theirs[hinge.path]
         assert (hinge.state == "enabled") == other.jointEnabled
         assert hinge.excluded == other.excludeFromArticulation
         assert hinge.breaks.get("breakForce", math.inf) == other.breakForce
-        first, second = ours.frames[hinge.path].authored
+        first, second = hinge.frames
         turn = other.localPose1Orientation
         assert first.position == pytest.approx(list(other.localPose0Position))
         assert second.rotation == pytest.approx([turn.real, *turn.imaginary])
@@ -92,13 +92,15 @@ def test_frames_limits_drives_and_flags_are_read_as_the_parser_reads_them(seed):
             limit, drive = other.jointLimits[0].second, other.jointDrives[0].second
         else:
             limit, drive = other.limit, other.drive
-            assert "XYZ"[motion.axis] == str(other.axis)
-        assert list(motion.limits.values()) == [(limit.lower, limit.upper)]
-        (read,) = motion.drives.values()
-        assert (read.stiffness, read.damping) == (drive.stiffness, drive.damping)
-        assert read.max_force == drive.forceLimit or drive.forceLimit > 1e38 < read.max_force
-        assert read.target_position == drive.targetPosition
-        assert read.target_velocity == drive.targetVelocity
+            assert "XYZ"[hinge.direction] == str(other.axis)
+        (axis,) = (axis for axis in hinge.axes if axis.drive)
+        unit = math.radians(1) if axis.turns else 1
+        travels = axis.low, axis.high, axis.drive.target_position, axis.drive.target_velocity
+        written = limit.lower, limit.upper, drive.targetPosition, drive.targetVelocity
+        assert [travel / unit for travel in travels] == pytest.approx(written)
+        gains = axis.drive.stiffness * unit, axis.drive.damping * unit
+        assert gains == pytest.approx((drive.stiffness, drive.damping))
+        assert axis.drive.max_force == as_bound(drive.forceLimit)
         mistyped += sum(map(len, ours.mistyped.values()))
     assert mistyped > 100
 
@@ -107,5 +109,5 @@ def test_a_meters_per_unit_that_is_a_float_is_read():
     """As Blender 2.8 and 2.9 wrote it. Text would turn it into a double."""
     stage = Usd.Stage.Open(as_layer(layer(body("Robot"))))
     stage.GetRootLayer().pseudoRoot.SetInfo("metersPerUnit", Vt.Float(0.5))
-    assert scan_stage(stage, ScanOptions(""), Request())[1].authored.meters_per_unit == 0.5
+    assert read_open_stage(stage, ()).units.meters == 0.5
     assert check(stage)[0].outcome == "pass"

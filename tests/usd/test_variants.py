@@ -9,7 +9,7 @@ from pxr import Sdf
 from pytest_usdphysics.checking.checker import without_garbage_collection
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.scanning.layout import Layout
-from pytest_usdphysics.usd.facts import READERS
+from pytest_usdphysics.model.mechanism import VOLUMES
 from pytest_usdphysics.usd.scan import scan_file
 
 from stages import (
@@ -219,7 +219,7 @@ def test_a_variant_that_is_taken_for_a_look_has_the_facts_of_a_file_that_selects
 def scan_of(repo, text):
     options = ScanOptions(str(repo.path))
     path = str(repo.write("robot.usda", text))
-    return scan_file(path, options, Request(facts=list(READERS)), Layout(options))[0]
+    return scan_file(path, options, Request(facts=VOLUMES), Layout(options))[0]
 
 
 def test_looks_are_not_read_but_keep_their_tests(repo):

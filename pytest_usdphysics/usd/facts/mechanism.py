@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 import math
 import sys
 from collections.abc import Collection, Iterator
@@ -26,10 +27,31 @@ from .joints import read_hidden_joints, read_joint, with_frames
 from .shapes import Shapes
 from .transforms import numbers
 from .values import Values, defining_spec
+from ...model.codec import encode
+from ...model.facts import Stage
+from .unjoined import read_unjoined
 from .view import StageView
 
 _EARTHS_GRAVITY = 9.81
 _EQUALITIES = frozenset({"MjcEqualityConnectAPI", "MjcEqualityWeldAPI"})
+
+
+def read_stage(view: StageView, needs: Collection[str]) -> Stage:
+    """`needs` has a depth, and the names of the Extras to read."""
+    mechanism = read_mechanism(view, needs)
+    unjoined = read_unjoined(view, mechanism)
+    if unjoined and PHYSICS[-1] not in needs:  # one of these may be the joint that a pair lacks
+        mechanism.hidden_joints = read_hidden_joints(view, mechanism)
+    top = view.stage.GetDefaultPrim()
+    stage = Stage(default_prim=str(top.GetPath()) if top else "", mechanism=mechanism, unjoined=unjoined)
+    extras = {name: _read_extra(name, view, stage) for name in needs if ":" in name}
+    return stage._replace(extras=extras)
+
+
+def _read_extra(name: str, view: StageView, stage: Stage) -> str:
+    module, _, function = name.partition(":")
+    read = getattr(importlib.import_module(f"pytest_usdphysics.{module}"), function)
+    return encode(read(view, stage)).decode()
 
 
 def read_mechanism(view: StageView, depth: Collection[str] = ()) -> Mechanism:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pxr import Usd, UsdGeom, UsdPhysics
 
-from ...model.facts import BODY_API, COLLISION_API, ROOT_API, Kind, State
+from ...model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, State
 from ...model.included_schemas import with_included
 from .search import Search, TooMany, state_of
 

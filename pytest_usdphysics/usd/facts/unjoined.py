@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
-from ...model.facts import Body, Joint, UnjoinedPair
-from ...model.mechanism import Pair, nested_pairs
+from ...model.facts import UnjoinedPair
+from ...model.mechanism import Mechanism, Pair
 from ...model.paths import Source, ancestors, is_within, name_of, parent_of
 from ..walking import instances_above, walk
 from .transforms import numbers, quaternion
@@ -26,25 +26,23 @@ class _Home(NamedTuple):
     targets: Sequence[str]  # the two bodies, as that layer calls them
 
 
-def read_unjoined(
-    view: StageView, bodies: Sequence[Body], joints: Sequence[Joint]
-) -> dict[str, UnjoinedPair]:
+def read_unjoined(view: StageView, mechanism: Mechanism) -> dict[str, UnjoinedPair]:
     joined = {
         (joint.end0.body, joint.end1.body)
-        for joint in joints
+        for joint in mechanism.joints.values()
         if joint.state == "enabled" and joint.kind not in ("unknown", "vendor")
     }
-    describer = _Describer(view, bodies)
+    describer = _Describer(view, mechanism)
     return {
         child.path: describer.describe(Pair(parent, child))
-        for parent, child in nested_pairs(bodies)
+        for parent, child in mechanism.pairs
         if (parent.path, child.path) not in joined and (child.path, parent.path) not in joined
     }
 
 
 class _Describer:
-    def __init__(self, view: StageView, bodies: Sequence[Body]) -> None:
-        self._view, self._bodies = view, bodies
+    def __init__(self, view: StageView, mechanism: Mechanism) -> None:
+        self._view, self._bodies = view, mechanism.bodies
         self._collides: dict[str, bool] = {}
         self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
 
@@ -82,8 +80,8 @@ class _Describer:
 
     def _has_own_collider(self, body: str) -> bool:
         def is_other_body(prim: Usd.Prim) -> bool:
-            path = str(prim.GetPath())
-            return path != body and path in self._enabled_bodies
+            other = self._bodies.get(str(prim.GetPath()))
+            return other is not None and other.enabled and other.path != body
 
         if body not in self._collides:
             prims = walk(self._view.prim(body), is_other_body)
@@ -91,16 +89,11 @@ class _Describer:
         return self._collides[body]
 
     @functools.cached_property
-    def _enabled_bodies(self) -> set[str]:
-        return {body.path for body in self._bodies if body.enabled}
-
-    @functools.cached_property
     def _skeleton_below(self) -> dict[str, str]:
         return {
-            above: entry.path
-            for entry in reversed(self._view.physics)
-            if entry.type_name == "Skeleton" and entry.state == "enabled"
-            for above in ancestors(entry.path)
+            above: skeleton.path
+            for skeleton in reversed(self._view.of_type("Skeleton"))
+            for above in ancestors(skeleton.path)
         }
 
 

@@ -139,6 +139,9 @@ class _Scales:
         self, body: Body, density: float, engine: Engine | None, *, with_own_values: bool = True
     ) -> Iterator[MassProperties]:
         """A collider's own values come first, then its body's density, then its material's."""
+        units = self._view.units.usable
+        # Newton takes the number for one in the stage's units.
+        water = _WATER * units.kilograms / units.meters**3 if engine == NEWTON else _WATER
         for collider in body.colliders:
             if engine == NEWTON and not (collider.enabled and collider.is_gprim):
                 continue
@@ -147,7 +150,7 @@ class _Scales:
                 self._stated(collider.path, collider.mass, body.path) if with_own_values else Mass()
             )
             material = dense_material(self._view, prim)
-            densities = (own.density, density, material.density if material else 0, _WATER)
+            densities = (own.density, density, material.density if material else 0, water)
             shapes = [prim] if collider.is_gprim else bare_shapes(prim)
             mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
             mass = mass.scaled(next(each for each in densities if each > 0))

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable
 from typing import IO, NamedTuple
 
 from ...files import by_version, open_layer
-from ...model.facts import BODY_API
+from ...model.parts import BODY_API
 from ...model.included_schemas import INCLUDED
 from . import crate
 
