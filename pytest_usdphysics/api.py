@@ -18,10 +18,10 @@ from .checking.settings import (
     validate,
 )
 from .files import relative
-from .model.facts import Scan
 from .model.mechanism import VOLUMES
 from .model.request import Request, ScanOptions
 from .model.settings import Given, Settings, keys_of
+from .model.stage import Scan
 from .reports.messages import Result, result_of
 from .rules.load import check_load
 from .rules.shared.asset import Run

@@ -6,7 +6,7 @@ import random
 from pxr import Usd
 
 from pytest_usdphysics.model.mechanism import VOLUMES
-from pytest_usdphysics.usd.facts.mechanism import read_open_stage
+from pytest_usdphysics.usd.mechanism import read_open_stage
 
 BODY = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]
 COLLIDER = ["PhysicsCollisionAPI", "PhysicsMassAPI"]

@@ -19,8 +19,8 @@ from ..scanning.scanner import Scanner
 from .settings import request_for, scan_options
 
 if TYPE_CHECKING:
-    from ..model.facts import Scan
     from ..model.report import AssetReport
+    from ..model.stage import Scan
     from ..rules.shared.asset import Run
 
 _MOST_AHEAD = 64  # assets whose slow work is queued, and whose reports so have to be kept

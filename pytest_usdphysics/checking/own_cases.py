@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
-from ..model.facts import Choice, Scan, Stage
 from ..model.mechanism import VOLUMES
 from ..model.request import USD_FILES
+from ..model.stage import Choice, Scan, Stage
 from ..rules.load import check_load
 from ..scanning.layout import Layout, Owners
 from .checker import Checker

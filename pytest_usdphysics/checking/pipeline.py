@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from ..files import absolute
 from ..model.checks import Check, LooseBodies, Remark
-from ..model.facts import Scan, Stage
 from ..model.report import AssetReport, Later, SelectionReport
 from ..model.settings import Settings
+from ..model.stage import Scan, Stage
 from ..rules.load import check_load
 from ..rules.shared.asset import Asset, Run
 from ..rules.shared.context import Context

@@ -20,8 +20,8 @@ from ..checking.checker import Checker
 from ..checking.targets import Targets
 from ..files import absolute, relative
 from ..model.checks import Cause
-from ..model.facts import Scan
 from ..model.settings import Settings
+from ..model.stage import Scan
 from ..reports import markdown
 from ..rules.load import check_load
 from ..snapshots.changes import changes, tag_of

@@ -10,10 +10,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
-from ..model.included_schemas import with_included
 from ..model.mimic_schemas import MimicSchema
 from ..model.parts import BODY_API, COLLISION_API, MASS_API, MESH_COLLISION_API
 from ..model.paths import ancestors
+from ..model.vendors import with_included
 from .live_stage import LiveStage
 from .remove_body import remove_body
 

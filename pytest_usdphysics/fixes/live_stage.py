@@ -12,13 +12,12 @@ from pxr import Gf, Sdf, Usd, UsdGeom
 
 from ..files import absolute, relative
 from ..model.edits import Assignment, CannotFix, Edit
-from ..model.facts import Stage
-from ..model.included_schemas import with_included
 from ..model.mimic_schemas import MimicSchema, mimic_schemas
 from ..model.parts import BODY_API
 from ..model.paths import Source, ancestors
 from ..model.request import ScanOptions
-from ..model.vendors import NAMESPACES, attributes_named
+from ..model.stage import Stage
+from ..model.vendors import NAMESPACES, attributes_named, with_included
 from ..usd.loading import variants
 from ..usd.loading.opening import in_folder_of, open_sound_stage, with_prototypes
 

@@ -14,11 +14,11 @@ from ..files import absolute
 from ..model.checks import Cause, Check, CheckId
 from ..model.edits import CannotFix, Edit
 from ..model.engines import ENGINES
-from ..model.facts import Stage
-from ..model.included_schemas import with_included
 from ..model.mechanism import VOLUMES
 from ..model.report import AssetReport, SelectionReport
 from ..model.settings import Settings
+from ..model.stage import Stage
+from ..model.vendors import with_included
 from ..rules.shared.asset import Run
 from ..scanning.layout import Layout
 from ..scanning.reader import Job, read_file

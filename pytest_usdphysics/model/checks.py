@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, Protocol
 from ..text import printable
 from .edits import Fix
 from .engines import Engine
-from .facts import Problem
 from .paths import Source, ancestors, paths_below
+from .stage import Problem
 
 Verdict = Literal["pass", "fail", "skip"]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from .checks import Check, CheckId, Locator, Remark
 from .engines import Engine
-from .facts import Scan, Stage
 from .mechanism import Mechanism
 from .settings import Settings
+from .stage import Scan, Stage
 
 
 class SelectionReport(NamedTuple):

@@ -5,7 +5,6 @@ docs/own-tests.md explains each attribute.
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model.checks import Cause, Check, CheckId, Waivers
-from ..model.facts import Problem, Stage
+from ..model.stage import Problem, Stage
 from ..text import count, place, printable
 from .shared.load_waivers import is_waived, suggested_waivers
 

@@ -24,7 +24,7 @@ import re
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check
-from ..model.facts import Extra, Problem
+from ..model.stage import Extra, Problem
 from ..text import place, printable
 from .shared.context import Context
 from .shared.rule import STRICT, StageRule

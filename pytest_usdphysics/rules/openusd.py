@@ -21,8 +21,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..model.checks import Cause, Check
-from ..model.facts import Extra
 from ..model.paths import Source
+from ..model.stage import Extra
 from ..text import vector
 from .shared.context import Context, is_instancers_pattern, prims_of
 from .shared.rule import RECOMMENDED, StageRule

@@ -32,10 +32,10 @@ from typing import NamedTuple
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.engines import NEWTON
-from ..model.facts import Extra
 from ..model.mechanism import SHAPES, Units
 from ..model.parts import Joint
 from ..model.paths import Source
+from ..model.stage import Extra
 from ..text import printable, shown
 from .shared.context import Context
 from .shared.rule import STRICT, StageRule

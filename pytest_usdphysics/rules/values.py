@@ -39,14 +39,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from ..model.attributes import FINITE, Attribute
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
 from ..model.engines import ENGINES, PHYSX, Engine
-from ..model.facts import Extra
 from ..model.mechanism import PHYSICS
 from ..model.paths import Prim, Source
-from ..model.vendors import Attribute, attributes_named, instance_in
-from ..model.vendors.rows import FINITE
+from ..model.stage import Extra
+from ..model.vendors import attributes_named, instance_in
 from ..text import closest, printable, shown, some, vector
 from .shared.context import Context
 from .shared.rule import STRICT, StageRule

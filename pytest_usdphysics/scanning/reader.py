@@ -15,7 +15,7 @@ from .cache import Cache
 from .layout import Layout
 
 if TYPE_CHECKING:
-    from ..model.facts import Scan
+    from ..model.stage import Scan
 
 
 class Job(NamedTuple):
@@ -108,7 +108,7 @@ def read_file(
 
 
 def failed_scan(path: str, options: ScanOptions, cause: str, cure: str) -> Scan:
-    from ..model.facts import Problem, unreadable
+    from ..model.stage import Problem, unreadable
 
     return unreadable(Problem(relative(path, options.root), cause, cure))
 

@@ -16,7 +16,7 @@ from .processes import Failure, Worker
 from .reader import Job, Reader, failed_scan, memory_advice, packed, start_reader
 
 if TYPE_CHECKING:
-    from ..model.facts import Scan
+    from ..model.stage import Scan
 
 _FILES_PER_START = 40  # one reader gets through about this many while another starts
 _NO_PYTHON = b"no python"  # in place of a scan
@@ -66,7 +66,7 @@ class Scanner:
         return bool(self._started[path][1])
 
     def scan(self, path: str, request: Request) -> Scan:
-        from ..model.facts import Scan
+        from ..model.stage import Scan
 
         return decode(Scan, self._wait_for(path, request).partition(b"\t")[2])
 

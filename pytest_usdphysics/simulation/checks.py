@@ -42,8 +42,10 @@ def checks_of(rule: str, asset: Asset, engine: Engine, said: Sequence[Outcome]) 
 
 def _explained(check: Check, asset: Asset, engine: Engine, outcome: Outcome) -> Check:
     stage = asset.scan.authored
-    facts: dict[str, tuple[str, Located]] = {body.path: ("body", body) for body in stage.bodies}
-    facts |= {joint.path: ("joint", joint) for joint in stage.joints}
+    facts: dict[str, tuple[str, Located]] = {
+        body.path: ("body", body) for body in stage.mechanism.bodies.values()
+    }
+    facts |= {joint.path: ("joint", joint) for joint in stage.mechanism.joints.values()}
     causes, advised = [], set()
     for finding in outcome.findings:
         sources = [facts[prim][1].source for prim in finding.prims if prim in facts]

@@ -55,7 +55,7 @@ def is_tried(subject: str, settings: Settings) -> bool:
 
 
 def check(asset: Asset) -> Iterator[Check | Later]:
-    if not any(body.is_dynamic for body in asset.scan.authored.bodies):
+    if not any(body.is_dynamic for body in asset.scan.authored.mechanism.bodies.values()):
         return
     for engine in asset.settings.engine:
         ids = [CheckId(RULE.name, f"{engine.name}-{scenario}") for scenario in SCENARIOS]

@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..model.checks import Cause
-from ..model.facts import Stage
 from ..model.paths import after_moves, ancestors, name_of, nearest, parent_of
+from ..model.stage import Stage
 from ..text import count, printable, shown
 from .description import (
     APPLIED,

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from pxr import Gf, Usd, UsdGeom, Vt
 
 from ..model.paths import nearest, parent_of
-from ..usd.facts.meshes import START, mesh_arrays, triangles_of, where_authored
-from ..usd.facts.transforms import axes_of
-from ..usd.facts.view import StageView
-from ..usd.targets import targets_of
+from ..usd.shapes import START, mesh_arrays, triangles_of, where_authored
+from ..usd.transforms import axes_of
+from ..usd.values import targets_of
+from ..usd.view import StageView
 from .description import NEUTRAL_POSE, DescribedPrim
 from .value_text import (
     animation_texts,

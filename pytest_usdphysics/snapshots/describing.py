@@ -11,14 +11,13 @@ from collections.abc import Iterator
 
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
-from ..model.facts import Stage
-from ..model.included_schemas import with_included
 from ..model.parts import BODY_API, COLLISION_API, ROOT_API
 from ..model.paths import ancestors
-from ..usd.facts.search import Search, TooMany, state_of
-from ..usd.facts.values import stage_number
-from ..usd.facts.view import StageView
-from ..usd.targets import targets_of
+from ..model.stage import Stage
+from ..model.vendors import with_included
+from ..usd.search import Search, TooMany, state_of
+from ..usd.values import stage_number, targets_of
+from ..usd.view import StageView
 from ..usd.walking import in_stage_order, walk
 from .described_geometry import PoseDescriber, ShapeDescriber, animated_transform
 from .description import (

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import vendors
-from ..model.facts import Extra
+from ..model.stage import Extra
 
 STAGE = "/"  # the path under which the stage's own settings are described
 APPLIED = "applied"  # the value of a key that names an API schema

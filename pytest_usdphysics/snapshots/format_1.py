@@ -15,7 +15,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..model.checks import Cause
-from ..model.facts import Extra, Stage
+from ..model.stage import Extra, Stage
 from ..text import printable
 from .files import bad_line
 

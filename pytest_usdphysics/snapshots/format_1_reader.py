@@ -14,8 +14,6 @@ from typing import Any, NamedTuple
 
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade, Vt
 
-from ..model.facts import Stage
-from ..model.included_schemas import with_included
 from ..model.parts import (
     BODY_API,
     COLLISION_API,
@@ -26,11 +24,12 @@ from ..model.parts import (
     Joint,
 )
 from ..model.paths import nearest, parent_of
-from ..usd.facts.meshes import START, mesh_arrays
-from ..usd.facts.search import TooMany
-from ..usd.facts.values import stage_number
-from ..usd.facts.view import StageView
-from ..usd.targets import targets_of
+from ..model.stage import Stage
+from ..model.vendors import with_included
+from ..usd.search import TooMany
+from ..usd.shapes import START, mesh_arrays
+from ..usd.values import stage_number, targets_of
+from ..usd.view import StageView
 from .describing import find_physics, is_plainly_defined, without_prototypes
 from .format_1 import Fields, Line, Readings, Writer
 

@@ -18,8 +18,8 @@ from collections.abc import Iterator, Sequence
 
 from ..files import open_layer
 from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
-from ..model.facts import Problem
 from ..model.request import Request
+from ..model.stage import Problem
 from ..rules.shared.asset import Asset, AssetRule
 from ..text import option, place, printable, some
 from . import files, format_1

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..model import vendors
+from ..model.attributes import TRAVEL, Quantity, Unit
 from ..model.engines import PHYSX
 from ..model.parts import BOUNDS, Joint, Mimic, Stated
-from ..model.vendors.rows import TRAVEL, Unit
 from .alignment import Alignments, JointPair
 from .differences import (
     METRES,
@@ -27,7 +27,7 @@ from .differences import (
 )
 from .pairing import Assembly, Pairing
 
-_UNITS: dict[vendors.Quantity, tuple[str, str]] = {  # for a joint that turns, and one that slides
+_UNITS: dict[Quantity, tuple[str, str]] = {  # for a joint that turns, and one that slides
     "effort": ("N m", "N"),
     "velocity limit": ("rad/s", "m/s"),
     "damping": ("N m s/rad", "N s/m"),
@@ -154,7 +154,7 @@ class JointDifferences:
 
     # What resists it, and what moves it
 
-    def _of_value(self, quantity: vendors.Quantity, old: Joint, new: Joint) -> Iterator[Difference]:
+    def _of_value(self, quantity: Quantity, old: Joint, new: Joint) -> Iterator[Difference]:
         """USD may state a value once for each engine. Each of them has to be right."""
         olds, news = _stated(old, quantity), _stated(new, quantity)
         pairs = [(one, other) for one in olds for other in news]
@@ -169,9 +169,7 @@ class JointDifferences:
                 yield Difference(kind_of(quantity), was, now, cure=cure)
                 return
 
-    def _cure(
-        self, quantity: vendors.Quantity, right: float, joint: Joint, wrong: Stated
-    ) -> list[str]:
+    def _cure(self, quantity: Quantity, right: float, joint: Joint, wrong: Stated) -> list[str]:
         axis = joint.axes[0]
         if wrong.attribute:
             row = vendors.attributes_named(wrong.attribute)[0]
@@ -318,7 +316,7 @@ def _stated(joint: Joint, quantity: str) -> list[Stated]:
     return stated or [Stated(math.inf if quantity in BOUNDS else 0.0, source=joint.source)]
 
 
-def _told(joint: Joint, quantity: vendors.Quantity, stated: Stated) -> Side:
+def _told(joint: Joint, quantity: Quantity, stated: Stated) -> Side:
     unit = _UNITS[quantity][not _turns(joint)]
     return Side(joint, amount(stated.number, unit), stated.source, stated.attribute)
 

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from mujoco import mjtBias, mjtDisableBit, mjtEq, mjtGeom, mjtJoint, mjtObj, mjtTrn, mjtWrap
 
-from ..model.actuators import Actuator, actuated
 from ..model.geometry import Box, MassProperties, Pose, tensor
 from ..model.mechanism import Mechanism
-from ..model.parts import WORLD, Body, Collider, Joint, Kind, Mass, Mimic, Root
+from ..model.parts import WORLD, Actuator, Body, Collider, Joint, Kind, Mass, Mimic, Root, actuated
 from ..model.paths import Source
 from .mjcf_compiler import Xml, compile_mjcf
 from .source_file import (

@@ -1,1 +1,1 @@
-"""The only code that imports pxr. It never imports pytest."""
+"""Opening a stage or saying why not, and reading it into the model."""

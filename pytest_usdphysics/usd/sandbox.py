@@ -7,8 +7,8 @@ from typing import Any
 
 from pxr import Ar, Sdf, Tf, Usd
 
-from ..model.facts import Choice
 from ..model.request import ScanOptions
+from ..model.stage import Choice
 from .loading import variants
 from .loading.opening import caught_diagnostics, in_folder_of, open_sound_stage
 

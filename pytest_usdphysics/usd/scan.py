@@ -8,13 +8,9 @@ from typing import Any
 from pxr import Ar, Tf, Usd
 
 from ..files import relative
-from ..model.facts import Problem, Scan, Stage, unreadable
 from ..model.request import Inputs, Request, ScanOptions
+from ..model.stage import Problem, Scan, Stage, unreadable
 from ..text import option
-from .facts.mechanism import read_stage
-from .facts.search import TooMany
-from .facts.shapes import Shapes
-from .facts.view import StageView
 from .loading import lost_physics, variants
 from .loading.composition import composition_problems, left_out, unportable_paths
 from .loading.cosmetic_variants import CosmeticVariants
@@ -23,6 +19,10 @@ from .loading.layers import Layers, PartRules, Parts, file_of
 from .loading.opening import Refused, caught_diagnostics, open_stage, with_prototypes
 from .loading.usd_errors import brief, usd_says
 from .loading.variants import Selection, SelectionQueue, TooManySelections
+from .mechanism import read_stage
+from .search import TooMany
+from .shapes import Shapes
+from .view import StageView
 
 
 def scan_file(
@@ -163,12 +163,16 @@ class _StageReader:
             return Stage(readable=False, problems=problems), []
         sets, prims_with_sets = self._find_sets(stage)
         is_whole = all(problem.only_warns for problem in problems)
-        if is_authored and not facts.bodies:
+        if is_authored and not facts.mechanism.bodies:
             problems += lost_physics.dead_default_prim(stage, layers, is_whole)
         problems += lost_physics.unknown_selections(prims_with_sets, layers, problems[:])
         if layers.hints.may_misspell_schemas:
             problems += lost_physics.misspelt_schemas(stage, layers)
-        unknown = (j.path for j in facts.joints if j.kind == "unknown" and j.state == "enabled")
+        unknown = (
+            j.path
+            for j in facts.mechanism.joints.values()
+            if j.kind == "unknown" and j.state == "enabled"
+        )
         problems += lost_physics.misspelt_joints(map(stage.GetPrimAtPath, unknown), layers)
         if self._parts:
             self._parts.update(stage)

@@ -7,8 +7,7 @@ import pytest
 from pxr import Sdf
 from schema_files import assert_agrees
 
-from pytest_usdphysics.model.included_schemas import INCLUDED
-from pytest_usdphysics.model.vendors import SCHEMAS, VENDORS
+from pytest_usdphysics.model.vendors import INCLUDED, SCHEMAS, VENDORS
 
 
 def schema_file(package, *folders):

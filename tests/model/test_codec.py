@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import pytest
 
 from pytest_usdphysics.model.codec import UNREAD, UnreadFact, decode, encode
-from pytest_usdphysics.model.facts import Scan, Stage
+from pytest_usdphysics.model.stage import Scan, Stage
 
 PLAIN = {
     str: ["", "/A/b", "腕", "\udcff", '\0\n"'],

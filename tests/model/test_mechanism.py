@@ -9,7 +9,7 @@ from pytest_usdphysics.model.engines import NEWTON, PHYSX
 from pytest_usdphysics.model.mechanism import PHYSICS, SHAPES, Mechanism
 from pytest_usdphysics.model.parts import Body, Joint, Root, end_on
 from pytest_usdphysics.model.paths import paths_below
-from pytest_usdphysics.usd.facts.mechanism import read_open_stage
+from pytest_usdphysics.usd.mechanism import read_open_stage
 
 from stages import CHAIN, HINGE, ROOT_API, as_layer, body, flat, layer, link, pose, prim
 

@@ -9,8 +9,8 @@ from pxr import Plug, Sdf
 from schema_files import assert_agrees
 
 from pytest_usdphysics.model import vendors
-from pytest_usdphysics.model.included_schemas import with_included
-from pytest_usdphysics.model.vendors import attributes_for, attributes_named
+from pytest_usdphysics.model.attributes import Quantity
+from pytest_usdphysics.model.vendors import attributes_for, attributes_named, with_included
 
 
 def test_the_table_has_all_of_usd_physics_as_its_schema_defines_it():
@@ -45,7 +45,7 @@ def test_a_quantity_is_found_in_every_vendors_words():
         "physxJoint:armature",
         "mjc:armature",
     ]
-    assert all(map(attributes_for, get_args(vendors.Quantity)))
+    assert all(map(attributes_for, get_args(Quantity)))
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_a_default_run_imports_no_other_feature(repo, tmp_path, monkeypatch):
 
 
 def test_a_project_without_assets_imports_no_model_and_no_pool(repo):
-    names = "model.facts", "model.parts", "scanning.pool", "checking.checker"
+    names = "model.stage", "model.parts", "scanning.pool", "checking.checker"
     loaded = f"[name for name in {names} if 'pytest_usdphysics.' + name in sys.modules]"
     repo.write("test_plain.py", f"import sys\ndef test_it(): assert {loaded} == []")
     repo.pytester.runpytest_subprocess().assert_outcomes(passed=1)

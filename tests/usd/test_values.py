@@ -9,7 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics, Vt
 from pytest_usdphysics import check
 from pytest_usdphysics.model.mechanism import PHYSICS
 from pytest_usdphysics.model.parts import as_bound
-from pytest_usdphysics.usd.facts.mechanism import read_open_stage
+from pytest_usdphysics.usd.mechanism import read_open_stage
 
 from stages import as_layer, body, joint, layer, prim
 

@@ -7,9 +7,9 @@ import pytest
 from pxr import Sdf
 
 from pytest_usdphysics.checking.checker import without_garbage_collection
+from pytest_usdphysics.model.mechanism import VOLUMES
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.scanning.layout import Layout
-from pytest_usdphysics.model.mechanism import VOLUMES
 from pytest_usdphysics.usd.scan import scan_file
 
 from stages import (

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.facts import Extra, Stage
 from ...model.parts import Joint
+from ...model.stage import Extra, Stage
 
 Array = NDArray[np.float64]  # a point, rows of points, or a 4 by 4 matrix
 FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one

@@ -14,13 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Gf, Usd, UsdGeom, Vt
 
-from ...model.facts import Stage
 from ...model.mechanism import Mechanism
 from ...model.parts import WORLD
+from ...model.stage import Stage
 from ...rules.colliders import misses_what_is_drawn
-from ...usd.facts.meshes import START, mesh_arrays, where_authored
-from ...usd.facts.prims import is_collider, is_hidden
-from ...usd.facts.view import StageView
+from ...usd.shapes import START, mesh_arrays, where_authored
+from ...usd.view import StageView, is_collider, is_hidden
 from .scene import FARTHEST, Role, Shape, Shapes
 
 Points = NDArray[np.float64]

@@ -8,13 +8,13 @@ from typing import Any
 
 from pxr import Gf, Sdf
 
-from ...model.facts import Stage
 from ...model.mechanism import Units
 from ...model.parts import BODY_API
 from ...model.paths import ancestors
-from ...usd.facts.transforms import axes_of
-from ...usd.facts.values import defining_spec
-from ...usd.facts.view import StageView
+from ...model.stage import Stage
+from ...usd.transforms import axes_of
+from ...usd.values import defining_spec
+from ...usd.view import StageView
 from ...usd.walking import node_of
 from ..units import Header, PlacedFile
 

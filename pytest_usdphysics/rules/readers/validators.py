@@ -9,10 +9,10 @@ from typing import Any
 
 from pxr import Tf, Usd, UsdPhysics
 
-from ...model.facts import Stage
-from ...usd.facts.transforms import axes_of
-from ...usd.facts.view import StageView
+from ...model.stage import Stage
 from ...usd.loading.usd_errors import brief, usd_says
+from ...usd.transforms import axes_of
+from ...usd.view import StageView
 from ...usd.walking import walk
 from ..openusd import Finding
 

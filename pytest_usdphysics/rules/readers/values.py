@@ -10,31 +10,24 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd, UsdShade
 
+from ...model.attributes import Attribute, Role, Schema
 from ...model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ...model.facts import Stage
 from ...model.paths import Prim, Source
-from ...model.vendors import (
-    SCHEMAS,
-    VENDORS,
-    Attribute,
-    Role,
-    Schema,
-    attributes_named,
-    instance_in,
-)
-from ...usd.facts.corrections import Corrector
-from ...usd.facts.prims import is_collider
-from ...usd.facts.search import Search, state_of
-from ...usd.facts.values import (
+from ...model.stage import Stage
+from ...model.vendors import SCHEMAS, VENDORS, attributes_named, instance_in
+from ...usd.corrections import Corrector
+from ...usd.search import Search, state_of
+from ...usd.values import (
     applied_schemas,
     convert,
     defining_spec,
+    dropped_target,
     is_deleted,
     plain,
+    targets_of,
     value_type,
 )
-from ...usd.facts.view import StageView
-from ...usd.targets import dropped_target, targets_of
+from ...usd.view import StageView, is_collider
 from ..values import BadValue, Fault, FaultyPrim, Findings
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.

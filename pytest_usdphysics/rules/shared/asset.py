@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ...model.checks import Check, Locator, Remark
-from ...model.facts import Scan
 from ...model.report import Later, SelectionReport
 from ...model.request import ScanOptions
 from ...model.settings import Settings
+from ...model.stage import Scan
 from ...scanning.cache import Cache
 from ...scanning.pool import Pool
 from .rule import Rule

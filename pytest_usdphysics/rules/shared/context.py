@@ -9,11 +9,11 @@ from typing import Any
 from ...model.checks import Cause, Located, Locator
 from ...model.edits import Assignment, Edit, Fix, rounded
 from ...model.engines import ENGINES
-from ...model.facts import Stage
 from ...model.mechanism import Mechanism, Pair
 from ...model.parts import Axis, Joint
 from ...model.paths import Prim, ancestors
 from ...model.settings import Settings
+from ...model.stage import Stage
 from ...text import short, shown
 
 

@@ -7,7 +7,7 @@ import glob
 import re
 from collections.abc import Callable, Sequence
 
-from ...model.facts import Problem
+from ...model.stage import Problem
 
 _MANY = 4  # a glob also waives what goes missing later, so fewer paths are spelt out
 _SHORT_LINE = 160

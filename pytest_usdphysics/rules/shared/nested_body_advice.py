@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from ...model.checks import Cause
 from ...model.edits import Assignment, Edit, Fix, rounded
-from ...model.facts import UnjoinedPair
 from ...model.joint_types import BUILT_IN, JointTypes
 from ...model.mechanism import Pair
 from ...model.parts import BODY_API, TRANSLATIONS, Body, Joint
 from ...model.paths import is_within
+from ...model.stage import UnjoinedPair
 from ...text import short, shown, some
 from .context import Context
 from .near_misses import NearMisses, faults_for_pair, joins, retarget, why_it_joins_nothing

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pxr import Ar, Sdf, Usd
 
 from ...files import ignores_case, other_spelling, outer_file, relative
-from ...model.facts import Problem
+from ...model.stage import Problem
 from ...text import closest, option, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage

@@ -11,7 +11,7 @@ from collections.abc import Collection
 
 from pxr import Sdf, Tf, Usd
 
-from ...model.facts import Choice
+from ...model.stage import Choice
 from ..walking import composition_nodes, walk
 from .variants import select
 

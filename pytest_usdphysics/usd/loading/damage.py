@@ -16,7 +16,7 @@ from ...files import (
     outer_file,
     relative,
 )
-from ...model.facts import Problem
+from ...model.stage import Problem
 from ...text import printable
 from .crate import MAGIC as CRATE_MAGIC
 from .hints import CR_LINE_ENDS

@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from ...files import by_version, open_layer
 from ...model.parts import BODY_API
-from ...model.included_schemas import INCLUDED
+from ...model.vendors import INCLUDED
 from . import crate
 
 CR_LINE_ENDS = re.compile(rb"[^\r\n]*\r+[^\r\n]")  # the first line ends in CR without LF

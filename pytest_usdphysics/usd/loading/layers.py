@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 from pxr import Ar, Sdf, Usd
 
 from ...files import absolute, layer_text, outer_file, relative
-from ...model.facts import Problem
 from ...model.paths import Source
 from ...model.request import ScanOptions
+from ...model.stage import Problem
 from ..walking import composition_nodes, walk
 from . import damage
 from .hints import Hints, combined, read_hints

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from pxr import Pcp, Sdf, Tf, Usd, UsdPhysics
 
 from ...files import absolute, outer_file
-from ...model.facts import Problem, Stage
 from ...model.joint_types import BUILT_IN, misspelt
 from ...model.paths import nearest
+from ...model.stage import Problem, Stage
 from ...text import closest, shown, some
 from ..walking import composition_nodes, walk
 from .hints import meant_schema, mentions, within_two_edits
@@ -24,7 +24,7 @@ from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
 
 if TYPE_CHECKING:
-    from ..facts.view import StageView
+    from ..view import StageView
 
 _MOST_FOLDERS = 10_000  # to search for a file that uses a layer
 

@@ -10,8 +10,8 @@ from typing import Any
 from pxr import Ar, Sdf, Tf, Usd, UsdGeom, UsdUtils
 
 from ...files import absolute, open_layer, path_text, relative
-from ...model.facts import Problem
 from ...model.request import ScanOptions
+from ...model.stage import Problem
 from ..walking import instances_above, walk
 from . import damage
 from .damage import clean_text, saving_problem, text_problem

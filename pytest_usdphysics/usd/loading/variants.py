@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from pxr import Pcp, Sdf, Usd
 
-from ...model.facts import Choice, in_order_of_sets
 from ...model.request import Request
+from ...model.stage import Choice, in_order_of_sets
 from ..walking import instances_above, node_of, walk
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from ...model.attributes import ARMATURE, EFFORT, GAIN, TRAVEL, Quantity, Unit
 from ...model.mimic_schemas import mimic_schemas
 from ...model.rig import Axis, Drive, Leader
-from ...model.vendors import Quantity, attributes_for
-from ...model.vendors.rows import ARMATURE, EFFORT, GAIN, TRAVEL, Unit
-from ..targets import targets_of
+from ...model.vendors import attributes_for
+from ..values import targets_of
 
 _COUPLINGS = {
     "PhysxPhysicsGearJoint": ("physics:hinge0", "physics:hinge1"),

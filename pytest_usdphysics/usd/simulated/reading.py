@@ -10,7 +10,7 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from ...model.joint_types import BUILT_IN
 from ...model.rig import WORLD, Array, Axis, Collider, Joint, Rig
-from ..targets import targets_of
+from ..values import targets_of
 from .axes import AxisReader, coupled_joints, number
 from .poses import pose_of
 

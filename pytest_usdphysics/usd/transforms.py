@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pxr import Gf, Tf, Usd, UsdGeom
 
-from ...model.geometry import Pose, Vector
-from ...model.parts import Mistyped
-from ..loading.layers import Layers
+from ..model.geometry import Pose, Vector
+from ..model.parts import Mistyped
+from .loading.layers import Layers
 from .values import ValueLog
 
 _MOST_SHEAR = 1e-3  # the cosine between two axes; rounding leaves far less

@@ -19,8 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Usd, UsdGeom, Vt
 
-from ...model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ...model.geometry import (
+from ..model.attributes import INERTIA
+from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
+from ..model.geometry import (
     AXES,
     NO_TURN,
     ORIGIN,
@@ -34,11 +35,10 @@ from ...model.geometry import (
     rotation_between,
     tensor,
 )
-from ...model.mechanism import Mechanism
-from ...model.parts import Body, Collider, Mass
-from ...model.vendors.rows import INERTIA
+from ..model.mechanism import Mechanism
+from ..model.parts import Body, Collider, Mass
 from .colliders import bare_shapes, dense_material
-from .meshes import START, mesh_arrays, triangles_of, where_authored
+from .shapes import START, mesh_arrays, triangles_of, where_authored
 from .values import ValueLog, Values
 from .view import StageView
 

@@ -9,15 +9,13 @@ from typing import Any
 
 from pxr import Gf, Sdf, Usd, Vt
 
-from ...model.geometry import times
-from ...model.included_schemas import with_included
-from ...model.mechanism import Units
-from ...model.parts import MASS_API, Mass, Mistyped
-from ...model.paths import Source
-from ...model.vendors import STANDARD_SCHEMAS, attributes_named
-from ...model.vendors.rows import INERTIA, LENGTH, Unit
-from ..loading.layers import Layers
-from ..targets import targets_of
+from ..model.attributes import INERTIA, LENGTH, Unit
+from ..model.geometry import times
+from ..model.mechanism import Units
+from ..model.parts import MASS_API, Mass, Mistyped
+from ..model.paths import Source
+from ..model.vendors import STANDARD_SCHEMAS, attributes_named, with_included
+from .loading.layers import Layers
 
 
 class ValueLog:
@@ -231,3 +229,23 @@ def convert(value: Any, type_name: str) -> Any:
     if value is not None and type_name == "bool":
         return bool(value)
     return float(value) if value is not None and type_name in ("float", "double") else None
+
+
+def targets_of(prim: Usd.Prim, name: str) -> list[str]:
+    """Return none if a layer has it as an attribute: USD would raise an error."""
+    relationship = prim.GetRelationship(name)
+    specs = relationship.GetPropertyStack()
+    if not specs or not all(isinstance(spec, Sdf.RelationshipSpec) for spec in specs):
+        return []
+    return list(map(str, relationship.GetTargets()))
+
+
+def dropped_target(prim: Usd.Prim, name: str) -> str:
+    """Return a target as its layer writes it, if USD drops it with no more than a warning."""
+    specs = [spec for spec in prim.GetProperty(name).GetPropertyStack() if _has_targets(spec)]
+    written = specs[0].targetPathList.GetAddedOrExplicitItems() if specs else ()
+    return str(written[0]) if written and not targets_of(prim, name) else ""
+
+
+def _has_targets(spec: Sdf.PropertySpec) -> bool:
+    return isinstance(spec, Sdf.RelationshipSpec) and bool(spec.HasInfo("targetPaths"))

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from pxr import Sdf, Usd
 
-from ...model.paths import Correction, name_of
-from ...text import ranked
-from ..walking import path_in_layer
+from ..model.paths import Correction, name_of
+from ..text import ranked
 from .values import Values
+from .walking import path_in_layer
 
 _MOST_GUESSES = 200  # a guess compares names, which is slow among thousands of siblings
 _LEAST_LIKENESS = 0.6

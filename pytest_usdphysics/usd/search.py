@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pxr import Sdf, Usd
 
-from ...model.parts import State
+from ..model.parts import State
 
 _QUERY_PRIM = "/__usdphysics_query"
 _is_on_stage = Usd.TraverseInstanceProxies(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from ..engines import Engine
+from .engines import Engine
 
 # What a prim is to an engine. A root has PhysicsArticulationRootAPI. A binder is a collider, or a
 # prim above it, that names the collider's physics material.

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
-from ...model.facts import UnjoinedPair
-from ...model.mechanism import Mechanism, Pair
-from ...model.paths import Source, ancestors, is_within, name_of, parent_of
-from ..walking import instances_above, walk
+from ..model.mechanism import Mechanism, Pair
+from ..model.paths import Source, ancestors, is_within, name_of, parent_of
+from ..model.stage import UnjoinedPair
 from .transforms import numbers, quaternion
 from .view import StageView
+from .walking import instances_above, walk
 
 
 class _Home(NamedTuple):

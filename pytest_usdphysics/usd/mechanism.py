@@ -10,27 +10,25 @@ from collections.abc import Collection, Iterator
 
 from pxr import Usd, UsdGeom
 
-from ...model.engines import Engine
-from ...model.geometry import AXES, ORIGIN, Vector, normalised, times
-from ...model.included_schemas import with_included
-from ...model.mechanism import PHYSICS, SHAPES, VOLUMES, Mechanism
-from ...model.parts import ROOT_API, Body, Joint, Root
-from ...model.paths import name_of
-from ...model.request import ScanOptions
-from ..loading.layers import Layers, file_of
-from ..loading.opening import caught_diagnostics
-from ..walking import in_stage_order
+from ..model.codec import encode
+from ..model.engines import Engine
+from ..model.geometry import AXES, ORIGIN, Vector, normalised, times
+from ..model.mechanism import PHYSICS, SHAPES, VOLUMES, Mechanism
+from ..model.parts import ROOT_API, Body, Joint, Root
+from ..model.paths import name_of
+from ..model.request import ScanOptions
+from ..model.stage import Stage
+from ..model.vendors import with_included
 from .axes import AxisReader
-from .colliders import with_shapes
-from .ends import Ends
-from .joints import read_hidden_joints, read_joint, with_frames
+from .joints import Ends, read_hidden_joints, read_joint, with_frames
+from .loading.layers import Layers, file_of
+from .loading.opening import caught_diagnostics
 from .shapes import Shapes
 from .transforms import numbers
-from .values import Values, defining_spec
-from ...model.codec import encode
-from ...model.facts import Stage
 from .unjoined import read_unjoined
+from .values import Values, defining_spec
 from .view import StageView
+from .walking import in_stage_order
 
 _EARTHS_GRAVITY = 9.81
 _EQUALITIES = frozenset({"MjcEqualityConnectAPI", "MjcEqualityWeldAPI"})
@@ -43,7 +41,9 @@ def read_stage(view: StageView, needs: Collection[str]) -> Stage:
     if unjoined and PHYSICS[-1] not in needs:  # one of these may be the joint that a pair lacks
         mechanism.hidden_joints = read_hidden_joints(view, mechanism)
     top = view.stage.GetDefaultPrim()
-    stage = Stage(default_prim=str(top.GetPath()) if top else "", mechanism=mechanism, unjoined=unjoined)
+    stage = Stage(
+        default_prim=str(top.GetPath()) if top else "", mechanism=mechanism, unjoined=unjoined
+    )
     extras = {name: _read_extra(name, view, stage) for name in needs if ":" in name}
     return stage._replace(extras=extras)
 
@@ -60,6 +60,8 @@ def read_mechanism(view: StageView, depth: Collection[str] = ()) -> Mechanism:
     if PHYSICS[-1] in depth:
         mechanism = _with_physics(view, mechanism)
     if SHAPES[-1] in depth:
+        from .colliders import with_shapes  # the default run imports only what it uses
+
         mechanism = with_shapes(view, mechanism)
     if VOLUMES[-1] in depth:
         from .volumes import with_masses

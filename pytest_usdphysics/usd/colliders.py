@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from ...model.geometry import Vector
-from ...model.mechanism import Mechanism
-from ...model.parts import (
+from ..model.geometry import Vector
+from ..model.mechanism import Mechanism
+from ..model.parts import (
     BODY_API,
     COLLISION_API,
     MASS_API,
@@ -22,13 +22,12 @@ from ...model.parts import (
     Mass,
     Material,
 )
-from ...model.paths import Prim, ancestors, nearest, paths_below
-from ..walking import walk
-from .prims import is_collider
+from ..model.paths import Prim, ancestors, nearest, paths_below
 from .search import TooMany
 from .transforms import axes_of, numbers
 from .values import applied_schemas
-from .view import StageView
+from .view import StageView, is_collider
+from .walking import walk
 
 _ZERO_SCALE = 1e-12
 _DIMENSIONS = ("size", "radius", "height")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from .codec import UNREAD, decode
+from .codec import decode
 from .mechanism import Mechanism
 from .paths import Source
 

@@ -5,23 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...model.actuators import Actuator, actuated
-from ...model.engines import ENGINES, NEWTON, PHYSX
-from ...model.parts import (
+from ..model.attributes import ARMATURE, EFFORT, GAIN_PER_RADIAN, TRAVEL, Attribute
+from ..model.engines import ENGINES, NEWTON, PHYSX
+from ..model.parts import (
     BOUNDS,
     GENERIC_AXES,
     ROTATIONS,
     TRANSLATIONS,
+    Actuator,
     Axis,
     Drive,
     Joint,
     Kind,
     Mimic,
     Stated,
+    actuated,
     as_bound,
 )
-from ...model.vendors import Attribute, attributes_named, preferred_by
-from ...model.vendors.rows import ARMATURE, EFFORT, GAIN_PER_RADIAN, TRAVEL
+from ..model.vendors import attributes_named, preferred_by
 from .corrections import Corrector, locate_target
 from .values import Values
 from .view import StageView
