@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -46,13 +45,18 @@ class Units(NamedTuple):
         return [
             f"a {name}PerUnit of {number:g}, which is no {what}"
             for name, number, what in units
-            if not 0 < number < math.inf
+            if not _is_unit(number)
         ]
 
     @property
     def usable(self) -> Units:
-        meters, kilograms = (n if 0 < n < math.inf else 1.0 for n in (self.meters, self.kilograms))
+        meters, kilograms = (n if _is_unit(n) else 1.0 for n in (self.meters, self.kilograms))
         return Units(meters, kilograms, self.up_axis)
+
+
+def _is_unit(number: float) -> bool:
+    """Beyond these, the powers that an inertia or a density takes would overflow."""
+    return 1e-30 < number < 1e30
 
 
 class Pair(NamedTuple):

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 
-from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from ..model.geometry import Vector
 from ..model.mechanism import Mechanism
@@ -103,12 +103,10 @@ def _collider(view: StageView, path: str, body: Body | None) -> Collider:
     values = view.values(path, COLLISION_API)
     prim, is_gprim = values.prim, values.prim.IsA(UsdGeom.Gprim)
     shape, matrix = view.shapes.of(prim), view.transforms.matrix(prim)
-    into_body = view.into_body(prim, body.path if body else WORLD)
+    owner = body.path if body else WORLD
+    into_body = view.into_body(prim, owner)
     box = view.shapes.box(prim, shape, into_body)
-    mass = Mass() if body and path == body.path else values.mass()
-    if mass.centre:
-        written = Gf.Vec3d(*mass.centre) / view.meters
-        mass = mass._replace(centre=numbers(into_body.Transform(written)))
+    mass = Mass() if path == owner else view.placed_mass(values, owner)
     needs_material = body and not any(
         each.is_applied and (each.mass or each.density) for each in (mass, body.mass)
     )
@@ -155,7 +153,10 @@ def bare_shapes(group: Usd.Prim) -> list[Usd.Prim]:
 
 def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
     """Return a collider's physics material, if that gives a density."""
-    material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+    try:
+        material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+    except Tf.ErrorException:  # a binding is authored as an attribute
+        return None
     if not (material and "PhysicsMaterialAPI" in applied_schemas(material.GetPrim())):
         return None
     values = view.values(str(material.GetPath()), "PhysicsMaterialAPI")
@@ -189,9 +190,8 @@ def _drawn(view: StageView, body: Body, parts: list[Usd.Prim]) -> Iterator[Drawn
 
 def _is_shown(prim: Usd.Prim) -> bool:
     image = UsdGeom.Imageable(prim)
-    return image.ComputePurpose() in ("default", "render") and image.ComputeVisibility() != (
-        "invisible"
-    )
+    is_rendered = image.ComputePurpose() in ("default", "render")
+    return is_rendered and image.ComputeVisibility() != "invisible"
 
 
 def _ignored_masses(view: StageView, parts: list[Usd.Prim]) -> Iterator[Prim]:

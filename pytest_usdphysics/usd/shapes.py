@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pxr import Gf, Usd, UsdGeom, Vt
+from pxr import Gf, Tf, Usd, UsdGeom, Vt
 
 from ..model.geometry import ORIGIN, Box, Vector, plus, times
 from ..model.parts import Mesh
@@ -129,7 +129,13 @@ def _reach_of_round_shape(prim: Usd.Prim, halves: Vector, rows: Sequence[Vector]
 
 def _group(prim: Usd.Prim, purposes: Sequence[str], *, with_invisible: bool) -> Shape:
     cache = UsdGeom.BBoxCache(START, purposes, False, with_invisible)  # False: it takes no hints
-    bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
+    try:
+        bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
+    except Tf.ErrorException as error:
+        if "UsdGeomXform" not in str(error):
+            raise
+        # USD has passed over an op that it can't apply, and has cached the result.
+        bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
     return Shape(None if bounds.IsEmpty() else bounds)
 
 

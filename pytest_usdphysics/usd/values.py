@@ -113,9 +113,9 @@ class Values:
                 converted=converted,
             )
             self._log.add_mistyped(self.path, mistyped)
-        return (
-            self._noted(name, converted) if self._log.converts and converted is not None else read
-        )
+        if self._log.converts and converted is not None:
+            return self._noted(name, converted)
+        return read
 
     def number(self, name: str, fallback: float) -> float:
         """Read a vendor's value. Its schema may not be installed, so any type of number will do."""

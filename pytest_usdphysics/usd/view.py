@@ -9,12 +9,12 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
 from ..model.engines import PHYSX, Engine
 from ..model.mechanism import Units
-from ..model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, State
+from ..model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, Mass, State
 from ..model.vendors import with_included
 from .loading.layers import Layers
 from .search import Search, TooMany, state_of
 from .shapes import Shapes
-from .transforms import Transforms
+from .transforms import Transforms, numbers
 from .values import ValueLog, Values, stage_number
 
 # A prim of no known type may be a vendor's joint, or a misspelt one.
@@ -182,6 +182,14 @@ class StageView:
             unplaced = self.transforms.placement(body).without_scale().GetInverse()
             self._into_bodies[body] = unplaced * Gf.Matrix4d().SetScale(self.meters)
         return self.transforms.matrix(prim) * self._into_bodies[body]
+
+    def placed_mass(self, values: Values, body: str) -> Mass:
+        """Return what a body or a collider of it states, with the centre in the body's frame."""
+        mass = values.mass()
+        if not mass.centre:
+            return mass
+        written = Gf.Vec3d(*mass.centre) / self.meters
+        return mass._replace(centre=numbers(self.into_body(values.prim, body).Transform(written)))
 
     @functools.cached_property
     def _others(self) -> list[PhysicsPrim]:

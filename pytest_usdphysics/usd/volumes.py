@@ -12,7 +12,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -43,8 +43,6 @@ from .values import ValueLog, Values
 from .view import StageView
 
 Array = NDArray[np.float64]
-# "Moments" are the integral of p times p over a shape, where p is (x, y, z, 1): 4 by 4 numbers that
-# hold its volume, its centre and its inertia, and that any matrix can move and stretch.
 MeshForm = Literal["mesh", "closed mesh", "hull", "box", "sphere"]
 
 _WATER = 1000.0  # the density that engines assume, in kilograms a cubic metre
@@ -62,12 +60,12 @@ _FORMS: dict[str, MeshForm] = {
 
 @np.errstate(all="ignore")  # NaN in a file is kept, and is no cause for a warning
 def with_masses(view: StageView, mechanism: Mechanism) -> Mechanism:
-    scales = _Scales(view)
-    bodies = {path: scales.weighed(body) for path, body in mechanism.bodies.items()}
+    weigher = _Weigher(view)
+    bodies = {path: weigher.weighed(body) for path, body in mechanism.bodies.items()}
     return dataclasses.replace(mechanism, bodies=bodies)
 
 
-class _Scales:
+class _Weigher:
     """Weighs the bodies of one stage. An engine of None stands for "what the file says"."""
 
     def __init__(self, view: StageView) -> None:
@@ -93,39 +91,19 @@ class _Scales:
         view = self._view
         if mass.is_applied and path in view.value_log.mistyped:
             log = ValueLog(view.units, converts=True)
-            mass = Values(view.prim(path), path, "", view.layers, log).mass()
-            if mass.centre:
-                point = [*np.divide(mass.centre, view.meters), 1]
-                mass = mass._replace(
-                    centre=(self._matrix(view.prim(path), body) @ point)[:3].tolist()
-                )
+            mass = view.placed_mass(Values(view.prim(path), path, "", view.layers, log), body)
         return mass if mass.is_applied else Mass()
 
     def _body(self, body: Body, stated: Mass, engine: Engine | None) -> MassProperties:
-        own, newtons = (
-            _inertia(stated) if any(stated.inertia) else None,
-            self._newtons_inertia(body),
-        )
-        inertia = own if engine == PHYSX else (newtons or own) if engine else (own or newtons)
+        standard = _inertia(stated) if any(stated.inertia) else None
+        newtons = None if engine == PHYSX else self._newtons_inertia(body)
+        inertia = (newtons or standard) if engine == NEWTON else (standard or newtons)
         if stated.mass > 0 and stated.centre and inertia:
             return MassProperties(stated.mass, stated.centre, inertia)
-        shapes = combined(self._colliders(body, stated.density, engine))
-        mass = shapes.weighing(stated.mass) if stated.mass > 0 else shapes
-        if engine and not shapes.mass:
-            mass = _without_shapes(stated, engine)._replace(centre=stated.centre or ORIGIN)
-        elif engine == NEWTON and stated.mass > 0:
-            # It spreads a body's mass evenly, whatever the colliders and the centre say.
-            even = combined(self._colliders(body, 0.0, engine, with_own_values=False))
-            mass = even.weighing(stated.mass)._replace(centre=stated.centre or shapes.centre)
-        elif stated.centre:
-            mass = (
-                _centred(mass, stated.centre)
-                if shapes.mass
-                else mass._replace(centre=stated.centre)
-            )
-        if engine == PHYSX and own and not any(stated.axes):
+        mass = self._from_colliders(body, stated, engine)
+        if engine == PHYSX and standard and not any(stated.axes):
             axes = _principal_axes(mass.inertia)
-            inertia = (axes @ own @ axes.T).tolist()
+            inertia = (axes @ standard @ axes.T).tolist()
         return mass._replace(inertia=inertia) if inertia else mass
 
     def _newtons_inertia(self, body: Body) -> Tensor | None:
@@ -135,47 +113,57 @@ class _Scales:
             return None
         return tensor(*(number * values.factor(INERTIA) for number in numbers))
 
-    def _colliders(
-        self, body: Body, density: float, engine: Engine | None, *, with_own_values: bool = True
-    ) -> Iterator[MassProperties]:
-        """A collider's own values come first, then its body's density, then its material's."""
-        units = self._view.units.usable
-        # Newton takes the number for one in the stage's units.
-        water = _WATER * units.kilograms / units.meters**3 if engine == NEWTON else _WATER
-        for collider in body.colliders:
-            if engine == NEWTON and not (collider.enabled and collider.is_gprim):
-                continue
-            prim = self._view.prim(collider.path)
-            own = (
-                self._stated(collider.path, collider.mass, body.path) if with_own_values else Mass()
+    def _from_colliders(self, body: Body, stated: Mass, engine: Engine | None) -> MassProperties:
+        """Add the colliders up, and give the sum the mass and the centre that the body states."""
+        colliders = body.colliders
+        if engine == NEWTON:
+            colliders = [each for each in colliders if each.enabled and each.is_gprim]
+        shapes = combined(
+            self._collider(
+                each, self._stated(each.path, each.mass, body.path), stated, body, engine
             )
-            material = dense_material(self._view, prim)
-            densities = (own.density, density, material.density if material else 0, water)
-            shapes = [prim] if collider.is_gprim else bare_shapes(prim)
-            mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
-            mass = mass.scaled(next(each for each in densities if each > 0))
-            if own.mass > 0:
-                mass = mass.weighing(own.mass)
-            if own.centre or any(own.inertia):
-                frame = _unscaled(self._matrix(prim, body.path))
-                origin, axes = frame[:3, 3], frame[:3, :3]
-                misread = axes @ _shapes_turn(prim, engine)
-                if own.centre:
-                    mass = _centred(
-                        mass, (origin + misread @ axes.T @ (own.centre - origin)).tolist()
-                    )
-                if any(own.inertia):
-                    mass = mass._replace(inertia=(misread @ _inertia(own) @ misread.T).tolist())
-            yield mass
+            for each in colliders
+        )
+        if not shapes.mass:
+            return _without_shapes(stated, engine)
+        if engine == NEWTON and stated.mass > 0:
+            # It spreads a body's mass evenly, whatever the colliders and the centre say.
+            even = combined(self._collider(c, Mass(), Mass(), body, engine) for c in colliders)
+            return even.weighing(stated.mass)._replace(centre=stated.centre or shapes.centre)
+        mass = shapes.weighing(stated.mass) if stated.mass > 0 else shapes
+        return _centred(mass, stated.centre) if stated.centre else mass
+
+    def _collider(
+        self, collider: Collider, own: Mass, of_body: Mass, body: Body, engine: Engine | None
+    ) -> MassProperties:
+        """A collider's own values come first, then its body's density, then its material's."""
+        prim, units = self._view.prim(collider.path), self._view.units.usable
+        material = dense_material(self._view, prim)
+        # Newton takes that number for one in the stage's units.
+        water = _WATER * units.kilograms / units.meters**3 if engine == NEWTON else _WATER
+        densities = (own.density, of_body.density, material.density if material else 0, water)
+        shapes = [prim] if collider.is_gprim else bare_shapes(prim)
+        mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
+        mass = mass.scaled(next(each for each in densities if each > 0))
+        if own.mass > 0:
+            mass = mass.weighing(own.mass)
+        if not (own.centre or any(own.inertia)):
+            return mass
+        frame = _unscaled(self._matrix(prim, body.path))
+        origin, axes = frame[:3, 3], frame[:3, :3]
+        turned = axes @ _shapes_turn(prim, engine)
+        if own.centre:
+            mass = _centred(mass, (origin + turned @ axes.T @ (own.centre - origin)).tolist())
+        if any(own.inertia):
+            mass = mass._replace(inertia=(turned @ _inertia(own) @ turned.T).tolist())
+        return mass
 
     def _volume(
         self, prim: Usd.Prim, collider: Collider, body: Body, engine: Engine | None
     ) -> MassProperties:
         """Return the properties of one shape with a density of 1, in the body's frame."""
-        matrix, wall = (
-            self._matrix(prim, body.path),
-            self._wall(collider) if engine == NEWTON else None,
-        )
+        matrix = self._matrix(prim, body.path)
+        wall = self._wall(collider) if engine == NEWTON else None
         if not prim.IsA(UsdGeom.Mesh):
             kind, half_sizes, placement = _primitive(prim, matrix)
             moments = _moments(kind, *half_sizes)
@@ -239,9 +227,10 @@ def _shapes_turn(prim: Usd.Prim, engine: Engine | None) -> Array:
     return Pose(rotation=turn).matrix()[:3, :3]
 
 
-def _without_shapes(stated: Mass, engine: Engine) -> MassProperties:
+def _without_shapes(stated: Mass, engine: Engine | None) -> MassProperties:
     mass = stated.mass if stated.mass > 0 else 1.0 if engine == PHYSX else 0.0
-    return MassProperties(mass, inertia=tensor(*[0.4 * mass * _STAND_IN_RADIUS**2] * 3))
+    moment = 0.4 * mass * _STAND_IN_RADIUS**2 if engine else 0.0
+    return MassProperties(mass, stated.centre or ORIGIN, tensor(moment, moment, moment))
 
 
 def _centred(mass: MassProperties, centre: Vector) -> MassProperties:
@@ -301,6 +290,10 @@ def _primitive(prim: Usd.Prim, matrix: Array) -> tuple[str, Sequence[float], Arr
 
 
 def _moments(kind: str, x: float, y: float, z: float) -> Array:
+    """Return the integral of p times p over a shape of these half sizes, where p is (x, y, z, 1).
+
+    These 4 by 4 numbers hold its volume, centre and inertia, and any matrix can stretch them.
+    """
     if kind == "Cube":
         return 8 * x * y * z * np.diag([x * x / 3, y * y / 3, z * z / 3, 1])
     if kind == "Sphere":
@@ -352,9 +345,8 @@ def _hull_moments(points: Array) -> Array:
         hull = ConvexHull(points)
     except (QhullError, ValueError):  # the points are flat, or not finite
         return np.zeros((4, 4))
-    return _solid_moments(
-        points[hull.simplices], points[hull.vertices].mean(axis=0), is_convex=True
-    )
+    inside = points[hull.vertices].mean(axis=0)
+    return _solid_moments(points[hull.simplices], inside, is_convex=True)
 
 
 def _solid_moments(corners: Array, apex: Array, *, is_convex: bool) -> Array:
