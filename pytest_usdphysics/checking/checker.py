@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -84,8 +82,7 @@ class Checker:
         from .pipeline import begin_asset
 
         name, run = relative(path, self._options.root), self.run
-        with without_garbage_collection():
-            return begin_asset(name, self.scan(path), settings, run)
+        return begin_asset(name, self.scan(path), settings, run)
 
     @functools.cached_property
     def run(self) -> Run:
@@ -114,15 +111,3 @@ class Checker:
 
     def _request(self, path: str, more_facts: Sequence[str]) -> Request:
         return request_for(self.settings_of(path), [*self._more_facts, *more_facts], path)
-
-
-@contextlib.contextmanager
-def without_garbage_collection() -> Iterator[None]:
-    """A large stage has many facts and no garbage. Looking for some takes a tenth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -7,6 +7,7 @@ asked for is imported.
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -37,7 +38,9 @@ class Subcommand(Protocol):
 
 def main(words: Sequence[str] | None = None) -> int:
     """Return the exit code: 0 for sound or the same, 1 for not, 2 for bad usage."""
-    words = sys.argv[1:] if words is None else words
+    if words is None:  # this process is ours
+        words = sys.argv[1:]
+        gc.set_threshold(1_000_000)  # a large stage has many facts, and no garbage to seek
     try:
         if not words or words[0] not in _PURPOSES:
             _answer_without_subcommand(words)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..checking.checker import Checker, without_garbage_collection
+from ..checking.checker import Checker
 from ..checking.line_finder import LineFinder
 from ..model.settings import Settings, keys_of
 from ..reports.faults import Failure, Fault, failure_of, faults_of, others
@@ -68,8 +68,7 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
         assets = find_assets(arguments.paths, checker)
         fixer = _fixer(settings, checker)
         for report, parts in zip(reports_on(assets, checker, out), assets.values(), strict=True):
-            with without_garbage_collection():
-                findings.add(report, summariser.summarise(report)._replace(parts=parts))
+            findings.add(report, summariser.summarise(report)._replace(parts=parts))
             if fixer:
                 fixer.add(report)
         if fixer:

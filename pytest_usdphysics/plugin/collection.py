@@ -21,7 +21,7 @@ from .run import PytestRun
 if TYPE_CHECKING:
     from .items import UsdFile
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 # By default pytest passes over these, but exporters do write assets to them.
 _OUTPUT_FOLDERS = ("build", "dist")
 _DEFAULT_NORECURSEDIRS = "*.egg .* _darcs build CVS dist node_modules venv {arch}"

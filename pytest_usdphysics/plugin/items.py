@@ -13,7 +13,6 @@ import pytest
 
 from .. import UsdPhysicsWarning
 from ..checking import pipeline
-from ..checking.checker import without_garbage_collection
 from ..files import outer_file, relative
 from ..model.checks import Check, FileChange, Locator
 from ..model.codec import encode
@@ -110,14 +109,13 @@ class UsdFile(pytest.File):
         except BadSetting as error:
             run.refuse(error)
             return []
-        with without_garbage_collection():
-            report = run.checker.begin(path, settings)
-            self._tests = plan_tests(report, run.known)
-            self._sum_up(report)
-            return [
-                (SlowItem if test.later else UsdItem).make(self, test, report.asset, run)
-                for test in self._tests
-            ]
+        report = run.checker.begin(path, settings)
+        self._tests = plan_tests(report, run.known)
+        self._sum_up(report)
+        return [
+            (SlowItem if test.later else UsdItem).make(self, test, report.asset, run)
+            for test in self._tests
+        ]
 
     def finished(self, test_name: str, slow_work: Sequence[Later]) -> PlannedTest:
         """Wait for this slow work, and return what has become of one of its tests."""

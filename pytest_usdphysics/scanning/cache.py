@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -138,10 +139,8 @@ class Cache:
             write_atomically(self._file_of(path, kind), self._checksum(rest) + rest)
 
     def _checksum(self, data: bytes) -> bytes:
-        """It takes in the key, so an entry of another release or USD is never even parsed."""
-        digest = hashlib.sha256(self.key.encode())
-        digest.update(data)
-        return digest.hexdigest().encode() + b"\n"
+        """It includes the key, so an entry of another release or USD is never even parsed."""
+        return f"{self.key} {zlib.crc32(data)}\n".encode()
 
     def _holds(self, path: str, kind: str, entry: _Entry) -> bool:
         if entry.conditions.root not in ("", self._root):

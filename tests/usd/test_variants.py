@@ -1,12 +1,12 @@
 """Variant selections, tried one set at a time."""
 
+import gc
 import random
 import zipfile
 
 import pytest
 from pxr import Sdf
 
-from pytest_usdphysics.checking.checker import without_garbage_collection
 from pytest_usdphysics.model.mechanism import VOLUMES
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.scanning.layout import Layout
@@ -366,8 +366,9 @@ def test_an_entry_with_sorted_choices_goes_stale(repo):
     assert "Stale known failure" in result.messages[LOOSE_TOOL_SORTED]
 
 
-def test_a_scan_leaves_no_layer_open(repo):
+def test_a_scan_leaves_no_layer_open(repo, request):
     """An open layer keeps its old content, so that the next scan would miss an edit."""
-    with without_garbage_collection():
-        scan_of(repo, robot(joint(), collider("Floor")))
-        assert not Sdf.Layer.Find(str(repo.path / "robot.usda"))
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    scan_of(repo, robot(joint(), collider("Floor")))
+    assert not Sdf.Layer.Find(str(repo.path / "robot.usda"))
