@@ -18,11 +18,13 @@ from .terminal import Terminal, UsageError
 
 _PURPOSES = {
     "check": "Check files and folders, by default with the strict rules",
+    "info": "Show what is in a file, or list the assets in a folder",
     "diff": "Tell how two robots differ, or what has changed since a git revision",
 }
 _EXAMPLES = """\
 examples:
   usdphysics check robots/ --engine physx --html report.html
+  usdphysics info robot.usd
   usdphysics diff robot.urdf robot.usd
 
 exit code: 0 if all is well, 1 if a check fails or the files differ, 2 for bad usage"""

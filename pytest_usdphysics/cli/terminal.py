@@ -33,6 +33,11 @@ class Terminal(contextlib.ExitStack):
         self.enter_context(escaping_what_it_cant_encode(sys.stdout))
         self.callback(self.progress.clear)
 
+    def note(self, text: str) -> None:
+        """Say something beside the results, which may be going into a file."""
+        self.progress.clear()
+        print(f"usdphysics: {text}", file=sys.stderr)
+
     def json(self, value: object) -> None:
         import json
 
