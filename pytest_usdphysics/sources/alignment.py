@@ -146,7 +146,7 @@ class Alignments(dict[str, Pose]):
         """Count what a fit doesn't meet exactly. A fault pulls it aside, if only a little."""
         group = [piece, *self._children(self._below[piece])]
         lumps = [lump for each in group for lump in self.lumps[each] if "centre" in lump.compared]
-        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, _ in lumps]
+        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, *_ in lumps]
         gaps += [joint.gaps(fit) for each in group for joint in self._below[each]]
         return sum(not is_small(distance * 20, angle * 20) for distance, angle in gaps)
 

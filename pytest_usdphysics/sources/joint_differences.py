@@ -163,7 +163,10 @@ class JointDifferences:
         elif _can_do_without(old, quantity, new) or _can_do_without(new, quantity, old):
             return
         for one, other in pairs:
-            if not is_close(one.number, other.number, 1e-9):
+            is_unknown = quantity in (*old.unstated, *new.unstated) and math.isnan(
+                one.number + other.number
+            )
+            if not is_unknown and not is_close(one.number, other.number, 1e-9):
                 cure = self._cure(quantity, one.number, new, other)
                 was, now = _told(old, quantity, one), _told(new, quantity, other)
                 yield Difference(kind_of(quantity), was, now, cure=cure)
@@ -223,7 +226,9 @@ class JointDifferences:
         """Return a joint and those that would move it, through a mimic, a gear or a tendon."""
         paths = [mimic.leader for mimic in (*joint.mimics, *self._followers[assembly][joint.path])]
         tied = [joint, *filter(None, map(assembly.joints.get, paths))]
-        return tied + [j for j in assembly.joints.values() if _is_coupled(joint) and _is_coupled(j)]
+        return (
+            [*tied, *filter(_is_coupled, assembly.joints.values())] if _is_coupled(joint) else tied
+        )
 
     # Which joint it follows
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..model.engines import ENGINES, NEWTON, Engine
+from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
 from ..model.geometry import AXES, MassProperties, Pose, Quaternion, Tensor, Vector, combined, times
 from ..model.parts import MASS_API, Body
 from ..text import some
@@ -14,6 +14,7 @@ from .differences import (
     INERTIA_SHARE,
     KILOGRAMS,
     METRES,
+    SHARE,
     Difference,
     amount,
     figures,
@@ -30,6 +31,9 @@ _ATTRIBUTES = {
     "inertia": "physics:diagonalInertia",
 }
 KINDS = tuple(_ATTRIBUTES)
+# PhysX weighs a mesh as the shape that it cooks of it. We can only estimate these, to this share.
+_COOKED = {"convexDecomposition": 0.3, "sphereFill": 0.3, "boundingSphere": 0.1, "convexHull": 0.05}
+_MOST_CORNERS = 64  # PhysX simplifies only a hull that has more
 
 
 class Lump(NamedTuple):
@@ -74,31 +78,40 @@ class LumpPair(NamedTuple):
     old: Lump
     new: Lump
     compared: Sequence[str]  # of the KINDS, those that both files give
+    share: float = SHARE  # by which the masses may differ
 
     def in_engine(self, engine: Engine) -> LumpPair:
         old, new = (Lump.of(lump.assembly, lump.bodies, engine) for lump in (self.old, self.new))
-        return LumpPair(old, new, self.compared)
+        shares = [
+            _COOKED.get(collider.approximation, SHARE)
+            for body in (new.bodies if old.assembly.format != "USD" else ())
+            if engine == PHYSX and "mass" in body.unstated
+            for collider in body.colliders
+            if collider.approximation != "convexHull" or collider.mesh.points > _MOST_CORNERS
+        ]
+        return LumpPair(old, new, self.compared, max(shares, default=SHARE))
 
     def differing(self, alignment: Pose) -> list[str]:
         """`alignment` takes the old robot's world to the new one's."""
         old, new = self.old, self.new
-        kinds = _differing(old.whole.placed(alignment), new.whole, self.compared)
+        kinds = self._differing(old.whole.placed(alignment), new.whole, self.compared)
         if kinds and len(old.bodies) + len(new.bodies) > 2:  # a converter may add placeholders
             real = old.without_placeholders.placed(alignment)
-            kinds = _differing(real, new.without_placeholders, kinds)
+            kinds = self._differing(real, new.without_placeholders, kinds)
         return kinds
 
-
-def _differing(old: MassProperties, new: MassProperties, kinds: Sequence[str]) -> list[str]:
-    """Whole tensors are compared, since principal moments may come in any order."""
-    one, other = _numbers(old.inertia), _numbers(new.inertia)
-    larger = max(math.hypot(*one), math.hypot(*other))
-    is_same = {
-        "mass": is_close(old.mass, new.mass, KILOGRAMS),
-        "centre": math.dist(old.centre, new.centre) <= METRES,
-        "inertia": math.dist(one, other) <= INERTIA_SHARE * larger,
-    }
-    return [kind for kind in kinds if not is_same[kind]]
+    def _differing(
+        self, old: MassProperties, new: MassProperties, kinds: Sequence[str]
+    ) -> list[str]:
+        """Whole tensors are compared, since principal moments may come in any order."""
+        one, other = _numbers(old.inertia), _numbers(new.inertia)
+        larger = max(math.hypot(*one), math.hypot(*other))
+        is_same = {
+            "mass": is_close(old.mass, new.mass, KILOGRAMS, self.share),
+            "centre": math.dist(old.centre, new.centre) <= METRES,
+            "inertia": math.dist(one, other) <= INERTIA_SHARE * larger,
+        }
+        return [kind for kind in kinds if not is_same[kind]]
 
 
 def _numbers(inertia: Tensor) -> list[float]:
@@ -251,19 +264,21 @@ def _cure(attribute: str, pair: LumpPair, alignment: Pose) -> list[str]:
         return []
     meters, kilograms, _ = assembly.mechanism.units.usable
     inertia = [times(row, 1 / (kilograms * meters**2)) for row in right.inertia]
+    for_newton = f"double[] newton:inertia = [{_figures(_six(inertia))[1:-1]}]"
     if attribute == "physics:mass":
         lines = [f"float {attribute} = {right.mass / kilograms:.6g}"]
     elif attribute == "physics:centerOfMass":
         centre = [n / meters / scale for n, scale in zip(right.centre, body.scale, strict=True)]
         lines = [f"point3f {attribute} = {_figures(centre)}"]
+    elif not math.isfinite(sum(_numbers(inertia))):
+        return []
     elif attribute == "newton:inertia":
-        lines = [f"double[] {attribute} = [{_figures(_six(inertia))[1:-1]}]"]
-    elif math.isfinite(sum(_numbers(inertia))):
+        lines = [for_newton]
+    else:
         moments, axes = _principal(inertia)
         lines = [f"float3 {attribute} = {_figures(moments)}"]
-        lines.append(f"quatf physics:principalAxes = {figures(axes)}")
-    else:
-        return []
+        lines += [f"quatf physics:principalAxes = {figures(axes)}"]
+        lines += [for_newton] if assembly.mechanism.written(body, "newton:inertia") else []
     return to_write(lines, "" if body.mass.is_applied else MASS_API)
 
 

@@ -25,12 +25,15 @@ from .source_file import (
     simple_box,
 )
 
+# The arrays hold plain numbers, which `in` doesn't find among MuJoCo's enums.
 _KINDS: dict[int, Kind] = {
     int(mjtJoint.mjJNT_HINGE): "revolute",
     int(mjtJoint.mjJNT_SLIDE): "prismatic",
     int(mjtJoint.mjJNT_BALL): "spherical",
 }
 _ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
+_PLAIN_BIASES = (int(mjtBias.mjBIAS_NONE), int(mjtBias.mjBIAS_AFFINE))
+_LOOPS = (int(mjtEq.mjEQ_CONNECT), int(mjtEq.mjEQ_WELD))
 _FROM_ACTUATORS = ("effort", "drive stiffness", "drive damping")
 
 
@@ -180,7 +183,8 @@ class _Reader:
         self, number: int, kind: Kind, ends: tuple[str, str], frames: tuple[Pose, Pose]
     ) -> Joint:
         model, values = self._model, self._values(number)
-        unstated = ["velocity limit", *(key for key in _FROM_ACTUATORS if key not in values)]
+        unknown = [key for key, (value, _) in values.items() if math.isnan(value)]  # from a mesh
+        unstated = ["velocity limit", *unknown, *(k for k in _FROM_ACTUATORS if k not in values)]
         if number in self._maybe_moved:
             unstated.append("drive")
         if kind == "spherical":  # each actuator pushes about one axis of the three
@@ -274,7 +278,7 @@ class _Reader:
             ]
             if way != mjtTrn.mjTRN_BODY:  # that is adhesion, which moves no joint
                 self._maybe_moved |= self._joints_between(sites)
-        elif model.actuator_biastype[number] not in (mjtBias.mjBIAS_NONE, mjtBias.mjBIAS_AFFINE):
+        elif model.actuator_biastype[number] not in _PLAIN_BIASES:
             self._note("a muscle, or another actuator with a model of its own", actuator)
 
     def _joints_between(self, sites: list[int]) -> set[int]:
@@ -292,7 +296,7 @@ class _Reader:
         model, number = self._model, equality.id
         kind, data = model.eq_type[number], model.eq_data[number].tolist()
         one, other = model.eq_obj1id[number], model.eq_obj2id[number]
-        if kind in (mjtEq.mjEQ_CONNECT, mjtEq.mjEQ_WELD):
+        if kind in _LOOPS:
             loop = self._loop(equality, is_weld=kind == mjtEq.mjEQ_WELD)
             joints[loop.path] = loop
         elif kind == mjtEq.mjEQ_TENDON:

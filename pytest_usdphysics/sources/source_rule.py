@@ -164,8 +164,7 @@ def _cause(difference: Difference, form: str, locator: Locator) -> Cause:
     )
     was, now = difference.values(locator)
     advice = [f"{form:<4}  {was}\nUSD   {now}", difference.note, *difference.cure]
-    # Differences that have the same cure are told once. One without a cure stands alone.
-    kind = " ".join([difference.kind, *difference.cure]) if difference.cure else ""
+    kind = " ".join([difference.kind, new.attribute, *difference.cure[:1]])  # without the figures
     return Cause(headline, [text for text in advice if text], new.source, new.attribute, kind=kind)
 
 

@@ -5,6 +5,7 @@ import math
 import random
 import re
 
+import numpy as np
 import pytest
 from pxr import Gf
 
@@ -226,3 +227,27 @@ def test_a_sensor_without_an_inertial_hides_no_wrong_mass_of_its_parent(differen
     assert differences(source, as_usd(parts)) == {}
     parts[1].mass *= 2
     assert list(differences(source, as_usd(parts))) == ["link_1"]
+
+
+@pytest.mark.parametrize("changes", [(), ("move", "bend"), ("reframe",)])
+def test_an_arm_with_all_its_axes_reversed(differences, changes):
+    """Its links are round, so each could be turned over to explain the next reversed axis."""
+    parts = random_parts(0, count=7)
+    parts[0].centre = Gf.Vec3d(0, 0, 0)
+    for part, parent, axis in zip(parts[1:], parts, (2, 1, 1, 1, 2, 1), strict=False):
+        part.parent, part.kind, part.mimic = parent, "revolute", None
+        part.origin = Gf.Matrix4d(1).SetTranslate((0, 0, 0.1))
+        part.axis, part.centre, part.inertia = Gf.Vec3d.Axis(axis), parent.centre, np.eye(3)
+    source = as_urdf(parts)
+    for part in parts:
+        part.axis = -part.axis
+    found = differences(source, as_usd(parts, *changes))
+    assert list(found) == [part.joint for part in parts[1:]]
+    assert all(re.findall(r"differs in \w+", m) == ["differs in axis"] for m in found.values())
+
+
+def test_an_inertia_that_is_far_off_is_told_as_a_factor(differences):
+    parts = random_parts(0)
+    source = as_urdf(parts)
+    parts[1].inertia = parts[1].inertia * 10_000
+    assert "10,000 times as large" in differences(source, as_usd(parts))["link_1"]

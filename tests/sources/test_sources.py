@@ -1,6 +1,8 @@
 """The rule `source` in a run, and URDF and MJCF files as people save them."""
 
 import codecs
+import re
+import sys
 
 import pytest
 
@@ -14,6 +16,7 @@ URDF, MJCF, USD = as_urdf(PARTS), as_mjcf(PARTS), as_usd(PARTS)
 HEAVIER = URDF.replace(f'"{PARTS[1].mass}"', '"9"')
 EXTRAS = """<gazebo><plugin><parameters>$(find arm)/a.yaml</parameters></plugin></gazebo>
 <transmission><joint name="link_1_joint"/></transmission><!-- Größe --></robot>"""
+TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 
 
@@ -54,7 +57,8 @@ def test_a_source_as_people_save_it(sourced, content):
         ("<sdf><model/></sdf>", "is no robot"),
         ("<robot/>", "has no <link>"),
         (URDF.replace(f'"{PARTS[0].mass}"', '"${mass}"'), "xacro"),
-        ('<robot xmlns:xacro="x"><xacro:arm/></robot>', "xacro"),
+        ('<robot xmlns:xacro="x"><xacro:arm/></robot>', "xacrodoc"),
+        (URDF.replace("</inertial>", "<xacro:box_inertia/></inertial>"), "<xacro:box_inertia>"),
         (URDF.replace(f'"{PARTS[0].mass}"', '"1,5"'), "robot.xml:3"),
         (URDF.replace('parent link="link_0"', 'parent link="lnk"'), "no such link"),
         (f'<!DOCTYPE robot [<!ENTITY e0 "ha">{LAUGHS}]><robot name="&e9;"/>', "entit"),
@@ -64,7 +68,7 @@ def test_a_source_as_people_save_it(sourced, content):
         (b'<?xml version="1.0" encoding="shift_jis"?><robot/>', "encoding"),
         ("version https://git-lfs.github.com/spec/v1\n", "robot.xml"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_source_that_cant_be_read_fails_with_the_cause(sourced, content, words):
     if content is not None:
@@ -85,10 +89,52 @@ def test_a_changed_source_or_include_is_noticed_in_a_cached_run(sourced):
     assert "parts/arm.xml:" in result.messages["source[/Robot/link_1]"]
 
 
-def test_a_feature_that_is_not_read_is_named(sourced):
-    sourced.write("robot.xml", MJCF.replace("</worldbody>", "<composite/></worldbody>"))
+def test_what_usd_cant_express_is_named_in_a_warning(sourced):
+    sourced.write("robot.xml", MJCF.replace('name="link_1"', 'name="link_1" gravcomp="1"'))
     result = sourced.run()
-    assert "composite" in "".join([*result.warnings, result.messages["source"]])
+    assert result.code == 0
+    assert "robot.xml:5 has gravity compensation" in "".join(result.warnings)
+
+
+def with_mesh(geom):
+    """The mesh is all that gives link_0 its mass."""
+    text = re.sub(r"<inertial[^>]*>", geom, MJCF, count=1)
+    return text.replace("<worldbody>", '<asset><mesh file="base.obj"/></asset><worldbody>')
+
+
+def test_a_missing_mesh_costs_only_the_masses_that_depend_on_it(sourced):
+    mjcf = with_mesh('<geom type="mesh" mesh="base"/>')
+    sourced.write("robot.xml", mjcf.replace(f'"{PARTS[1].mass}"', '"9"'))
+    result = sourced.run()
+    assert result.failed == ["source[/Robot/link_1]"]
+    assert "3 masses, centres or inertias were not compared, since a mesh" in result.text
+    sourced.write("base.obj", TETRAHEDRON)  # the cache must notice that it is there now
+    assert sourced.run().failed == ["source[/Robot/link_0]", "source[/Robot/link_1]"]
+
+
+def test_a_file_that_hangs_mujoco_fails_alone_and_leaves_no_log(sourced):
+    copies = '<replicate count="3000">' * 3 + "<site/>" + "</replicate>" * 3
+    sourced.write("robot.xml", MJCF.replace("</worldbody>", f"{copies}</worldbody>"))
+    sourced.write("other.usda", USD)
+    sourced.write("other.xml", MJCF)
+    sources = "robot.usda::robot.xml\n  other.usda::other.xml"
+    sourced.ini(rules="source", sources=sources, timeout=4)
+    result = sourced.run()
+    assert result.failed == ["robot.usda::source"]
+    assert "MuJoCo" in result.messages["robot.usda::source"]
+    assert result.outcomes["other.usda::source[/Robot/link_1]"] == "passed"
+    assert not list(sourced.path.rglob("MUJOCO_LOG.TXT"))
+
+
+def test_mjcf_without_mujoco_is_a_usage_error_and_urdf_is_not(sourced, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    sourced.write("robot.xml", MJCF)
+    result = sourced.run()
+    assert (result.code, "pytest-usdphysics[mjcf]" in result.errors) == (4, True)
+    with pytest.raises(ValueError, match="pip install"):
+        read_robots("robot.xml")
+    sourced.write("robot.xml", URDF)
+    assert sourced.run().code == 0
 
 
 def test_a_difference_can_be_a_known_failure(sourced, xdist):

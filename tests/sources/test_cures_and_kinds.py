@@ -1,0 +1,152 @@
+"""Drives, tendons, loops and each engine's masses; and that a failure's cure is one."""
+
+import copy
+import re
+
+import pytest
+from pxr import Sdf, Usd
+from small_arm import BALL, arm, follower, hand, hinge, link, mesh, tie
+
+from pytest_usdphysics import check
+
+from random_robots import as_urdf, as_usd, random_parts
+from stages import prim
+
+INERTIAL = '<inertial pos="0 0 0" mass="2" diaginertia="1 1 1"/>'
+SERVO = '<actuator><position name="servo" joint="Hinge" kp="100"/></actuator>'
+TENDON = """<tendon><fixed name="both"><joint joint="Hinge" coef="1"/><joint joint="Wrist" coef="1"/>
+</fixed></tendon><actuator><motor tendon="both"/></actuator>"""
+USD_TENDON = prim("Both", "rel mjc:path = [</Robot/Hinge>, </Robot/Wrist>]", kind="MjcTendon")
+
+
+def mjcf(top="", joint='axis="0 1 0" range="-30 30"', has_hand=False, inertial=INERTIAL):
+    """The twin of `arm`."""
+    wrist = '<joint name="Wrist" axis="0 1 0" range="-30 30"/>'
+    second = f'<body name="Hand">{wrist}{INERTIAL}</body>' * has_hand
+    moving = f'<body name="Arm"><joint name="Hinge" {joint}/>{inertial}</body>{second}'
+    base = f'<body name="Base">{INERTIAL}{moving}</body>'
+    return f"<mujoco><worldbody>{base}</worldbody>{top}</mujoco>"
+
+
+def actuator(target):
+    return prim("Motor", f"rel mjc:target = </Robot/{target}>", kind="MjcActuator")
+
+
+@pytest.fixture
+def failures(repo):
+    def failures(source, usd, **settings):
+        repo.write("robot.xml", source)
+        if usd:
+            repo.write("robot.usda", usd)
+        results = check("robot.usda", rules="source", source="robot.xml", **settings)
+        assert len(results) > 3
+        return {r.prim.rpartition("/")[2]: r.message for r in results if r.outcome != "pass"}
+
+    return failures
+
+
+def kinds(found):
+    return {name: re.findall(r"differs in (\w+)", message) for name, message in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("source", "usd", "engine", "failing"),
+    [
+        (mjcf(), arm(), None, []),
+        (mjcf(), arm(joint=hinge(drive="stiffness = 1000")), None, ["Hinge"]),
+        (mjcf(joint='axis="0 1 0" range="-30 30" stiffness="57.3"'), arm(joint=hinge(drive="stiffness = 1")), None, []),
+        (mjcf(SERVO), arm(), None, ["Hinge"]),
+        (mjcf(SERVO), arm(joint=hinge(drive="stiffness = 1")), "physx", []),
+        (mjcf(SERVO), arm(actuator("Hinge")), None, []),
+        (mjcf(SERVO), arm(actuator("Hinge")), "newton", []),
+        (mjcf(SERVO), arm(actuator("Hinge")), "physx", ["Hinge"]),
+        (mjcf(TENDON, has_hand=True), arm(hand(), USD_TENDON), None, ["Hinge", "Wrist"]),
+        (mjcf(TENDON, has_hand=True), arm(hand(), USD_TENDON, actuator("Both")), None, []),
+        (mjcf(TENDON, has_hand=True), arm(follower(), joint=hinge(drive="stiffness = 1")), None, []),
+    ],
+    ids=range(11),
+)  # fmt: skip
+def test_a_joint_is_driven_where_the_mjcf_drives_it(failures, source, usd, engine, failing):
+    assert kinds(failures(source, usd, engine=engine)) == {name: ["drive"] for name in failing}
+
+
+def test_a_mimic_may_run_either_way_but_needs_a_tie_in_the_mjcf(failures):
+    tied = '<equality><joint joint1="Hinge" joint2="Wrist" polycoef="0 {}"/></equality>'
+    usd = arm(follower(more="newton:mimicCoef1 = 2"))
+    assert failures(mjcf(tied.format(0.5), has_hand=True), usd) == {}
+    assert ["mimic"] in kinds(failures(mjcf(tied.format(2), has_hand=True), usd)).values()
+    assert kinds(failures(mjcf(has_hand=True), usd)) == {"Wrist": ["mimic"]}
+
+
+def test_the_values_of_a_ball_joint(failures):
+    source = mjcf(joint='type="ball" range="0 40" damping="0.5"')
+    values = "coneAngle0Limit = 40; coneAngle1Limit = 40; double mjc:damping = "
+    assert failures(source, arm(joint=hinge(f"{values}0.5", kind=BALL))) == {}
+    wrong = arm(joint=hinge(f"{values}5".replace("40", "60"), kind=BALL))
+    assert kinds(failures(source, wrong)) == {"Hinge": ["limits", "damping"]}
+
+
+@pytest.mark.parametrize("ends", ["Arm Hand", "Hand Arm"])
+@pytest.mark.parametrize(("x", "expected"), [(0.2, {}), (0.3, {"Pin": ["anchor"]})])
+def test_a_loop_may_be_closed_either_way(failures, ends, x, expected):
+    loop = '<equality><connect name="Pin" body1="Arm" body2="Hand" anchor="0.2 0 0"/></equality>'
+    at = "; ".join(f"point3f localPos{end} = ({x}, 0, 0)" for end in (0, 1))
+    pin = tie("Pin", ends, f"{at}; bool excludeFromArticulation = 1", kind=BALL)
+    assert kinds(failures(mjcf(loop, has_hand=True), arm(hand(), pin))) == expected
+
+
+@pytest.mark.parametrize(("density", "expected"), [(2000, {}), (3000, {"Arm": ["mass"]})])
+def test_a_mass_from_geoms_is_compared(failures, density, expected):
+    box = f'<geom type="box" size="0.05 0.05 0.05" density="{density}"/>'
+    assert kinds(failures(mjcf(inertial=box), arm())) == expected
+
+
+@pytest.mark.parametrize(
+    ("mass", "passes_in"), [(1, {"newton", None}), (2.72, {"physx", None}), (5, set())]
+)
+def test_a_mass_from_a_mesh_is_that_of_each_engine_named(failures, mass, passes_in):
+    """Newton weighs the cube of 1 kg, and PhysX the sphere around it."""
+    usd = arm(moving=link("Arm", mesh("boundingSphere"), values=""))
+    source = mjcf(inertial=INERTIAL.replace('"2"', f'"{mass}"'))
+    for engine in ("physx", "newton", "both", None):
+        assert list(failures(source, usd, engine=engine)) == ["Arm"] * (engine not in passes_in)
+
+
+def paste(found):
+    """Write on each prim what its failure says."""
+    stage = Usd.Stage.Open("robot.usda")
+    stage.Reload()
+    for name, message in found.items():
+        lines = re.findall(r"(?m)^ +((?:float|double|point3f|quatf|rel)\S* \S+ = .*)$", message)
+        layer, path = Sdf.Layer.CreateAnonymous(), Sdf.Path(f"/Robot/{name}")
+        layer.ImportFromString("#usda 1.0\n" + prim("Robot", prim(name, *lines)))
+        for each in layer.GetPrimAtPath(path).properties:
+            Sdf.CopySpec(layer, each.path, stage.GetRootLayer(), each.path)
+        for schema in re.findall(r"with\s+(\S+)\s+in\s+its\s+apiSchemas", message):
+            stage.GetPrimAtPath(path).AddAppliedSchema(schema)
+    stage.Save()
+
+
+@pytest.mark.parametrize("changes", [(), ("reframe", "rescale", "swap")])
+def test_the_lines_that_a_failure_gives_mend_it(failures, changes):
+    parts = random_parts(0)
+    wrong = copy.deepcopy(parts)
+    wrong[1].mass, wrong[2].inertia, wrong[3].centre = 9, 2 * parts[2].inertia, -parts[3].centre
+    for part in wrong:
+        part.limits, part.effort, part.mimic = (0, 0.1), 1, None
+    usd = re.sub(r"float newton:.*", "", as_usd(wrong, *changes))
+    found = failures(as_urdf(parts), usd)
+    assert {kind for each in kinds(found).values() for kind in each} == {
+        *("mass", "centre", "inertia", "limits", "effort", "velocity", "damping", "mimic")
+    }
+    paste(found)
+    assert failures(as_urdf(parts), None) == {}
+
+
+def test_a_value_that_the_usd_lacks_comes_with_its_schema(failures):
+    source = mjcf(joint='axis="0 1 0" range="-30 30" actuatorfrcrange="-50 50"')
+    found = failures(source, arm())
+    assert "float drive:angular:physics:maxForce = 50" in found["Hinge"]
+    assert "convert" not in found["Hinge"].lower()
+    paste(found)
+    assert failures(source, None) == {}
