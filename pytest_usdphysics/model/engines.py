@@ -8,10 +8,14 @@ from typing import NamedTuple
 class Engine(NamedTuple):
     name: str  # as settings and test ids spell it
     title: str  # as sentences spell it
+    # In lower case, the best first: its variants in a set called Physics, and sets of its own.
+    variants: tuple[str, ...] = ()
+    variant_sets: tuple[str, ...] = ()
+    has_explicit_drives: bool = False  # so a drive can be too stiff for the length of a step
 
 
-PHYSX = Engine("physx", "PhysX")
-NEWTON = Engine("newton", "Newton")
+PHYSX = Engine("physx", "PhysX", ("physx",), ("physx",))
+NEWTON = Engine("newton", "Newton", ("mujoco", "physics"), ("newton", "mujoco"), True)
 
 ENGINES = (PHYSX, NEWTON)
 BOTH = (PHYSX, NEWTON)  # what `engine = both` means, whatever engines are added

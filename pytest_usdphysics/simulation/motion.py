@@ -1,16 +1,24 @@
-"""Measuring a recording. Joints are measured from the bodies' poses, the same for every engine."""
+"""Measuring a recording. Joints are measured from the bodies' poses, the same for every engine.
+
+A pose is a 4 x 4 matrix here, so that numpy can work on all the moments of a run at once.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 
 import numpy as np
 
-from ..model.rig import Array, Axis, Joint, Rig
-from .recording import Recording
+from ..model.geometry import MassProperties, Pose, dot
+from ..model.parts import Axis, Joint
+from ..model.tree import Tree
+from .recording import Array, Recording
+from .specimen import Setup, Specimen
 
 _SAME_POSITION = 1e-4  # in metres or radians
+_TINY = 1e-12  # stands for no inertia
 
 
 def angle_between(first: Array, second: Array) -> Array:
@@ -26,26 +34,35 @@ def distance_between(first: Array, second: Array) -> Array:
 
 
 class Motion:
-    def __init__(self, rig: Rig, recording: Recording) -> None:
-        self.rig, self.recording, self.rate = rig, recording, recording.rate
+    def __init__(self, specimen: Specimen, setup: Setup, recording: Recording) -> None:
+        self.specimen, self.setup, self.recording = specimen, setup, recording
+        self.rate = recording.rate
         self.steps = max(map(len, recording.poses.values()), default=1) - 1
         self.seconds = self.steps / self.rate
         self._offsets: dict[str, Array] = {}
+        self._trees: dict[int | None, Tree] = {}
+
+    # Bodies
 
     @functools.cached_property
     def tracks(self) -> dict[str, Array]:
-        """By body: its pose at the start, and then after each step."""
-        tracks = dict(self.recording.poses)
-        if self.steps and any(map(self._starts_from_state, self.rig.axes)):
-            # The authored poses are not where it starts. One step later is the best that is known.
-            return {body: track[[1, *range(1, len(track))]] for body, track in tracks.items()}
+        """By simulated body: its pose at the start, and then after each step."""
+        bodies, recorded = self.specimen.mechanism.bodies, self.recording.poses
+        tracks = {body: _matrices(rows) for body, rows in recorded.items() if body in bodies}
+        # If joints' states move the bodies first, one step later is the best that is known.
+        if not (
+            self.recording.knows_start or any(map(self._starts_from_state, self.specimen.axes))
+        ):
+            for body, track in tracks.items():
+                track[0] = bodies[body].pose.matrix()
         return tracks
 
-    def carried(self, body: str) -> Array:
-        """Return, for each moment, the matrix that moves what is authored on a body along."""
-        if body not in self.tracks:
-            return np.broadcast_to(np.identity(4), (self.steps + 1, 4, 4))
-        return self.tracks[body] @ np.linalg.inv(self.rig.poses[body])
+    def track(self, body: str) -> Array:
+        """Return the poses of any body. The world and what is not simulated stay where they are."""
+        if body in self.tracks:
+            return self.tracks[body]
+        authored = self.specimen.mechanism.pose_of(body).matrix()
+        return np.broadcast_to(authored, (self.steps + 1, 4, 4))
 
     def speeds(self, body: str) -> Array:
         track = self.tracks[body]
@@ -55,14 +72,20 @@ class Motion:
         track = self.tracks[body]
         return angle_between(track[:-1], track[1:]) * self.rate
 
+    def drift(self, body: str, host: str) -> float:
+        """Return the furthest that a body gets from where it started, as another sees it."""
+        seen = np.linalg.inv(self.track(host)) @ self.track(body)
+        return float(distance_between(seen, seen[0]).max())
+
+    # Joints
+
     def offsets(self, joint: Joint) -> Array:
         """Return a joint's second frame as its first sees it: as authored, then at each moment."""
         if joint.path not in self._offsets:
-            first, second = (
-                np.concatenate([[frame], self.carried(body) @ frame])
-                for body, frame in zip(joint.bodies, joint.frames, strict=True)
-            )
-            self._offsets[joint.path] = np.linalg.inv(first) @ second
+            ends = zip(joint.ends, joint.frames, strict=True)
+            first, second = (self.track(end.body) @ frame.matrix() for end, frame in ends)
+            authored = self.specimen.mechanism.offset(joint).matrix()
+            self._offsets[joint.path] = np.concatenate([[authored], np.linalg.inv(first) @ second])
         return self._offsets[joint.path]
 
     def gaps(self, joint: Joint) -> Array:
@@ -84,32 +107,87 @@ class Motion:
 
     def start(self, axis: Axis) -> float:
         """Return the position that the engine started an axis at."""
-        if axis.state is not None and self._starts_from_state(axis):
-            return axis.state
-        joint = self.rig.joint_at[axis.joint]
-        moment = 1 if self.recording.knows_start else 0
-        position = float(_coordinates(axis, self.offsets(joint)[moment]))
-        if not axis.turns:
+        state = self.setup.starts.get(axis, axis.start)
+        if state is not None and self._starts_from_state(axis):
+            return state
+        offsets = self.offsets(self.specimen.joints[axis.joint])
+        position = float(_coordinates(axis, offsets[1 if self.recording.knows_start else 0]))
+        if not (axis.turns and math.isfinite(position)):
             return position
         # Poses don't tell 270 degrees from -90. The joint's state does, or else its limits.
-        if axis.state is not None:
-            return position + math.tau * round((axis.state - position) / math.tau)
+        if state is not None and math.isfinite(state):
+            return position + math.tau * round((state - position) / math.tau)
         other_way = position - math.copysign(math.tau, position)
         fits = [axis.low <= angle <= axis.high for angle in (position, other_way)]
         return other_way if fits == [False, True] and abs(position) > _SAME_POSITION else position
 
     def positions(self, axis: Axis) -> Array:
         """Return where an axis is after each step."""
-        positions = _coordinates(axis, self.offsets(self.rig.joint_at[axis.joint])[2:])
+        positions = _coordinates(axis, self.offsets(self.specimen.joints[axis.joint])[2:])
         return np.unwrap([self.start(axis), *positions])[1:] if axis.turns else positions
 
     def _starts_from_state(self, axis: Axis) -> bool:
         """An engine that can't tell its start obeys PhysicsJointStateAPI over the transforms."""
-        if self.recording.knows_start or axis.state is None:
+        state = self.setup.starts.get(axis, axis.start)
+        if self.recording.knows_start or state is None:
             return False
-        first, second = self.rig.joint_at[axis.joint].frames
-        authored = _coordinates(axis, np.linalg.inv(first) @ second)
-        return bool(abs(axis.state - authored) > _SAME_POSITION)
+        authored = self.specimen.mechanism.offset(self.specimen.joints[axis.joint]).matrix()
+        return bool(abs(state - _coordinates(axis, authored)) > _SAME_POSITION)
+
+    # Masses, as the engine built them
+
+    def carried(self, body: str, step: int | None = None) -> MassProperties:
+        """Add up a body and all that hangs from it, in the world: at a step, or as authored."""
+        return self._tree(step).carried(body)
+
+    def inertia(self, axis: Axis) -> float:
+        """Return the inertia that an axis carries as authored, or for a slider the mass."""
+        carried = self.carried(self.specimen.child(axis))
+        if not axis.turns:
+            return max(carried.mass, _TINY)
+        frame = self.specimen.mechanism.frames_in_world(self.specimen.joints[axis.joint])[1]
+        direction = frame.axis(axis.direction)
+        rows = carried.inertia_about(frame.position)
+        return max(dot([dot(row, direction) for row in rows], direction), _TINY)
+
+    def inertia_with_armature(self, axis: Axis) -> float:
+        return self.inertia(axis) + max(axis.value("armature", self.specimen.engine), 0)
+
+    def load(self, axis: Axis, step: int) -> float:
+        """Return the torque or force with which gravity pushes an axis towards its upper limit."""
+        joint, child = self.specimen.joints[axis.joint], self.specimen.child(axis)
+        moved = self._tree(step).mechanism
+        frame = moved.frames_in_world(joint)[0]
+        line = frame.position, frame.axis(axis.direction)
+        load = self.carried(child, step).load(moved.gravity, *line, turns=axis.turns)
+        return load if child == joint.child else -load
+
+    def _tree(self, step: int | None) -> Tree:
+        if step not in self._trees:
+            mechanism, recording = self.specimen.mechanism, self.recording
+            bodies = {}
+            for path, body in mechanism.bodies.items():
+                if step is not None and path in recording.poses:
+                    row = recording.poses[path][step].tolist()
+                    body = body._replace(pose=Pose(row[:3], row[3:]))
+                built = recording.bodies.get(path)
+                bodies[path] = body._replace(masses={"": built.properties if built else _NOTHING})
+            moved = dataclasses.replace(mechanism, bodies=bodies)
+            self._trees[step] = Tree(moved, bases=self.specimen.kinematic)
+        return self._trees[step]
+
+
+_NOTHING = MassProperties()
+
+
+def _matrices(rows: Array) -> Array:
+    """Convert poses from rows of x, y, z and a quaternion w, x, y, z."""
+    w, vector = rows[:, 3, None, None], rows[:, None, 4:]
+    twice = 2 * np.cross(vector, np.identity(3))  # as Pose.turned does, for the three axes
+    matrices = np.tile(np.identity(4), (len(rows), 1, 1))
+    matrices[:, :3, :3] += (w * twice + np.cross(vector, twice)).swapaxes(1, 2)
+    matrices[:, :3, 3] = rows[:, :3]
+    return matrices
 
 
 def _coordinates(axis: Axis, offsets: Array) -> Array:

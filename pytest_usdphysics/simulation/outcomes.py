@@ -1,20 +1,30 @@
-"""What an engine's process is asked, and what it answers. This is also what the cache keeps."""
+"""What an engine's process is asked, what it answers, and how the answers write their figures."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ..model.checks import Verdict
+from ..model.checks import Remark, Verdict
+from ..model.edits import Fix
+from ..model.parts import Axis
+from ..text import shown
 
-SCENARIOS = ("load", "rest", "gravity", "drives")  # in the order of their tests
-RUNNING_ORDER = ("load", "gravity", "rest", "drives")
+SCENARIOS = ("load", "gravity", "rest", "drives", "hold", "range")  # in the order that they run
+AGREE = "agree"
+
+
+def scenarios_after(failed: Collection[str]) -> Sequence[str]:
+    """Return those that are run, if these fail. What can't rest can't be judged by its motion."""
+    return SCENARIOS[:1] if "load" in failed else SCENARIOS[:4] if "rest" in failed else SCENARIOS
 
 
 class Job(NamedTuple):
     path: str
     search_path: Sequence[str] = ()  # absolute folders
     rate: float | None = None  # None for the scene's own
+    without: Sequence[str] = ()  # for `agree`: the suspects to take out of the asset
 
 
 class Finding(NamedTuple):
@@ -23,24 +33,74 @@ class Finding(NamedTuple):
     what: str  # follows "In PhysX, "
     prims: Sequence[str] = ()  # the bodies and joints concerned, the main one first
     advice: Sequence[str] = ()
-    # Overlapping colliders or a drive that is too stiff could be the cause, so look for those.
-    wants_clues: bool = False
+    attribute: str = ""  # of the first prim, if its value is known to be the cause
+    fixes: Sequence[Fix] = ()
+    tries_cures: bool = False  # its cause is not known yet, or is a contact
+    contacts: Sequence[Contact] = ()  # those that are in a joint's way
+
+
+class Contact(NamedTuple):
+    depth: float  # by which the two overlap; negative for a gap
+    first: str  # the paths of two colliders
+    second: str
 
 
 class Outcome(NamedTuple):
+    """The result of one scenario. A later one for the same scenario adds what the cures showed."""
+
     scenario: str
     verdict: Verdict
     findings: Sequence[Finding] = ()
     reason: str = ""  # for a skip
     undecided: bool = False  # it says nothing about the asset
     rate: float | None = None
+    seconds: float = 0.0  # that it took
+    variants: Sequence[str] = ()  # chosen for this engine in place of the authored ones
+    remarks: Sequence[Remark] = ()  # for the closing summary
     log: Sequence[str] = ()  # of a failure: what else the engine printed
     end_poses: Mapping[str, Sequence[float]] = {}
-    unjudged_drives: int = 0
+    tried: Sequence[str] = ()  # paragraphs on what the cures did
+    curing_rate: float | None = None  # a higher rate at which it passes
 
 
-class Outcomes(NamedTuple):
-    """All that one engine says of one asset. Scenarios that were not reached are left out."""
+class Amount(NamedTuple):
+    """A size for any axis."""
 
-    outcomes: Sequence[Outcome]
-    is_repeatable: bool = True  # a crash or a timeout may be the machine's fault
+    degrees: float
+    metres: float
+
+    @property
+    def radians(self) -> float:
+        return math.radians(self.degrees)
+
+    def on(self, axis: Axis) -> float:
+        return self.radians if axis.turns else self.metres
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e7 else f"{number:.3g}"
+
+
+def length(metres: float) -> str:
+    return f"{figure(metres * 1000)} mm" if abs(metres) < 0.1 else f"{figure(metres)} m"
+
+
+def angle(radians: float) -> str:
+    return f"{figure(round(math.degrees(radians), 2) + 0.0)} degrees"
+
+
+def travel(axis: Axis, amount: float) -> str:
+    return angle(amount) if axis.turns else length(round(amount, 5) + 0.0)
+
+
+def effort(axis: Axis, amount: float) -> str:
+    return f"{figure(amount)} {'N m' if axis.turns else 'N'}"
+
+
+def inertia(axis: Axis, amount: float) -> str:
+    return f"{figure(amount)} {'kg m^2' if axis.turns else 'kg'}"
+
+
+def named(axis: Axis) -> str:
+    is_only_axis = axis.name in ("angular", "linear")
+    return shown(axis.joint) if is_only_axis else f"{axis.name} of {shown(axis.joint)}"

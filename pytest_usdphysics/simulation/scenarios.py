@@ -1,141 +1,407 @@
-"""The four scenarios. They run in an engine's process, and know no engine."""
+"""The six scenarios: which runs each one makes. They know no engine, and judge nothing."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from ..model.codec import decode, encode
-from ..model.rig import Axis
-from ..usd.simulated.overlay import Overlay
-from ..usd.simulated.poses import position_and_quaternion
-from . import clues, commands
-from .groups import sort_groups
-from .log import is_error
+from ..model.checks import Remark
+from ..model.parts import Axis, Drive
+from . import joint_verdicts as joints
+from . import verdicts
 from .motion import Motion
-from .outcomes import Finding, Job, Outcome
-from .recorder import Recorder
-from .simulator import Overlap
-from .verdicts import drives
-from .verdicts.breakdown import breakdown, first_too_fast
-from .verdicts.gravity import judge_gravity
-from .verdicts.load import judge_load, quoted
-from .verdicts.rest import judge_rest, outside_limits
+from .outcomes import SCENARIOS, Amount, Finding, Outcome, named, scenarios_after
+from .recording import Recording, is_error
+from .specimen import NO_GRAVITY, Setup, Specimen, room, step_for, wide_limits, within_limits
 
-DEFAULT_RATE = 240.0
-_LEAST_STEPS = 4  # at any rate, so that a run has a last quarter
+NUDGE = Amount(0.1, 0.0001)
+MOST_OUTSIDE = Amount(1, 0.001)  # of its limits, a joint may start
+PATIENCE = 2.0  # seconds, for a drive that is slower than its figures promise
+SECOND_POSE = Amount(45, 0.1)
+LONGEST_SWEEP = Amount(90, 1.0)
+SWEEP_SECONDS, SECONDS_TO_LIMIT = 1.0, 0.8
+FOLDED_DEPTH = 0.01
+MOST_RETRIES = 12  # joints that are tried alone, since each try loads the asset again
+# The gains of our own drives, for each unit of the inertia that they carry.
+SWEEPING, HOLDING, LOOSE = Drive(damping=100), Drive(stiffness=3600, damping=120), Drive(damping=2)
 _MOST_LOG_LINES = 3
 
+# Runs a setup. It may end early, once the second argument says that the outcome is decided.
+Record = Callable[[Setup, Callable[[Recording], bool]], Recording]
 
-def simulate(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
-    """Give each outcome as soon as it is known, so that a later crash doesn't lose it."""
-    job = decode(Job, job_line.encode())
-    overlay = Overlay(job.path, folder, job.search_path)
-    rate = job.rate or overlay.scene_rate(recorder.engine) or DEFAULT_RATE
-    with np.errstate(all="ignore"):  # a run that blows up is full of huge numbers
-        for outcome in Scenarios(recorder, overlay, rate).run_all():
-            yield encode(outcome)
+
+class Failure(NamedTuple):
+    finding: Finding
+    motion: Motion  # the run that shows it
+
+
+# What a scenario comes to. A string says why a joint could not be judged, and makes the test skip.
+Results = Iterator[Failure | Remark | str]
 
 
 class Scenarios:
-    def __init__(self, recorder: Recorder, overlay: Overlay, rate: float) -> None:
-        self._recorder, self._overlay, self._rig, self._rate = recorder, overlay, overlay.rig, rate
+    def __init__(self, specimen: Specimen, record: Record) -> None:
+        self._specimen, self._record = specimen, record
+        self.failed_setups: dict[str, Setup] = {}
 
     def run_all(self) -> Iterator[Outcome]:
-        """One run under gravity serves two scenarios, and shows where the joints start."""
-        groups = sort_groups(self._rig)
-        floor = self._overlay.add_floor() if groups.standing else 0.0
-        motion = self._run()
-        self._overlay.remove_floor()
-        load = self._outcome("load", motion, judge_load(self._rig, motion.recording))
-        yield load._replace(end_poses={})
-        if load.findings:
-            return
-        findings = breakdown(motion) or judge_gravity(motion, groups, floor)
-        yield self._outcome("gravity", motion, findings)
+        for name in SCENARIOS:
+            if name in scenarios_after(self.failed_setups):
+                yield self.run(name)
 
-        starts = {axis: motion.start(axis) for axis in self._rig.axes}
-        self._overlay.switch_off_gravity()
-        self._overlay.remove_velocities()
-        yield self._rest(starts)
-        yield self._drives(starts)
+    def run(self, name: str) -> Outcome:
+        results = list(getattr(self, f"_{name}")())
+        remarks = [result for result in results if isinstance(result, Remark)]
+        outcome = Outcome(name, "pass", rate=self._as_authored.rate, remarks=remarks)
+        if failures := [result for result in results if isinstance(result, Failure)]:
+            motion = failures[0].motion
+            self.failed_setups[name] = motion.setup
+            warnings = [line for line in motion.recording.log if not is_error(line)]
+            outcome = outcome._replace(
+                verdict="fail",
+                findings=[finding for finding, _ in failures],
+                log=[*map(verdicts.quoted, warnings[-_MOST_LOG_LINES:])],
+                end_poses={} if name == "load" else _end_poses(motion),
+            )
+        elif reasons := [result for result in results if isinstance(result, str)]:
+            outcome = outcome._replace(verdict="skip", reason=reasons[0])
+        return outcome
 
-    def _rest(self, starts: Mapping[Axis, float]) -> Outcome:
-        nudges = {a: commands.step_for(a, start, commands.NUDGE) for a, start in starts.items()}
-        self._overlay.aim_drives(commands.targets(self._rig, starts, nudges, with_speeds=False))
-        motion = self._run()
-        findings = breakdown(motion) or judge_rest(motion)
-        if not findings and (outside := outside_limits(motion)):
-            return self._skip("rest", f"{outside}, so the asset can't start at rest")
-        return self._outcome("rest", motion, findings)
+    def _move(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
+        def is_decided(so_far: Recording) -> bool:
+            return until is not None and until(Motion(self._specimen, setup, so_far))
 
-    def _drives(self, starts: Mapping[Axis, float]) -> Outcome:
-        steps = commands.steps_for_drives(self._rig, starts)
-        if not steps:
-            return self._skip("drives", "no joint has a drive with gains, and room to move")
-        motion = self._command(starts, steps)
-        if findings := breakdown(motion):
-            return self._outcome("drives", motion, findings)
-        judged = [axis for axis, step in steps.items() if drives.can_judge(motion, axis, step)]
-        shares = {axis: drives.reached(motion, axis, steps[axis]) for axis in judged}
-        short = {axis: share for axis, share in shares.items() if share < drives.LEAST_REACHED}
+        return Motion(self._specimen, setup, self._record(setup, is_decided))
 
-        # A finger that rests on another can't close, but it can open.
-        backwards = commands.steps_for_drives(self._rig, starts, backwards=True)
-        if retries := {axis: backwards[axis] for axis in short if axis in backwards}:
-            again = self._command(starts, retries)
-            if findings := breakdown(again):
-                return self._outcome("drives", again, findings)
-            for axis, step in retries.items():
-                if drives.reached(again, axis, step) >= drives.LEAST_REACHED:
-                    del short[axis]
-
-        followers = drives.followed(motion, steps)
-        findings = [drives.fell_short(motion, a, steps[a], share) for a, share in short.items()]
-        outcome = self._outcome("drives", motion, [*findings, *drives.judge_followers(followers)])
-        if not judged and not followers:
-            reason = "each drive is too weak to cover its step in time, or is tied to other joints"
-            outcome = self._skip("drives", reason)
-        return outcome._replace(unjudged_drives=len(steps) - len(judged))
-
-    def _command(self, starts: Mapping[Axis, float], steps: Mapping[Axis, float]) -> Motion:
-        self._overlay.aim_drives(commands.targets(self._rig, starts, steps, with_speeds=True))
-        return self._run()
-
-    def _run(self) -> Motion:
-        steps = max(round(commands.SECONDS * self._rate), _LEAST_STEPS)
-        return Motion(self._rig, self._recorder.record(self._overlay, self._rate, steps))
-
-    def _skip(self, scenario: str, reason: str) -> Outcome:
-        return Outcome(scenario, "skip", reason=reason, rate=self._rate)
-
-    def _outcome(self, scenario: str, motion: Motion, findings: Sequence[Finding]) -> Outcome:
-        if not findings:
-            return Outcome(scenario, "pass", rate=self._rate)
-        first, *others = findings
-        if first.wants_clues:
-            explicit = self._recorder.simulator.has_explicit_drives
-            found = clues.too_stiff(motion, has_explicit_drives=explicit)
-            found += clues.overlapping(self._rig, self._overlaps, first)
-            first = clues.with_clues(first, found)
-        warnings = [quoted(line) for line in motion.recording.log if not is_error(line)]
-        last_step, _ = first_too_fast(motion)  # after that, the bodies are out of any picture
-        end_poses = {
-            body: position_and_quaternion(track[last_step], self._overlay.metres)
-            for body, track in motion.tracks.items()
-        }
-        return Outcome(
-            scenario,
-            "fail",
-            [first, *others],
-            rate=self._rate,
-            log=warnings[-_MOST_LOG_LINES:],
-            end_poses=end_poses,
-        )
+    # load and gravity
 
     @functools.cached_property
-    def _overlaps(self) -> Sequence[Overlap]:
-        """This takes a run of its own, so only a failure pays for it."""
-        return self._recorder.record(self._overlay, self._rate, 2, in_detail=True).overlaps
+    def _as_authored(self) -> Motion:
+        """One run serves two scenarios, and shows the masses and where the joints start."""
+        return self._move(Setup(floor=verdicts.floor_for(self._specimen)))
+
+    def _load(self) -> Results:
+        return _shown_by(self._as_authored, verdicts.judge_load(self._as_authored))
+
+    def _gravity(self) -> Results:
+        motion = self._as_authored
+        findings = verdicts.breakdown(motion) or verdicts.judge_gravity(motion)
+        if not findings and motion.setup.floor is not None and verdicts.has_risen(motion):
+            start = self._at_rest._replace(
+                seconds=0, floor=motion.setup.floor, reports_contacts=True
+            )
+            findings = list(verdicts.oversized(self._move(start)))
+        return _shown_by(motion, findings)
+
+    # rest
+
+    @functools.cached_property
+    def _starts(self) -> dict[Axis, float]:
+        return {axis: self._as_authored.start(axis) for axis in self._specimen.axes}
+
+    @functools.cached_property
+    def _at_rest(self) -> Setup:
+        """No gravity, and drives that aim where they start.
+
+        A joint that starts outside its limits would be pushed back, which hides any other motion.
+        So it gets wider ones, and its links, which were never meant to be there, don't collide.
+        """
+        specimen, starts = self._specimen, self._starts
+        outside = [
+            a for a in starts if abs(starts[a] - within_limits(a, starts[a])) > MOST_OUTSIDE.on(a)
+        ]
+        return Setup(
+            gravity=NO_GRAVITY,
+            is_still=True,
+            limits=wide_limits(outside),
+            muted={body for axis in outside for body in specimen.side(axis)},
+            targets=specimen.targets(starts, {}),
+        )
+
+    def _rest(self) -> Results:
+        nudges = {axis: self._nudge(axis) for axis in self._starts}
+        targets = self._specimen.targets(self._starts, nudges, with_speeds=False)
+        motion = self._move(self._at_rest._replace(targets=targets))
+        yield from _shown_by(motion, verdicts.breakdown(motion) or verdicts.judge_rest(motion))
+        if outside := len(motion.setup.limits):
+            rest = (
+                f"limits, so overlaps beyond that were not tested in {self._specimen.engine.title}"
+            )
+            yield Remark(
+                f"joint starts outside its {rest}", f"joints start outside their {rest}", outside
+            )
+
+    def _nudge(self, axis: Axis) -> float:
+        """A tiny step wakes up a drive that is unstable. It takes at most half of its force."""
+        drive, nudge = self._specimen.drive(axis), step_for(axis, self._starts[axis], NUDGE)
+        pull = abs(nudge) * drive.stiffness
+        return nudge * drive.max_force / 2 / pull if pull > drive.max_force / 2 > 0 else nudge
+
+    # drives
+
+    def _command(self, steps: Mapping[Axis, float]) -> Setup:
+        starts = {axis: within_limits(axis, start) for axis, start in self._starts.items()}
+        targets = self._specimen.targets(starts, steps)
+        return Setup(gravity=NO_GRAVITY, is_still=True, targets=targets)
+
+    @functools.cached_property
+    def _stepped(self) -> Motion:
+        return self._move(self._command(self._specimen.steps(self._starts)))
+
+    def _drives(self) -> Results:
+        specimen, steps = self._specimen, self._specimen.steps(self._starts)
+        if not steps:
+            yield "no joint has a drive with gains, and room to move"
+            return
+        motion = self._stepped
+        if findings := verdicts.breakdown(motion):
+            yield from _shown_by(motion, findings)
+            return
+        free = [axis for axis in steps if not joints.is_tied(specimen, axis)]
+        judged = [axis for axis in free if not joints.is_weak(motion, axis, steps[axis])]
+
+        def has_arrived(motion: Motion, axis: Axis, step: float) -> bool:
+            return joints.reached(motion, axis, step) >= joints.LEAST_REACHED
+
+        # A finger that rests on another can't close, but it can open. And it may only be slow.
+        short = [axis for axis in judged if not has_arrived(motion, axis, steps[axis])]
+        last = motion
+        for way in specimen.steps(self._starts, backwards=True), steps:
+            if retries := {axis: way[axis] for axis in short if axis in way}:
+                setup = self._command(retries)._replace(seconds=PATIENCE, reports_contacts=True)
+                last, arrived = self._until_all(setup, retries, has_arrived)
+                if findings := verdicts.breakdown(last):
+                    yield from _shown_by(last, findings)
+                    return
+                short = [axis for axis in short if axis not in arrived]
+        yield from _shown_by(last, [joints.fell_short(last, a, steps[a]) for a in short])
+        yield from _shown_by(motion, joints.judge_followers(motion, steps))
+        if tied := len(steps) - len(free):
+            why = f"in a closed loop or geared, and so not judged in {specimen.engine.title}"
+            yield Remark(f"drive is {why}", f"drives are {why}", tied)
+        if not judged and not joints.followed(motion, steps):
+            yield "each drive is too weak to cover its step in time, or is tied to other joints"
+
+    def _until_all(
+        self, setup: Setup, steps: Mapping[Axis, float], done: Callable[[Motion, Axis, float], bool]
+    ) -> tuple[Motion, list[Axis]]:
+        """Run until each axis is done with its step, or the time is up. Return those that are."""
+        motion = self._move(setup, lambda run: all(done(run, *each) for each in steps.items()))
+        return motion, [a for a, step in steps.items() if motion.steps and done(motion, a, step)]
+
+    # hold
+
+    def _hold(self) -> Results:
+        specimen = self._specimen
+        servos = [a for a in specimen.axes if specimen.drive(a).stiffness > 0]
+        servos = [axis for axis in servos if axis not in specimen.leaders]
+        if not servos:
+            yield "no joint has a drive with a stiffness"
+            return
+        if not specimen.mechanism.has_gravity:
+            yield "the scene has no gravity"
+            return
+        seconds, bases = joints.HOLD_SECONDS, specimen.free_bases
+        as_authored = self._at_rest._replace(seconds=seconds, gravity=None, pinned=bases)
+        for setup in as_authored, *self._second_pose(as_authored):
+            motion = self._move(setup, lambda run: all(joints.will_hold(run, a) for a in servos))
+            if findings := verdicts.breakdown(motion):
+                yield f"with the robot held at its base, {findings[0].what}"
+                continue
+            if not (suspects := [a for a in servos if not joints.holds(a, joints.sags(motion, a))]):
+                continue
+            weightless = self._move(setup._replace(gravity=NO_GRAVITY))
+            if findings := verdicts.breakdown(weightless):
+                yield f"with the robot held at its base, {findings[0].what}"
+                continue
+            for axis in suspects:
+                result = joints.judge_hold(motion, weightless, axis)
+                if isinstance(result, Finding):
+                    servos.remove(axis)  # one finding for each
+                yield from _result(result, motion)
+            if not servos:
+                return
+
+    def _second_pose(self, setup: Setup) -> list[Setup]:
+        """An upright arm carries no load, and a slider may lie on its stop. So bend every joint.
+
+        They start there. Commanded to go there, even a sound arm would be thrown about.
+        """
+        starts = self._moved(
+            {a: step_for(a, start, SECOND_POSE) for a, start in self._starts.items()}
+        )
+        targets = self._specimen.targets(self._starts | starts, {})
+        bent = setup._replace(starts=starts, targets=targets, has_contacts=False, muted=())
+        return [bent] if starts else []
+
+    def _moved(self, steps: Mapping[Axis, float]) -> dict[Axis, float]:
+        """Return new starts, these steps from the old ones or from the limit that those lie beyond.
+
+        Followers move along. Only the plain hinges and sliders of an articulation can be moved.
+        """
+        specimen, moved = self._specimen, dict[Axis, float]()
+
+        def can_move(axis: Axis) -> bool:
+            joint = specimen.joints[axis.joint]
+            is_single = axis.name in ("angular", "linear") and joint.path not in specimen.stacked
+            is_free = not axis.is_coupled and joint.path not in specimen.looped
+            return is_single and is_free and specimen.mechanism.is_articulated(joint)
+
+        for axis, step in steps.items():
+            ratios, start = {axis: 1.0, **specimen.followers(axis)}, self._starts[axis]
+            if axis not in specimen.leaders and all(ratios.values()) and all(map(can_move, ratios)):
+                step += within_limits(axis, start) - start
+                moved |= {each: self._starts[each] + ratio * step for each, ratio in ratios.items()}
+        return moved
+
+    # range
+
+    def _range(self) -> Results:
+        specimen = self._specimen
+        limited = [
+            axis
+            for axis in specimen.axes
+            if 4 * joints.LEAST_TRAVEL.on(axis) <= axis.high - axis.low < math.inf
+            if not self._is_left_free(axis)
+        ]
+        steps = specimen.steps(self._starts)
+        weak = [
+            axis
+            for axis, step in steps.items()
+            if not joints.is_tied(specimen, axis) and joints.is_weak(self._as_authored, axis, step)
+        ]
+        if not limited and not weak:
+            yield "no joint has limits to move between, other than those that other joints move"
+        yield from self._limp([a for a in weak if not _moved_in(self._stepped, a, steps[a])])
+
+        suspects: list[Axis] = []
+        while limited:  # all together, but only one axis between two bodies at a time
+            together = list({specimen.child(axis): axis for axis in reversed(limited)}.values())
+            limited = [axis for axis in limited if axis not in together]
+            sweeps, _ = self._sweep(together, HOLDING, reports_contacts=False)
+            suspects += [a for a in reversed(together) if not sweeps or not sweeps[a].is_enough(a)]
+        yield from self._sweep_alone(suspects)
+
+    @functools.cached_property
+    def _in_range(self) -> Setup:
+        """A joint that is saved outside its limits starts at the limit, where engines put it.
+
+        A robot that is saved folded into itself would be trapped there, so it starts in the middle.
+        """
+        outside, starts = self._at_rest.limits, {}
+        setup = self._at_rest._replace(pinned=self._specimen.free_bases, muted=())
+        if outside:
+            saved = self._move(setup._replace(seconds=0, reports_contacts=True)).recording
+            is_folded = any(contact.depth > FOLDED_DEPTH for contact in saved.first_contacts)
+            starts = self._moved({a: room(a, self._starts[a]) / 2 * is_folded for a in outside})
+        limits = {axis: limits for axis, limits in outside.items() if axis not in starts}
+        return setup._replace(
+            seconds=SWEEP_SECONDS, starts=starts, limits=limits, has_speed_limits=False
+        )
+
+    def _is_left_free(self, axis: Axis) -> bool:
+        """Tell whether other joints move an axis, so that a drive of ours would fight them."""
+        specimen = self._specimen
+        is_passive_in_loop = axis.joint in specimen.looped and not axis.has_gains
+        return axis in specimen.leaders or axis.is_coupled or is_passive_in_loop
+
+    def _sweep_alone(self, suspects: Sequence[Axis]) -> Results:
+        """Joints that all move get in each other's way. So hold the others, or let them give."""
+        for number, axis in enumerate(suspects):
+            if number >= MOST_RETRIES:
+                yield f"{named(axis)} was not tried alone, after {number} other joints"
+                continue
+            tries = []
+            for others in (HOLDING, LOOSE)[: len(self._specimen.axes)]:
+                sweeps, motion = self._sweep([axis], others, reports_contacts=True)
+                if sweeps and sweeps[axis].is_enough(axis):
+                    break
+                tries += [(sweeps[axis], motion)] if sweeps else []
+            else:
+                if not tries:
+                    yield f"the drive with which {named(axis)} is tested blows up"
+                    continue
+                best, motion = max(tries, key=lambda each: each[0].covered)
+                yield from _result(joints.judge_sweep(self._specimen, axis, best), motion)
+
+    def _sweep(
+        self, axes: Collection[Axis], others: Drive, *, reports_contacts: bool
+    ) -> tuple[dict[Axis, joints.Sweep], Motion]:
+        """Drive axes to their further limit, and if that is not enough, to the other one.
+
+        Return nothing of them if a run breaks down.
+        """
+        starts = {**self._starts, **self._in_range.starts}
+        inside = {axis: within_limits(axis, starts[axis]) for axis in axes}
+        sweeps = {axis: joints.Sweep(start, start) for axis, start in inside.items()}
+        for backwards in False, True:
+            ways = {a: room(a, inside[a], backwards=backwards) for a in axes}
+            goals = {
+                axis: inside[axis] + math.copysign(min(abs(way), LONGEST_SWEEP.on(axis)), way)
+                for axis, way in ways.items()
+                if abs(way) >= joints.LEAST_TRAVEL.on(axis) and not sweeps[axis].is_enough(axis)
+            }
+            if not goals:
+                break
+            drives = {a: self._test_drive(a, start, goals, others) for a, start in starts.items()}
+            motion = self._move(
+                self._in_range._replace(test_drives=drives, reports_contacts=reports_contacts)
+            )
+            if verdicts.breakdown(motion):
+                return {}, motion
+            sweeps |= {a: sweeps[a].further(motion, a, goal) for a, goal in goals.items()}
+        return sweeps, motion
+
+    def _test_drive(
+        self, axis: Axis, start: float, goals: Mapping[Axis, float], others: Drive
+    ) -> Drive:
+        if self._is_left_free(axis):
+            return Drive()
+        gains = SWEEPING if axis in goals else others
+        moved = {axis: 1.0, **self._specimen.followers(axis)}
+        inertia = sum(self._as_authored.inertia_with_armature(a) * r**2 for a, r in moved.items())
+        return Drive(
+            stiffness=gains.stiffness * inertia,
+            damping=gains.damping * inertia,
+            target_position=start,
+            target_velocity=(goals.get(axis, start) - start) / SECONDS_TO_LIMIT,
+        )
+
+    def _limp(self, axes: Sequence[Axis]) -> Results:
+        """Give the drives that are too weak for `drives` more time, and nothing to run into."""
+        for backwards in True, False:
+            way = self._specimen.steps(self._starts, backwards=backwards)
+            if steps := {axis: way[axis] for axis in axes if axis in way}:
+                setup = self._command(steps)._replace(
+                    seconds=SWEEP_SECONDS, pinned=self._specimen.free_bases, has_contacts=False
+                )
+                motion, moved = self._until_all(setup, steps, joints.has_moved)
+                if findings := verdicts.breakdown(motion):
+                    yield f"when the weak drives are tested, {findings[0].what}"
+                    return
+                axes = [axis for axis in axes if axis not in moved]
+        for axis in axes:
+            yield from _result(joints.judge_limp(motion, axis, steps[axis]), motion)
+
+
+def _moved_in(motion: Motion, axis: Axis, step: float) -> bool:
+    return not verdicts.breakdown(motion) and joints.has_moved(motion, axis, step)
+
+
+def _shown_by(motion: Motion, findings: Iterable[Finding]) -> Results:
+    return (Failure(finding, motion) for finding in findings)
+
+
+def _result(result: Finding | str | None, motion: Motion) -> Results:
+    if result is not None:
+        yield result if isinstance(result, str) else Failure(result, motion)
+
+
+def _end_poses(motion: Motion) -> dict[str, list[float]]:
+    """Return where the bodies are, in the stage's units, before any flies out of the picture."""
+    last_step, _ = verdicts.first_too_fast(motion)
+    scale = [*[1 / motion.specimen.mechanism.units.usable.meters] * 3, 1, 1, 1, 1]
+    poses = motion.recording.poses
+    return {body: (poses[body][last_step] * scale).tolist() for body in motion.tracks}

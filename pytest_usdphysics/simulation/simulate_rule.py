@@ -1,14 +1,17 @@
-"""Runs the asset in the real engine, on the CPU, with its authored choice of variants. It needs the
-setting `engine`, and the extra of that name. [Simulating](simulate.md) has the details.
+"""Runs the asset in the real engine, on the CPU. It needs the setting `engine`, and the extra of
+that name. [Simulating](simulate.md) has the details.
 
 | Test | Fails when |
 |---|---|
 | `simulate[physx-load]` | The engine refuses the asset, logs an error, or leaves out a body |
-| `simulate[physx-rest]` | Without gravity, something jumps, shakes or goes NaN |
 | `simulate[physx-gravity]` | It explodes, a joint opens, a part comes off, or it sinks |
+| `simulate[physx-rest]` | Without gravity, something jumps, shakes or goes NaN |
 | `simulate[physx-drives]` | A driven joint doesn't follow a command, or a follower its leader |
+| `simulate[physx-hold]` | A position drive can't hold its links against gravity |
+| `simulate[physx-range]` | A joint is blocked over most of its range, frozen or limp |
+| `simulate[agree]` | With both engines named, they build or move the asset differently |
 
-The same four exist for `newton`. Here two bodies start inside each other, and fly apart:
+The first six exist for `newton` too. Here two bodies start inside each other, and fly apart:
 
 ```diff
  def Sphere "Left" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {}
@@ -22,25 +25,31 @@ The same four exist for `newton`. Here two bodies start inside each other, and f
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
-from ..model.checks import Check, CheckId, Remark
+from ..model.checks import Cause, Check, CheckId, EndPoses, Located, MissingLayers, Remark
 from ..model.engines import Engine
 from ..model.report import Later
 from ..model.settings import Settings
 from ..rules.shared.asset import Asset, AssetRule
-from .outcomes import SCENARIOS
+from ..text import indented, option, printable, printable_lines
+from . import process
+from .outcomes import AGREE, SCENARIOS, Outcome
+from .simulations import Simulations
+
+_MOST_PLACES = 6
 
 
 def validate(settings: Settings) -> None:
-    from .installed import missing_packages
-
     if not settings.engine:
+        in_file = ", or set usdphysics_engine in pytest.ini" * (settings.front_end == "pytest")
+        flag = option(settings.front_end, "engine", "physx")
         raise ValueError(
-            "the rule simulate needs an engine. Set `engine` to physx, newton or both, and "
-            'install its extra: pip install "pytest-usdphysics[physx]", or [newton]'
+            f"the rule simulate needs an engine: physx, newton or both. Add {flag}{in_file}, and "
+            'install its extra: pip install "pytest-usdphysics[physx]"'
         )
-    missing = {engine.name: missing_packages(engine) for engine in settings.engine}
+    missing = {engine.name: process.missing_packages(engine) for engine in settings.engine}
     if extras := [name for name, packages in missing.items() if packages]:
         packages = dict.fromkeys(package for name in extras for package in missing[name])
         raise ValueError(
@@ -51,18 +60,25 @@ def validate(settings: Settings) -> None:
 
 
 def is_tried(subject: str, settings: Settings) -> bool:
+    if subject == AGREE:
+        return len(settings.engine) > 1
     return subject.partition("-")[0] in [engine.name for engine in settings.engine]
 
 
 def check(asset: Asset) -> Iterator[Check | Later]:
-    if not any(body.is_dynamic for body in asset.scan.authored.mechanism.bodies.values()):
+    mechanism = asset.scan.authored.mechanism
+    if all(
+        mechanism.is_prototype(p) or not body.is_dynamic for p, body in mechanism.bodies.items()
+    ):
         return
-    for engine in asset.settings.engine:
-        ids = [CheckId(RULE.name, f"{engine.name}-{scenario}") for scenario in SCENARIOS]
-        if reason := _why_not(asset):
-            yield from (Check(each, "skip", reason=reason, undecided=True) for each in ids)
-        else:
-            yield _simulated_later(asset, engine, ids)
+    engines = asset.settings.engine
+    work = [_in_engines(asset, [engine]) for engine in engines]
+    work += [_in_engines(asset, engines)] if len(engines) > 1 else []
+    if reason := _why_not(asset):
+        ids = [check_id for later in work for check_id in later.ids]
+        yield from (Check(each, "skip", reason=reason, undecided=True) for each in ids)
+    else:
+        yield from work
 
 
 def _why_not(asset: Asset) -> str:
@@ -73,20 +89,100 @@ def _why_not(asset: Asset) -> str:
     return ""
 
 
-def _simulated_later(asset: Asset, engine: Engine, ids: Sequence[CheckId]) -> Later:
-    from .checks import checks_of
-    from .simulations import Simulation
+def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
+    """Return the six tests of one engine, or the one that compares two."""
+    simulations = Simulations(asset)
+    jobs = [simulations.in_engine(engine) for engine in engines]
+    ids = {name: CheckId(RULE.name, f"{engines[0].name}-{name}") for name in SCENARIOS}
+    if len(engines) > 1:
+        jobs.append(simulations.agreement())
+        ids = {AGREE: CheckId(RULE.name, AGREE)}
 
-    simulation = Simulation(asset, engine)
+    def start() -> None:
+        for job in jobs:
+            asset.run.pool.start(job)
 
     def finish() -> Iterator[Check | Remark]:
-        outcomes = simulation.result().outcomes
-        yield from checks_of(RULE.name, asset, engine, outcomes)
-        if unjudged := sum(outcome.unjudged_drives for outcome in outcomes):
-            why = f"too weak, or tied to other joints, to be judged in {engine.title}"
-            yield Remark(f"drive is {why}", f"drives are {why}", unjudged)
+        outcomes = {each.scenario: each for each in simulations.outcomes(jobs[-1])}
+        last_failed = [ids[name] for name, each in outcomes.items() if each.verdict == "fail"]
+        for name, check_id in ids.items():
+            if outcome := outcomes.get(name):
+                yield _check_of(check_id, outcome, asset, engines)
+                yield from outcome.remarks
+            else:
+                stopped = ids["rest"] if ids["rest"] in last_failed else last_failed[-1]
+                yield Check(check_id, "skip", reason=f"{stopped.name} failed", undecided=True)
+        if len(engines) == 1 and (variants := outcomes["load"].variants):
+            choice = f"in {engines[0].title} with the variant {variants[0].partition(' on ')[0]}"
+            yield Remark(f"asset is simulated {choice}", f"assets are simulated {choice}")
 
-    return Later(ids, simulation.start, finish)
+    def seconds() -> Mapping[CheckId, float]:
+        outcomes = simulations.outcomes(jobs[-1])
+        return {ids[each.scenario]: each.seconds for each in outcomes if each.seconds}
+
+    return Later(list(ids.values()), start, finish, seconds)
+
+
+def _check_of(
+    check_id: CheckId, outcome: Outcome, asset: Asset, engines: Sequence[Engine]
+) -> Check:
+    properties = {"engine": ", ".join(map(process.version, engines))}
+    if outcome.rate:
+        properties["rate"] = f"{outcome.rate:g}"
+    check = Check(
+        check_id,
+        outcome.verdict,
+        reason=printable(outcome.reason),
+        undecided=outcome.undecided,
+        properties=properties,
+    )
+    if outcome.verdict != "fail":
+        return check
+    explained = _explained(check, outcome, asset, engines[0] if len(engines) == 1 else None)
+    return MissingLayers(asset.scan.authored.problems).excuse(explained)
+
+
+def _explained(check: Check, outcome: Outcome, asset: Asset, engine: Engine | None) -> Check:
+    """Give a failure its causes, with the files and lines of their prims."""
+    mechanism = asset.scan.authored.mechanism
+    parts: dict[str, Located] = {**mechanism.bodies, **mechanism.joints}
+    causes, advised = [], set[str]()
+    for finding in outcome.findings:
+        advice = [text for text in finding.advice if text not in advised]  # say each thing once
+        advised.update(advice)
+        causes.append(
+            Cause(
+                printable(f"In {engine.title}, {finding.what}" if engine else finding.what),
+                list(map(printable_lines, advice)),
+                at=next((parts[prim].source for prim in finding.prims if prim in parts), None),
+                attribute=finding.attribute,
+                fixes=finding.fixes,
+                involves=finding.prims[:1] if finding.attribute else finding.prims,
+            )
+        )
+    places, numbers = {}, Counter[str]()
+    for prim in [prim for prim in outcome.findings[0].prims if prim in parts][:_MOST_PLACES]:
+        kind = "body" if prim in mechanism.bodies else "joint"
+        numbers[kind] += 1
+        places[f"{kind} {numbers[kind]}" if numbers[kind] > 1 else kind] = parts[prim]
+    settings = {"engine": check.properties["engine"]}
+    if outcome.rate:
+        settings["rate"] = f"{outcome.rate:,g} steps a second"
+    if outcome.variants:
+        settings["variant"] = printable(", ".join(outcome.variants))
+    closing = list(outcome.tried)
+    if outcome.curing_rate:
+        setting = option(asset.settings.front_end, "rate", f"{outcome.curing_rate:g}")
+        closing.append(f"If your simulator runs that fast, say so with {setting}.")
+    if outcome.log:
+        closing.append("The engine printed:\n" + indented("\n".join(outcome.log)))
+    return check._replace(
+        causes=causes,
+        places=places,
+        settings=settings,
+        closing=printable_lines("\n\n".join(closing)),
+        detail=EndPoses(outcome.end_poses) if outcome.end_poses else None,
+    )
 
 
 RULE = AssetRule(

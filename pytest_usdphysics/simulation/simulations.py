@@ -1,76 +1,121 @@
-"""One asset in one engine: from the cache, from another xdist worker, or from the engine."""
+"""The slow work on one asset: from the cache, from another xdist worker, or from the engines."""
 
 from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 
 from ..files import absolute, path_text
 from ..model.codec import decode, encode
 from ..model.engines import Engine
 from ..rules.shared.asset import Asset
 from ..scanning import pool
-from ..scanning.processes import Failure
+from ..scanning.processes import Failure, Reply
 from ..text import FrontEnd, option
-from . import installed
-from .child import Task, worker_for
-from .log import _NOISE
-from .outcomes import RUNNING_ORDER, Finding, Job, Outcome, Outcomes
+from .outcomes import AGREE, SCENARIOS, Finding, Job, Outcome, scenarios_after
+from .process import Task, all_versions, without_noise, worker_for
 
-_SIMULATE = f"{__package__}.scenarios:simulate"
-_versions = functools.cache(installed.all_versions)
+# It returns outcomes, and whether they may be cached. A crash may be the machine's fault.
+Work = Callable[[], tuple[list[Outcome], bool]]
 
 
-class Simulation:
-    def __init__(self, asset: Asset, engine: Engine) -> None:
-        self._asset, self._engine, self._run = asset, engine, asset.run
-        self._worker, root = worker_for(engine), asset.run.options.root
+class Simulations:
+    def __init__(self, asset: Asset) -> None:
+        self._asset, self._run, self._options = asset, asset.run, asset.run.options
         environment = os.environ.get("PXR_AR_DEFAULT_SEARCH_PATH", "").split(os.pathsep)
-        self._search_path = [
-            *(path_text(absolute(folder, root)) for folder in asset.run.options.search_path),
-            *(path_text(os.path.abspath(folder)) for folder in environment if folder),
+        search_path = [
+            *(path_text(absolute(each, self._options.root)) for each in self._options.search_path),
+            *(path_text(os.path.abspath(each)) for each in environment if each),
         ]
-        key = "simulate", asset.name, engine.name, asset.settings.rate
-        title = f"{asset.name} in {engine.title}"
-        self._job = pool.Job(key, self._load_or_simulate, "simulations done", title)
+        self._job = Job(path_text(asset.path), search_path, asset.settings.rate)
 
-    def start(self) -> None:
-        self._run.pool.start(self._job)
+    def in_engine(self, engine: Engine) -> pool.Job:
+        work = functools.partial(self._simulate, engine)
+        return self._cached(engine.name, [engine], work, f"in {engine.title}")
 
-    def result(self) -> Outcomes:
-        return decode(Outcomes, self._run.pool.result(self._job))
+    def agreement(self) -> pool.Job:
+        return self._cached(AGREE, self._asset.settings.engine, self._compare, "in both engines")
 
-    def _load_or_simulate(self) -> bytes:
-        """This runs in a thread of the pool."""
-        cache, path, kind = self._run.cache, self._asset.path, self._engine.name
-        terms = _versions(self._engine), self._asset.settings.rate
-        if cached := cache.load(path, kind, terms):
-            return cached
-        outcomes = self._simulate()
-        # The engine has read the files that the scan has. Without a scan in the cache, we don't
-        # know them all.
-        if outcomes.is_repeatable and (inputs := cache.inputs_of(path, "scan")):
-            cache.store(path, kind, terms, encode(outcomes), inputs)
-        return encode(outcomes)
+    def outcomes(self, job: pool.Job) -> list[Outcome]:
+        """Wait for a job. The scenarios that it did not reach are left out."""
+        return decode(list[Outcome], self._run.pool.result(job))
 
-    def _simulate(self) -> Outcomes:
-        options = self._run.options
-        job = Job(path_text(self._asset.path), self._search_path, self._asset.settings.rate)
-        task = encode(Task(_SIMULATE, encode(job).decode()))
-        answers, failure = self._run.pool.ask(self._worker, task, options.timeout)
-        outcomes = [decode(Outcome, answer) for answer in answers]
-        if not failure:
-            return Outcomes(outcomes)
-        outcomes = _cut_short(outcomes, failure, options.timeout, options.front_end)
-        return Outcomes(outcomes, is_repeatable=False)
+    def _cached(self, kind: str, engines: Sequence[Engine], work: Work, where: str) -> pool.Job:
+        cache, path, rate = self._run.cache, self._asset.path, self._job.rate
+
+        def compute() -> bytes:
+            terms = [*map(all_versions, engines)], rate
+            if cached := cache.load(path, kind, terms):
+                return cached
+            outcomes, is_repeatable = work()
+            # The engine has read the files that the scan has. Without a scan in the cache, we
+            # don't know them all.
+            if is_repeatable and (inputs := cache.inputs_of(path, "scan")):
+                timeless = [outcome._replace(seconds=0.0) for outcome in outcomes]
+                cache.store(path, kind, terms, encode(timeless), inputs)
+            return encode(outcomes)
+
+        name = self._asset.name
+        return pool.Job(
+            ("simulate", name, kind, rate), compute, "simulations done", f"{name} {where}"
+        )
+
+    def _ask(self, engine: Engine, function: str, job: Job) -> Reply:
+        task = Task(f"{__package__}.{function}", encode(job).decode())
+        return self._run.pool.ask(worker_for(engine), encode(task), self._options.timeout)
+
+    def _cut_short(self, scenario: str, failure: Failure) -> Outcome:
+        return _cut_short(scenario, failure, self._options.timeout, self._options.front_end)
+
+    def _simulate(self, engine: Engine) -> tuple[list[Outcome], bool]:
+        answers, failure = self._ask(engine, "cures:simulate", self._job)
+        outcomes = {each.scenario: each for each in (decode(Outcome, line) for line in answers)}
+        failed = [name for name, outcome in outcomes.items() if outcome.verdict == "fail"]
+        left = [name for name in scenarios_after(failed) if name not in outcomes]
+        # With none left and some that failed, it was only trying cures, and the verdicts stand.
+        if failure and (left or not failed):
+            name = left[0] if left else SCENARIOS[-1]
+            outcomes[name] = self._cut_short(name, failure)
+        return list(outcomes.values()), not failure
+
+    def _compare(self) -> tuple[list[Outcome], bool]:
+        from .agreement import Observation, judge  # it needs numpy, which a cached run does without
+
+        engines, failures = self._asset.settings.engine, list[Failure]()
+        failed = [
+            (outcome.scenario, f"simulate[{engine.name}-{outcome.scenario}]")
+            for engine in engines
+            for outcome in self.outcomes(self.in_engine(engine))
+            if outcome.verdict == "fail"
+        ]
+        for scenario, test in failed:
+            if scenario == "load":  # quick to tell again, and perhaps only the machine's fault
+                return [Outcome(AGREE, "skip", reason=f"{test} failed", undecided=True)], False
+
+        @functools.cache
+        def observe(engine: Engine, without: tuple[str, ...]) -> Observation:
+            answers, failure = self._ask(
+                engine, "agreement:observe", self._job._replace(without=without)
+            )
+            if failure:
+                failures.append(failure)
+                return Observation(trouble=failure.kind)
+            return decode(Observation, answers[0])
+
+        def observed(engine: Engine, without: Collection[str]) -> Observation:
+            return observe(engine, tuple(without))
+
+        began = time.monotonic()
+        outcome = judge(engines, observed, next((test for _, test in failed), ""))
+        if failures and outcome.verdict == "skip":
+            outcome = self._cut_short(AGREE, failures[0])
+        return [outcome._replace(seconds=time.monotonic() - began)], not failures
 
 
-def _cut_short(
-    done: Sequence[Outcome], failure: Failure, timeout: float, front_end: FrontEnd
-) -> list[Outcome]:
-    """Fail the scenario that was running, or the last if the engine died in cleaning up."""
-    done = done[: len(RUNNING_ORDER) - 1]
+def _cut_short(scenario: str, failure: Failure, timeout: float, front_end: FrontEnd) -> Outcome:
+    """Fail the scenario that was running."""
     if failure.kind in ("no python", "no start"):
         why = failure.how or "sys.executable is not a Python"
         what = f"nothing can run, because the engine does not start ({why})"
@@ -90,12 +135,10 @@ def _cut_short(
         if failure.kind == "memory":
             fewer = "" if front_end == "python" else f" Try {option(front_end, 'workers', '1')}."
             advice = f"It probably ran out of memory.{fewer}"
-    last = Outcome(
-        RUNNING_ORDER[len(done)],
+    return Outcome(
+        scenario,
         "fail",
         [Finding(what, advice=[advice])],
         undecided=failure.kind in ("no python", "no start", "exception"),
-        rate=done[0].rate if done else None,
-        log=[line for line in dict.fromkeys(failure.log) if not _NOISE.search(line)][-3:],
+        log=without_noise(failure.log)[-3:],
     )
-    return [*done, last]

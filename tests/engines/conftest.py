@@ -12,7 +12,7 @@ from played import Played
 from pytest_usdphysics.model.codec import encode
 from pytest_usdphysics.model.engines import ENGINES
 from pytest_usdphysics.scanning.pool import Pool
-from pytest_usdphysics.simulation.child import Task, worker_for
+from pytest_usdphysics.simulation.process import Task, worker_for
 
 
 @pytest.fixture(scope="session")

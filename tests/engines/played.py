@@ -6,49 +6,60 @@ import pickle
 
 import numpy as np
 
+from pytest_usdphysics.model.codec import decode, encode
+from pytest_usdphysics.model.mechanism import Mechanism
 from pytest_usdphysics.simulation.motion import Motion, angle_between
+from pytest_usdphysics.simulation.outcomes import Job
+from pytest_usdphysics.simulation.recording import is_error
+from pytest_usdphysics.simulation.specimen import NO_GRAVITY, Setup, Specimen
+from pytest_usdphysics.simulation.verdicts import floor_for
 
 
 def play(recorder, folder, argument):
     """This runs in the engine's process."""
-    from pytest_usdphysics.usd.simulated.overlay import Overlay
+    from pytest_usdphysics.simulation.overlay import Overlay
 
     path, seconds, rate, gravity, floor = json.loads(argument)
-    overlay = Overlay(path, folder)
-    if not gravity:
-        overlay.switch_off_gravity()
-    if floor:
-        overlay.add_floor()
-    steps = max(round(seconds * rate), 1)
-    recording = recorder.record(overlay, rate, steps, in_detail=True)
-    yield base64.b64encode(pickle.dumps((overlay.rig, recording)))
+    overlay = Overlay(Job(path), recorder.engine, folder)
+    setup = Setup(
+        seconds,
+        gravity=None if gravity else NO_GRAVITY,
+        floor=floor_for(overlay.specimen) if floor else None,
+        reports_contacts=True,
+    )
+    recording = recorder.record(overlay, setup, rate)
+    played = encode(overlay.specimen.mechanism), recorder.engine, setup, recording
+    yield base64.b64encode(pickle.dumps(played))
 
 
 class Played:
     """Figures are in metres, kilograms and degrees. Bodies and joints are given by their paths."""
 
-    def __init__(self, rig, recording):
-        self.rig, self.recording = rig, recording
+    def __init__(self, mechanism, engine, setup, recording):
+        self.mechanism = decode(Mechanism, mechanism)
+        self._motion = Motion(Specimen(self.mechanism, engine), setup, recording)
         self.refusal = recording.refusal  # the engine's exception, or ""
-        self.log, self.errors = recording.log, recording.errors  # lists of lines
+        self.log, self.errors = recording.log, list(filter(is_error, recording.log))
         self.not_finite = recording.not_finite  # the bodies that went NaN, which ends the run
-        self.poses = recording.poses  # by body: a 4 x 4 matrix for the start, and for each step
+        self.poses = self._motion.tracks  # by body: a 4 x 4 matrix for the start, and each step
+        self.authored = {path: body.pose.matrix() for path, body in self.mechanism.bodies.items()}
         self.bodies = recording.bodies  # by body: mass, centre, inertia and number of shapes
         self.joint_order = recording.joint_order
-        self.overlaps = recording.overlaps  # at the start: depth, first and second collider
+        # At the start: depth, first and second collider.
+        self.overlaps = [contact for contact in recording.first_contacts if contact.depth > 0]
 
     def position(self, body, step=-1):
         return self.poses[body][step, :3, 3]
 
     def moved(self, body):
         """How far from its authored place the body ended."""
-        return float(np.linalg.norm(self.position(body) - self.rig.poses[body][:3, 3]))
+        return float(np.linalg.norm(self.position(body) - self.authored[body][:3, 3]))
 
     def turned(self, body):
-        return float(np.degrees(angle_between(self.rig.poses[body], self.poses[body][-1])))
+        return float(np.degrees(angle_between(self.authored[body], self.poses[body][-1])))
 
     def joint_positions(self, joint, axis=None):
         """Where a joint was after each step. Name the axis, such as "rotX", if it has several."""
-        (found,) = [a for a in self.rig.joint_at[joint].axes if axis in (None, a.name)]
-        positions = Motion(self.rig, self.recording).positions(found)
+        (found,) = [a for a in self._motion.specimen.joints[joint].axes if axis in (None, a.name)]
+        positions = self._motion.positions(found)
         return np.degrees(positions) if found.turns else positions

@@ -1,4 +1,4 @@
-"""The four scenarios on sound and broken stages, in the real engines."""
+"""The scenarios on sound and broken stages, in the real engines."""
 
 import http.server
 import threading
@@ -11,6 +11,11 @@ from pytest_usdphysics.simulation.outcomes import Job, Outcome
 
 both = pytest.mark.parametrize("engine", ["physx", "newton"])
 GAINS = {"stiffness": 5, "damping": 0.3}
+WELD = """def PhysicsFixedJoint "Weld" {
+    rel physics:body0 = </Robot/Base>
+    rel physics:body1 = </Robot/Post>
+    point3f physics:localPos0 = (0.3, 0, 0.05)
+}"""
 
 
 @pytest.fixture
@@ -19,11 +24,12 @@ def simulate(in_engine, stage_file):
 
     def run(engine, stage, rate=None):
         job = Job(stage_file(stage), rate=rate)
-        lines = in_engine(engine, "pytest_usdphysics.simulation.scenarios:simulate", job)
+        lines = in_engine(engine, "pytest_usdphysics.simulation.cures:simulate", job)
         return {each.scenario: words(each) for each in (decode(Outcome, line) for line in lines)}
 
     def words(outcome):
         found = [text for each in outcome.findings for text in (each.what, *each.advice)]
+        found += outcome.tried
         return "\n".join(found) or ": ".join(filter(None, [outcome.verdict, outcome.reason]))
 
     return run
@@ -40,8 +46,8 @@ def with_follower(coefficient, limits=(-30, 30)):
 
 
 @both
-def test_a_sound_robot_passes_all_four(simulate, engine):
-    assert list(simulate(engine, with_follower(-1)).values()) == ["pass"] * 4
+def test_a_sound_robot_passes_all_six(simulate, engine):
+    assert list(simulate(engine, with_follower(-1)).values()) == ["pass"] * 6
 
 
 @both
@@ -61,11 +67,10 @@ def test_a_nested_body_drifts_without_a_joint_and_stays_with_one(simulate, engin
 
 
 @both
-def test_a_collider_that_the_engine_ignores_falls_through_the_floor(simulate, engine):
+def test_a_collider_that_the_engine_ignores_fails_gravity(simulate, engine):
     said = simulate(engine, box("Crate", shape="Capsule_1"))
     assert failed(said) == ["gravity"]
-    assert "its collider </Crate/Shape>" in said["gravity"]
-    assert "made no shape of it" in said["gravity"]
+    assert "makes no shape of </Crate/Shape>" in said["gravity"]
 
 
 @both
@@ -73,6 +78,8 @@ def test_overlapping_links_are_named(simulate, project, engine):
     said = simulate(engine, project / "example_project/broken/gripper_fingers_overlap.usda")
     assert failed(said) == ["rest"]
     assert "</Gripper/Left/Collider> and </Gripper/Right/Collider>, by 10 mm" in said["rest"]
+    assert "It passes with a collision filter" in said["rest"]
+    assert "prepend rel physics:filteredPairs = [</Gripper/Right>]" in said["rest"]
 
 
 def test_two_robots_in_one_place_are_named_too(simulate):
@@ -87,9 +94,13 @@ def test_a_stiff_drive_blows_up_in_newton_below_the_rate_that_is_advised(simulat
     said = simulate("newton", stage)["gravity"]
     assert "</Robot/Hinge> is too stiff for 240 steps a second" in said
     assert "it needs at least 396" in said
+    assert "It passes with 960 steps a second" in said
     assert simulate("newton", stage, rate=420)["gravity"] == "pass"
-    scene = 'def PhysicsScene "Scene" {\nint newton:timeStepsPerSecond = 1000\n}'  # to stop ringing
-    assert failed(simulate("newton", stage + scene)) == []
+
+
+def test_an_armature_is_named_where_it_is_the_only_cure(simulate):
+    light = arm(drive={"stiffness": 20}).replace("physics:mass = 1", "physics:mass = 0.0001")
+    assert "float newton:armature = 0.01" in simulate("newton", light)["rest"]
 
 
 @both
@@ -113,11 +124,56 @@ def test_a_drive_on_a_spherical_joint_is_ignored(simulate, engine):
     assert "rotY of </Robot/Hinge> moves it only 0 degrees of the 10 degrees" in said["drives"]
 
 
-def test_a_drive_without_force_fails_and_a_weak_one_is_not_judged(simulate):
+def test_a_drive_without_force_fails_drives_and_a_limp_one_fails_range(simulate):
     said = simulate("physx", arm(drive={**GAINS, "maxForce": 0}))
     assert "its maxForce is not above 0" in said["drives"]
-    said = simulate("physx", arm(drive={**GAINS, "maxForce": 0.01}))
+    said = simulate("physx", arm(drive={**GAINS, "maxForce": 1e-6}))
     assert said["drives"].startswith("skip: each drive is too weak")
+    assert "maxForce lets it give only 1e-06 N m" in said["range"]
+
+
+@both
+def test_a_force_limit_of_0_without_gains_is_harmless(simulate, engine):
+    assert failed(simulate(engine, arm(drive={"maxForce": 0}))) == []
+
+
+def test_a_stiff_drive_with_little_force_is_sound(simulate):
+    assert (
+        failed(simulate("newton", arm(drive={"stiffness": 400, "damping": 80, "maxForce": 12})))
+        == []
+    )
+
+
+@both
+def test_a_free_arm_that_is_too_weak_for_its_weight_fails_hold(simulate, engine):
+    stage = arm(drive={**GAINS, "maxForce": 1}).replace('PhysicsFixedJoint "Anchor"', 'Scope "A"')
+    said = simulate(engine, stage)
+    assert failed(said) == ["hold"]
+    assert "Gravity loads it with 2.94 N m, and its drive may give only 1 N m" in said["hold"]
+
+
+@both
+def test_a_body_that_collides_only_with_its_own_group_stands_on_the_floor(simulate, engine):
+    group = """def PhysicsCollisionGroup "Own" (prepend apiSchemas = ["CollectionAPI:colliders"]) {
+        rel collection:colliders:includes = </Crate>
+        rel physics:filteredGroups = </Own>
+        bool physics:invertFilteredGroups = true
+    }"""
+    assert failed(simulate(engine, box("Crate") + group)) == []
+
+
+def test_bodies_that_start_asleep_do_not_hide_an_overlap(simulate):
+    asleep = "bool physics:startsAsleep = true"
+    stage = box("A", extra=asleep) + box("B", at=(0.02, 0, 0), extra=asleep)
+    assert "rest" in failed(simulate("physx", stage))
+
+
+def test_what_only_newton_does_to_a_disabled_body_and_a_capsule_of_no_height(simulate):
+    post = box("Post", at=(1, 0, 1), extra="bool physics:rigidBodyEnabled = false")
+    ball = box("Ball", shape="Capsule").replace("size = 0.1", "height = 0")
+    assert failed(simulate("physx", ball + post)) == []
+    assert "the disabled body </Post> moves" in simulate("newton", box("Crate") + post)["gravity"]
+    assert "</Ball> hovers above the floor" in simulate("newton", ball)["gravity"]
 
 
 def test_a_drive_that_is_blocked_one_way_passes_the_other_way(simulate):
@@ -132,6 +188,7 @@ def test_a_drive_that_is_blocked_one_way_passes_the_other_way(simulate):
     assert simulate("physx", arm(drive=GAINS) + stop("Below", -0.101))["drives"] == "pass"
     said = simulate("physx", arm(drive=GAINS) + stop("Below", -0.101) + stop("Above", 0.101))
     assert failed(said) == ["drives"]
+    assert "</Below> touches </Robot/Arm/Shape>" in said["drives"]
 
 
 def test_a_follower_that_the_engine_does_not_tie_fails(simulate):
@@ -142,10 +199,12 @@ def test_a_follower_that_the_engine_does_not_tie_fails(simulate):
 
 
 @both
-def test_a_start_outside_the_limits_skips_rest(simulate, engine):
-    said = simulate(engine, arm(drive=GAINS, limits=(20, 350)))
-    assert said["rest"].startswith("skip: </Robot/Hinge> starts 20 degrees outside its limits")
-    assert failed(said) == []
+def test_a_start_outside_the_limits_hides_no_overlap_but_that_of_its_own_links(simulate, engine):
+    post = box("Post", at=(0.3, 0, 0.05)) + WELD  # the arm lies in it, 20 degrees from its limit
+    stage = arm(drive=GAINS, limits=(20, 170), extra=post)
+    assert simulate(engine, stage)["rest"] == "pass"
+    said = simulate(engine, stage + box("A", at=(0, 2, 0)) + box("B", at=(0.02, 2, 0)))
+    assert "</A/Shape> and </B/Shape>" in said["rest"]
 
 
 @both
@@ -153,7 +212,7 @@ def test_a_robot_may_start_from_a_joint_state_and_in_motion(simulate, engine):
     state = "float state:angular:physics:position = 25\nfloat state:angular:physics:velocity = 50"
     stage = arm(drive=GAINS, schemas=["PhysicsJointStateAPI:angular"], on_hinge=state)
     thrown = box("Ball", at=(0, 2, 0), extra="vector3f physics:velocity = (0, 3, 0)")
-    assert list(simulate(engine, stage + thrown).values()) == ["pass"] * 4
+    assert list(simulate(engine, stage + thrown).values()) == ["pass"] * 6
 
 
 def test_units_and_a_newton_scene_make_no_difference_to_physx(simulate):

@@ -1,14 +1,19 @@
-"""The stage that an engine is given, and the Rig that is read from it."""
+"""The stage that an engine is given."""
 
 import math
+import tempfile
 
-import numpy as np
 import pytest
 from pxr import Usd, UsdGeom
 
 from pytest_usdphysics.model.engines import NEWTON, PHYSX
-from pytest_usdphysics.usd.simulated.overlay import FLOOR, Overlay
-from pytest_usdphysics.usd.simulated.poses import poses_from_rows, position_and_quaternion
+from pytest_usdphysics.model.parts import Drive
+from pytest_usdphysics.simulation.outcomes import Job
+from pytest_usdphysics.simulation.overlay import Overlay
+from pytest_usdphysics.simulation.specimen import FLOOR, Setup
+from pytest_usdphysics.simulation.verdicts import floor_for
+
+from stages import body, prim, selecting, variant_set
 
 HEADER = '#usda 1.0\n(\nmetersPerUnit = 0.01\nkilogramsPerUnit = 0.001\nupAxis = "Y"\n)\n'
 ROBOT = """
@@ -36,26 +41,35 @@ def Xform "Robot" {
 
 @pytest.fixture
 def overlay_of(tmp_path):
-    def make(text, search_path=()):
+    def make(text, search_path=(), engine=PHYSX):
+        folder = tempfile.mkdtemp(dir=tmp_path)
         (tmp_path / "asset").mkdir(exist_ok=True)
         (tmp_path / "asset/robot.usda").write_text(HEADER + text)
-        return Overlay(str(tmp_path / "asset/robot.usda"), str(tmp_path), search_path)
+        return Overlay(Job(str(tmp_path / "asset/robot.usda"), search_path), engine, folder)
 
     return make
 
 
-def test_the_rig_is_in_si_units(overlay_of):
+def arranged(overlay, **setup):
+    with overlay.temporarily():
+        overlay.arrange(Setup(**setup))
+        return Usd.Stage.Open(overlay.save())
+
+
+def test_a_test_drive_is_in_the_stages_units_and_is_gone_after_the_run(overlay_of):
     overlay = overlay_of(ROBOT)
-    slider, hinge = overlay.rig.axes
-    assert overlay.rig.poses["/Robot/Arm"][:3, 3] == pytest.approx([0, 1, 0])
-    assert (slider.high, *slider.drive[:3]) == pytest.approx((0.5, 3, 0, 1))
-    assert hinge.drive.stiffness == pytest.approx(math.degrees(1))
+    before = overlay.stage.GetRootLayer().ExportToString()
+    saved = arranged(overlay, test_drives=dict.fromkeys(overlay.specimen.axes, Drive(stiffness=2)))
+    names = "Slider.drive:linear:physics:stiffness", "Slider.drive:linear:physics:maxForce"
+    names += ("Hinge.drive:angular:physics:stiffness",)
+    values = [saved.GetAttributeAtPath(f"/Robot/{name}").Get() for name in names]
+    assert values == pytest.approx([2000, math.inf, math.radians(2e7)])
+    assert overlay.stage.GetRootLayer().ExportToString() == before
 
 
 def test_the_floor_is_under_the_collider_though_its_extent_is_out_of_date(overlay_of):
-    overlay = overlay_of(ROBOT)
-    assert overlay.add_floor() == pytest.approx(0.89)
-    saved = Usd.Stage.Open(overlay.save())
+    overlay = overlay_of(ROBOT[: ROBOT.index("def PhysicsPrismaticJoint")] + "}")
+    saved = arranged(overlay, floor=floor_for(overlay.specimen))
     floor = UsdGeom.Plane.Get(saved, FLOOR)
     assert (floor.GetAxisAttr().Get(), UsdGeom.GetStageMetersPerUnit(saved)) == ("Y", 0.01)
     assert floor.GetLocalTransformation().ExtractTranslation()[1] == pytest.approx(89)
@@ -64,9 +78,8 @@ def test_the_floor_is_under_the_collider_though_its_extent_is_out_of_date(overla
 def test_edits_reach_into_instances_and_leave_the_asset_alone(overlay_of, tmp_path):
     overlay = overlay_of(ROBOT + 'def "Copy" (instanceable = true\nreferences = </Robot>) {}')
     before = (tmp_path / "asset/robot.usda").read_bytes()
-    overlay.remove_velocities()
-    overlay.aim_drives(dict.fromkeys(overlay.rig.axes, (0.02, 0.0)))
-    saved = Usd.Stage.Open(overlay.save())
+    targets = dict.fromkeys(overlay.specimen.axes, (0.02, 0.0))
+    saved = arranged(overlay, is_still=True, targets=targets)
     target = saved.GetAttributeAtPath("/Copy/Slider.drive:linear:physics:targetPosition")
     assert target.Get() == pytest.approx(2)
     assert saved.GetAttributeAtPath("/Copy/Arm.physics:velocity").Get() == (0, 0, 0)
@@ -78,7 +91,7 @@ def test_what_only_the_search_path_finds_is_there_for_any_usd(overlay_of, tmp_pa
     (tmp_path / "parts/part.usda").write_text(HEADER + ROBOT)
     overlay = overlay_of('def "R" (references = @part.usda@</Robot>) {}', [str(tmp_path / "parts")])
     saved = Usd.Stage.Open(overlay.save())
-    assert (bool(saved.GetPrimAtPath("/R/Arm")), overlay.metres) == (True, 0.01)
+    assert (bool(saved.GetPrimAtPath("/R/Arm")), overlay.units.meters) == (True, 0.01)
 
 
 @pytest.mark.parametrize(
@@ -94,29 +107,35 @@ def test_what_only_the_search_path_finds_is_there_for_any_usd(overlay_of, tmp_pa
     ],
 )
 def test_each_engine_prefers_its_own_rate(overlay_of, values, rates):
-    overlay = overlay_of(f'def PhysicsScene "Scene" {{\n{values}\n}}')
-    assert (overlay.scene_rate(PHYSX), overlay.scene_rate(NEWTON)) == rates
+    scene = f'def PhysicsScene "Scene" {{\n{values}\n}}'
+    assert tuple(overlay_of(scene, engine=each).scene_rate() for each in (PHYSX, NEWTON)) == rates
 
 
 @pytest.mark.parametrize(
-    ("joint", "values", "holds"),
+    ("sets", "in_physx", "in_newton"),
     [
-        ("PhysicsJoint", "", False),
-        ("PhysicsDistanceJoint", "", False),
-        ("PhysicsDistanceJoint", "float physics:maxDistance = 1", True),
-        ("PhysicsFixedJoint", "bool physics:jointEnabled = false", False),
-        ("PhysicsSphericalJoint", "", True),
+        ({"Physics": "physx physics mujoco"}, [], ["Physics = mujoco"]),
+        ({"physics": "Other PhysX Physics"}, ["physics = PhysX"], ["physics = Physics"]),
+        ({"Physics": "PhysX None"}, [], []),
+        ({"Physics": "None PhysX"}, [], []),  # it is off on purpose
+        (
+            {"PhysX": "Enabled Disabled", "Newton": "Disabled Enabled"},
+            [],
+            ["PhysX = Disabled", "Newton = Enabled"],
+        ),
     ],
 )
-def test_a_joint_that_lets_its_bodies_drift_joins_nothing(overlay_of, joint, values, holds):
-    body = 'def Cube "{}" (prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {{}}\n'
-    ends = "rel physics:body0 = </A>\nrel physics:body1 = </B>"
-    text = f'{body.format("A")}{body.format("B")}def {joint} "J" {{\n{ends}\n{values}\n}}'
-    assert ("/B" in overlay_of(text).rig.joined_to("/A")) == holds
+def test_each_engine_gets_its_own_variant(overlay_of, sets, in_physx, in_newton):
+    """The first variant of each set is the authored one."""
+    variants = [variant_set(n, **dict.fromkeys(names.split(), "")) for n, names in sets.items()]
+    meta = selecting(**{name: names.split()[0] for name, names in sets.items()})
+    for engine, expected in (PHYSX, in_physx), (NEWTON, in_newton):
+        chosen = overlay_of(body("R", *variants, meta=meta), engine=engine).variants
+        assert chosen == [f"{choice} on </R>" for choice in expected]
 
 
-def test_poses_convert_both_ways():
-    half = math.sqrt(0.5)
-    (pose,) = poses_from_rows(np.array([[100, 0, 0, 0, 0, half, half]]), metres=0.01)
-    assert pose @ [1, 0, 0, 1] == pytest.approx([1, 1, 0, 1], abs=1e-6)
-    assert position_and_quaternion(pose, 0.01) == pytest.approx([100, 0, 0, half, 0, 0, half])
+def test_a_layer_that_only_an_engines_variant_lacks_is_noticed(overlay_of):
+    variants = variant_set("Physics", physx="", mujoco=prim("P", meta="payload = @gone.usda@"))
+    text = body("R", variants, meta=selecting(Physics="physx"))
+    assert overlay_of(text).broken_arcs == []
+    assert "gone.usda" in overlay_of(text, engine=NEWTON).broken_arcs[0]

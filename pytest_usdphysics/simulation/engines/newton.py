@@ -11,16 +11,17 @@ from typing import Any
 import mujoco
 import newton
 import newton_usd_schemas  # noqa: F401 - USD must know these before it opens its first stage
+import numpy as np
 import warp
 
-from ...model.rig import Array
-from ...usd.simulated.overlay import Overlay
-from ..simulator import BuiltBody, Overlap
+from ...model.engines import NEWTON
+from ..outcomes import Contact, Job
+from ..overlay import Overlay
+from ..recording import Array, BuiltBody
+from ..specimen import Setup
 
 
 class Simulator:
-    has_explicit_drives = True
-
     def __init__(self) -> None:
         warp.config.log_level = warp.LOG_WARNING
         warp.set_device("cpu")
@@ -33,27 +34,30 @@ class Simulator:
     def _compile(self) -> None:
         """Newton compiles its code when it first needs it. No asset's time limit should pay."""
         with tempfile.TemporaryDirectory(dir=".") as folder:
-            sample = Overlay(str(Path(__file__).with_name("warm_up.usda")), folder)
-            sample.add_floor()
-            self.load(sample)
+            sample = Overlay(Job(str(Path(__file__).with_name("warm_up.usda"))), NEWTON, folder)
+            sample.arrange(Setup(floor=-2))
+            self.load(sample, Setup())
             self.step(1 / 240)
             self.unload()
 
-    def load(self, overlay: Overlay, *, finds_overlaps: bool = False) -> Array:
+    def load(self, overlay: Overlay, setup: Setup) -> Array:
         builder = newton.ModelBuilder()
         newton.solvers.SolverMuJoCo.register_custom_attributes(builder)
-        resolvers = [
+        resolvers = [  # in the order of Isaac Lab. The first that finds a value gives it.
             newton.usd.SchemaResolverNewton(),
-            newton.usd.SchemaResolverMjc(),
             newton.usd.SchemaResolverPhysx(),
+            newton.usd.SchemaResolverMjc(),
         ]
         builder.add_usd(overlay.stage, schema_resolvers=resolvers, apply_up_axis_from_stage=True)
         model = self._model = builder.finalize()
-        if not overlay.has_gravity:
-            model.set_gravity((0.0, 0.0, 0.0))
+        if setup.gravity is not None:
+            strength = np.linalg.norm(model.gravity.numpy()[0])
+            model.set_gravity(tuple(np.multiply(setup.gravity, strength)))
         self._solver = newton.solvers.SolverMuJoCo(model, use_mujoco_cpu=True)
         # Left to itself, MuJoCo hides a blow-up by starting again from the first pose.
         self._solver.mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
+        if not setup.has_contacts:
+            self._solver.mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         self._now, self._next, self._control = model.state(), model.state(), model.control()
         # Newton starts from the positions of the joints, and not from the bodies' transforms.
         newton.eval_fk(model, model.joint_q, model.joint_qd, self._now)
@@ -89,11 +93,12 @@ class Simulator:
             if is_in_tree[row] and kind not in (kinds.FIXED, kinds.FREE)
         ]
 
-    def overlaps(self) -> list[Overlap]:
+    def contacts(self) -> list[Contact]:
         shapes, paths = self._solver.mjc_geom_to_newton_shape.numpy()[0], self._model.shape_label
         return [
-            Overlap(-float(contact.dist), *(paths[shapes[geom]] for geom in contact.geom))
+            Contact(-float(contact.dist), *(paths[shapes[geom]] for geom in contact.geom))
             for contact in self._solver.mj_data.contact
+            if contact.efc_address >= 0  # the others are only near each other
         ]
 
     def unload(self) -> None:

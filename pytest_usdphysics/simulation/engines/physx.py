@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import newton_usd_schemas  # noqa: F401 - USD must know these before it opens its first stage
@@ -13,17 +15,17 @@ import ovphysx
 import ovstage
 import warp
 from ovphysx.types import SimObjectType, TensorType
+from pxr import Gf, Sdf
 
-from ...model.rig import Array
-from ...usd.simulated.overlay import Overlay
-from ..simulator import BuiltBody, Overlap
+from ..outcomes import Contact
+from ..overlay import Overlay
+from ..recording import Array, BuiltBody
+from ..specimen import Setup
 
 _BODIES = (SimObjectType.RIGID_BODY, SimObjectType.ARTICULATION_LINK)
 
 
 class Simulator:
-    has_explicit_drives = False
-
     def __init__(self) -> None:
         # ovstage has a USD of its own. It must be told of the schemas before it opens a stage.
         package = metadata.distribution("physx-usd-schemas")
@@ -38,16 +40,16 @@ class Simulator:
         # One asset is too little work to share out: PhysX is far faster without its threads.
         ovphysx.set_global_config(ovphysx.GlobalConfigKey.NUM_THREADS, 0)
         self._physx = ovphysx.PhysX()
+        # It never removes its shared memory. Unnamed, that is freed however the process ends.
+        for file in Path("/dev/shm").glob(f"*carb-RString*-{os.getpid()}"):
+            file.unlink(missing_ok=True)
         self._stage: Any = None
         self._poses: Any = None
         self.bodies: Sequence[str] = ()
 
-    def load(self, overlay: Overlay, *, finds_overlaps: bool = False) -> None:
+    def load(self, overlay: Overlay, setup: Setup) -> None:
         """Reading poses now would make ovphysx take a step of 1 ns, which explodes sound robots."""
-        if not overlay.has_gravity:
-            overlay.remove_scene_schemas(("Newton", "Mjc"))  # with any of them, gravity stays on
-        if finds_overlaps:
-            overlay.apply_schema("PhysxContactReportAPI", overlay.rig.dynamic)
+        _arrange(overlay, setup)
         self._stage = ovstage.Stage("asset")
         everything = ovstage.PopulationDomain.ALL
         ovstage.population.open_usd(self._stage, overlay.save(), ordinal=1, domains=everything)
@@ -87,16 +89,19 @@ class Simulator:
         rows = self._read([SimObjectType.ARTICULATION], "dofJointPath")[0].values()
         return list(dict.fromkeys(path for row in rows for path in self._paths(row) if path))
 
-    def overlaps(self) -> list[Overlap]:
-        names = ("Collider", "OtherCollider", "PointCount", "PointSeparation")
-        own, other, counts, separations = self._read(
+    def contacts(self) -> list[Contact]:
+        names = ("Collider", "OtherCollider", "PointCount", "PointSeparation", "PointImpulse")
+        own, other, counts, separations, impulses = self._read(
             [SimObjectType.CONTACT_SENSOR], *(f"contactEvent{name}" for name in names)
         )
         found = []
         for body, gaps in separations.items():
-            by_pair = np.split(gaps, np.cumsum(counts[body])[:-1])
-            pairs = zip(by_pair, self._paths(own[body]), self._paths(other[body]), strict=True)
-            found += [Overlap(-float(gap.min(initial=0)), a, b) for gap, a, b in pairs]
+            pairs = zip(self._paths(own[body]), self._paths(other[body]), strict=True)
+            of_points = np.repeat(list(pairs), np.ravel(counts[body]), axis=0).tolist()
+            pushes = map(any, np.reshape(impulses[body], (-1, 3)))
+            for pair, gap, does_push in zip(of_points, np.ravel(gaps), pushes, strict=True):
+                if gap < 0 or does_push:  # the others are only near each other
+                    found.append(Contact(-float(gap), *pair))
         return found
 
     def unload(self) -> None:
@@ -126,3 +131,22 @@ class Simulator:
     def _paths(self, handles: Any) -> list[str]:
         with ovstage.PathDictionary(self._stage) as names:
             return [names.path_to_string(int(each)) if each else "" for each in np.ravel(handles)]
+
+
+def _arrange(overlay: Overlay, setup: Setup) -> None:
+    if setup.gravity is not None:
+        overlay.remove_scene_schemas(("Newton", "Mjc"))  # with any of them, gravity stays as it is
+    for scene in map(overlay.editable, overlay.scenes):
+        scene.AddAppliedSchema("PhysxSceneAPI")
+        scene.CreateAttribute("physxScene:disableSleeping", Sdf.ValueTypeNames.Bool).Set(True)
+        if setup.gravity is not None and any(setup.gravity):
+            overlay.write(scene.GetPath(), "physics:gravityDirection", Gf.Vec3f(*setup.gravity))
+        elif setup.gravity is not None:
+            overlay.write(scene.GetPath(), "physics:gravityMagnitude", 0.0)
+    if not setup.has_contacts:
+        overlay.switch_off_contacts()
+    if setup.reports_contacts:
+        for body in map(overlay.editable, overlay.specimen.dynamic):
+            body.AddAppliedSchema("PhysxContactReportAPI")
+            # With any other threshold, light contacts are left out.
+            body.CreateAttribute("physxContactReport:threshold", Sdf.ValueTypeNames.Float).Set(0)

@@ -1,0 +1,178 @@
+"""Simulates one asset in an engine's process, and tries the usual cures on what fails.
+
+A cure is named only if the failed scenarios then pass, and no other one newly fails. The failure
+stays, since a cure can hide a fault: an armature calms colliders that overlap, for one.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.codec import decode, encode
+from ..model.parts import Axis
+from ..text import count, indented, shown, some
+from .outcomes import Contact, Finding, Job, Outcome, figure, length
+from .overlay import Overlay
+from .recording import Recorder
+from .scenarios import Scenarios
+from .specimen import FLOOR, Setup
+from .verdicts import quoted
+
+DEFAULT_RATE = 240.0
+RATE_FACTOR = 4
+LEAST_ARMATURES = {True: 0.01, False: 0.1}  # kg m^2 for an axis that turns, and kg for a slider
+_LEAST_DEPTH = 0.0001
+_MOST_NAMED = 3
+
+
+class Cure(NamedTuple):
+    name: str  # follows "with"
+    lines: Sequence[str] = ()  # paragraphs that say how to apply it
+    filters: Mapping[str, Sequence[str]] = {}
+    armatures: Sequence[Axis] = ()
+    rate: float | None = None
+
+
+def simulate(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
+    """Give each outcome as soon as it is known, so that a later crash doesn't lose it."""
+    job, began = decode(Job, job_line.encode()), time.monotonic()
+    overlay = Overlay(job, recorder.engine, folder)
+    rate = job.rate or overlay.scene_rate() or DEFAULT_RATE
+    scenarios, outcomes = _scenarios(recorder, overlay, rate), []
+    with np.errstate(all="ignore"):  # a run that blows up is full of huge numbers
+        for outcome in _broken_variant(overlay) or scenarios.run_all():
+            seconds, began = time.monotonic() - began, time.monotonic()
+            outcomes.append(outcome._replace(seconds=seconds, variants=overlay.variants))
+            yield encode(outcomes[-1])
+        curable = [each for each in outcomes if any(f.tries_cures for f in each.findings)]
+        if curable:
+            setups = [scenarios.failed_setups[each.scenario] for each in curable]
+            passed = [each.scenario for each in outcomes if each.verdict == "pass"]
+            tried, curing_rate = _Trials(recorder, overlay, rate, curable, passed).run(setups)
+            share = (time.monotonic() - began) / len(curable)
+            for each in curable:
+                seconds = each.seconds + share
+                yield encode(each._replace(tried=tried, curing_rate=curing_rate, seconds=seconds))
+
+
+def _scenarios(recorder: Recorder, overlay: Overlay, rate: float) -> Scenarios:
+    return Scenarios(
+        overlay.specimen, lambda setup, until: recorder.record(overlay, setup, rate, until)
+    )
+
+
+def _broken_variant(overlay: Overlay) -> list[Outcome]:
+    advice = f"This engine gets the variant {some(overlay.variants)}."
+    findings = [
+        Finding(f"a part of the asset is missing: {quoted(error)}", advice=[advice])
+        for error in overlay.broken_arcs
+    ]
+    return [Outcome("load", "fail", findings)] if findings else []
+
+
+class _Trials(NamedTuple):
+    recorder: Recorder
+    overlay: Overlay
+    rate: float
+    failed: Sequence[Outcome]
+    passed: Sequence[str]
+
+    def run(self, failed_setups: Sequence[Setup]) -> tuple[list[str], float | None]:
+        """Return the paragraphs that say what was found, and the rate if that is the cure."""
+        higher_rate = self.rate * RATE_FACTOR
+        cures = [
+            *self._filters(failed_setups),
+            Cure(f"{figure(higher_rate)} steps a second", rate=higher_rate),
+            *self._armatures(),
+        ]
+        for cure in cures:
+            if self._passes(cure):
+                return [f"It passes with {cure.name}.", *cure.lines], cure.rate
+        return [f"It does not pass with {', nor with '.join(c.name for c in cures)}."], None
+
+    def _passes(self, cure: Cure) -> bool:
+        overlay = self.overlay
+        with overlay.temporarily():
+            for body, others in cure.filters.items():
+                overlay.filter_pairs(body, others)
+            for axis in cure.armatures:
+                overlay.write_axis(axis, "newton:armature", LEAST_ARMATURES[axis.turns])
+            overlay.read()
+            run = _scenarios(self.recorder, overlay, cure.rate or self.rate).run
+            return (
+                run("load").verdict == "pass"
+                and all(_is_cured(each, run(each.scenario)) for each in self.failed)
+                and all(run(name).verdict != "fail" for name in self.passed)
+            )
+
+    def _filters(self, failed_setups: Sequence[Setup]) -> Iterator[Cure]:
+        """Filter what overlaps at the start of the failed runs, and what was in a joint's way."""
+        overlaps: dict[tuple[str, str], Contact] = {}
+        for setup in failed_setups:
+            setup = setup._replace(seconds=0, reports_contacts=True)
+            for each in self.recorder.record(self.overlay, setup, self.rate).first_contacts:
+                if each.depth > _LEAST_DEPTH and FLOOR not in each:
+                    overlaps.setdefault((each.first, each.second), each)
+        in_the_way = [c for each in self.failed for f in each.findings for c in f.contacts]
+        specimen, filters = self.overlay.specimen, dict[str, dict[str, None]]()
+        for _, *colliders in [*overlaps.values(), *in_the_way]:
+            ends = [specimen.body_of(collider) or collider for collider in colliders]
+            body, other = sorted(ends, key=lambda end: (end not in specimen.dynamic, end))
+            filters.setdefault(body, {})[other] = None
+        if not filters:
+            return
+        lines = [_overlapping(sorted(overlaps.values(), reverse=True))] if overlaps else []
+        lines.append("Shrink or move the colliders, or else add:")
+        for body, others in filters.items():
+            line = f"prepend rel physics:filteredPairs = [{', '.join(f'<{o}>' for o in others)}]"
+            lines.append(_to_paste(shown(body), "PhysicsFilteredPairsAPI", line))
+        pairs = sum(map(len, filters.values()))
+        name = (
+            "a collision filter" if pairs == 1 else f"collision filters on {pairs} pairs of bodies"
+        )
+        yield Cure(name, lines, filters={body: list(others) for body, others in filters.items()})
+
+    def _armatures(self) -> Iterator[Cure]:
+        specimen = self.overlay.specimen
+        light = [
+            axis
+            for axis in specimen.axes
+            if axis.value("armature", specimen.engine) < LEAST_ARMATURES[axis.turns]
+        ]
+        by_line: dict[str, list[str]] = {}
+        for axis in {axis.joint: axis for axis in light}.values():  # a joint has one for all axes
+            value = LEAST_ARMATURES[axis.turns] / self.overlay.units_in_si(axis, "newton:armature")
+            by_line.setdefault(f"float newton:armature = {value:.3g}", []).append(axis.joint)
+        lines = [
+            _to_paste(", ".join(map(shown, joints)), "NewtonJointAPI", line)
+            for line, joints in by_line.items()
+        ]
+        if light:
+            about = "That is the inertia which a geared motor adds. Both engines read this one."
+            yield Cure("an armature", [about, *lines], armatures=light)
+
+
+def _is_cured(before: Outcome, after: Outcome) -> bool:
+    """What no cure is meant for, such as a loose body, may stay."""
+    staying = {tuple(finding.prims) for finding in before.findings if not finding.tries_cures}
+    return after.verdict != "skip" and all(
+        tuple(finding.prims) in staying and not finding.tries_cures for finding in after.findings
+    )
+
+
+def _overlapping(overlaps: Sequence[Contact]) -> str:
+    lines = [
+        f"{shown(each.first)} and {shown(each.second)}, by {length(each.depth)}"
+        for each in overlaps[:_MOST_NAMED]
+    ]
+    if len(overlaps) > _MOST_NAMED:
+        lines.append(f"and {count(len(overlaps) - _MOST_NAMED, 'more pair')}")
+    return "These colliders overlap at the start:\n" + indented("\n".join(lines))
+
+
+def _to_paste(prims: str, schema: str, line: str) -> str:
+    return f"On {prims}:\n" + indented(f'add "{schema}" to apiSchemas\n{line}')
