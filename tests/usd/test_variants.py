@@ -213,7 +213,7 @@ def test_a_variant_that_is_taken_for_a_look_has_the_facts_of_a_file_that_selects
 
     for stage in scan("a").variant_stages():
         twin = scan(stage.choices[0].variant).authored
-        assert stage._replace(choices=(), is_cosmetic=False) == twin
+        assert repr(stage._replace(choices=(), is_cosmetic=False)) == repr(twin)
 
 
 def scan_of(repo, text):
