@@ -1,5 +1,4 @@
-"""The rules about one stage: a mechanism and settings in, checks out.
+"""The rules about one stage: a mechanism and settings in, checks out. `rule.py` says what one is.
 
-They import neither pytest nor pxr. What only one rule needs from a stage is read in `readers/`.
-`shared/rule.py` says what a rule is.
+What only one rule needs from a stage is read by its `*_reader.py`. Only those import pxr.
 """

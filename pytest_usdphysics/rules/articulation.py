@@ -28,8 +28,7 @@ from ..model.mechanism import PHYSICS, Group, Mechanism, joins_two_bodies
 from ..model.parts import ROOT_API, Joint, Root
 from ..model.paths import ancestors
 from ..text import count, shown, some
-from .shared.context import Context, prims_of
-from .shared.rule import RECOMMENDED, StageRule
+from .rule import RECOMMENDED, Context, StageRule, prims_of
 
 
 def check(context: Context) -> Iterator[Check]:

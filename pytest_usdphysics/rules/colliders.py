@@ -49,8 +49,7 @@ from ..model.parts import COLLISION_API, MESH_COLLISION_API, Body, Collider
 from ..model.paths import is_within
 from ..model.vendors import attributes_named
 from ..text import closest, count, shown
-from .shared.context import Context, size_in_words
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule, size_in_words
 
 _APPROXIMATION = "physics:approximation"
 _TRIANGLES = ("none", "meshSimplification")

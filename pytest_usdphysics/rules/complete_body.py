@@ -20,8 +20,7 @@ from ..model.checks import Cause, Check
 from ..model.mechanism import SHAPES
 from ..model.parts import COLLISION_API, MASS_API, Body, Mass
 from ..text import shown, some
-from .shared.context import Context
-from .shared.rule import OPTIONAL, StageRule
+from .rule import OPTIONAL, Context, StageRule
 
 
 def check(context: Context) -> Iterator[Check]:

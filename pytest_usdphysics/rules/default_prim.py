@@ -20,8 +20,7 @@ from ..model.checks import Cause, Check
 from ..model.mechanism import PHYSICS, joins_two_bodies
 from ..model.paths import is_within
 from ..text import count, printable, shown, some
-from .shared.context import Context
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule
 from .units import HEADER
 
 _NOTHING = "A reference to this file brings no body, so no engine sees them."

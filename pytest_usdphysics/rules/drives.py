@@ -32,8 +32,7 @@ from ..model.engines import NEWTON
 from ..model.mechanism import PHYSICS
 from ..model.parts import GENERIC_AXES, Axis, Drive, Joint
 from ..text import shown
-from .shared.context import Context, why_unjudged
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule, why_unjudged
 
 _SUITABLE = {
     "revolute": ("angular",),

@@ -21,8 +21,7 @@ from ..model.checks import Cause, Check
 from ..model.engines import NEWTON
 from ..model.mechanism import Pair
 from ..text import shown
-from .shared.context import Context, pair_places, pair_properties
-from .shared.rule import OPTIONAL, StageRule
+from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties
 
 _CURE = (
     "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "

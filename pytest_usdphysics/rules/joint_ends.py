@@ -34,9 +34,8 @@ from ..model.parts import BODY_API, Joint
 from ..model.paths import paths_below
 from ..text import shown
 from .joint_frames import frames_apart, unreadable_frames
-from .shared.context import Context, is_instancers_pattern, prims_of, why_unjudged
-from .shared.near_misses import BROKEN_ENDS, end_fault, retarget
-from .shared.rule import STRICT, StageRule
+from .near_misses import BROKEN_ENDS, end_fault, retarget
+from .rule import STRICT, Context, StageRule, is_instancers_pattern, prims_of, why_unjudged
 
 _HOLDS_NOTHING = "So the joint doesn't hold its link, which comes loose or is tied to the world."
 

@@ -39,8 +39,7 @@ from ..model.geometry import Pose, minus
 from ..model.mechanism import PHYSICS, joins_two_bodies
 from ..model.parts import Joint
 from ..text import count, shown
-from .shared.context import Context, prims_of, why_unjudged
-from .shared.rule import RECOMMENDED, StageRule
+from .rule import RECOMMENDED, Context, StageRule, prims_of, why_unjudged
 
 
 def check(context: Context) -> Iterator[Check]:

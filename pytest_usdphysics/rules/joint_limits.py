@@ -38,9 +38,8 @@ from ..model.engines import NEWTON, PHYSX
 from ..model.mechanism import PHYSICS
 from ..model.parts import GENERIC_AXES, TRANSLATIONS, Axis, Joint
 from ..text import shown
-from .shared.context import Context, why_unjudged
-from .shared.near_misses import why_it_wont_hold
-from .shared.rule import RECOMMENDED, StageRule
+from .near_misses import why_it_wont_hold
+from .rule import RECOMMENDED, Context, StageRule, why_unjudged
 
 _VALUES = (
     "limit:",

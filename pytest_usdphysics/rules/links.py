@@ -40,8 +40,7 @@ from ..model.geometry import NO_TURN
 from ..model.mechanism import PHYSICS, Group, Mechanism, joins_two_bodies
 from ..model.parts import ROOT_API, Joint, as_bound
 from ..text import count, shown, some
-from .shared.context import Context, prims_of
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule, prims_of
 
 _EXCLUDE = "set physics:excludeFromArticulation = true on it"
 

@@ -21,9 +21,8 @@ from ..model.checks import Cause, Check, LooseBodies
 from ..model.mechanism import PHYSICS
 from ..model.paths import parent_of
 from ..text import shown
-from .shared.context import Context, prims_of
-from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
-from .shared.rule import OPTIONAL, StageRule
+from .near_misses import NearMisses, retarget, why_it_joins_nothing
+from .rule import OPTIONAL, Context, StageRule, prims_of
 
 
 def check(context: Context) -> Iterator[Check]:

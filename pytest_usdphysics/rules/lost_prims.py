@@ -26,8 +26,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.stage import Extra, Problem
 from ..text import place, printable
-from .shared.context import Context
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule
 
 _LOST = Extra("usd.loading.lost_physics:read_lost_prims", list[Problem])
 

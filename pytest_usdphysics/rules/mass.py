@@ -53,8 +53,7 @@ from ..model.geometry import (
 from ..model.mechanism import SHAPES
 from ..model.parts import MASS_API, Body, Collider, Mass
 from ..text import shown, vector
-from .shared.context import Context, size_in_words
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule, size_in_words
 
 T = TypeVar("T")
 

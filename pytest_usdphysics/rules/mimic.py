@@ -38,8 +38,7 @@ from ..model.engines import ENGINES, NEWTON, PHYSX
 from ..model.mechanism import PHYSICS
 from ..model.parts import ROOT_API, ROTATIONS, Joint, Mimic
 from ..text import shown
-from .shared.context import Context, prims_of, why_unjudged
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule, prims_of, why_unjudged
 
 _DROPPED = "Engines drop the tie or refuse the robot, so the joint doesn't follow."
 _SAME = 1e-3

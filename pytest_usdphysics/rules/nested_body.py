@@ -29,19 +29,29 @@ either order.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 
-from ..model.checks import Check, LooseBodies
+from ..model.checks import Cause, Check, LooseBodies
+from ..model.edits import Assignment, Edit, Fix, rounded
+from ..model.joint_types import BUILT_IN, JointTypes
 from ..model.mechanism import Pair
-from ..model.parts import Joint
+from ..model.parts import BODY_API, TRANSLATIONS, Body, Joint
 from ..model.paths import is_within
-from ..text import shown
-from .shared.context import Context, pair_places, pair_properties, why_no_pair
-from .shared.near_misses import why_it_wont_hold
-from .shared.nested_body_advice import Advisor
-from .shared.rule import RECOMMENDED, StageRule
+from ..model.stage import UnjoinedPair
+from ..text import short, shown, some
+from .near_misses import (
+    NearMisses,
+    faults_for_pair,
+    joins,
+    retarget,
+    why_it_joins_nothing,
+    why_it_wont_hold,
+)
+from .rule import RECOMMENDED, Context, StageRule, pair_places, pair_properties, why_no_pair
 
 _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they need no joint"
+_MOST_JOINTS_NAMED = 3
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -73,6 +83,190 @@ def _doubts(context: Context, pair: Pair, joint: Joint) -> list[str]:
             f"this asset loses it, and {shown(pair.child.path)} comes loose."
         )
     return doubts
+
+
+class Advisor:
+    def __init__(self, context: Context) -> None:
+        self._context, self._mechanism = context, context.mechanism
+
+    def explain(self, pair: Pair) -> Cause:
+        context = self._context
+        exact = self._mechanism.between(pair)
+        close = [*exact, *(joint for joint in self._near_misses.of(pair) if joint not in exact)]
+        advice = [
+            f"{context.named(joint)} comes close: "
+            + "\nAlso, ".join(faults_for_pair(joint, pair, context.settings.joint_types))
+            for joint in close[:_MOST_JOINTS_NAMED]
+        ]
+        fixes = retarget(context, close[0]) if len(close) == 1 else []
+        unjoined = context.stage.unjoined.get(pair.child.path)
+        # If the joint is there, it should be mended, rather than get a second beside it.
+        if unjoined and not any(joins(joint, pair) and not joint.only_couples for joint in close):
+            advice += self._obstacles(unjoined)
+            if held := self._held_otherwise(pair):
+                advice.append(held)
+            else:
+                advice += self._neighbourhood(pair, unjoined)
+                if meant := self._near_misses.maybe_for(pair):
+                    advice += self._mend_first(meant, close)
+                else:
+                    fixes += self._fixes(pair, unjoined)
+        that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
+        ends = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
+        return Cause(
+            f"No joint {that_counts}connects {ends}",
+            advice,
+            kind="" if advice else "no joint",
+            fixes=fixes,
+        )
+
+    @functools.cached_property
+    def _near_misses(self) -> NearMisses:
+        return NearMisses(self._mechanism)
+
+    def _mend_first(self, meant: Joint, close: Sequence[Joint]) -> Iterator[str]:
+        """A new joint, or one body less, would weld what its author may have meant to move."""
+        name = self._context.named(meant)
+        if meant not in close[:_MOST_JOINTS_NAMED]:
+            yield f"{name} may be meant for this pair: {why_it_joins_nothing(meant)}"
+        yield (
+            f"Mend {short(meant.path)} first. If it is left over, delete it and run again to be "
+            "offered a new joint."
+        )
+
+    def _obstacles(self, unjoined: UnjoinedPair) -> Iterator[str]:
+        if any(problem.used_by for problem in self._context.stage.problems):
+            yield "Some of this stage did not load, and the joint may be there. Mend `load` first."
+        for path in unjoined.without_transform:
+            yield (
+                f"{shown(path)} can't have a transform, as a rigid body must. "
+                f"Make it an Xform, or remove its {BODY_API}."
+            )
+        if unjoined.skeleton:
+            yield (
+                f"The joints of the skeleton {shown(unjoined.skeleton)} only deform a mesh. "
+                "They are not physics joints, and don't count."
+            )
+        if unjoined.instance:
+            yield (
+                f"The child lies inside the instance {shown(unjoined.instance)}. OpenUSD doesn't "
+                "support rigid bodies there, so a joint would not help. Set instanceable = false "
+                "on that prim, or keep only the meshes in the instance."
+            )
+        elif not unjoined.position:
+            yield (
+                "One of the bodies is sheared or has a zero scale, so no joint frames suit every "
+                "engine. Remove that first, or a new joint will snap the bodies together."
+            )
+
+    def _neighbourhood(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[str]:
+        parent = shown(pair.parent.path)
+        if others := self._jointed_beside(pair):
+            yield f"Joints tie the child to {some([*map(shown, others)])}, but not to its parent."
+        if not unjoined.parent_collides and not self._mechanism.is_jointed(pair.parent.path):
+            yield (
+                f"{parent} has no collider of its own and no joint. If it only groups other "
+                f"prims, remove its {BODY_API}."
+            )
+        elif self._only_groups_links(pair):
+            yield (
+                f"No joint touches {parent}, though the bodies in it are jointed. If it only "
+                f"groups them, remove its {BODY_API}."
+            )
+
+    def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
+        if unjoined.position and not unjoined.instance:
+            edit = _new_joint(unjoined, self._context.settings.joint_types)
+            prims = [pair.parent.path, pair.child.path]
+            yield Fix("add-joint", "hold the two bodies in their pose", [edit], prims)
+        if self._only_groups_links(pair):
+            if not unjoined.parent_collides:  # its colliders would become static
+                yield from _remove_body(pair.parent, "only groups the bodies in it")
+        elif not (self._mechanism.is_jointed(pair.child.path) or pair.child.kinematic):
+            yield from _remove_body(pair.child, "is just a rigid part of its parent", pair.parent)
+
+    def _jointed_beside(self, pair: Pair) -> list[str]:
+        bodies = self._mechanism.neighbours.get(pair.child.path, ())
+        return [body for body in bodies if not is_within(body, pair.child.path)]
+
+    def _only_groups_links(self, pair: Pair) -> bool:
+        parent, child = pair.parent.path, pair.child.path
+        return not self._mechanism.is_jointed(parent) and (
+            child in self._mechanism.anchors
+            or any(is_within(body, parent) for body in self._jointed_beside(pair))
+        )
+
+    def _held_otherwise(self, pair: Pair) -> str:
+        parent, child, anchors = pair.parent.path, pair.child.path, self._mechanism.anchors
+        between = self._bodies_between(child, parent)
+        if between:
+            first = self._mechanism.neighbours[child][between[0]][0]
+            to = f"out of {shown(parent)}"
+            if not is_within(between[0], child):
+                to = f"directly under {shown(between[0])}, or {to}"
+            return (
+                f"Other joints already hold the child through {some([*map(shown, between)])}, "
+                f"starting with {self._context.named(first)}.\n"
+                f"Another joint would close a loop. Move {shown(child)} {to}."
+            )
+        if child in anchors and self._mechanism.piece_of(parent).base in anchors:
+            return (
+                "Both bodies are already tied to the world, so another joint would close a "
+                f"loop. Mend that joint, or move {shown(child)} out of {shown(parent)}."
+            )
+        return ""
+
+    def _bodies_between(self, start: str, goal: str) -> list[str]:
+        """Return the bodies on a way along joints from one to the other, if there is a way."""
+        parents = self._mechanism.piece_of(start).parents
+        if goal not in parents:
+            return []
+        up, down = [start], [goal]
+        for way in (up, down):
+            while parents[way[-1]]:
+                way.append(parents[way[-1]])
+        turning_point = ""
+        while up and down and up[-1] == down[-1]:  # both lead to the base; drop what they share
+            turning_point = up.pop()
+            down.pop()
+        return [body for body in (*up, turning_point, *reversed(down)) if body not in (start, goal)]
+
+
+def _remove_body(body: Body, condition: str, *heir: Body) -> Iterator[Fix]:
+    """`heir` is the body that takes over its mass and its colliders, if one does."""
+    if body.source:
+        edit = Edit(body.source, remove_apis=(BODY_API,), prim=body.path)
+        prims = [each.path for each in (body, *heir)]
+        yield Fix("remove-body", f"if {shown(body.path)} {condition}", [edit], prims)
+
+
+def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
+    names = types.names
+    kind = "fixed" if "any" in names else next((k for k in BUILT_IN if k in names), names[0])
+    parent, child = unjoined.targets
+    apis = []
+    values = [
+        Assignment("physics:body0", "rel", parent),
+        Assignment("physics:body1", "rel", child),
+        Assignment("physics:localPos0", "point3f", rounded(unjoined.position)),
+        Assignment("physics:localRot0", "quatf", rounded(unjoined.rotation)),
+        Assignment("physics:localPos1", "point3f", (0.0, 0.0, 0.0)),
+        Assignment("physics:localRot1", "quatf", (1.0, 0.0, 0.0, 0.0)),
+    ]
+    if kind == "distance":
+        values.append(Assignment("physics:maxDistance", "float", 0.0))
+    if kind == "generic":  # without locked translations it would hold nothing
+        for axis in TRANSLATIONS:
+            apis.append(f"PhysicsLimitAPI:{axis}")
+            values.append(Assignment(f"limit:{axis}:physics:low", "float", 1.0))
+            values.append(Assignment(f"limit:{axis}:physics:high", "float", -1.0))
+    return Edit(
+        at=unjoined.home,
+        assignments=tuple(values),
+        add_apis=tuple(apis),
+        new_name=unjoined.joint_name,
+        new_type=BUILT_IN.get(kind, kind),
+    )
 
 
 RULE = StageRule(

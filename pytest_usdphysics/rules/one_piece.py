@@ -33,9 +33,8 @@ from ..model.mechanism import SHAPES, Group, Mechanism
 from ..model.parts import ROOT_API, Joint, Root
 from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
 from ..text import count, option, shown, some
-from .shared.context import Context
-from .shared.near_misses import NearMisses, retarget, why_it_joins_nothing
-from .shared.rule import STRICT, StageRule
+from .near_misses import NearMisses, retarget, why_it_joins_nothing
+from .rule import STRICT, Context, StageRule
 
 _MOST_JOINTS_NAMED = 2
 

@@ -24,8 +24,7 @@ from ..model.checks import Cause, Check
 from ..model.paths import Source
 from ..model.stage import Extra
 from ..text import vector
-from .shared.context import Context, is_instancers_pattern, prims_of
-from .shared.rule import RECOMMENDED, StageRule
+from .rule import RECOMMENDED, Context, StageRule, is_instancers_pattern, prims_of
 
 _MOST_WARNINGS = 20
 
@@ -42,7 +41,7 @@ class Finding(NamedTuple):
     is_still_round: bool = False  # the prim is a cylinder or cone, scaled alike across its axis
 
 
-_FINDINGS = Extra("rules.readers.validators:read_findings", dict[str, list[Finding]])
+_FINDINGS = Extra("rules.openusd_reader:read_findings", dict[str, list[Finding]])
 
 
 def check(context: Context) -> Iterator[Check]:

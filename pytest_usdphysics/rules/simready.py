@@ -31,9 +31,8 @@ from ..model.mechanism import Pair, nested_pairs
 from ..model.parts import End, Joint
 from ..model.paths import is_within, parent_of
 from ..text import shown
-from .shared.context import Context, pair_places, pair_properties, why_no_pair
-from .shared.nested_body_advice import Advisor
-from .shared.rule import OPTIONAL, StageRule
+from .nested_body import Advisor
+from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties, why_no_pair
 
 _NO_DEFAULT_PRIM = Cause(
     "NVIDIA's checker fails a stage that has no defaultPrim",

@@ -31,8 +31,7 @@ from ..model.parts import Axis, Joint
 from ..text import shown
 from .joint_frames import unit_is_no_length, why_unmeasured
 from .joint_limits import rejected_limits
-from .shared.context import Context
-from .shared.rule import OPTIONAL, StageRule
+from .rule import OPTIONAL, Context, StageRule
 
 _CURE = "It will jump at the first step. Pose the bodies within the limits, or widen those."
 

@@ -37,8 +37,7 @@ from ..model.parts import Joint
 from ..model.paths import Source
 from ..model.stage import Extra
 from ..text import printable, shown
-from .shared.context import Context
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule
 
 _FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
@@ -69,7 +68,7 @@ class Header(NamedTuple):
     placed_files: Sequence[PlacedFile]
 
 
-HEADER = Extra("rules.readers.header:read_header", Header)
+HEADER = Extra("rules.units_reader:read_header", Header)
 
 
 def check(context: Context) -> Iterator[Check]:

@@ -48,8 +48,7 @@ from ..model.paths import Prim, Source
 from ..model.stage import Extra
 from ..model.vendors import attributes_named, instance_in
 from ..text import closest, printable, shown, some, vector
-from .shared.context import Context
-from .shared.rule import STRICT, StageRule
+from .rule import STRICT, Context, StageRule
 
 # What comes of a fault, where that is more than the loss of the one value. The keys are schemas,
 # attributes and quantities.
@@ -101,7 +100,7 @@ class Findings(NamedTuple):
     slippery: Sequence[Prim]  # materials with a dynamic friction, but no static one
 
 
-_FINDINGS = Extra("rules.readers.values:read_findings", Findings)
+_FINDINGS = Extra("rules.values_reader:read_findings", Findings)
 
 
 def check(context: Context) -> Iterator[Check]:

@@ -17,8 +17,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.mechanism import PHYSICS
 from ..text import shown
-from .shared.context import Context, pair_places, pair_properties, why_no_pair
-from .shared.rule import OPTIONAL, StageRule
+from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties, why_no_pair
 
 _CURE = (
     'Older PhysX rejects that. Put "!resetXformStack!" first in the child\'s xformOpOrder and '

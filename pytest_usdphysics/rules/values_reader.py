@@ -10,14 +10,14 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd, UsdShade
 
-from ...model.attributes import Attribute, Role, Schema
-from ...model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ...model.paths import Prim, Source
-from ...model.stage import Stage
-from ...model.vendors import SCHEMAS, VENDORS, attributes_named, instance_in
-from ...usd.corrections import Corrector
-from ...usd.search import Search, state_of
-from ...usd.values import (
+from ..model.attributes import Attribute, Role, Schema
+from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
+from ..model.paths import Prim, Source
+from ..model.stage import Stage
+from ..model.vendors import SCHEMAS, VENDORS, attributes_named, instance_in
+from ..usd.corrections import Corrector
+from ..usd.search import Search, state_of
+from ..usd.values import (
     applied_schemas,
     convert,
     defining_spec,
@@ -27,8 +27,8 @@ from ...usd.values import (
     targets_of,
     value_type,
 )
-from ...usd.view import StageView, is_collider
-from ..values import BadValue, Fault, FaultyPrim, Findings
+from ..usd.view import StageView, is_collider
+from .values import BadValue, Fault, FaultyPrim, Findings
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.
 _LEFT_TO_OTHERS = {

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ...model.edits import Fix
-from ...model.joint_types import BUILT_IN, JointTypes
-from ...model.mechanism import Mechanism, Pair, both_ways, joins_two_bodies
-from ...model.parts import End, Joint
-from ...model.paths import ancestors, parent_of
-from ...text import closest, shown
-from .context import Context
+from ..model.edits import Fix
+from ..model.joint_types import BUILT_IN, JointTypes
+from ..model.mechanism import Mechanism, Pair, both_ways, joins_two_bodies
+from ..model.parts import End, Joint
+from ..model.paths import ancestors, parent_of
+from ..text import closest, shown
+from .rule import Context
 
 # The faults of an end that was meant for a body, as opposed to the world.
 BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")

@@ -8,15 +8,15 @@ from typing import Any
 
 from pxr import Gf, Sdf
 
-from ...model.mechanism import Units
-from ...model.parts import BODY_API
-from ...model.paths import ancestors
-from ...model.stage import Stage
-from ...usd.transforms import axes_of
-from ...usd.values import defining_spec
-from ...usd.view import StageView
-from ...usd.walking import node_of
-from ..units import Header, PlacedFile
+from ..model.mechanism import Units
+from ..model.parts import BODY_API
+from ..model.paths import ancestors
+from ..model.stage import Stage
+from ..usd.transforms import axes_of
+from ..usd.values import defining_spec
+from ..usd.view import StageView
+from ..usd.walking import node_of
+from .units import Header, PlacedFile
 
 _LEAST_TILT = math.cos(math.radians(10))
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from pxr import Tf, Usd, UsdPhysics
 
-from ...model.stage import Stage
-from ...usd.loading.usd_errors import brief, usd_says
-from ...usd.transforms import axes_of
-from ...usd.view import StageView
-from ...usd.walking import walk
-from ..openusd import Finding
+from ..model.stage import Stage
+from ..usd.loading.usd_errors import brief, usd_says
+from ..usd.transforms import axes_of
+from ..usd.view import StageView
+from ..usd.walking import walk
+from .openusd import Finding
 
 
 def read_findings(view: StageView, stage: Stage) -> dict[str, list[Finding]]:

@@ -1,0 +1,270 @@
+"""What a rule is, what it is given, and how it makes its checks.
+
+A rule is one module with a `RULE`. The module's docstring is its section of the manual.
+
+- `rules/my_name.py` has a `StageRule`. It is run on each variant selection, with a `Context`.
+- `<feature>/my_name_rule.py` has an `AssetRule`. It judges an `Asset` as a whole, after the others.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..model.checks import Cause, Check, CheckId, Located, Locator, Remark
+from ..model.edits import Assignment, Edit, Fix, rounded
+from ..model.engines import ENGINES, Engine
+from ..model.mechanism import Mechanism, Pair
+from ..model.parts import Axis, Joint
+from ..model.paths import Prim, ancestors
+from ..model.report import Later, SelectionReport
+from ..model.request import ScanOptions
+from ..model.settings import Settings
+from ..model.stage import Scan, Stage
+from ..text import short, shown
+
+if TYPE_CHECKING:
+    from ..scanning.cache import Cache
+    from ..scanning.pool import Pool
+
+RECOMMENDED = ("recommended", "strict", "all")  # gains no rule: an upgrade must not fail a gate
+STRICT = ("strict", "all")
+OPTIONAL = ("all",)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Rule:
+    name: str
+    one_test_per: str
+    sets: Sequence[str]
+    needs: Sequence[str] = ()  # the depth to read to, such as SHAPES, and the names of Extras
+    strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too
+    needs_bodies: bool = False  # it makes no test on a stage without any
+    is_structural: bool = False  # its faults show in a diagram of bodies and joints
+    skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
+    needs_file: bool = False  # it can't judge a stage that is only in memory
+    instead_of_listing: str = ""  # if its failures can't be known failures, what to use instead
+    simready: str = ""  # the SimReady requirements that it covers
+
+    def judge(
+        self,
+        subject: str,
+        causes: Iterable[Cause],
+        places: Mapping[str, Located],
+        properties: Mapping[str, str],
+        warnings: Iterable[str] = (),
+    ) -> Check:
+        """Make a check that fails for these causes, or passes if there are none."""
+        check = self.passed(subject, properties, list(warnings))
+        if causes := list(causes):
+            return check._replace(verdict="fail", causes=causes, places=places)
+        return check
+
+    def passed(
+        self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()
+    ) -> Check:
+        return Check(CheckId(self.name, subject), "pass", properties=properties, warnings=warnings)
+
+    def skipped(self, subject: str, reason: str, properties: Mapping[str, str]) -> Check:
+        return Check(CheckId(self.name, subject), "skip", reason=reason, properties=properties)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StageRule(Rule):
+    check: Callable[[Context], Iterable[Check]]
+
+
+class Run(NamedTuple):
+    """What the assets of one run share, be it of pytest, of the command or of one `check()`."""
+
+    options: ScanOptions
+    locator: Locator
+    pool: Pool
+    cache: Cache
+    reads_in_process: bool  # the user wants no child process but an engine's
+    updates_files: bool = False  # the user asks to update the files that rules compare with
+
+
+class Asset(NamedTuple):
+    path: str  # absolute; "" for a stage that `check()` was given
+    name: str  # from the root, as messages give it
+    settings: Settings
+    scan: Scan
+    selections: Sequence[SelectionReport]  # what the other rules said; the authored one first
+    run: Run
+
+    @property
+    def authored(self) -> SelectionReport:
+        return self.selections[0]
+
+    @property
+    def failed_loads(self) -> list[Check]:
+        return [each.load for each in self.selections if each.load.verdict == "fail"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AssetRule(Rule):
+    check: Callable[[Asset], Iterable[Check | Remark | Later]]
+    # The facts that it needs of the asset at this absolute path, beside its `needs`.
+    needs_of: Callable[[str], Iterable[str]] = lambda _path: ()
+    # It raises a ValueError, which is a usage error, if the rule can't run with these settings.
+    validate: Callable[[Settings], None] = lambda _settings: None
+    # Would these settings test this subject at all? If not, its known failure is not stale.
+    is_tried: Callable[[str, Settings], bool] = lambda _subject, _settings: True
+
+
+class Context:
+    def __init__(self, stage: Stage, settings: Settings, locator: Locator) -> None:
+        self.stage, self.settings, self.locator = stage, settings, locator
+        self.mechanism = stage.mechanism
+
+    def in_each_engine(self, find: Callable[[Mechanism], Iterable[Cause]]) -> list[Cause]:
+        """Look for faults in the mechanism that each engine builds, which is most often one."""
+        built = {engine: self.mechanism.in_engine(engine) for engine in ENGINES}
+        if all(each is self.mechanism for each in built.values()):
+            return list(find(self.mechanism))
+        found = {engine: list(find(each)) for engine, each in built.items()}
+        shared = [c for c in found[ENGINES[0]] if all(c in causes for causes in found.values())]
+        return shared + [
+            cause._replace(harms=(engine,))
+            for engine, causes in found.items()
+            for cause in causes
+            if cause not in shared and (not cause.harms or engine in cause.harms)
+        ]
+
+    def effects(self, **by_engine: str) -> str:
+        """Say what the engines that are named make of a fault; if none is, what each does."""
+        named = [engine.name for engine in self.settings.engine if engine.name in by_engine]
+        return " ".join(by_engine[name] for name in named or by_engine)
+
+    def named(self, fact: Located) -> str:
+        """Return a prim's path with its file and line."""
+        where = self.locator.where(fact.source)
+        return f"{short(fact.path)} ({where})" if where else short(fact.path)
+
+    def bad_value(
+        self, fact: Located, attribute: str, headline: str, *advice: str, **details: Any
+    ) -> Cause:
+        """Make a cause that points at the layer in which a value is authored.
+
+        `details` are further fields of the Cause.
+        """
+        at = self.mechanism.origin(fact, attribute)
+        return Cause(headline, advice, at=at, attribute=attribute, **details)
+
+    def setting(self, fact: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
+        """Return the edit that sets a value in the layer where it is authored."""
+        at = self.mechanism.origin(fact, attribute)
+        if isinstance(value, list | tuple):
+            value = rounded(value)
+        elif isinstance(value, float):
+            (value,) = rounded([value])
+        assignment = Assignment(attribute, type_name, value)
+        return [Edit(at, assignments=(assignment,), prim=fact.path)] if at else []
+
+    def missing_api(
+        self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
+    ) -> Cause:
+        """Make a cause for values that are ignored because their schemas are not applied."""
+        at = self.mechanism.origin(fact, attribute)
+        edits = [Edit(at, add_apis=tuple(apis), prim=fact.path)] if at else []
+        names = ", ".join(f'"{api}"' for api in apis)
+        cure = " ".join([*effect, f"Add {names} to its apiSchemas, or remove the values."])
+        fix = Fix("apply-api", "make the values count", edits)
+        return self.bad_value(fact, attribute, headline, cure, fixes=[fix])
+
+    def mistyped(self, fact: Located, *prefixes: str) -> Iterator[Cause]:
+        """Yield a cause for each value of the wrong type whose name has one of the prefixes."""
+        for value in sorted(self.mechanism.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
+            name, right_type = value.attribute, value.right_type
+            if not name.startswith(prefixes):
+                continue
+            fixes = []
+            if value.converted is not None:
+                edits = self.setting(fact, name, right_type, value.converted)
+                fixes.append(Fix("retype", "keep the value, in the right type", edits))
+            yield self.bad_value(
+                fact,
+                name,
+                f"{shown(fact.path)} has its {name} as {value.authored_type}, not {right_type}",
+                "USD's own physics parser ignores a value of the wrong type, and an engine may "
+                f"or may not convert it. Write it as `{right_type} {name}`.",
+                fixes=fixes,
+                rests_on="a value",
+            )
+
+    def ignored_transforms(self, path: str) -> Iterator[Cause]:
+        """Yield a cause for each transform op, at or above a prim, that USD can't apply."""
+        if self.mechanism.mistyped:
+            for above in (path, *ancestors(path)):
+                yield from self.mistyped(Prim(above), "xformOp:")
+
+    def in_file_units(self, axis: Axis, position: float) -> float:
+        """Return a position on an axis as the file would give it: in degrees, or its own length."""
+        meters = self.mechanism.units.usable.meters
+        return math.degrees(position) if axis.turns else position / meters
+
+    def limits(self, axis: Axis) -> tuple[float, float]:
+        return self.in_file_units(axis, axis.low), self.in_file_units(axis, axis.high)
+
+    def beyond(self, axis: Axis, position: float) -> str:
+        """Say how far a position is outside the limits, or return "" if within the tolerance."""
+        excess = max(axis.low - position, position - axis.high)
+        if axis.turns:
+            degrees = math.degrees(excess)
+            return "" if degrees <= self.settings.tolerance_degrees else f"{degrees:.1f} degrees"
+        return "" if excess * 1000 <= self.settings.tolerance_mm else f"{excess * 1000:.1f} mm"
+
+    def joint_places(self, joint: Joint) -> dict[str, Located]:
+        bodies = self.mechanism.bodies
+        ends = {f"body{side}": bodies[end.body] for side, end in enumerate(joint.ends) if end.body}
+        return {"joint": joint, **ends}
+
+
+def pair_properties(pair: Pair, joint: Joint | None = None) -> dict[str, str]:
+    properties = {"parent": pair.parent.path, "child": pair.child.path}
+    if joint:
+        properties["joint"] = joint.path
+    return properties
+
+
+def pair_places(pair: Pair) -> dict[str, Located]:
+    return {"parent": pair.parent, "child": pair.child}
+
+
+def why_no_pair(pair: Pair) -> str:
+    """Return why an engine sees no pair here, or "" if it does."""
+    if not pair.child.enabled:
+        return f"{shown(pair.child.path)} is disabled (physics:rigidBodyEnabled is false)"
+    if not pair.parent.enabled:
+        child = shown(pair.child.path)
+        return f"every body above {child} is disabled (physics:rigidBodyEnabled is false)"
+    return ""
+
+
+def why_unjudged(joint: Joint) -> str:
+    """Return why the rules about joints skip this one, or "" if they don't."""
+    if joint.state == "disabled":
+        return "the joint is disabled (physics:jointEnabled is false)"
+    if joint.kind in ("vendor", "unknown"):
+        return f"what a {joint.type_name or 'prim without a type'} constrains is not known"
+    return ""
+
+
+def is_instancers_pattern(mechanism: Mechanism, joint: Joint) -> bool:
+    """Tell whether a joint is a prototype that leaves its bodies to the instancer."""
+    return mechanism.is_prototype(joint.path) and not any(end.target for end in joint.ends)
+
+
+def prims_of(joint: Joint) -> list[str]:
+    """Return a joint's path, and those that it targets."""
+    return [joint.path, *(end.target for end in joint.ends if end.target)]
+
+
+def size_in_words(meters: Sequence[float]) -> str:
+    """Write a length, or the sides of a box, as in "7 by 7 by 10 cm"."""
+    longest = max(meters)
+    factor, unit = (1, "m") if longest >= 1 else (100, "cm") if longest >= 0.01 else (1000, "mm")
+    return " by ".join(f"{float(f'{side * factor:.3g}'):,g}" for side in meters) + f" {unit}"
