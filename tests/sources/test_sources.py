@@ -120,8 +120,8 @@ def test_a_file_that_hangs_mujoco_fails_alone_and_leaves_no_log(sourced):
     sources = "robot.usda::robot.xml\n  other.usda::other.xml"
     sourced.ini(rules="source", sources=sources, timeout=4)
     result = sourced.run(workers=1)
-    assert result.failed == ["robot.usda::source"]
-    assert "MuJoCo" in result.messages["robot.usda::source"]
+    assert result.failed == ["source"]
+    assert "MuJoCo" in result.messages["source"]
     assert result.outcomes["other.usda::source[/Robot/link_1]"] == "passed"
     assert not list(sourced.path.rglob("MUJOCO_LOG.TXT"))
 

@@ -1,5 +1,7 @@
 """What `read_robots` makes of URDF and MJCF."""
 
+# ruff: noqa: E501 - its tables have one case to a line
+
 import math
 import re
 
