@@ -71,7 +71,7 @@ def fault(name, rng):
         apis=["PhysicsCollisionAPI"],
     )
     radians = "float physics:lowerLimit = -1.5708\nfloat physics:upperLimit = 3.1416"
-    mass = ["PhysicsMassAPI"]
+    mass, density = ["PhysicsMassAPI"], "physics:density"
     return {
         "add-joint": (links(), "nested-body,joint-frames", ["Hand_joint"]),
         "remove-body": (links(), "nested-body", ["Hand"]),
@@ -86,8 +86,8 @@ def fault(name, rng):
             "joint-frames",
             ["Wrist.physics:localPos1", "Wrist.physics:localRot1"],
         ),
-        "retype": (links(hand="double physics:mass = 2", apis=mass), "mass", ["Hand.physics:mass"]),
-        "apply-api": (links(hand="float physics:mass = 2"), "mass", ["Hand"]),
+        "retype": (links(hand=f"double {density} = 500", apis=mass), "mass", [f"Hand.{density}"]),
+        "apply-api": (links(hand=f"float {density} = 500"), "mass", ["Hand"]),
         "convex-hull": (links(hand=mesh), "colliders", ["Mesh", "Mesh.physics:approximation"]),
         "degrees": (
             links(joint(ARM, HAND, radians, kind=HINGE)),

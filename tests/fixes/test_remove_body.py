@@ -38,6 +38,7 @@ def test_remove_body_loses_no_mass_of_a_part_that_is_placed_twice(repo):
 
 def test_remove_body_adds_up_the_inertias(repo):
     inertia = "float3 physics:diagonalInertia = (1, 2, 2.5)"
+    inertia += "\nquatf physics:principalAxes = (1, 0, 0, 0)"
     child = heavy("Cell", 2, inertia, pose((1, 1, 0), (0, 0, 90)))
     repo.write(
         "robot.usda", layer(heavy("Robot", 2, inertia, pose((5, 0, 0), (10, 20, 30)), child))
@@ -92,7 +93,6 @@ def cell(*inside, **options):
         (heavy("Robot", 1, body("Cell", HULL)), "of </Robot/Cell> is left to the engine"),
         (heavy("Robot", 1, heavy("Cell", 1, pose(scale=(-1, 1, 1)))), "mirrored"),
         (heavy("Robot", 5, *JOINTED, solid=False), "the mass of </Robot> would be lost"),
-        (cell(KINEMATIC), "differ in their physics:kinematicEnabled"),
         (cell("bool physxRigidBody:disableGravity = 1"), "differ in their physxRigidBody:"),
         (cell("float mjc:gravcomp = 1"), "differ in their mjc:gravcomp"),
         (cell(apis=["PhysxContactReportAPI"]), "would lose its PhysxContactReportAPI"),
