@@ -6,6 +6,7 @@ is also faster than numpy. Nothing here raises an error for the NaN that a file 
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -54,13 +55,16 @@ def rotation_about(axis: Vector, angle: float) -> Quaternion:
     return math.cos(half), *times(normalised(axis), math.sin(half))
 
 
+def angle_between(one: Vector, other: Vector) -> float:
+    return math.atan2(math.hypot(*cross(one, other)), dot(one, other))
+
+
 def rotation_between(start: Vector, end: Vector) -> Quaternion:
     """Return the shortest rotation that takes one direction to another."""
     axis = cross(start, end)
-    angle = math.atan2(math.hypot(*axis), dot(start, end))
     if not any(axis):  # they are the same or opposite, so any axis across them will do
         axis = cross(start, min(AXES, key=lambda each: abs(dot(start, each))))
-    return rotation_about(axis, angle)
+    return rotation_about(axis, angle_between(start, end))
 
 
 class Turn(NamedTuple):
@@ -105,6 +109,10 @@ class Pose(NamedTuple):
         return self.turned(AXES[direction])
 
     @property
+    def axes(self) -> list[Vector]:
+        return list(map(self.turned, AXES))
+
+    @property
     def angle(self) -> float:
         """By how much it is turned, from 0 to pi."""
         w, *axis = self.rotation
@@ -124,7 +132,7 @@ class Pose(NamedTuple):
         import numpy as np
 
         matrix = np.eye(4)
-        matrix[:3] = np.transpose([*map(self.axis, range(3)), self.position])
+        matrix[:3] = np.transpose([*self.axes, self.position])
         return matrix
 
 
@@ -183,8 +191,51 @@ def box_around(boxes: Iterable[Box | None]) -> Box | None:
     return Box([*map(min, zip(*lows, strict=True))], [*map(max, zip(*highs, strict=True))])
 
 
+def simple_box(shape: str, half_sizes: Vector, centre: Vector, axes: Sequence[Vector]) -> Box:
+    """Return the tight box around a "box" or a "sphere", or a "cylinder", "capsule" or "cone".
+
+    The last three lie along Z, and a capsule's half size there is without its cap. `axes` say
+    where the shape's own X, Y and Z point. Their lengths stretch it.
+    """
+
+    def reach(direction: Vector) -> float:
+        x, y, z = (along * half for along, half in zip(direction, half_sizes, strict=True))
+        return {
+            "box": abs(x) + abs(y) + abs(z),
+            "cylinder": math.hypot(x, y) + abs(z),
+            "capsule": half_sizes[0] * math.hypot(*direction) + abs(z),
+            "cone": max(math.hypot(x, y) - z, z),  # the rim of its base, or its tip
+        }.get(shape, math.hypot(x, y, z))
+
+    directions = list(zip(*axes, strict=True))  # the outer frame's axes, as the shape sees them
+    below, above = ([reach(times(each, sign)) for each in directions] for sign in (-1, 1))
+    return Box(minus(centre, below), plus(centre, above))
+
+
 def tensor(xx: float, yy: float, zz: float, xy: float = 0, xz: float = 0, yz: float = 0) -> Tensor:
     return (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
+
+
+def six_of(inertia: Tensor) -> list[float]:
+    """Return a tensor's numbers in the order of `tensor`, which is also that of newton:inertia."""
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = inertia
+    return [xx, yy, zz, xy, xz, yz]
+
+
+def principal(inertia: Tensor) -> tuple[Vector, Quaternion]:
+    """Return the principal moments, and the least rotation that gives their axes."""
+    import numpy as np
+
+    if not np.isfinite(numbers := np.array(inertia, float)).all():
+        return (math.nan,) * 3, NO_TURN
+    numbers[abs(numbers) < 1e-9 * abs(numbers).max()] = 0  # rounding must not turn a round body
+    moments, columns = np.linalg.eigh(numbers)
+    orders = map(list, itertools.permutations(range(3)))
+    order = max(orders, key=lambda each: abs(columns[:, each].diagonal()).sum())
+    turn = columns[:, order] * np.sign(columns[:, order].diagonal())
+    skew = turn - turn.T
+    rotation = np.array([1 + turn.trace(), skew[2, 1], skew[0, 2], skew[1, 0]])
+    return moments[order].tolist(), normalised(rotation.tolist())
 
 
 class MassProperties(NamedTuple):

@@ -18,6 +18,7 @@ from .parts import WORLD, Body, Collider, End, Joint, Mimic, Mistyped, Root
 from .paths import Source, ancestors, nearest, paths_below
 
 if TYPE_CHECKING:
+    from .attributes import Unit
     from .checks import Located
     from .joint_types import JointTypes
 
@@ -52,6 +53,11 @@ class Units(NamedTuple):
     def usable(self) -> Units:
         meters, kilograms = (n if _is_unit(n) else 1.0 for n in (self.meters, self.kilograms))
         return Units(meters, kilograms, self.up_axis)
+
+    def factor(self, unit: Unit, *, turns: bool = False) -> float:
+        """Return what takes a value from these units to SI. `turns` is about a joint's axis."""
+        meters, kilograms, _ = self.usable
+        return unit.in_si(meters, kilograms, turns=turns)
 
 
 def _is_unit(number: float) -> bool:
@@ -169,10 +175,13 @@ class Mechanism:
             changed[NEWTON] = dataclasses.replace(self, joints={**self.joints, **excluded})
         return changed
 
-    def mimic_of(self, joint: Joint) -> Mimic | None:
-        """Return a joint's first tie to an enabled joint. Engines drop the others."""
+    def mimics_of(self, joint: Joint) -> list[Mimic]:
+        """Return a joint's ties to enabled joints. Engines drop the others."""
         ties = ((mimic, self.joints.get(mimic.leader)) for mimic in joint.mimics)
-        return next((mimic for mimic, leader in ties if leader and leader.state == "enabled"), None)
+        return [mimic for mimic, leader in ties if leader and leader.state == "enabled"]
+
+    def mimic_of(self, joint: Joint) -> Mimic | None:
+        return next(iter(self.mimics_of(joint)), None)
 
     @functools.cached_property
     def pieces(self) -> list[Group]:
@@ -240,30 +249,10 @@ class Mechanism:
         """Tell whether a body is dynamic and jointed to no other. It may be tied to the world."""
         return self.bodies[body].is_dynamic and body not in self.neighbours
 
-    def sides_of(self, joint: Joint) -> list[set[str]]:
-        """Return what would hang together with each end, were the joint cut.
-
-        A side that is anchored or has a kinematic body has WORLD in it. In a loop, or between two
-        anchors, both sides have the same members or both have WORLD.
-        """
-        sides = []
-        for end in joint.ends:
-            side, queue = {end.body}, [end.body]
-            for here in filter(None, queue):
-                for there, joints in self.neighbours.get(here, {}).items():
-                    if there not in side and any(each.path != joint.path for each in joints):
-                        side.add(there)
-                        queue.append(there)
-                anchor = self.anchors.get(here)
-                if self.bodies[here].kinematic or (anchor and anchor.path != joint.path):
-                    side.add(WORLD)
-            sides.append(side)
-        return sides
-
     def is_articulated(self, joint: Joint) -> bool:
         """Tell whether an articulation takes a joint in."""
-        bodies = [end.body for end in joint.ends if end.body]
-        return not joint.excluded and any(self.tree_of(b).base in self.roots_of for b in bodies)
+        trees = map(self.tree_of, joint.bodies)
+        return not joint.excluded and any(tree.base in self.roots_of for tree in trees)
 
     def is_named_by(self, root: Root) -> bool:
         """Tell whether a root sits on a link or a joint, as opposed to a prim above them."""
@@ -329,7 +318,7 @@ class Mechanism:
         if (body := self.bodies.get(root.path)) and body.enabled:
             return [body.path]
         joint = self.joints.get(root.path)
-        return [end.body for end in joint.ends if end.body] if joint else []
+        return joint.bodies if joint else []
 
     @functools.cached_property
     def _prototypes(self) -> set[str]:

@@ -270,6 +270,11 @@ class End(NamedTuple):
     def is_world(self) -> bool:
         return self.fault in ("empty", "static", "disabled")
 
+    @property
+    def is_sound(self) -> bool:
+        """It stands for a body or for the world."""
+        return bool(self.body) or self.is_world
+
 
 def end_on(body: str) -> End:
     """Return a sound end, on a body or on WORLD."""
@@ -328,6 +333,11 @@ class Joint(NamedTuple):
         return self.end1.body
 
     @property
+    def bodies(self) -> list[str]:
+        """Those of its ends: two, one or none."""
+        return [end.body for end in self.ends if end.body]
+
+    @property
     def only_couples(self) -> bool:
         """Gear and rack-and-pinion joints tie two other joints' motion, and hold no body."""
         return self.type_name.endswith(("GearJoint", "RackAndPinionJoint"))
@@ -353,6 +363,16 @@ class Joint(NamedTuple):
         if self.kind in ("revolute", "prismatic", "distance") and self.axes:
             return self.axes[0].low, self.axes[0].high
         return -math.inf, math.inf
+
+    def limit_names(self, axis: Axis) -> tuple[str, str]:
+        """Return the two attributes that limit one of its axes in USD."""
+        if self.kind == "spherical":
+            return "physics:coneAngle0Limit", "physics:coneAngle1Limit"
+        if self.kind == "distance":
+            return "physics:minDistance", "physics:maxDistance"
+        if axis.name in GENERIC_AXES:
+            return f"limit:{axis.name}:physics:low", f"limit:{axis.name}:physics:high"
+        return "physics:lowerLimit", "physics:upperLimit"
 
     def gap(self, offset: Pose) -> Gap:
         """Measure its second frame, as the first sees it, on the locked axes."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import posixpath
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -54,6 +55,11 @@ def nearest(path: str, among: Container[str]) -> str:
 def is_within(path: str, top: str) -> bool:
     """Tell whether a path is `top` or lies below it. Everything is within ""."""
     return path == top or path.startswith(f"{top}/")
+
+
+def common_prim(paths: Sequence[str]) -> str:
+    """Return the lowest prim that all the paths are within, or "" if that is only the stage."""
+    return posixpath.commonpath(paths).rstrip("/") if all(paths) else ""
 
 
 def paths_below(sorted_paths: Sequence[str], top: str) -> Sequence[str]:

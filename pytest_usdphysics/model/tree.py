@@ -85,6 +85,13 @@ class Tree:
         joints = self.joints_above[body]
         return joints[0].parent if joints else None
 
+    def hanging_from(self, body: str) -> list[str]:
+        """Return a body and all that hang from it, nearest first."""
+        found = [body]
+        for each in found:
+            found += self.children[each]
+        return found
+
     def is_welded(self, body: str) -> bool:
         """Tell whether a body is fixed to its parent."""
         joints = self.joints_above[body]
@@ -170,7 +177,7 @@ class Tree:
 def _holds(mechanism: Mechanism, joint: Joint) -> bool:
     """Leave out a joint with a broken end, and one that only says that a base floats."""
     one, other = joint.ends
-    if one.body == other.body or not all(end.body or end.is_world for end in joint.ends):
+    if one.body == other.body or not all(end.is_sound for end in joint.ends):
         return False
     floats = joint.kind == "generic" and joint.lets_drift and (one.is_world or other.is_world)
     return not floats or mechanism.fixes_base(joint)

@@ -163,6 +163,11 @@ class Values:
             self._log.origins.setdefault(self.path, {})[name] = self._layers.source(owner)
 
 
+def listed_schemas(prim: Usd.Prim) -> list[str]:
+    """Return a prim's apiSchemas. GetAppliedSchemas would leave out those not installed."""
+    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
 def applied_schemas(prim: Usd.Prim) -> list[str]:
     """Return a prim's API schemas and those that they include, whether installed or not."""
     return with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
