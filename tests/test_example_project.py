@@ -28,7 +28,6 @@ def test_the_assets_and_the_house_rule_pass(example):
     }
     assert sum("test_every_link_has_a_mass" in name for name in result.outcomes) == 11
     assert "5 files: 11 rigid bodies, 6 joints, 6 nested pairs" in result.text
-    assert "revolute (from assets/safe/conftest.py) in 1 file" in result.text
 
 
 def test_the_broken_assets_fail(example):

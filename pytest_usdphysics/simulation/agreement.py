@@ -258,12 +258,12 @@ def _kilograms(mass: float) -> str:
     return f"{figure(mass)} kg"
 
 
-def judge(
-    engines: Sequence[Engine],
-    observed: Callable[[Engine, Collection[str]], Observation],
-    own_failure: str,
-) -> Outcome:
-    """`observed` runs an engine without some suspects. `own_failure` names a test that fails."""
+# What an engine shows, with some suspects taken out of the asset.
+Observed = Callable[[Engine, tuple[str, ...]], Observation]
+
+
+def judge(engines: Sequence[Engine], observed: Observed, own_failure: str) -> Outcome:
+    """`own_failure` names a test of one engine that fails already, if there is any."""
     first, second = pair = [observed(engine, ()) for engine in engines]
     troubles = [(e, each.trouble) for e, each in zip(engines, pair, strict=True) if each.trouble]
     if troubles:
@@ -322,9 +322,7 @@ def _unweighed(engines: Sequence[Engine], first: Observation, second: Observatio
     return [Finding(advice + more * (len(differing) > 1), [body])]
 
 
-def _tried_suspects(
-    engines: Sequence[Engine], observed: Callable[[Engine, Collection[str]], Observation]
-) -> list[Finding]:
+def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Finding]:
     """Take all suspects out, and if the engines then agree, put back those that do no harm."""
     suspects = {
         name: suspect
@@ -334,7 +332,10 @@ def _tried_suspects(
     }
 
     def observed_without(names: Collection[str]) -> list[Observation]:
-        return [observed(e, [n for n in names if suspects[n].reader == e.name]) for e in engines]
+        return [
+            observed(engine, tuple(n for n in names if suspects[n].reader == engine.name))
+            for engine in engines
+        ]
 
     def agree_without(names: Collection[str]) -> bool:
         first, second = observed_without(names)

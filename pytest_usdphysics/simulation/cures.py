@@ -6,12 +6,14 @@ stays, since a cure can hide a fault: an armature calms colliders that overlap, 
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..files import relative
 from ..model.codec import decode, encode
 from ..model.parts import Axis
 from ..text import count, indented, shown, some
@@ -43,20 +45,35 @@ def simulate(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
     overlay = Overlay(job, recorder.engine, folder)
     rate = job.rate or overlay.scene_rate() or DEFAULT_RATE
     scenarios, outcomes = _scenarios(recorder, overlay, rate), []
+    files = [
+        relative(file, os.path.dirname(job.path)) for file in overlay.files if overlay.variants
+    ]
     with np.errstate(all="ignore"):  # a run that blows up is full of huge numbers
         for outcome in _broken_variant(overlay) or scenarios.run_all():
             seconds, began = time.monotonic() - began, time.monotonic()
-            outcomes.append(outcome._replace(seconds=seconds, variants=overlay.variants))
+            outcomes.append(
+                outcome._replace(seconds=seconds, variants=overlay.variants, files=files)
+            )
             yield encode(outcomes[-1])
         curable = [each for each in outcomes if any(f.tries_cures for f in each.findings)]
         if curable:
             setups = [scenarios.failed_setups[each.scenario] for each in curable]
             passed = [each.scenario for each in outcomes if each.verdict == "pass"]
-            tried, curing_rate = _Trials(recorder, overlay, rate, curable, passed).run(setups)
+            tried, cure = _Trials(recorder, overlay, rate, curable, passed).run(setups)
             share = (time.monotonic() - began) / len(curable)
             for each in curable:
-                seconds = each.seconds + share
-                yield encode(each._replace(tried=tried, curing_rate=curing_rate, seconds=seconds))
+                yield encode(_with_cure(each, tried, cure)._replace(seconds=each.seconds + share))
+
+
+def _with_cure(outcome: Outcome, tried: Sequence[str], cure: Cure | None) -> Outcome:
+    """Once a contact is known to be the cause, what else was said of the cause would mislead."""
+    findings = [
+        each._replace(advice=()) if each.tries_cures and not each.contacts else each
+        for each in outcome.findings
+    ]
+    if cure and cure.filters:
+        outcome = outcome._replace(findings=findings)
+    return outcome._replace(tried=tried, curing_rate=cure.rate if cure else None)
 
 
 def _scenarios(recorder: Recorder, overlay: Overlay, rate: float) -> Scenarios:
@@ -71,6 +88,8 @@ def _broken_variant(overlay: Overlay) -> list[Outcome]:
         Finding(f"a part of the asset is missing: {quoted(error)}", advice=[advice])
         for error in overlay.broken_arcs
     ]
+    if overlay.variants and not (findings or overlay.specimen.mechanism.bodies):
+        findings = [Finding("the asset has no rigid body", advice=[advice])]
     return [Outcome("load", "fail", findings)] if findings else []
 
 
@@ -81,8 +100,8 @@ class _Trials(NamedTuple):
     failed: Sequence[Outcome]
     passed: Sequence[str]
 
-    def run(self, failed_setups: Sequence[Setup]) -> tuple[list[str], float | None]:
-        """Return the paragraphs that say what was found, and the rate if that is the cure."""
+    def run(self, failed_setups: Sequence[Setup]) -> tuple[list[str], Cure | None]:
+        """Return the paragraphs that say what was found, and the first cure that works."""
         higher_rate = self.rate * RATE_FACTOR
         cures = [
             *self._filters(failed_setups),
@@ -91,7 +110,7 @@ class _Trials(NamedTuple):
         ]
         for cure in cures:
             if self._passes(cure):
-                return [f"It passes with {cure.name}.", *cure.lines], cure.rate
+                return [f"It passes with {cure.name}.", *cure.lines], cure
         return [f"It does not pass with {', nor with '.join(c.name for c in cures)}."], None
 
     def _passes(self, cure: Cure) -> bool:

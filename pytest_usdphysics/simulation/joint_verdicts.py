@@ -328,12 +328,12 @@ def judge_limp(motion: Motion, axis: Axis, step: float) -> Finding | str | None:
     drive, friction = motion.specimen.drive(axis), motion.specimen.friction(axis)
     pull = (drive.stiffness or drive.damping / SECONDS) * abs(step)
     what = f"the drive of {named(axis)} does not move it in {figure(motion.seconds)} s, either way"
-    if drive.stiffness <= 0 and pull < drive.max_force:
+    if drive.stiffness <= 0 and max(pull, friction) < drive.max_force:
         return None  # that is how a joint without a motor gets its damping
     if math.isinf(drive.max_force) and not friction:
         return f"{what}, but without a maxForce it may be meant as a soft spring"
     name = f"drive:{axis.name}:physics"
-    if drive.max_force < pull:
+    if drive.max_force <= max(pull, friction):
         why = f"Its {name}:maxForce lets it give only {effort(axis, drive.max_force)}"
     else:
         why = f"Over {travel(axis, abs(step))}, its {name}:stiffness gives {effort(axis, pull)}"

@@ -56,6 +56,9 @@ class Outcome(NamedTuple):
     rate: float | None = None
     seconds: float = 0.0  # that it took
     variants: Sequence[str] = ()  # chosen for this engine in place of the authored ones
+    files: Sequence[
+        str
+    ] = ()  # if there are any: the layers that were read, from the asset's folder
     remarks: Sequence[Remark] = ()  # for the closing summary
     log: Sequence[str] = ()  # of a failure: what else the engine printed
     end_poses: Mapping[str, Sequence[float]] = {}

@@ -12,12 +12,12 @@ from typing import Any
 
 from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
+from ..files import outer_file
 from ..model.attributes import Quantity
 from ..model.engines import Engine
 from ..model.mechanism import SHAPES
 from ..model.parts import Axis, Drive
 from ..model.vendors import attributes_for, attributes_named, instance_in
-from ..text import shown
 from ..usd.mechanism import read_open_stage
 from .outcomes import Job
 from .specimen import FLOOR, Setup, Specimen
@@ -47,6 +47,7 @@ class Overlay:
         self.stage = self._open_above(job.path)
         self.variants = _choose_variants(self.stage, engine)
         self.broken_arcs: list[str] = []  # what is missing only because of that choice
+        self.files = _files_of(self.stage)
         if self.stage.GetCompositionErrors() or _names_urls(self.stage):
             self.stage = self._open_above(self._flat_copy(job))
         self.scenes = [
@@ -257,6 +258,7 @@ class Overlay:
         stage = self._open_above(job.path, Ar.ResolverContext(Ar.DefaultResolverContext(folders)))
         as_authored = set(map(str, stage.GetCompositionErrors()))
         self.variants = _choose_variants(stage, self.engine)
+        self.files = _files_of(stage)
         self.broken_arcs = sorted(set(map(str, stage.GetCompositionErrors())) - as_authored)
         copy = stage.Flatten()
         UsdUtils.ModifyAssetPaths(copy, lambda path: "" if _URL.search(path) else path)
@@ -282,9 +284,9 @@ def _choose_variants(stage: Usd.Stage, engine: Engine) -> list[str]:
             choice = next((offered[each] for each in wanted if each in offered), None)
             if choice and choice != variants.GetVariantSelection():
                 variants.SetVariantSelection(choice)
-                chosen.append(f"{name} = {choice} on {shown(str(prim.GetPath()))}")
+                chosen.append(f"{name} = {choice}")
         waiting += prim.GetChildren()
-    return chosen
+    return list(dict.fromkeys(chosen))
 
 
 def _wanted_variants(name: str, names: list[str], authored: str, engine: Engine) -> Sequence[str]:
@@ -300,6 +302,12 @@ def _wanted_variants(name: str, names: list[str], authored: str, engine: Engine)
 def _schemas(prim: Usd.Prim) -> list[str]:
     """Unlike GetAppliedSchemas, this includes those that aren't installed."""
     return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
+def _files_of(stage: Usd.Stage) -> list[str]:
+    """Return the files of the asset below an overlay."""
+    layers = [layer for layer in stage.GetUsedLayers() if layer != stage.GetRootLayer()]
+    return [outer_file(layer.realPath) for layer in layers if layer.realPath]
 
 
 def _names_urls(stage: Usd.Stage) -> bool:

@@ -52,6 +52,7 @@ class Simulator(Protocol):
     """
 
     bodies: Sequence[str]  # the paths that the rows of poses belong to, known after the first step
+    enlarged: Mapping[str, float]  # see Recording
 
     def load(self, overlay: Overlay, setup: Setup) -> Array | None:
         """Set the gravity and contacts. Return the starting poses, if it knows them yet."""
@@ -60,9 +61,6 @@ class Simulator(Protocol):
         """Return the poses after one more step."""
 
     def built_bodies(self) -> dict[str, BuiltBody]: ...
-
-    def joint_order(self) -> list[str]:
-        """Return the moving joints of articulations, as the engine numbers them."""
 
     def contacts(self) -> list[Contact]:
         """Return the colliders that overlapped or pressed on each other in the last step."""
@@ -83,10 +81,11 @@ class Recording(NamedTuple):
     loading_log: Sequence[str] = ()  # up to the end of the first step
     running_log: Sequence[str] = ()
     bodies: Mapping[str, BuiltBody] = {}
-    # These three are there if the setup `reports_contacts`. The deepest contact is first.
+    # By collider: how much further its shape reaches, if the engine has replaced one of its sizes.
+    enlarged: Mapping[str, float] = {}
+    # These two are there if the setup `reports_contacts`. The deepest contact is first.
     first_contacts: Sequence[Contact] = ()
     last_contacts: Sequence[Contact] = ()
-    joint_order: Sequence[str] = ()
 
     @property
     def log(self) -> list[str]:
@@ -149,6 +148,7 @@ class Recorder:
             rate,
             knows_start=start is not None,
             bodies={p: _in_si(b, metres, kilograms) for p, b in simulator.built_bodies().items()},
+            enlarged={path: by * metres for path, by in simulator.enlarged.items()},
             loading_log=take_lines(self._log_file),
         )
 
@@ -174,7 +174,6 @@ class Recorder:
             recording = recording._replace(
                 first_contacts=_deepest(first_contacts or simulator.contacts(), metres),
                 last_contacts=_deepest(simulator.contacts(), metres),
-                joint_order=simulator.joint_order(),
             )
         last = zip(simulator.bodies, rows[-1], strict=True)
         not_finite = [body for body, pose in last if not np.isfinite(pose).all()]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..model.checks import Remark
 from ..model.parts import Axis, Drive
+from ..text import some
 from . import joint_verdicts as joints
 from . import verdicts
 from .motion import Motion
@@ -26,7 +27,7 @@ FOLDED_DEPTH = 0.01
 MOST_RETRIES = 12  # joints that are tried alone, since each try loads the asset again
 # The gains of our own drives, for each unit of the inertia that they carry.
 SWEEPING, HOLDING, LOOSE = Drive(damping=100), Drive(stiffness=3600, damping=120), Drive(damping=2)
-_MOST_LOG_LINES = 3
+_MOST_LOG_LINES, _MOST_REASONS = 3, 3
 
 # Runs a setup. It may end early, once the second argument says that the outcome is decided.
 Record = Callable[[Setup, Callable[[Recording], bool]], Recording]
@@ -52,6 +53,8 @@ class Scenarios:
                 yield self.run(name)
 
     def run(self, name: str) -> Outcome:
+        if not (self._specimen.dynamic or self._as_authored.tracks):
+            return Outcome(name, "skip", reason="its bodies are disabled, and none is simulated")
         results = list(getattr(self, f"_{name}")())
         remarks = [result for result in results if isinstance(result, Remark)]
         outcome = Outcome(name, "pass", rate=self._as_authored.rate, remarks=remarks)
@@ -66,7 +69,8 @@ class Scenarios:
                 end_poses={} if name == "load" else _end_poses(motion),
             )
         elif reasons := [result for result in results if isinstance(result, str)]:
-            outcome = outcome._replace(verdict="skip", reason=reasons[0])
+            reason = some(list(dict.fromkeys(reasons)), _MOST_REASONS, between=". Also, ")
+            outcome = outcome._replace(verdict="skip", reason=reason)
         return outcome
 
     def _move(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
@@ -87,13 +91,7 @@ class Scenarios:
 
     def _gravity(self) -> Results:
         motion = self._as_authored
-        findings = verdicts.breakdown(motion) or verdicts.judge_gravity(motion)
-        if not findings and motion.setup.floor is not None and verdicts.has_risen(motion):
-            start = self._at_rest._replace(
-                seconds=0, floor=motion.setup.floor, reports_contacts=True
-            )
-            findings = list(verdicts.oversized(self._move(start)))
-        return _shown_by(motion, findings)
+        return _shown_by(motion, verdicts.breakdown(motion) or verdicts.judge_gravity(motion))
 
     # rest
 

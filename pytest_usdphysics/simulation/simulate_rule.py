@@ -32,7 +32,7 @@ from ..model.checks import Cause, Check, CheckId, EndPoses, Located, MissingLaye
 from ..model.engines import Engine
 from ..model.report import Later
 from ..model.settings import Settings
-from ..rules.shared.asset import Asset, AssetRule
+from ..rules.rule import Asset, AssetRule
 from ..text import indented, option, printable, printable_lines
 from . import process
 from .outcomes import AGREE, SCENARIOS, Outcome
@@ -66,12 +66,11 @@ def is_tried(subject: str, settings: Settings) -> bool:
 
 
 def check(asset: Asset) -> Iterator[Check | Later]:
-    mechanism = asset.scan.authored.mechanism
-    if all(
-        mechanism.is_prototype(p) or not body.is_dynamic for p, body in mechanism.bodies.items()
-    ):
-        return
-    engines = asset.settings.engine
+    mechanism, engines = asset.scan.authored.mechanism, asset.settings.engine
+    bodies = [body for path, body in mechanism.bodies.items() if not mechanism.is_prototype(path)]
+    if not any(body.is_dynamic for body in bodies):
+        has_disabled = any(not (body.enabled or body.kinematic) for body in bodies)
+        engines = tuple(each for each in engines if has_disabled and each.may_move_disabled_bodies)
     work = [_in_engines(asset, [engine]) for engine in engines]
     work += [_in_engines(asset, engines)] if len(engines) > 1 else []
     if reason := _why_not(asset):
@@ -113,7 +112,7 @@ def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
                 stopped = ids["rest"] if ids["rest"] in last_failed else last_failed[-1]
                 yield Check(check_id, "skip", reason=f"{stopped.name} failed", undecided=True)
         if len(engines) == 1 and (variants := outcomes["load"].variants):
-            choice = f"in {engines[0].title} with the variant {variants[0].partition(' on ')[0]}"
+            choice = f"in {engines[0].title} with the variant {', '.join(variants)}"
             yield Remark(f"asset is simulated {choice}", f"assets are simulated {choice}")
 
     def seconds() -> Mapping[CheckId, float]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from ..files import absolute, path_text
 from ..model.codec import decode, encode
 from ..model.engines import Engine
-from ..rules.shared.asset import Asset
+from ..rules.rule import Asset
 from ..scanning import pool
 from ..scanning.processes import Failure, Reply
 from ..text import FrontEnd, option
@@ -50,9 +50,11 @@ class Simulations:
             if cached := cache.load(path, kind, terms):
                 return cached
             outcomes, is_repeatable = work()
-            # The engine has read the files that the scan has. Without a scan in the cache, we
-            # don't know them all.
+            # Without a scan in the cache, we don't know all the asset's files.
             if is_repeatable and (inputs := cache.inputs_of(path, "scan")):
+                # The scan may not have opened the layers of an engine's own variant.
+                files = [absolute(f, os.path.dirname(path)) for o in outcomes for f in o.files]
+                inputs = inputs._replace(files={**inputs.files, **dict.fromkeys(files, True)})
                 timeless = [outcome._replace(seconds=0.0) for outcome in outcomes]
                 cache.store(path, kind, terms, encode(timeless), inputs)
             return encode(outcomes)
@@ -78,16 +80,18 @@ class Simulations:
         if failure and (left or not failed):
             name = left[0] if left else SCENARIOS[-1]
             outcomes[name] = self._cut_short(name, failure)
-        return list(outcomes.values()), not failure
+        # A variant may fail to load for want of a file, which the cache would not watch for.
+        may_lack_file = "load" in failed and outcomes["load"].variants
+        return list(outcomes.values()), not (failure or may_lack_file)
 
     def _compare(self) -> tuple[list[Outcome], bool]:
         from .agreement import Observation, judge  # it needs numpy, which a cached run does without
 
         engines, failures = self._asset.settings.engine, list[Failure]()
+        own = [(e, outcome) for e in engines for outcome in self.outcomes(self.in_engine(e))]
         failed = [
             (outcome.scenario, f"simulate[{engine.name}-{outcome.scenario}]")
-            for engine in engines
-            for outcome in self.outcomes(self.in_engine(engine))
+            for engine, outcome in own
             if outcome.verdict == "fail"
         ]
         for scenario, test in failed:
@@ -95,7 +99,7 @@ class Simulations:
                 return [Outcome(AGREE, "skip", reason=f"{test} failed", undecided=True)], False
 
         @functools.cache
-        def observe(engine: Engine, without: tuple[str, ...]) -> Observation:
+        def observed(engine: Engine, without: tuple[str, ...]) -> Observation:
             answers, failure = self._ask(
                 engine, "agreement:observe", self._job._replace(without=without)
             )
@@ -104,14 +108,12 @@ class Simulations:
                 return Observation(trouble=failure.kind)
             return decode(Observation, answers[0])
 
-        def observed(engine: Engine, without: Collection[str]) -> Observation:
-            return observe(engine, tuple(without))
-
         began = time.monotonic()
         outcome = judge(engines, observed, next((test for _, test in failed), ""))
         if failures and outcome.verdict == "skip":
             outcome = self._cut_short(AGREE, failures[0])
-        return [outcome._replace(seconds=time.monotonic() - began)], not failures
+        files = sorted({file for _, each in own for file in each.files})
+        return [outcome._replace(seconds=time.monotonic() - began, files=files)], not failures
 
 
 def _cut_short(scenario: str, failure: Failure, timeout: float, front_end: FrontEnd) -> Outcome:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from ..model.geometry import Box
-from ..model.parts import WORLD, Collider
+from ..model.parts import WORLD, Body
 from ..model.paths import ancestors, nearest
 from ..rules.colliders import falling_without_collider, move_collider
 from ..rules.one_piece import loose_pieces
@@ -20,7 +20,7 @@ from ..text import count, shown, some
 from .motion import Motion, angle_between, distance_between
 from .outcomes import Amount, Finding, angle, figure, length, named
 from .recording import Array, is_error
-from .specimen import FLOOR, Specimen
+from .specimen import Specimen
 
 MOST_SPEED = 100.0  # metres a second, in any run
 
@@ -28,6 +28,7 @@ FLOOR_GAP = 0.01
 MOST_OPENING = Amount(15, 0.005)
 MOST_DRIFT = 0.05
 MOST_SINKING = 0.1
+MOST_ENLARGEMENT = 0.001
 MOST_FALL = 0.005  # of a disabled body, which may only have the gap to the floor to fall through
 
 MOST_SNAP = Amount(5, 0.005)
@@ -47,8 +48,6 @@ def judge_load(motion: Motion) -> list[Finding]:
     found = _complaints(motion, motion.recording.loading_log)
     if motion.recording.refusal:
         return found
-    if not motion.specimen.dynamic:
-        return [Finding("the engine's own variant of the asset has no dynamic body")]
     advice = (
         "It will not move, and what is joined to it may not either. Check that its "
         "physics:simulationOwner names a scene, and that its transform and its mass are valid."
@@ -94,7 +93,7 @@ def breakdown(motion: Motion) -> list[Finding]:
     if recording.not_finite:
         lost = [each for each in recording.not_finite if each in motion.specimen.dynamic]
         # NaN spreads to a whole robot at once, so the body that ran away first tells more.
-        body = body or next(iter(lost or motion.specimen.dynamic))
+        body = body or (lost or recording.not_finite)[0]
         after = count(motion.steps + 1, "step")
         what = f"the simulation blows up at {shown(body)}: poses are NaN after {after}"
     elif body:
@@ -169,11 +168,8 @@ def floor_for(specimen: Specimen) -> float | None:
         return None
     heights = []
     for body in specimen.mechanism.bodies.values():
-        drawn = [shape.box for shape in body.drawn]
-        points = [point for box in drawn for point in box.corners]
-        points += [
-            point for each in _colliders(body.colliders) for point in _corners(each).tolist()
-        ]
+        points = [point for shape in body.drawn for point in shape.box.corners]
+        points += [point for _, corners in _boxes(body) for point in corners.tolist()]
         heights += [body.pose.moved(point)[specimen.up] for point in points]
     return min(filter(math.isfinite, heights), default=0.0) - FLOOR_GAP
 
@@ -183,7 +179,8 @@ def judge_gravity(motion: Motion) -> list[Finding]:
     standing = [group for group in motion.specimen.free_groups if group[0] not in loose]
     # A body without a shape may explain why its group sinks.
     fallen = list(_without_shapes(motion)) or [f for g in standing for f in _sunk(motion, g)]
-    return [*_open_joints(motion), *_drifted(motion, loose), *fallen, *_not_disabled(motion)]
+    misbuilt = [*_not_disabled(motion), *_enlarged(motion)]
+    return [*_open_joints(motion), *_drifted(motion, loose), *fallen, *misbuilt]
 
 
 def _open_joints(motion: Motion) -> Iterator[Finding]:
@@ -242,6 +239,17 @@ def _not_disabled(motion: Motion) -> Iterator[Finding]:
             yield Finding(what, [path], [advice], "physics:rigidBodyEnabled")
 
 
+def _enlarged(motion: Motion) -> Iterator[Finding]:
+    advice = (
+        "One of its sizes is 0, and the engine takes another of them instead. Give it a size "
+        "above 0 in every direction. A Capsule with a height of 0 is better written as a Sphere."
+    )
+    for collider, by in motion.recording.enlarged.items():
+        if by > MOST_ENLARGEMENT and (body := motion.specimen.body_of(collider)):
+            what = f"the collider {shown(collider)} reaches {length(by)} further than it should"
+            yield Finding(what, [body], [advice])
+
+
 def _without_shapes(motion: Motion) -> Iterator[Finding]:
     mechanism = motion.specimen.mechanism
     for group in falling_without_collider(mechanism, motion.specimen.default_prim):
@@ -252,7 +260,8 @@ def _without_shapes(motion: Motion) -> Iterator[Finding]:
         )
     for path, built in motion.recording.bodies.items():
         body = mechanism.bodies.get(path)
-        if built.shapes or not (body and body.enabled and (lost := _colliders(body.colliders))):
+        lost = [each for each in body.colliders if each.enabled] if body and body.enabled else []
+        if built.shapes or not lost:
             continue
         names = some([shown(collider.path) for collider in lost], 3)
         what = f"{shown(path)} collides with nothing, since the engine makes no shape of {names}"
@@ -264,16 +273,21 @@ def _without_shapes(motion: Motion) -> Iterator[Finding]:
             fix = move_collider(groups[0])._replace(prims=[collider.path for collider in groups])
             yield Finding(what, [path], [advice], fixes=[fix])
         else:
-            advice = "Use a Cube, Sphere, Capsule, Cylinder, Cone or Mesh, with a size above 0."
+            advice = (
+                "Use a Cube, Sphere, Capsule, Cylinder or Cone with a size, or a Mesh with faces."
+            )
             yield Finding(what, [path], [advice])
 
 
 def _sunk(motion: Motion, group: Sequence[str]) -> Iterator[Finding]:
     floor, ends = motion.setup.floor, []
-    for collider, body, (before, *_, after) in _heights(motion, group):
-        # A shape touches every face of its box, so it reaches below each face's highest corner.
-        faces = [after.take(side, axis).max() for axis in range(3) for side in range(2)]
-        ends.append((min(after.mean(), *faces), before.mean() - after.mean(), body, collider.path))
+    for body in group:
+        ups = motion.track(body)[[0, -1], motion.specimen.up]
+        for collider, corners in _boxes(motion.specimen.mechanism.bodies[body]):
+            before, after = (ups[:, :3] @ corners.T + ups[:, 3:]).reshape(-1, 2, 2, 2)
+            # A shape touches every face of its box, so it reaches below each one's highest corner.
+            faces = [after.take(side, axis).max() for axis in range(3) for side in range(2)]
+            ends.append((min(after.mean(), *faces), before.mean() - after.mean(), body, collider))
     if floor is None or not ends:
         return
     bottom, _, body, lowest = min(ends)
@@ -287,52 +301,12 @@ def _sunk(motion: Motion, group: Sequence[str]) -> Iterator[Finding]:
         )
 
 
-def has_risen(motion: Motion) -> bool:
-    """Tell whether a free group ends higher than it began, though it was dropped on the floor."""
-    for group in motion.specimen.free_groups:
-        heights = [each for *_, each in _heights(motion, group)]
-        if heights and min(h[-1].min() for h in heights) > min(h[0].min() for h in heights):
-            return True
-    return False
-
-
-def oversized(motion: Motion) -> Iterator[Finding]:
-    """Find the shapes that reach into the floor at the start, though their colliders don't."""
-    contacts = motion.recording.first_contacts
-    depths = {pair[pair[0] == FLOOR]: depth for depth, *pair in contacts if FLOOR in pair}
-    for collider, body, heights in _heights(motion, motion.specimen.dynamic):
-        if collider.path not in depths or collider.approximation.startswith("bounding"):
-            continue  # a bounding cube or sphere is meant to be larger
-        excess = depths[collider.path] + heights.min() - motion.setup.floor
-        if excess > FLOOR_GAP:
-            advice = "The engine has built another shape than the file gives."
-            if collider.type_name == "Capsule":
-                advice += " If the capsule has a height of 0, make it a Sphere."
-            what = (
-                f"{shown(body)} hovers above the floor: its collider {shown(collider.path)} "
-                f"reaches {length(excess)} further down than it should"
-            )
-            yield Finding(what, [body], [advice])
-
-
-def _heights(motion: Motion, bodies: Sequence[str]) -> Iterator[tuple[Collider, str, Array]]:
-    """Yield how high the 2 x 2 x 2 corners of each collider's box are, at each moment."""
-    for body in bodies:
-        ups = motion.track(body)[:, motion.specimen.up]
-        for collider in _colliders(motion.specimen.mechanism.bodies[body].colliders):
-            heights = ups[:, :3] @ _corners(collider).T + ups[:, 3:]
-            yield collider, body, heights.reshape(-1, 2, 2, 2)
-
-
-def _colliders(colliders: Iterable[Collider]) -> list[Collider]:
-    return [collider for collider in colliders if collider.enabled and collider.box]
-
-
-def _corners(collider: Collider) -> Array:
-    """Return the corners of the tightest box around a collider, in its body's frame."""
-    corner, *edges = np.array(collider.edges)
-    corners: Array = np.array(Box((0, 0, 0), (1, 1, 1)).corners) @ edges + corner
-    return corners
+def _boxes(body: Body) -> Iterator[tuple[str, Array]]:
+    """Yield each collider with the corners of its tightest box, in the body's frame."""
+    for collider in body.colliders:
+        if collider.enabled and collider.box:
+            corner, *edges = np.array(collider.edges)
+            yield collider.path, np.array(Box((0, 0, 0), (1, 1, 1)).corners) @ edges + corner
 
 
 # rest: with no gravity, and the drives holding the starting pose, does everything stay still?

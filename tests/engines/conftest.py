@@ -9,9 +9,10 @@ import pickle
 import pytest
 from played import Played
 
-from pytest_usdphysics.model.codec import encode
+from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.engines import ENGINES
 from pytest_usdphysics.scanning.pool import Pool
+from pytest_usdphysics.simulation.outcomes import Job, Outcome
 from pytest_usdphysics.simulation.process import Task, worker_for
 
 
@@ -45,6 +46,23 @@ def stage_file(tmp_path_factory):
         return str(path)
 
     return write
+
+
+@pytest.fixture(scope="session")
+def simulate(in_engine, stage_file):
+    """Run the six scenarios. Return, for each: "pass", "skip: why", or all that a failure says."""
+
+    def run(engine, stage, rate=None):
+        job = Job(stage_file(stage), rate=rate)
+        lines = in_engine(engine, "pytest_usdphysics.simulation.cures:simulate", job)
+        return {each.scenario: words(each) for each in (decode(Outcome, line) for line in lines)}
+
+    def words(outcome):
+        found = [text for each in outcome.findings for text in (each.what, *each.advice)]
+        found += outcome.tried
+        return "\n".join(found) or ": ".join(filter(None, [outcome.verdict, outcome.reason]))
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import base64
 import json
 import pickle
+from unittest import mock
 
 import numpy as np
 
@@ -13,6 +14,28 @@ from pytest_usdphysics.simulation.outcomes import Job
 from pytest_usdphysics.simulation.recording import is_error
 from pytest_usdphysics.simulation.specimen import NO_GRAVITY, Setup, Specimen
 from pytest_usdphysics.simulation.verdicts import floor_for
+
+
+def order_in_physx(simulator):
+    from ovphysx.types import SimObjectType
+
+    rows = simulator._read([SimObjectType.ARTICULATION], "dofJointPath")[0].values()
+    return dict.fromkeys(path for row in rows for path in simulator._paths(row) if path)
+
+
+def order_in_newton(simulator):
+    from newton import JointType
+
+    model = simulator._model
+    rows = model.joint_label, model.joint_type.numpy(), model.joint_articulation.numpy()
+    return [
+        path
+        for path, kind, articulation in zip(*rows, strict=True)
+        if articulation >= 0 and kind not in (JointType.FIXED, JointType.FREE)
+    ]
+
+
+JOINT_ORDERS = {"physx": order_in_physx, "newton": order_in_newton}
 
 
 def play(recorder, folder, argument):
@@ -27,15 +50,22 @@ def play(recorder, folder, argument):
         floor=floor_for(overlay.specimen) if floor else None,
         reports_contacts=True,
     )
-    recording = recorder.record(overlay, setup, rate)
-    played = encode(overlay.specimen.mechanism), recorder.engine, setup, recording
+    simulator, order = recorder._simulator, []
+
+    def built_bodies():  # the recorder asks for them once, while the stage is loaded
+        order.extend(JOINT_ORDERS[recorder.engine.name](simulator))
+        return type(simulator).built_bodies(simulator)
+
+    with mock.patch.object(simulator, "built_bodies", built_bodies):
+        recording = recorder.record(overlay, setup, rate)
+    played = encode(overlay.specimen.mechanism), recorder.engine, setup, recording, order
     yield base64.b64encode(pickle.dumps(played))
 
 
 class Played:
     """Figures are in metres, kilograms and degrees. Bodies and joints are given by their paths."""
 
-    def __init__(self, mechanism, engine, setup, recording):
+    def __init__(self, mechanism, engine, setup, recording, joint_order):
         self.mechanism = decode(Mechanism, mechanism)
         self._motion = Motion(Specimen(self.mechanism, engine), setup, recording)
         self.refusal = recording.refusal  # the engine's exception, or ""
@@ -44,7 +74,7 @@ class Played:
         self.poses = self._motion.tracks  # by body: a 4 x 4 matrix for the start, and each step
         self.authored = {path: body.pose.matrix() for path, body in self.mechanism.bodies.items()}
         self.bodies = recording.bodies  # by body: mass, centre, inertia and number of shapes
-        self.joint_order = recording.joint_order
+        self.joint_order = joint_order  # the moving joints of articulations, as it numbers them
         # At the start: depth, first and second collider.
         self.overlaps = [contact for contact in recording.first_contacts if contact.depth > 0]
 

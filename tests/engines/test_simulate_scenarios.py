@@ -6,9 +6,6 @@ import threading
 import pytest
 from simulated_stages import arm, box, hinge
 
-from pytest_usdphysics.model.codec import decode
-from pytest_usdphysics.simulation.outcomes import Job, Outcome
-
 both = pytest.mark.parametrize("engine", ["physx", "newton"])
 GAINS = {"stiffness": 5, "damping": 0.3}
 WELD = """def PhysicsFixedJoint "Weld" {
@@ -16,23 +13,6 @@ WELD = """def PhysicsFixedJoint "Weld" {
     rel physics:body1 = </Robot/Post>
     point3f physics:localPos0 = (0.3, 0, 0.05)
 }"""
-
-
-@pytest.fixture
-def simulate(in_engine, stage_file):
-    """Return, by scenario: "pass", "skip: why", or all that a failure says."""
-
-    def run(engine, stage, rate=None):
-        job = Job(stage_file(stage), rate=rate)
-        lines = in_engine(engine, "pytest_usdphysics.simulation.cures:simulate", job)
-        return {each.scenario: words(each) for each in (decode(Outcome, line) for line in lines)}
-
-    def words(outcome):
-        found = [text for each in outcome.findings for text in (each.what, *each.advice)]
-        found += outcome.tried
-        return "\n".join(found) or ": ".join(filter(None, [outcome.verdict, outcome.reason]))
-
-    return run
 
 
 def failed(said):

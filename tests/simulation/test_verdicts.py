@@ -9,12 +9,11 @@ from recorded import BUILT, RATE, at, hinge, moving, robot, said, specimen_of
 from pytest_usdphysics.model.engines import NEWTON
 from pytest_usdphysics.simulation import verdicts
 from pytest_usdphysics.simulation.motion import Motion
-from pytest_usdphysics.simulation.outcomes import Contact
 from pytest_usdphysics.simulation.recording import Recording, take_lines
-from pytest_usdphysics.simulation.specimen import FLOOR, Setup
+from pytest_usdphysics.simulation.specimen import Setup
 from pytest_usdphysics.simulation.verdicts import breakdown, judge_gravity, judge_load, judge_rest
 
-from stages import DISABLED_BODY, KINEMATIC, ROOT_API, body, collider, joint, pose, prim
+from stages import DISABLED_BODY, KINEMATIC, ROOT_API, body, joint, pose, prim
 
 
 def under_gravity(specimen, paths=None, **more):
@@ -168,16 +167,11 @@ def test_a_disabled_body_must_stay_with_the_body_above_it():
     ]
 
 
-@pytest.mark.parametrize(("sunk", "fails"), [(0, True), (0.1, False)])
-def test_a_shape_that_touches_the_floor_before_its_collider_does_is_too_large(sunk, fails):
-    prop = specimen_of(body("A", collider("Pill", "Capsule"), solid=False))
-    contacts = [Contact(0.09, "/A/Pill", FLOOR)]
-    paths = {"/A": lambda t: at(z=-sunk)}
-    motion = moving(prop, paths, verdicts.floor_for(prop), first_contacts=contacts)
-    expected = "</A> hovers above the floor: its collider </A/Pill> reaches 0.1 m further down"
-    assert [what[: len(expected)] for what in said(verdicts.oversized(motion))] == [
-        expected
-    ] * fails
+def test_a_shape_that_the_engine_has_enlarged_fails_on_any_body_but_not_in_the_scenery():
+    arm, enlarged = robot(hinge()), {"/R/Arm/Shape": 0.1, "/R/Arm/Same": 1e-7, "/Ground": 5}
+    assert under_gravity(arm, enlarged=enlarged) == [
+        "the collider </R/Arm/Shape> reaches 0.1 m further than it should"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +193,6 @@ def test_motion_at_rest(path, expected):
 def test_a_jump_to_the_joint_state_is_the_start_and_not_motion():
     state = "float state:angular:physics:position = 270"
     arm = robot(hinge("Arm", state, apis=["PhysicsJointStateAPI:angular"]))
-    motion = moving(arm, {"/R/Arm": lambda t: at(degrees=270 * (t > 0))}, knows_start=False)
+    motion = moving(arm, {"/R/Arm": lambda t: at(degrees=270)}, knows_start=False)
     assert judge_rest(motion) == []
     assert np.degrees(motion.positions(arm.axes[0])) == pytest.approx(270)

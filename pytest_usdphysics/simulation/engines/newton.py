@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,12 @@ from ..overlay import Overlay
 from ..recording import Array, BuiltBody
 from ..specimen import Setup
 
+_NUMBER_OF_SIZES = {
+    int(mujoco.mjtGeom.mjGEOM_CAPSULE): 2,
+    int(mujoco.mjtGeom.mjGEOM_CYLINDER): 2,
+    int(mujoco.mjtGeom.mjGEOM_BOX): 3,
+}
+
 
 class Simulator:
     def __init__(self) -> None:
@@ -29,6 +35,7 @@ class Simulator:
         self._model: Any = None
         self._solver: Any = None
         self.bodies: Sequence[str] = ()
+        self.enlarged: Mapping[str, float] = {}
         self._compile()
 
     def _compile(self) -> None:
@@ -53,7 +60,9 @@ class Simulator:
         if setup.gravity is not None:
             strength = np.linalg.norm(model.gravity.numpy()[0])
             model.set_gravity(tuple(np.multiply(setup.gravity, strength)))
+        sizes = model.shape_scale.numpy().copy()
         self._solver = newton.solvers.SolverMuJoCo(model, use_mujoco_cpu=True)
+        self.enlarged = self._enlarged(sizes)
         # Left to itself, MuJoCo hides a blow-up by starting again from the first pose.
         self._solver.mj_model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_AUTORESET)
         if not setup.has_contacts:
@@ -63,6 +72,15 @@ class Simulator:
         newton.eval_fk(model, model.joint_q, model.joint_qd, self._now)
         self.bodies = list(model.body_label)
         return self._poses()
+
+    def _enlarged(self, sizes: Array) -> dict[str, float]:
+        """MuJoCo takes no size of 0, so Newton gives it another of the shape's sizes instead."""
+        built, found = self._solver.mj_model, {}
+        for geom, shape in enumerate(self._solver.mjc_geom_to_newton_shape.numpy()[0]):
+            if used := _NUMBER_OF_SIZES.get(int(built.geom_type[geom])):
+                added = (built.geom_size[geom] - np.abs(sizes[shape]))[:used]
+                found[self._model.shape_label[shape]] = float(added.max())
+        return found
 
     def step(self, seconds: float) -> Array:
         self._solver.step(self._now, self._next, self._control, None, seconds)
@@ -81,17 +99,6 @@ class Simulator:
             path: BuiltBody(float(masses[row]), centres[row], inertias[row], shapes[row])
             for row, path in enumerate(self.bodies)
         }
-
-    def joint_order(self) -> list[str]:
-        model, kinds = self._model, newton.JointType
-        is_in_tree = model.joint_articulation.numpy() >= 0
-        return [
-            path
-            for row, (path, kind) in enumerate(
-                zip(model.joint_label, model.joint_type.numpy(), strict=True)
-            )
-            if is_in_tree[row] and kind not in (kinds.FIXED, kinds.FREE)
-        ]
 
     def contacts(self) -> list[Contact]:
         shapes, paths = self._solver.mjc_geom_to_newton_shape.numpy()[0], self._model.shape_label

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Simulator:
         self._stage: Any = None
         self._poses: Any = None
         self.bodies: Sequence[str] = ()
+        self.enlarged: Mapping[str, float] = {}  # it logs an error for a size of 0 instead
 
     def load(self, overlay: Overlay, setup: Setup) -> None:
         """Reading poses now would make ovphysx take a step of 1 ns, which explodes sound robots."""
@@ -84,10 +85,6 @@ class Simulator:
             )
             for path, mass in masses.items()
         }
-
-    def joint_order(self) -> list[str]:
-        rows = self._read([SimObjectType.ARTICULATION], "dofJointPath")[0].values()
-        return list(dict.fromkeys(path for row in rows for path in self._paths(row) if path))
 
     def contacts(self) -> list[Contact]:
         names = ("Collider", "OtherCollider", "PointCount", "PointSeparation", "PointImpulse")
