@@ -21,6 +21,7 @@ from stages import (
 
 FORMATS = ["robot.usda", "robot.usdc", "robot.usdz"]
 OVER = robot(specifier="over")
+BODY, CUBE = "PhysicsRigidBodyAPI", prim("Shape", kind="Cube")
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -31,12 +32,19 @@ OVER = robot(specifier="over")
         (robot(specifier="class"), "a `class`"),
         (robot(meta="active = false"), "inactive"),
         (layer(body("Robot", specifier="over")), "only an `over`"),
+        (layer(prim("Robot", CUBE, kind="", apis=[BODY], specifier="over")), "only an `over`"),
     ],
 )
 def test_a_robot_that_is_off_the_stage_fails(repo, name, text, state):
     repo.write(name, text)
     (message,) = repo.run().messages.values()
     assert f"has no rigid body to check: its defaultPrim </Robot> is {state}" in message
+
+
+@pytest.mark.parametrize("text", [OVER, robot(specifier="class"), robot(meta="active = false")])
+def test_the_only_top_prim_stands_in_for_a_missing_default_prim(repo, text):
+    result = repo.check(text.replace('defaultPrim = "Robot"', ""))
+    assert "its only top prim </Robot> is" in result.messages["load"]
 
 
 def test_a_layer_of_overrides_is_no_robot(repo):
@@ -88,6 +96,13 @@ def test_a_misspelt_selection_fails_where_physics_depends_on_it(repo, inside, fa
     assert f"robot.usda:{repo.line_of('robot.usda', 'string b')} selects" in said
 
 
+def test_a_misspelt_selection_fails_where_its_variant_only_changes_a_value(repo):
+    repo.write("light.usda", layer(body("Robot", "float physics:mass = 1")))
+    sets = variant_set("build", full="float physics:mass = 5")
+    meta = "references = @./light.usda@\n" + selecting(build="ful")
+    assert repo.check(layer(prim("Robot", sets, meta=meta))).failed == ["load"]
+
+
 def test_a_misspelt_selection_fails_in_the_scene_that_makes_it(repo):
     sets = variant_set("build", full=body("Arm"))
     repo.write("arm.usda", layer(prim("Robot", sets, meta=selecting(build="full"))))
@@ -103,6 +118,7 @@ def test_a_misspelt_selection_fails_in_the_scene_that_makes_it(repo):
         ("PhysicsRigidbodyAPI", "PhysicsRigidBodyAPI"),
         ("RigidBodyAPI", "PhysicsRigidBodyAPI"),
         ("UsdPhysicsRigidBodyAPI", "PhysicsRigidBodyAPI"),
+        ("PhysicsColliderAPI", "PhysicsCollisionAPI"),
         ("PhysicsColisionAPI", "PhysicsCollisionAPI"),
         ("PhyscisDriveAPI:angular", "PhysicsDriveAPI"),
     ],
@@ -169,3 +185,17 @@ def test_the_prototypes_of_an_instancer_are_checked(repo, prims, crates):
     stage = Usd.Stage.Open(as_layer(text))
     assert [result.name for result in check(stage) if result.outcome == "fail"] == expected
     assert stage.GetSessionLayer().empty
+
+
+@pytest.mark.parametrize(
+    ("inside", "lost"),
+    [
+        (INSIDE, []),
+        (INSIDE.replace("Kinds/Crate>", "Kinds/Crat>"), ["lost-prims[/Robot/Copies/Kinds]"]),
+        (body("Hand", specifier="over"), ["lost-prims[/Robot/Hand]"]),
+        (prim("Hand", kind="", apis=[BODY], specifier="over"), []),
+    ],
+)
+def test_what_is_lost_below_an_over(repo, inside, lost):
+    text = layer(prim("Robot", body("Base"), inside))
+    assert repo.check(text, "--usdphysics-rules=lost-prims").failed == lost

@@ -123,7 +123,8 @@ def _unopened(error: re.Match[str], layers: Layers) -> Problem:
     layers.inputs.add(path)
     if URL.match(authored):
         cause = "is a URL, and no resolver here can open it"
-        problem = Problem(authored, cause, "Copy the asset into the repository.", waiver=authored)
+        cure = "Copy the asset into the repository, and refer to it by a relative path."
+        problem = Problem(authored, cause, cure, waiver=authored)
     elif "\\" in authored:
         problem = damage.backslashes(authored)
     else:

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable
 from typing import IO, NamedTuple
 
 from ...files import by_version, open_layer
-from ...model.parts import BODY_API
+from ...model.parts import BODY_API, COLLISION_API, ROOT_API
 from ...model.vendors import INCLUDED
 from . import crate
 
@@ -26,6 +26,11 @@ _SCHEMAS = tuple(
         *("Drive", "Limit", "Material", "FilteredPairs"),
     )
 )
+_USUAL_GUESSES = {
+    **dict.fromkeys(("rigidbodyapi", "rigidbody", "physicsrigidbody"), BODY_API),
+    "physicscolliderapi": COLLISION_API,
+    "physicsarticulationapi": ROOT_API,
+}
 _LIKE_A_SCHEMA = re.compile(rb"ph|ics|api|rigid", re.IGNORECASE)  # two slips leave one of these
 
 
@@ -74,9 +79,7 @@ def mentions(layer: str, word: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def meant_schema(name: str) -> str:
     """Return the schema of UsdPhysics that a name misspells, or ""."""
-    if name.lower() in ("rigidbodyapi", "rigidbody", "physicsrigidbody"):
-        return BODY_API
-    return within_two_edits(name, _SCHEMAS)
+    return _USUAL_GUESSES.get(name.lower()) or within_two_edits(name, _SCHEMAS)
 
 
 def within_two_edits(word: str, names: Collection[str]) -> str:

@@ -67,17 +67,20 @@ def unknown_selections(
     for (written, selected, name, *_), found in alike.items():
         variants = found[0].GetVariantSet(name).GetVariantNames()
         if written == name:
-            why, cure = "which is no variant of that set", f"The set has: {some(variants, 10)}."
+            missing, cure = "variant", f"Select one of its variants: {some(variants, 10)}."
         else:
-            why, cure = "but there is no such variant set", f"Did you mean {name!r}?"
+            missing, cure = "variant set", f"Did you mean {name!r}?"
         is_harmless = (
             selected.lower() == "none"  # off on purpose
             or "" in incomplete  # a layer that did not load may have the variant
             or all(nearest(str(prim.GetPath()), incomplete) for prim in found)
             or not _holds_physics(found[0], name, layers)
         )
-        effect = "USD applies no variant" if is_harmless else "the physics in the set is missing"
-        cause = f"selects {written} = {selected!r} at {_some(found)}, {why}, so {effect}"
+        effect = "USD applies none" if is_harmless else "the physics that the set holds is missing"
+        cause = (
+            f"selects the variant {selected!r} of the set {written!r} at {_some(found)}, "
+            f"but there is no such {missing}, so {effect}"
+        )
         problem = _at(found[0], f'{written} = "{selected}"', layers, cause, cure)
         yield problem._replace(only_warns=is_harmless)
 
@@ -102,10 +105,9 @@ def _holds_physics(prim: Usd.Prim, set_name: str, layers: Layers) -> bool:
 
     def physics() -> set[tuple[str, ...]]:
         return {
-            (str(each.GetPath()), *each.GetPrimTypeInfo().GetAppliedAPISchemas(), *names)
+            (str(each.GetPath()), *each.GetPrimTypeInfo().GetAppliedAPISchemas(), *values)
             for each in walk(prim, predicate=Usd.PrimAllPrimsPredicate)
-            if (names := [n for n in each.GetAuthoredPropertyNames() if "physics:" in n])
-            or has_physics(each)
+            if (values := _physics_values(each)) or has_physics(each)
         }
 
     before, variants = physics(), prim.GetVariantSet(set_name)
@@ -117,9 +119,17 @@ def _holds_physics(prim: Usd.Prim, set_name: str, layers: Layers) -> bool:
     return False
 
 
+def _physics_values(prim: Usd.Prim) -> list[str]:
+    return [
+        f"{each.GetName()} {each.Get() if isinstance(each, Usd.Attribute) else ''}"
+        for each in prim.GetAuthoredProperties()
+        if "physics:" in each.GetName()
+    ]
+
+
 def dead_default_prim(stage: Usd.Stage, layers: Layers, is_whole: bool) -> Iterator[Problem]:
     """Call this for a stage without bodies. `is_whole` is false if a layer did not load."""
-    top = stage.GetDefaultPrim()
+    top = _top_prim(stage)
     if not top or (top.IsActive() and top.IsDefined() and not top.IsAbstract()):
         return
     if top.IsActive():
@@ -136,21 +146,33 @@ def dead_default_prim(stage: Usd.Stage, layers: Layers, is_whole: bool) -> Itera
         revived.SetActive(True)
         layers.watch(copy)
     below = walk(revived, predicate=Usd.PrimIsActive)
-    if not any(_is_defined_body(prim, top.GetPath()) for prim in below):
+    bodies = (prim for prim in below if prim.HasAPI(UsdPhysics.RigidBodyAPI))
+    if not any(_is_written_whole(prim, top.GetPath()) for prim in bodies):
         return
     # A file that references an `over` or a class brings it to life, and is checked itself.
     is_harmless = is_on_purpose or not is_whole or (top.IsActive() and _is_used(stage, layers))
-    cause = f"has no rigid body to check: its defaultPrim {_some([top])} is {state}"
+    role = "defaultPrim" if stage.GetDefaultPrim() else "only top prim"
+    cause = f"has no rigid body to check: its {role} {_some([top])} is {state}"
     cure = "Its bodies are checked only where a file brings them in." if is_harmless else cure
     yield _at(top, snippet, layers, cause, cure)._replace(only_warns=is_harmless)
 
 
-def _is_defined_body(prim: Usd.Prim, top: Sdf.Path) -> bool:
-    """An `over` with the body API only adds to a prim that another layer is to define."""
-    is_written_whole = prim.GetSpecifier() == Sdf.SpecifierDef or (
-        prim.GetPath() == top and bool(prim.GetTypeName())
-    )
-    return is_written_whole and bool(prim.HasAPI(UsdPhysics.RigidBodyAPI))
+def _top_prim(stage: Usd.Stage) -> Usd.Prim | None:
+    """Return the defaultPrim, or else the only prim at the top of the asset's own layers."""
+    own = stage.GetLayerStack(includeSessionLayers=False)
+    tops = {spec.path for layer in own for spec in layer.rootPrims}
+    return stage.GetDefaultPrim() or (stage.GetPrimAtPath(*tops) if len(tops) == 1 else None)
+
+
+def _is_written_whole(prim: Usd.Prim, top: Sdf.Path) -> bool:
+    """Most `over`s only add to a prim that another layer is to define.
+
+    But the `top` one, with a type or with a prim defined in it, lacks nothing but its `def`.
+    """
+    if prim.GetSpecifier() == Sdf.SpecifierDef:
+        return True
+    inside = (child.GetSpecifier() for child in prim.GetAllChildren())
+    return prim.GetPath() == top and bool(prim.GetTypeName() or Sdf.SpecifierDef in inside)
 
 
 def read_lost_prims(view: StageView, _facts: Stage) -> list[Problem]:
@@ -160,7 +182,7 @@ def read_lost_prims(view: StageView, _facts: Stage) -> list[Problem]:
         entry.prim
         for entry in view.physics
         if entry.state == "over" and (entry.is_body or entry.joint_kind)
-        if entry.prim.GetSpecifier() == Sdf.SpecifierDef
+        if _is_written_whole(entry.prim, _first_over(entry.prim).GetPath())
     ]
     prims = walk(stage.GetPseudoRoot()) if hidden or layers.hints.may_have_dependencies else ()
     arcs = [(prim, node) for prim in prims for node in _arcs_of(prim)]
@@ -224,14 +246,13 @@ def _below_overs(
     """An `over` is also the usual home of what is only there to be referenced or copied."""
     below: dict[Usd.Prim, list[Usd.Prim]] = {}
     for prim in hidden:
-        line = list(map(prim.GetStage().GetPrimAtPath, prim.GetPath().GetPrefixes()))
-        if not any(each.GetTypeName().endswith("Instancer") for each in line):
-            below.setdefault(next(p for p in line if not p.IsDefined()), []).append(prim)
+        if not any(map(_is_whole_instancer, _from_the_top(prim))):
+            below.setdefault(_first_over(prim), []).append(prim)
     libraries = {(stack, above) for stack, path in sources for above in path.GetPrefixes()}
     for over, prims in below.items():
         stage = over.GetStage()
-        if over == stage.GetDefaultPrim() or libraries & set(map(_site, composition_nodes(over))):
-            continue  # the defaultPrim is a matter for `load`
+        if over == _top_prim(stage) or libraries & set(map(_site, composition_nodes(over))):
+            continue  # the top prim is a matter for `load`
         if over.GetPath().IsRootPrimPath() and _is_used(stage, layers):
             continue
         cause = f"has {_some([over])} only as an `over`, so no engine sees {_some(prims)}"
@@ -241,6 +262,22 @@ def _below_overs(
         )
         snippet = " ".join(filter(None, ["over", over.GetTypeName(), f'"{over.GetName()}"']))
         yield _at(over, snippet, layers, cause, cure)._replace(prims=[str(over.GetPath())])
+
+
+def _from_the_top(prim: Usd.Prim) -> Iterator[Usd.Prim]:
+    return map(prim.GetStage().GetPrimAtPath, prim.GetPath().GetPrefixes())
+
+
+def _first_over(prim: Usd.Prim) -> Usd.Prim:
+    return next(each for each in _from_the_top(prim) if not each.IsDefined())
+
+
+def _is_whole_instancer(prim: Usd.Prim) -> bool:
+    """If an instancer names a prototype that doesn't exist, one of those below it is lost."""
+    if not prim.GetTypeName().endswith("Instancer"):
+        return False
+    prototypes = prim.GetRelationship("prototypes")
+    return all(map(prim.GetStage().GetPrimAtPath, prototypes.GetTargets() if prototypes else ()))
 
 
 def _arcs_of(prim: Usd.Prim) -> list[Any]:
