@@ -143,18 +143,6 @@ class Gap(NamedTuple):
     angle: float
 
 
-def gap_of(offset: Pose, sliding: Sequence[int], turning: Sequence[int]) -> Gap:
-    """`offset` is one frame as the other sees it. The joint may slide and turn on those axes."""
-    distance = math.hypot(*(offset.position[axis] for axis in range(3) if axis not in sliding))
-    if not turning:
-        return Gap(distance, offset.angle)
-    if len(turning) == 1:  # a hinge, whose axis must not tilt
-        return Gap(distance, math.hypot(*offset.turn(turning[0]).swing))
-    twist, swing = offset.turn(0)  # that is how a generic joint measures its rotations
-    locked = [abs(angle) for axis, angle in enumerate((twist, *swing)) if axis not in turning]
-    return Gap(distance, sum(locked))
-
-
 class Box(NamedTuple):
     low: Vector
     high: Vector

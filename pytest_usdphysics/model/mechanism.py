@@ -372,8 +372,12 @@ def joins_two_bodies(joint: Joint) -> bool:
 
 
 def _neighbours(joints: Iterable[Joint]) -> Neighbours:
+    return neighbours_by(filter(joins_two_bodies, joints))
+
+
+def neighbours_by(joints: Iterable[Joint]) -> Neighbours:
     neighbours: Neighbours = {}
-    for joint in filter(joins_two_bodies, joints):
+    for joint in joints:
         for end, other in both_ways(joint):
             neighbours.setdefault(end.body, {}).setdefault(other.body, []).append(joint)
     return neighbours

@@ -25,7 +25,6 @@ from .geometry import (
     Quaternion,
     Vector,
     box_around,
-    gap_of,
     rotation_about,
 )
 from .paths import Correction, Prim, Source
@@ -102,7 +101,7 @@ class Collider(NamedTuple):
     # three edges that start there.
     edges: Sequence[Vector] = ()
     is_gprim: bool = True
-    bare_shapes: Sequence[str] = ()  # if it is no Gprim: those below it that are no colliders
+    bare_shapes: Sequence[str] = ()  # if it is no Gprim: the shapes below it that it stands for
     has_zero_scale: bool = False
     is_mirrored: bool = False
     is_flat: bool = False
@@ -212,6 +211,9 @@ class Axis(NamedTuple):
     # "armature", "drive stiffness" and "drive damping": each vendor's value, if it is no default.
     values: Mapping[str, Sequence[Stated]] = {}
     is_coupled: bool = False  # a gear, a rack or a tendon ties it to other joints
+    # The gears, racks and tendons that tie it to other joints. A tendon goes by "PhysX:" and its
+    # instance's name, or by "MuJoCo:" and its path.
+    coupled_by: Sequence[str] = ()
     is_half_open: bool = False  # one limit is finite, and the other absent or written as infinite
     has_limit_api: bool = False  # on a generic joint
 
@@ -303,7 +305,7 @@ class Joint(NamedTuple):
     axes: Sequence[Axis] = UNREAD
     cone: Sequence[float] = ()  # a ball joint's two angles, negative for none; or else empty
     mimics: Sequence[Mimic] = UNREAD  # one for each vendor's schema
-    actuators: Sequence[str] = ()  # MuJoCo's that move it, also by way of a tendon
+    actuators: Sequence[str] = ()  # MuJoCo's and Newton's that move it, also by way of a tendon
     # What a URDF or MJCF says nothing about: quantities of its axes, "mimic" or "drive".
     unstated: Sequence[str] = ()
     is_equality: bool = False  # Newton makes it one of MuJoCo's constraints, outside the tree
@@ -370,7 +372,7 @@ class Joint(NamedTuple):
             return "physics:coneAngle0Limit", "physics:coneAngle1Limit"
         if self.kind == "distance":
             return "physics:minDistance", "physics:maxDistance"
-        if axis.name in GENERIC_AXES:
+        if self.kind == "generic" or axis.name in GENERIC_AXES:
             return f"limit:{axis.name}:physics:low", f"limit:{axis.name}:physics:high"
         return "physics:lowerLimit", "physics:upperLimit"
 
@@ -379,7 +381,15 @@ class Joint(NamedTuple):
         if self.kind in ("distance", "vendor", "unknown"):
             return Gap(0.0, 0.0)
         sliding = [axis.direction for axis in self.free_axes if not axis.turns]
-        return gap_of(offset, sliding, [axis.direction for axis in self.free_axes if axis.turns])
+        turning = [axis.direction for axis in self.free_axes if axis.turns]
+        distance = math.hypot(*(offset.position[n] for n in range(3) if n not in sliding))
+        if not turning:
+            return Gap(distance, offset.angle)
+        if len(turning) == 1:  # a hinge, whose axis must not tilt
+            return Gap(distance, math.hypot(*offset.turn(turning[0]).swing))
+        twist, swing = offset.turn(0)  # that is how a generic joint measures its rotations
+        locked = [abs(angle) for n, angle in enumerate((twist, *swing)) if n not in turning]
+        return Gap(distance, sum(locked))
 
     def position(self, axis: Axis, offset: Pose) -> float:
         """Return where an axis is, given the second frame as the first sees it."""

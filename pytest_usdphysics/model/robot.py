@@ -5,12 +5,14 @@ docs/own-tests.md explains each attribute.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from . import parts
+from .attributes import Quantity
 from .engines import ENGINES
 from .geometry import ORIGIN, combined
 from .mechanism import Mechanism
@@ -151,8 +153,11 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
 
     def public(joint: parts.Joint, *, carries: bool) -> Joint:
         frame, first = mechanism.frames_in_world(joint)[0], index[joint.child]
-        has_values = joint.kind in ("revolute", "prismatic", "spherical")
-        axis = joint.axes[0] if has_values else Axis(joint.path, "")
+        # Turning and sliding have other units, so a joint that does both is told by its turning.
+        axes = [axis for axis in joint.free_axes if axis.turns] or joint.free_axes
+        limits = joint.limits
+        if joint.kind == "generic" and axes:
+            limits = min(axis.low for axis in axes), max(axis.high for axis in axes)
         return Joint(
             name=joint.name,
             path=joint.path,
@@ -161,12 +166,12 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
             child=links[first],
             anchor=_vector(frame.position),
             axis=_vector(frame.axis(joint.direction)),
-            limits=joint.limits,
-            effort=axis.value("effort"),
-            velocity=axis.value("velocity limit"),
-            stiffness=axis.value("drive stiffness") + axis.value("stiffness"),
-            damping=axis.value("drive damping") + axis.value("damping"),
-            armature=axis.value("armature"),
+            limits=limits,
+            effort=min(_values(axes, "effort"), default=math.inf),
+            velocity=min(_values(axes, "velocity limit"), default=math.inf),
+            stiffness=max(_values(axes, "drive stiffness", "stiffness"), default=0.0),
+            damping=max(_values(axes, "drive damping", "damping"), default=0.0),
+            armature=max(_values(axes, "armature"), default=0.0),
             gravity_torque=tree.load(joint) + 0.0 if carries else 0.0,
             leader=None,
             _links=links,
@@ -194,6 +199,10 @@ def _robot(tree: Tree, base: str, loops: Sequence[parts.Joint]) -> Robot:
             for engine in ENGINES
         },
     )
+
+
+def _values(axes: Sequence[Axis], *quantities: Quantity) -> list[float]:
+    return [sum(map(axis.value, quantities)) for axis in axes]
 
 
 def _vector(numbers: Sequence[float]) -> Vector:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from .engines import NEWTON, Engine
 from .geometry import MassProperties, combined
-from .mechanism import Mechanism
+from .mechanism import Mechanism, neighbours_by
 from .parts import WORLD, Joint
 
 _PHYSX_TYPES = ("fixed", "revolute", "prismatic", "spherical", "distance", "generic")
@@ -43,7 +43,10 @@ class Tree:
     """
 
     def __init__(self, mechanism: Mechanism, bases: Sequence[str] = ()) -> None:
-        """A robot that is not anchored hangs from one of `bases`, if it has any of them."""
+        """A robot that is not anchored hangs from one of `bases`, if it has any of them.
+
+        Otherwise it hangs from the link that a root marks, or else from a kinematic one.
+        """
         self.mechanism = mechanism
         rank = {path: index for index, path in enumerate(mechanism.file_order)}
         holding = [
@@ -52,10 +55,8 @@ class Tree:
         holding.sort(key=lambda joint: rank.get(joint.path, 0))
         usual_bases = [piece.base for piece in mechanism.pieces]
         spanning, self.loops = _span(holding, set(usual_bases))
-        self._neighbours: dict[str, dict[str, list[Joint]]] = {}
-        for joint in spanning:
-            for one, other in ((joint.parent, joint.child), (joint.child, joint.parent)):
-                self._neighbours.setdefault(one, {}).setdefault(other, []).append(joint)
+        self._neighbours = neighbours_by(spanning)
+        self._root_paths = {root.path for root in mechanism.roots}
 
         self.bodies: list[str] = []  # depth first, with siblings in the file's order of joints
         self.children: dict[str, list[str]] = {}  # also of WORLD
@@ -63,7 +64,9 @@ class Tree:
         self.joints_above: dict[str, list[Joint]] = {}
         enabled = [path for path, body in mechanism.bodies.items() if body.enabled]
         enabled.sort(key=lambda path: rank.get(path, 0))
-        for top in (WORLD, *bases, *usual_bases, *enabled):
+        marked = [base for base in usual_bases if base in self._root_paths]
+        kinematic = [path for path in enabled if mechanism.bodies[path].kinematic]
+        for top in (WORLD, *bases, *marked, *kinematic, *usual_bases, *enabled):
             if top not in self.joints_above:
                 self._grow(top)
         self._carried: dict[Engine | None, dict[str, MassProperties]] = {}
@@ -143,10 +146,6 @@ class Tree:
             at = 0 if engine == NEWTON else len(waiting)
             waiting[at:at] = [(other, body) for other in below]
         return [joint for joint in order if joint.moves and not joint.excluded]
-
-    @functools.cached_property
-    def _root_paths(self) -> set[str]:
-        return {root.path for root in self.mechanism.roots}
 
     def _middle(self, bodies: Sequence[str]) -> str:
         """Strip the leaves, until at most two bodies are left."""

@@ -11,7 +11,6 @@ from ..model.parts import (
     BOUNDS,
     GENERIC_AXES,
     ROTATIONS,
-    TRANSLATIONS,
     Actuator,
     Axis,
     Drive,
@@ -42,12 +41,12 @@ _GEARED = ("physics:hinge0", "physics:hinge1", "physics:hinge", "physics:prismat
 _NEWTON_ALONE, _BOTH = (NEWTON.name,), (PHYSX.name, NEWTON.name)
 
 
-def lets_drift(values: Values, kind: Kind) -> bool:
+def lets_drift(values: Values, joint: Joint) -> bool:
     """Tell whether a joint leaves the distance between its bodies unbounded."""
-    if kind not in ("generic", "distance"):
+    if joint.kind not in ("generic", "distance"):
         return False
-    axes = [axis for axis in _limited_axes(values, kind) if not axis.turns]
-    if kind == "distance":
+    axes = [axis for axis in _limited_axes(values, joint) if not axis.turns]
+    if joint.kind == "distance":
         return not axes[0].high < math.inf
     return not any(
         (axis.drive and max(axis.drive.stiffness, axis.drive.damping) > 0)
@@ -66,8 +65,11 @@ class AxisReader:
         self._corrector = Corrector(view.stage, [joint.path for joint in joints])
         tendons = {each.path: each.targets("mjc:path") for each in view.of_type("MjcTendon")}
         gears = [view.values(joint.path) for joint in joints if joint.only_couples]
-        self._coupled = {path for paths in tendons.values() for path in paths}
-        self._coupled.update(path for gear in gears for n in _GEARED for path in gear.targets(n))
+        couplings = [(path, f"MuJoCo:{tendon}") for tendon in tendons for path in tendons[tendon]]
+        couplings += [(path, g.path) for g in gears for name in _GEARED for path in g.targets(name)]
+        self._coupled_by: dict[str, list[str]] = {}
+        for path, coupling in couplings:
+            self._coupled_by.setdefault(path, []).append(coupling)
         self._actuators: dict[str, list[str]] = {}
         self._direct_actuators: dict[str, list[Values]] = {}
         for actuator in view.of_type("MjcActuator"):
@@ -75,27 +77,25 @@ class AxisReader:
                 self._direct_actuators.setdefault(target, []).append(actuator)
                 for joint in tendons.get(target, [target]):
                     self._actuators.setdefault(joint, []).append(actuator.path)
+        for actuator in view.of_type("NewtonActuator"):
+            for joint in actuator.targets("newton:targets"):
+                self._actuators.setdefault(joint, []).append(actuator.path)
 
     def with_axes(self, joint: Joint) -> Joint:
         values = self._view.values(joint.path)
-        axes = [self._completed(axis, values) for axis in _limited_axes(values, joint.kind)]
+        axes = [self._completed(axis, values) for axis in _limited_axes(values, joint)]
         driven = {axis.name for axis in axes if axis.drive}
         drives = {*values.instances_of("PhysicsDriveAPI"), *_authored_instances(values, "drive")}
-        limits = values.instances_of("PhysicsLimitAPI") if joint.kind == "generic" else None
-        cone = ("physics:coneAngle0Limit", "physics:coneAngle1Limit") * (joint.kind == "spherical")
+        limits = values.instances_of("PhysicsLimitAPI") if joint.kind == "generic" else ()
+        cone = joint.limit_names(axes[0]) if joint.kind == "spherical" else ()
         return joint._replace(
             direction=_direction(values, joint.kind),
             axes=axes,
             cone=[math.radians(values.read(name)) for name in cone],
             actuators=self._actuators.get(joint.path, ()),
             ignored_drives={name: _drive(values, name) for name in sorted(drives - driven)},
-            unapplied_limits=[
-                name
-                for name in _authored_instances(values, "limit")
-                if limits is not None and name not in limits
-                if any(map(math.isfinite, _range(values, *_limit_names(name))))
-            ],
-            unknown_limits=[name for name in limits or () if name not in GENERIC_AXES],
+            unapplied_limits=list(_unapplied_limits(values, joint)),
+            unknown_limits=[name for name in limits if name not in GENERIC_AXES],
         )
 
     def mimics(self, joint: Joint, joints: Mapping[str, Joint]) -> list[Mimic]:
@@ -169,12 +169,15 @@ class AxisReader:
         stated = _vendors_values(axis, values)
         for quantity, each in self._from_mujoco(axis, values).items():
             stated.setdefault(quantity, []).append(each)
-        has_tendon = any(schema.startswith("PhysxTendonAxis") for schema in values.schemas)
+        tendons = (schema for schema in values.schemas if schema.startswith("PhysxTendonAxis"))
+        coupled_by = [f"PhysX:{schema.partition(':')[2]}" for schema in tendons]
+        coupled_by += self._coupled_by.get(axis.joint, ())
         return axis._replace(
             start=values.in_si(state, turns=axis.turns) if has_start else None,
             reference=reference,
             values=stated,
-            is_coupled=has_tendon or axis.joint in self._coupled,
+            is_coupled=bool(coupled_by),
+            coupled_by=coupled_by,
         )
 
     def _from_mujoco(self, axis: Axis, values: Values) -> dict[str, Stated]:
@@ -205,12 +208,13 @@ def _direction(values: Values, kind: Kind) -> int:
     return {"Y": 1, "Z": 2}.get(values.read("physics:axis"), 0) if has_axis else 0
 
 
-def _limited_axes(values: Values, kind: Kind) -> Iterator[Axis]:
+def _limited_axes(values: Values, joint: Joint) -> Iterator[Axis]:
     """Yield a joint's axes with what UsdPhysics says of them: their limits and drives."""
-    applied = values.instances_of("PhysicsDriveAPI")
+    driven = values.instances_of("PhysicsDriveAPI")
 
-    def axis_named(name: str, direction: int, *limits: str) -> Axis:
-        axis = Axis(values.path, name, direction)
+    def axis_named(name: str, direction: int, *, is_limited: bool = True) -> Axis:
+        axis = Axis(joint.path, name, direction)
+        limits = joint.limit_names(axis) if is_limited else ()
         low, high = _range(values, *limits) if limits else (axis.low, axis.high)
         if kind == "distance":  # for which a negative number means none
             low, high = -math.inf if low < 0 else low, math.inf if high < 0 else high
@@ -220,27 +224,30 @@ def _limited_axes(values: Values, kind: Kind) -> Iterator[Axis]:
         return axis._replace(
             low=low * factor,
             high=high * factor,
-            drive=_drive(values, name) if name in applied else None,
+            drive=_drive(values, name) if name in driven else None,
             is_half_open=is_open and (math.isfinite(low) or math.isfinite(high)),
-            has_limit_api=kind == "generic" and bool(limits),
+            has_limit_api=kind == "generic" and is_limited,
         )
 
-    if kind in ("revolute", "prismatic"):
-        name = "angular" if kind == "revolute" else "linear"
-        yield axis_named(name, _direction(values, kind), "physics:lowerLimit", "physics:upperLimit")
+    if (kind := joint.kind) in ("revolute", "prismatic"):
+        yield axis_named("angular" if kind == "revolute" else "linear", _direction(values, kind))
     elif kind == "distance":
-        yield axis_named("distance", 0, "physics:minDistance", "physics:maxDistance")
+        yield axis_named("distance", 0)
     elif kind == "spherical":
-        yield from (Axis(values.path, name, index) for index, name in enumerate(ROTATIONS))
+        yield from (Axis(joint.path, name, index) for index, name in enumerate(ROTATIONS))
     elif kind == "generic":
         limited = values.instances_of("PhysicsLimitAPI")
         for index, name in enumerate(GENERIC_AXES):
-            if name in (*TRANSLATIONS, *ROTATIONS, *limited, *applied):
-                yield axis_named(name, index % 3, *(_limit_names(name) if name in limited else ()))
+            if name != "distance" or name in (*limited, *driven):
+                yield axis_named(name, index % 3, is_limited=name in limited)
 
 
-def _limit_names(axis: str) -> tuple[str, str]:
-    return f"limit:{axis}:physics:low", f"limit:{axis}:physics:high"
+def _unapplied_limits(values: Values, joint: Joint) -> Iterator[str]:
+    for name in _authored_instances(values, "limit") if joint.kind == "generic" else ():
+        if f"PhysicsLimitAPI:{name}" in values.schemas:
+            continue
+        if any(map(math.isfinite, _range(values, *joint.limit_names(Axis(joint.path, name))))):
+            yield name
 
 
 def _range(values: Values, *names: str) -> tuple[float, float]:

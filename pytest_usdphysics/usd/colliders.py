@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Container, Iterator
 
-from pxr import Gf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdShade
 
-from ..model.geometry import Vector
+from ..model.geometry import Box, Vector, box_around
 from ..model.mechanism import Mechanism
 from ..model.parts import (
     BODY_API,
@@ -24,6 +25,7 @@ from ..model.parts import (
 )
 from ..model.paths import Prim, ancestors, nearest, paths_below
 from .search import TooMany
+from .shapes import Shape
 from .transforms import axes_of, numbers
 from .values import applied_schemas
 from .view import StageView, is_collider
@@ -37,8 +39,8 @@ def with_shapes(view: StageView, mechanism: Mechanism) -> Mechanism:
     owned = _colliders_by_body(view, mechanism)
     bodies = {}
     for path, body in mechanism.bodies.items():
-        colliders = [_collider(view, each, body) for each in owned.get(path, ())]
-        parts = list(_parts_of(view, mechanism, body)) if body.enabled else []
+        colliders = [_collider(view, mechanism, each, body) for each in owned.get(path, ())]
+        parts = list(_parts_of(mechanism, view.prim(path))) if body.enabled else []
         bodies[path] = body._replace(
             colliders=colliders,
             drawn=list(_drawn(view, body, parts)),
@@ -48,7 +50,9 @@ def with_shapes(view: StageView, mechanism: Mechanism) -> Mechanism:
     return dataclasses.replace(
         mechanism,
         bodies=bodies,
-        static_colliders=[_collider(view, path, None) for path in _distinct_shapes(view, static)],
+        static_colliders=[
+            _collider(view, mechanism, p, None) for p in _distinct_shapes(view, static)
+        ],
         static_prims=static if bodies else (),
     )
 
@@ -99,13 +103,24 @@ def _distinct_shapes(view: StageView, static: list[str]) -> list[str]:
     return [path for path in sorted(paths) if not any(map(is_soft, (path, *ancestors(path))))]
 
 
-def _collider(view: StageView, path: str, body: Body | None) -> Collider:
-    values = view.values(path, COLLISION_API)
+def _collider(view: StageView, mechanism: Mechanism, path: str, body: Body | None) -> Collider:
+    values, owner = view.values(path, COLLISION_API), body.path if body else WORLD
     prim, is_gprim = values.prim, values.prim.IsA(UsdGeom.Gprim)
-    shape, matrix = view.shapes.of(prim), view.transforms.matrix(prim)
-    owner = body.path if body else WORLD
-    into_body = view.into_body(prim, owner)
-    box = view.shapes.box(prim, shape, into_body)
+    below = [] if is_gprim else _shapes_below(view, mechanism, prim, is_static=not body)
+    matrix, into_body = view.transforms.matrix(prim), view.into_body(prim, owner)
+    shape = view.shapes.of(prim) if is_gprim or not body else Shape()
+
+    def box_in(frame: Gf.Matrix4d) -> Box | None:
+        """A static group may hold a whole building, so USD's rough box has to do for it."""
+        if is_gprim or not body:
+            return view.shapes.box(prim, shape, frame)
+        from_world = matrix.GetInverse() * frame
+        return box_around(
+            view.shapes.box(each, view.shapes.of(each), view.transforms.matrix(each) * from_world)
+            for each in below
+        )
+
+    box, own_box = box_in(into_body), box_in(Gf.Matrix4d(1)) if body else None
     mass = Mass() if path == owner else view.placed_mass(values, owner)
     needs_material = body and not any(
         each.is_applied and (each.mass or each.density) for each in (mass, body.mass)
@@ -121,10 +136,10 @@ def _collider(view: StageView, path: str, body: Body | None) -> Collider:
         source=values.source,
         enabled=values.read("physics:collisionEnabled", True),
         box=box,
-        world_box=view.shapes.box(prim, shape, view.into_body(prim, WORLD)) if body else box,
-        edges=_edges(shape.bounds, into_body) if body and shape.bounds is not None else (),
+        world_box=box_in(view.into_body(prim, WORLD)) if body else box,
+        edges=_edges(own_box, into_body) if own_box else (),
         is_gprim=is_gprim,
-        bare_shapes=[] if is_gprim else [str(each.GetPath()) for each in bare_shapes(prim)],
+        bare_shapes=[str(each.GetPath()) for each in below if _is_bare(each, prim)],
         has_zero_scale=not all(axis.GetLength() > _ZERO_SCALE for axis in axes_of(matrix)),
         is_mirrored=matrix.GetDeterminant3() < 0,
         is_flat=shape.is_flat,
@@ -139,16 +154,30 @@ def _collider(view: StageView, path: str, body: Body | None) -> Collider:
     )
 
 
-def _edges(bounds: Gf.Range3d, matrix: Gf.Matrix4d) -> list[Vector]:
-    size = bounds.GetSize()
-    edges = (axis * size[index] for index, axis in enumerate(axes_of(matrix)))
-    return [numbers(matrix.Transform(bounds.min)), *map(numbers, edges)]
+def _edges(box: Box, matrix: Gf.Matrix4d) -> list[Vector]:
+    edges = (axis * side for axis, side in zip(axes_of(matrix), box.size, strict=True))
+    return [numbers(matrix.Transform(Gf.Vec3d(*box.low))), *map(numbers, edges)]
 
 
-def bare_shapes(group: Usd.Prim) -> list[Usd.Prim]:
-    """Return the shapes below a collider that is no shape itself. PhysX makes one of each."""
-    prims = walk(group, lambda prim: prim != group and prim.HasAPI(UsdPhysics.RigidBodyAPI))
-    return [prim for prim in prims if prim.IsA(UsdGeom.Gprim) and not is_collider(prim)]
+def _shapes_below(
+    view: StageView, mechanism: Mechanism, group: Usd.Prim, *, is_static: bool
+) -> list[Usd.Prim]:
+    """A body weighs the shapes of every instance. For a static group, one of each kind will do."""
+    if is_static:
+        return [prim for prim in _parts_of(mechanism, group) if prim.IsA(UsdGeom.Gprim)]
+    prototypes = {prototype.GetPath() for prototype in view.stage.GetPrototypes()}
+    prims = _parts_of(mechanism, group, repeat=prototypes)
+    first = list(itertools.islice(prims, view.limit))
+    if next(prims, None):
+        raise TooMany(view.limit + 1, f"or more prims in the collider <{group.GetPath()}>")
+    return [prim for prim in first if prim.IsA(UsdGeom.Gprim)]
+
+
+def _is_bare(shape: Usd.Prim, group: Usd.Prim) -> bool:
+    """Tell whether the group is a shape's nearest collider. PhysX then builds the shape for it."""
+    while shape != group and not is_collider(shape):
+        shape = shape.GetParent()
+    return bool(shape == group)
 
 
 def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
@@ -164,14 +193,16 @@ def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
     return Material(values.path, density, values.source) if density else None
 
 
-def _parts_of(view: StageView, mechanism: Mechanism, body: Body) -> Iterator[Usd.Prim]:
-    """Yield a body's prim and those below it, less the other bodies."""
+def _parts_of(
+    mechanism: Mechanism, top: Usd.Prim, repeat: Container[Sdf.Path] = ()
+) -> Iterator[Usd.Prim]:
+    """Yield a prim and those below it, less the bodies that are nested there."""
 
     def is_another_body(prim: Usd.Prim) -> bool:
         other = mechanism.bodies.get(prim.GetPath().pathString)
-        return other is not None and other is not body and other.enabled
+        return other is not None and other.enabled and prim != top
 
-    return walk(view.prim(body.path), is_another_body)
+    return walk(top, is_another_body, repeat=repeat)
 
 
 def _drawn(view: StageView, body: Body, parts: list[Usd.Prim]) -> Iterator[Drawn]:

@@ -5,7 +5,6 @@ OpenUSD's physics parser is not used: its handling of disabled bodies differs by
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -31,7 +30,7 @@ def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> J
     state = entry.state
     if state == "enabled" and not values.read("physics:jointEnabled"):
         state = "disabled"
-    return Joint(
+    joint = Joint(
         path=entry.path,
         type_name=entry.type_name,
         kind=kind,
@@ -44,9 +43,9 @@ def read_joint(view: StageView, entry: PhysicsPrim, kind: Kind, ends: Ends) -> J
             for name, unit in (("breakForce", FORCE), ("breakTorque", TORQUE))
             if f"physics:{name}" in values.names
         },
-        lets_drift=lets_drift(values, kind),
         source=values.source,
     )
+    return joint._replace(lets_drift=True) if lets_drift(values, joint) else joint
 
 
 class _Frame(NamedTuple):
@@ -73,22 +72,15 @@ def with_frames(view: StageView, joint: Joint) -> Joint:
         on_bodies.append(Pose(numbers(position), quaternion(into_body * frame.rotation)))
     turn = Pose(rotation=quaternion(first.rotation.GetInverse() * second.rotation))
     meet = (first.position - second.position).GetLength() * view.meters + turn.angle < _ROUNDING
-    closing = (
-        ()
-        if meet or not all(map(_is_sound, joint.ends))
-        else [first.onto(second), second.onto(first)]
-    )
+    can_close = not meet and all(end.is_sound for end in joint.ends)
+    closing = [first.onto(second), second.onto(first)] if can_close else ()
     return joint._replace(frames=on_bodies, closing_frames=closing)
-
-
-def _is_sound(end: End) -> bool:
-    return bool(end.body) or end.is_world
 
 
 def _frame(view: StageView, joint: Joint, side: int) -> _Frame:
     """These are the formulas that PhysX and Newton were measured to use."""
     values, end = view.values(joint.path), joint.ends[side]
-    target = view.transforms.placement(end.target if _is_sound(end) else "")
+    target = view.transforms.placement(end.target if end.is_sound else "")
     turn = target.rotation
     if end.body and end.body != end.target:
         body = view.transforms.placement(end.body)
@@ -195,7 +187,7 @@ class Ends:
         prim = self._view.prim(target)
         if not prim:
             return self._broken(target, "missing", self._corrector.guess(target))
-        is_mesh = _is_mesh(self._view.type_name(target)) and prim.HasAPI(UsdPhysics.CollisionAPI)
+        is_mesh = prim.IsA(UsdGeom.Mesh) and prim.HasAPI(UsdPhysics.CollisionAPI)
         body = self._body_at(target)
         if fault := self._faults[body] if body else "static":
             return End(
@@ -231,8 +223,3 @@ class Ends:
 
     def _body_at(self, path: str) -> str:
         return nearest(path, self._faults)
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_mesh(type_name: str) -> bool:
-    return bool(Usd.SchemaRegistry.GetConcreteTypeFromSchemaTypeName(type_name).IsA(UsdGeom.Mesh))

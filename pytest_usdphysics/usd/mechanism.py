@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 import math
+import pkgutil
 import sys
 from collections.abc import Collection, Iterator
 
@@ -26,7 +26,7 @@ from .loading.opening import caught_diagnostics
 from .shapes import Shapes
 from .transforms import numbers
 from .unjoined import read_unjoined
-from .values import Values, defining_spec
+from .values import Values, defining_spec, listed_schemas
 from .view import StageView
 from .walking import in_stage_order
 
@@ -49,9 +49,7 @@ def read_stage(view: StageView, needs: Collection[str]) -> Stage:
 
 
 def _read_extra(name: str, view: StageView, stage: Stage) -> str:
-    module, _, function = name.partition(":")
-    read = getattr(importlib.import_module(f"pytest_usdphysics.{module}"), function)
-    return encode(read(view, stage)).decode()
+    return encode(pkgutil.resolve_name(f"pytest_usdphysics.{name}")(view, stage)).decode()
 
 
 def read_mechanism(view: StageView, depth: Collection[str] = ()) -> Mechanism:
@@ -193,7 +191,7 @@ def _display_name(prim: Usd.Prim) -> str:
 
 def _switched_root(values: Values, root: Root) -> Root:
     has_api = "PhysxArticulationAPI" in values.schemas
-    listed = values.prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+    listed = listed_schemas(values.prim)
     of_physx = (name for name in values.names if name.startswith("physxArticulation:"))
     return root._replace(
         schemas=tuple(schema for schema in listed if ROOT_API in with_included([schema])),

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pxr import Gf, Tf, Usd, UsdGeom, Vt
 
-from ..model.geometry import ORIGIN, Box, Vector, plus, times
+from ..model.geometry import ORIGIN, Box, plus, simple_box
 from ..model.parts import Mesh
 from .transforms import axes_of, numbers
 
@@ -16,6 +15,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 START = Usd.TimeCode.EarliestTime()  # exporters often write one time sample, and no default
+ROUND = ("Sphere", "Capsule", "Cylinder", "Cone")
+_FLAT = 1e-6  # thickness, as a share of the diagonal
+_SAMPLE = 32  # points that are tried before all are
 
 
 def mesh_arrays(prim: Usd.Prim) -> list[Usd.Attribute]:
@@ -41,10 +43,6 @@ def triangles_of(indices: Any, counts: Any, points: int) -> NDArray[Any] | None:
     starts = np.repeat(np.cumsum(counts) - counts, counts)  # of the face that each index is in
     last = np.flatnonzero(np.arange(len(indices)) - starts >= 2)  # each ends one triangle
     return np.stack([indices[starts[last]], indices[last - 1], indices[last]], axis=1)
-
-
-_FLAT = 1e-6  # thickness, as a share of the diagonal
-_SAMPLE = 32  # points that are tried before all are
 
 
 class Shape(NamedTuple):
@@ -75,7 +73,6 @@ class Shapes:
         if prim.IsA(UsdGeom.Gprim):
             bounds = _extent(prim, Gf.Matrix4d(1))
             return Shape(bounds, is_flat=bool(bounds is not None and not min(bounds.GetSize()) > 0))
-        # PhysX makes a collider of each shape below such a prim.
         return _group(prim, UsdGeom.Imageable.GetOrderedPurposeTokens(), with_invisible=True)
 
     def drawn(self, prim: Usd.Prim) -> Shape:
@@ -98,33 +95,25 @@ class Shapes:
             return None
         rows, kind = [numbers(row) for row in axes_of(matrix)], prim.GetTypeName()
         is_aligned = all(sum(map(abs, row)) <= max(map(abs, row)) * (1 + _FLAT) for row in rows)
-        if is_aligned or not (shape.key or kind in ("Sphere", "Capsule", "Cylinder")):
+        if is_aligned or not (shape.key or kind in ROUND):
             placed = Gf.BBox3d(shape.bounds, matrix).ComputeAlignedRange()
             return Box(numbers(placed.min), numbers(placed.max))
-        if shape.key:
-            if (key := (shape.key, *rows)) not in self._ranges:
-                self._ranges[key] = _extent(prim, Gf.Matrix4d(matrix).SetTranslateOnly(ORIGIN))
-            turned = self._ranges[key] or shape.bounds
-            low, high = numbers(turned.min), numbers(turned.max)
-        else:
-            high = _reach_of_round_shape(prim, numbers(shape.bounds.max), rows)
-            low = times(high, -1)
         middle = numbers(matrix.ExtractTranslation())
-        return Box(plus(middle, low), plus(middle, high))
+        if kind in ROUND:
+            order = along_z(prim)
+            x, y, z = (shape.bounds.max[index] for index in order)
+            half_sizes = x, y, z - x if kind == "Capsule" else z
+            return simple_box(kind.lower(), half_sizes, middle, [rows[index] for index in order])
+        if (key := (shape.key, *rows)) not in self._ranges:
+            self._ranges[key] = _extent(prim, Gf.Matrix4d(matrix).SetTranslateOnly(ORIGIN))
+        turned = self._ranges[key] or shape.bounds
+        return Box(plus(middle, numbers(turned.min)), plus(middle, numbers(turned.max)))
 
 
-def _reach_of_round_shape(prim: Usd.Prim, halves: Vector, rows: Sequence[Vector]) -> Vector:
-    """`halves` are its half sizes along its own axes, and `rows` say where those axes point."""
-    kind = prim.GetTypeName()
-    along = 0 if kind == "Sphere" else {"X": 0, "Y": 1}.get(prim.GetAttribute("axis").Get(), 2)
-    radius = halves[along - 1]
-    if kind == "Cylinder":
-        return [
-            halves[along] * abs(each[along]) + radius * math.hypot(each[along - 1], each[along - 2])
-            for each in zip(*rows, strict=True)
-        ]
-    straight = halves[along] - radius
-    return [straight * abs(c[along]) + radius * math.hypot(*c) for c in zip(*rows, strict=True)]
+def along_z(prim: Usd.Prim) -> list[int]:
+    """Return the order of X, Y and Z that puts the axis of a capsule, cylinder or cone last."""
+    axis = prim.GetAttribute("axis").Get() if prim.GetTypeName() in ROUND[1:] else "Z"
+    return [1, 2, 0] if axis == "X" else [2, 0, 1] if axis == "Y" else [0, 1, 2]
 
 
 def _group(prim: Usd.Prim, purposes: Sequence[str], *, with_invisible: bool) -> Shape:

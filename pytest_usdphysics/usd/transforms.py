@@ -9,7 +9,6 @@ from pxr import Gf, Tf, Usd, UsdGeom
 
 from ..model.geometry import Pose, Vector
 from ..model.parts import Mistyped
-from .loading.layers import Layers
 from .values import ValueLog
 
 _MOST_SHEAR = 1e-3  # the cosine between two axes; rounding leaves far less
@@ -33,8 +32,8 @@ class Placement(NamedTuple):
 
 
 class Transforms:
-    def __init__(self, stage: Usd.Stage, layers: Layers, log: ValueLog) -> None:
-        self._stage, self._layers, self._log = stage, layers, log
+    def __init__(self, stage: Usd.Stage, log: ValueLog) -> None:
+        self._stage, self._log = stage, log
         self._cache = UsdGeom.XformCache()
         self._placements = {"": _placement(Gf.Matrix4d(1))}
 
@@ -66,7 +65,7 @@ class Transforms:
             spec, name = attribute.GetPropertyStack()[0], attribute.GetName()
             mistyped = Mistyped(name, str(spec.typeName), _op_type(name))
             self._log.add_mistyped(path, mistyped)
-            self._log.origins.setdefault(path, {})[name] = self._layers.source(spec.owner)
+            self._log.origins.setdefault(path, {})[name] = self._log.layers.source(spec.owner)
 
 
 def axes_of(matrix: Gf.Matrix4d) -> list[Gf.Vec3d]:
@@ -87,12 +86,8 @@ def quaternion(rotation: Gf.Quatd) -> list[float]:
 
 def _placement(matrix: Gf.Matrix4d) -> Placement:
     parts = Gf.Transform(matrix)
-    return Placement(
-        matrix=matrix,
-        rotation=parts.GetRotation().GetQuat(),
-        scale=Gf.Vec3d(parts.GetScale()),
-        is_sheared=_is_sheared(matrix),
-    )
+    rotation, scale = parts.GetRotation().GetQuat(), Gf.Vec3d(parts.GetScale())
+    return Placement(matrix, rotation, scale, _is_sheared(matrix))
 
 
 def _fails(attribute: Usd.Attribute) -> bool:

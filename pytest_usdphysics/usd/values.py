@@ -21,9 +21,9 @@ from .loading.layers import Layers
 class ValueLog:
     """Collects the `values`, `origins` and `mistyped` of a Mechanism, while it is read."""
 
-    def __init__(self, units: Units | None = None, *, converts: bool = False) -> None:
+    def __init__(self, layers: Layers, units: Units, *, converts: bool) -> None:
         """With `converts`, a value of the wrong type is read all the same, as PhysX reads it."""
-        self.units, self.converts = (units or Units()).usable, converts
+        self.layers, self.units, self.converts = layers, units.usable, converts
         self.values: dict[str, dict[str, Any]] = {}
         self.origins: dict[str, dict[str, Source]] = {}
         self.mistyped: dict[str, list[Mistyped]] = {}
@@ -37,14 +37,14 @@ class ValueLog:
 class Values:
     """A value of another type than the schema's counts as not authored, and is logged."""
 
-    def __init__(self, prim: Usd.Prim, path: str, api: str, layers: Layers, log: ValueLog) -> None:
+    def __init__(self, prim: Usd.Prim, path: str, api: str, log: ValueLog) -> None:
         """`api` is the schema that makes the prim what it is; without one, its type does."""
-        self.prim, self.path, self._layers, self._log = prim, path, layers, log
+        self.prim, self.path, self._log = prim, path, log
         # Asking USD for an absent property is slow, and so is asking whether one is valid.
         self.names = dict.fromkeys(prim.GetAuthoredPropertyNames())
         specs = prim.GetPrimStack()
         self._spec = defining_spec(specs, api) if specs else None
-        self.source = layers.source(self._spec) if specs else None
+        self.source = log.layers.source(self._spec) if specs else None
 
     @functools.cached_property
     def schemas(self) -> list[str]:
@@ -106,12 +106,7 @@ class Values:
         read = _first_of_type(opinions, type_name, fallback)
         converted = convert(plain(value), type_name)
         if converted is None or converted != read:  # or else ignoring it changes nothing
-            mistyped = Mistyped(
-                attribute=name,
-                authored_type=str(strongest.typeName),
-                right_type=type_name,
-                converted=converted,
-            )
+            mistyped = Mistyped(name, str(strongest.typeName), type_name, converted)
             self._log.add_mistyped(self.path, mistyped)
         if self._log.converts and converted is not None:
             return self._noted(name, converted)
@@ -160,7 +155,7 @@ class Values:
 
     def note_origin(self, name: str, spec: Sdf.PropertySpec) -> None:
         if (owner := spec.owner) != self._spec:
-            self._log.origins.setdefault(self.path, {})[name] = self._layers.source(owner)
+            self._log.origins.setdefault(self.path, {})[name] = self._log.layers.source(owner)
 
 
 def listed_schemas(prim: Usd.Prim) -> list[str]:
@@ -170,7 +165,7 @@ def listed_schemas(prim: Usd.Prim) -> list[str]:
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
     """Return a prim's API schemas and those that they include, whether installed or not."""
-    return with_included(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+    return with_included(listed_schemas(prim))
 
 
 def is_deleted(prim: Usd.Prim, api: str) -> bool:

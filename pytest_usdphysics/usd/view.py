@@ -10,12 +10,11 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 from ..model.engines import PHYSX, Engine
 from ..model.mechanism import Units
 from ..model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, Mass, State
-from ..model.vendors import with_included
 from .loading.layers import Layers
 from .search import Search, TooMany, state_of
 from .shapes import Shapes
 from .transforms import Transforms, numbers
-from .values import ValueLog, Values, stage_number
+from .values import ValueLog, Values, applied_schemas, stage_number
 
 # A prim of no known type may be a vendor's joint, or a misspelt one.
 _PHYSICS = f"hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API} or not isa:Typed"
@@ -27,6 +26,7 @@ OTHER_TYPES = (
     "PhysxPhysicsJointInstancer",
     "MjcActuator",
     "MjcTendon",
+    "NewtonActuator",
 )
 _KINDS: dict[Kind, type] = {
     "fixed": UsdPhysics.FixedJoint,
@@ -115,8 +115,7 @@ class _Classifier:
 
 def _all_schemas(prim: Usd.Prim) -> list[str]:
     """Return the schemas that USD finds on a prim, and those that uninstalled ones would bring."""
-    listed = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
-    return [*prim.GetAppliedSchemas(), *with_included(listed)]
+    return [*prim.GetAppliedSchemas(), *applied_schemas(prim)]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -158,8 +157,8 @@ class StageView:
             up_axis=str(stage.GetMetadata("upAxis")),
         )
         self.meters = self.units.usable.meters
-        self.value_log = ValueLog(self.units, converts=engine == PHYSX)
-        self.transforms = Transforms(stage, layers, self.value_log)
+        self.value_log = ValueLog(layers, self.units, converts=engine == PHYSX)
+        self.transforms = Transforms(stage, self.value_log)
         self._by_path = {entry.path: entry for entry in self.physics}
         self._into_bodies: dict[str, Gf.Matrix4d] = {}
         self._values: dict[str, Values] = {}
@@ -167,10 +166,6 @@ class StageView:
     def prim(self, path: str) -> Usd.Prim:
         entry = self._by_path.get(path)
         return entry.prim if entry else self.stage.GetPrimAtPath(path)
-
-    def type_name(self, path: str) -> str:
-        entry = self._by_path.get(path)
-        return entry.type_name if entry else self.stage.GetPrimAtPath(path).GetTypeName()
 
     def of_type(self, type_name: str) -> list[Values]:
         """Return the scenes, the actuators or others of OTHER_TYPES, sorted by path."""
@@ -209,5 +204,5 @@ class StageView:
         if path not in self._values:
             entry = self._by_path.get(path)
             api = BODY_API if entry and entry.is_body else api
-            self._values[path] = Values(self.prim(path), path, api, self.layers, self.value_log)
+            self._values[path] = Values(self.prim(path), path, api, self.value_log)
         return self._values[path]

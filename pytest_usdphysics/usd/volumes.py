@@ -10,7 +10,7 @@ decomposition, or a hull of more corners than it allows.
 from __future__ import annotations
 
 import dataclasses
-import itertools
+import functools
 import math
 from collections.abc import Hashable, Sequence
 from typing import Literal
@@ -32,13 +32,14 @@ from ..model.geometry import (
     combined,
     minus,
     normalised,
+    principal,
     rotation_between,
     tensor,
 )
 from ..model.mechanism import Mechanism
 from ..model.parts import Body, Collider, Mass
-from .colliders import bare_shapes, dense_material
-from .shapes import START, mesh_arrays, triangles_of, where_authored
+from .colliders import dense_material
+from .shapes import ROUND, START, along_z, mesh_arrays, triangles_of, where_authored
 from .values import ValueLog, Values
 from .view import StageView
 
@@ -71,6 +72,9 @@ class _Weigher:
     def __init__(self, view: StageView) -> None:
         self._view = view
         self._meshes: dict[Hashable, Array] = {}
+        # Each collider is weighed for each engine, and most often as the same shape.
+        self._volume = functools.cache(self._shape)
+        self._material = functools.cache(lambda path: dense_material(view, view.prim(path)))
 
     def weighed(self, body: Body) -> Body:
         stated = self._stated(body.path, body.mass, body.path)
@@ -90,8 +94,8 @@ class _Weigher:
         """Unlike USD's parser, both engines convert a mass of the wrong type, such as a double."""
         view = self._view
         if mass.is_applied and path in view.value_log.mistyped:
-            log = ValueLog(view.units, converts=True)
-            mass = view.placed_mass(Values(view.prim(path), path, "", view.layers, log), body)
+            log = ValueLog(view.layers, view.units, converts=True)
+            mass = view.placed_mass(Values(view.prim(path), path, "", log), body)
         return mass if mass.is_applied else Mass()
 
     def _body(self, body: Body, stated: Mass, engine: Engine | None) -> MassProperties:
@@ -102,8 +106,7 @@ class _Weigher:
             return MassProperties(stated.mass, stated.centre, inertia)
         mass = self._from_colliders(body, stated, engine)
         if engine == PHYSX and standard and not any(stated.axes):
-            axes = _principal_axes(mass.inertia)
-            inertia = (axes @ standard @ axes.T).tolist()
+            inertia = _inertia(stated._replace(axes=principal(mass.inertia)[1]))
         return mass._replace(inertia=inertia) if inertia else mass
 
     def _newtons_inertia(self, body: Body) -> Tensor | None:
@@ -138,12 +141,14 @@ class _Weigher:
     ) -> MassProperties:
         """A collider's own values come first, then its body's density, then its material's."""
         prim, units = self._view.prim(collider.path), self._view.units.usable
-        material = dense_material(self._view, prim)
+        material = self._material(collider.path)
         # Newton takes that number for one in the stage's units.
         water = _WATER * units.kilograms / units.meters**3 if engine == NEWTON else _WATER
         densities = (own.density, of_body.density, material.density if material else 0, water)
-        shapes = [prim] if collider.is_gprim else bare_shapes(prim)
-        mass = combined(self._volume(shape, collider, body, engine) for shape in shapes)
+        wall = self._wall(collider) if engine == NEWTON else None
+        form = _form(collider, body, engine)
+        shapes = [collider.path] if collider.is_gprim else collider.bare_shapes
+        mass = combined(self._volume(shape, body.path, form, wall) for shape in shapes)
         mass = mass.scaled(next(each for each in densities if each > 0))
         if own.mass > 0:
             mass = mass.weighing(own.mass)
@@ -158,12 +163,10 @@ class _Weigher:
             mass = mass._replace(inertia=(turned @ _inertia(own) @ turned.T).tolist())
         return mass
 
-    def _volume(
-        self, prim: Usd.Prim, collider: Collider, body: Body, engine: Engine | None
-    ) -> MassProperties:
+    def _shape(self, path: str, body: str, form: MeshForm, wall: float | None) -> MassProperties:
         """Return the properties of one shape with a density of 1, in the body's frame."""
-        matrix = self._matrix(prim, body.path)
-        wall = self._wall(collider) if engine == NEWTON else None
+        prim = self._view.prim(path)
+        matrix = self._matrix(prim, body)
         if not prim.IsA(UsdGeom.Mesh):
             kind, half_sizes, placement = _primitive(prim, matrix)
             moments = _moments(kind, *half_sizes)
@@ -172,21 +175,22 @@ class _Weigher:
                 inner = x - wall, y - wall, z if kind == "Capsule" else z - wall
                 moments = moments - _moments(kind, *inner) * (min(inner) > 0)
             return _properties(moments, placement)
+        key = where_authored(mesh_arrays(prim)), form
+        if wall is None and key in self._meshes:
+            return _properties(self._meshes[key], matrix)
         points, triangles = _mesh(prim)
         if not len(points):
             return MassProperties()
         if wall is not None:  # it has that thickness on either side of the faces
             placed = points @ matrix[:3, :3].T + matrix[:3, 3]
             return _properties(_surface_moments(placed[triangles]) * 2 * wall, np.eye(4))
-        form = _form(collider, body, engine)
         if form == "sphere":
             low, high = points.min(axis=0), points.max(axis=0)
             radius = math.hypot(*(high - low) * np.linalg.norm(matrix[:3, :3], axis=0)) / 2
             placement = np.eye(4)
             placement[:, 3] = matrix @ [*(low + high) / 2, 1]
             return _properties(_moments("Sphere", radius, radius, radius), placement)
-        if (key := (where_authored(mesh_arrays(prim)), form)) not in self._meshes:
-            self._meshes[key] = _mesh_moments(points, triangles, form)
+        self._meshes[key] = _mesh_moments(points, triangles, form)
         return _properties(self._meshes[key], matrix)
 
     def _wall(self, collider: Collider) -> float | None:
@@ -203,7 +207,7 @@ class _Weigher:
 
 
 def _form(collider: Collider, body: Body, engine: Engine | None) -> MeshForm:
-    if engine == NEWTON:
+    if engine == NEWTON or collider.type_name in ("Cube", *ROUND):  # those have only one form
         return "mesh"
     # PhysX can't move a triangle mesh, and takes its hull.
     triangles: MeshForm = "hull" if engine and body.is_dynamic else "closed mesh"
@@ -242,15 +246,6 @@ def _inertia(mass: Mass) -> Tensor:
     return MassProperties(inertia=tensor(*mass.inertia)).placed(axes).inertia
 
 
-def _principal_axes(inertia: Tensor) -> Array:
-    """Return them as columns, each in the place of the axis that it is nearest to."""
-    if not np.isfinite(inertia).all():
-        return np.eye(3)
-    _, columns = np.linalg.eigh(inertia)
-    orders = (columns[:, order] for order in itertools.permutations(range(3)))
-    return max(orders, key=lambda axes: float(np.abs(axes.diagonal()).sum()))
-
-
 def _unscaled(matrix: Array) -> Array:
     lengths = np.linalg.norm(matrix[:3, :3], axis=0)
     return np.asarray(matrix / [*np.where(lengths > 0, lengths, 1), 1])
@@ -270,19 +265,16 @@ def _primitive(prim: Usd.Prim, matrix: Array) -> tuple[str, Sequence[float], Arr
 
     def value(name: str) -> float:
         number = prim.GetAttribute(name).Get(START)
-        return float(number) if isinstance(number, int | float) else 0.0
+        return max(float(number), 0.0) if isinstance(number, int | float) else 0.0
 
-    kind = prim.GetTypeName()
-    if kind in ("Capsule", "Cylinder", "Cone"):
-        along = {"X": 0, "Y": 1}.get(prim.GetAttribute("axis").Get(), 2)
-        matrix = matrix[:, [(along + 1) % 3, (along + 2) % 3, along, 3]]
+    kind, matrix = prim.GetTypeName(), matrix[:, [*along_z(prim), 3]]
     x, y, z = np.linalg.norm(matrix[:3, :3], axis=0).tolist()
     # Engines keep a round shape round, by taking the largest of its scales.
     if kind == "Cube":
         half_sizes = [value("size") / 2 * scale for scale in (x, y, z)]
     elif kind == "Sphere":
         half_sizes = [value("radius") * max(x, y, z)] * 3
-    elif kind in ("Capsule", "Cylinder", "Cone"):
+    elif kind in ROUND:
         half_sizes = [*[value("radius") * max(x, y)] * 2, value("height") / 2 * z]
     else:  # no engine builds it
         half_sizes = [0.0] * 3
@@ -341,9 +333,11 @@ def _is_closed(corners: Array) -> bool:
 def _hull_moments(points: Array) -> Array:
     from scipy.spatial import ConvexHull, QhullError
 
+    if not np.isfinite(points).all():
+        return np.full((4, 4), math.nan)
     try:
         hull = ConvexHull(points)
-    except (QhullError, ValueError):  # the points are flat, or not finite
+    except QhullError:  # the points are flat
         return np.zeros((4, 4))
     inside = points[hull.vertices].mean(axis=0)
     return _solid_moments(points[hull.simplices], inside, is_convex=True)

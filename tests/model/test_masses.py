@@ -72,3 +72,12 @@ def test_physx_weighs_what_it_collides_with_and_newton_the_mesh(
     body = mechanism_of(path).bodies["/Body"]
     masses = [body.mass_in(engine).mass for engine in (None, PHYSX, NEWTON)]
     assert masses == pytest.approx([stated, in_physx, 1.875], rel=1e-4)
+
+
+def test_rounding_does_not_turn_an_inertia_that_has_no_axes(tmp_path):
+    turned = 'float3 xformOp:rotateXYZ = (10, 20, 30)\ntoken[] xformOpOrder = ["xformOp:rotateXYZ"]'
+    inertia = "float3 physics:diagonalInertia = (1, 2, 2.5)"
+    text = stage_with([block("Xform", "Body", BODY, turned, inertia, block("Cube", "C", COLLIDER))])
+    (path := tmp_path / "cube.usda").write_text(text)
+    found = mechanism_of(path).bodies["/Body"].mass_in(PHYSX).inertia
+    assert np.allclose(found, np.diag([1, 2, 2.5]))

@@ -10,7 +10,20 @@ from pxr import Usd
 from pytest_usdphysics import read_robots
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
-from stages import EXCLUDED, HINGE, KINEMATIC, as_layer, body, flat, layer, link, pose, prim
+from stages import (
+    EXCLUDED,
+    HINGE,
+    KINEMATIC,
+    as_layer,
+    body,
+    doubling,
+    flat,
+    layer,
+    link,
+    pose,
+    prim,
+)
+from stages import joint as weld
 
 MASS = ["PhysicsMassAPI"]
 SLIDER = "PhysicsPrismaticJoint"
@@ -191,6 +204,7 @@ HALF = math.sqrt(0.5)
         ("Sphere", ["double radius = 0.5"], (10, 20, 45), (1, 1, 1)),
         ("Capsule", ROD, (45, 0, 0), (0.2, HALF + 0.2, HALF + 0.2)),
         ("Cylinder", ROD, (45, 0, 0), (0.2, 1.2 * HALF, 1.2 * HALF)),
+        ("Cone", ROD, (45, 0, 0), (0.2, 1.1 * HALF, 1.1 * HALF)),
         ("Mesh", DIAMOND, (0, 0, 45), (2 * HALF, 2 * HALF, 1)),
         ("Cube", ["bool physics:collisionEnabled = false"], (0, 0, 0), (0, 0, 0)),
     ],
@@ -206,3 +220,98 @@ def test_a_links_size_is_the_tight_box_of_its_colliders_on_its_own_axes(kind, va
 def test_a_unit_that_measures_nothing_is_an_error_that_names_it(unit, number):
     with pytest.raises(ValueError, match=f"{unit} of {number}"):
         robots(flat(link("AB")).replace("metersPerUnit = 1", f"{unit} = {number}"))
+
+
+def test_a_group_that_collides_is_all_its_own_shapes_and_no_others():
+    brick = prim("Brick", "double size = 0.1", kind="Cube")
+    copies = [
+        prim(f"Copy{x}", pose((x, 0, 0)), meta="references = </Part>\ninstanceable = true")
+        for x in (0, 1)
+    ]
+    inner = prim("Inner", brick, pose((2, 0, 0)), apis=["PhysicsCollisionAPI"])
+    nested = body("Far", pose((0, 50, 0)))
+    group = body("A", *copies, inner, nested, apis=["PhysicsCollisionAPI"], solid=False)
+    text = layer(prim("Robot", group, link("_A")), prim("Part", brick, specifier="class"))
+    (found,) = robots(text)[0].links
+    assert (found.mass, *found.size) == pytest.approx((3, 2.1, 0.1, 0.1))
+
+
+def test_a_group_of_countless_instances_is_refused():
+    text = doubling(30, prim("Cube", kind="Cube"), instanced=True)
+    apis = 'apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]'
+    stage = Usd.Stage.Open(as_layer(text.replace('"Robot" (', f'"Robot" (\n{apis}')))
+    with pytest.raises(ValueError, match="prims in the collider </Robot>"):
+        read_robots(stage, max_objects=100)
+
+
+def test_a_mesh_with_a_point_that_is_no_number_has_no_known_mass():
+    points = DIAMOND[0].replace("(1, 0, 0)", "(nan, 0, 0)")
+    assert math.isnan(link_of(shape("Mesh", points, DIAMOND[1])).mass)
+
+
+def test_a_generic_joint_of_several_axes_has_its_limits_and_drives():
+    values = [
+        f"float limit:{axis}:physics:low = {low}\nfloat limit:{axis}:physics:high = {high}"
+        for axis, low, high in [("rotX", 1, -1), ("rotY", -90, 45), ("rotZ", -45, 180)]
+    ]
+    values += ["float drive:rotY:physics:maxForce = 7", "float drive:rotZ:physics:stiffness = 1"]
+    apis = [f"Physics{api}API:rot{axis}" for api in ("Limit", "Drive") for axis in "XYZ"]
+    joint = first_joint(*values, kind="PhysicsJoint", apis=apis)
+    found = (*joint.limits, joint.effort, joint.stiffness)
+    assert found == pytest.approx((-math.pi / 2, math.pi, 7, math.degrees(1)))
+
+
+def test_a_robot_hangs_from_its_kinematic_link():
+    (robot,) = robots(flat(link("AB", kind=HINGE), B=KINEMATIC, roots=()))
+    assert [link.name for link in robot.joints[0].subtree] == ["A"]
+
+
+def arm_in(meters=1, up="Z", placed="", instanced=False, swapped=False):
+    """Return one arm, as files with other units, axes and ways of placing it give it."""
+
+    def at(*numbers):
+        return tuple(number / meters for number in numbers)
+
+    cube = shape("Cube", f"double size = {0.2 / meters}", pose(at(0.5, 0, 0), (0, 0, 90)))
+    centre = f"point3f physics:centerOfMass = {at(0.5, 0, 0)}"
+    hand = body("B", pose(at(1, 0, 0)), centre, cube, apis=MASS, solid=False)
+    frames = f"point3f physics:localPos{int(swapped)} = {at(1, 0, 0)}"
+    force = f"float drive:angular:physics:maxForce = {9 / meters**2}"
+    limits = "float physics:lowerLimit = -10\nfloat physics:upperLimit = 20"
+    if swapped:
+        limits = "float physics:lowerLimit = -20\nfloat physics:upperLimit = 10"
+    values = frames, force, limits, 'uniform token physics:axis = "Y"'
+    hinge = link("BA" if swapped else "AB", *values, kind=HINGE, apis=[DRIVE])
+    part = prim("Robot", body("A", cube, solid=False), hand, hinge, link("_A"), specifier="class")
+    meta = f"references = </Robot>\ninstanceable = {int(instanced)}"
+    text = layer(part, prim("Arm", placed, meta=meta), default="Arm", meta=f'upAxis = "{up}"')
+    (robot,) = robots(text.replace("metersPerUnit = 1", f"metersPerUnit = {meters}"))
+    return robot
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        {"meters": 0.01},
+        {"up": "Y", "placed": pose(rotate=(-90, 0, 0))},
+        {"instanced": True, "placed": pose((5, 6, 7), (0, 0, 30))},
+        {"meters": 0.01, "placed": pose(scale=(-1, 1, 1))},
+        {"swapped": True},
+    ],
+)
+def test_an_arm_is_the_same_however_it_is_written(way):
+    robot = arm_in(**way)
+    (joint,), hand = robot.joints, robot.links[1]
+    assert (hand.mass, *hand.size, joint.effort) == pytest.approx((8, 0.2, 0.2, 0.2, 9))
+    assert math.dist(hand.centre_of_mass, joint.anchor) == pytest.approx(0.5)
+    assert np.allclose(hand.inertia, np.eye(3) * 8 * 0.2**2 / 6)
+    # Gravity pulls it towards the limit of 20 degrees.
+    stop = joint.limits[joint.gravity_torque > 0]
+    assert (abs(joint.gravity_torque), abs(stop)) == pytest.approx((39.24, math.radians(20)))
+
+
+def test_a_chain_may_be_deeper_than_pythons_stack():
+    bodies = [body(f"L{n}", "float physics:mass = 1", apis=MASS, solid=False) for n in range(1100)]
+    welds = [weld(f"/L{n}", f"/L{n + 1}", name=f"J{n}") for n in range(1099)]
+    (robot,) = robots(layer(*bodies, *welds, default=""))
+    assert (robot.mass, len(robot.fixed_joints[0].subtree)) == (1100, 1099)
