@@ -73,11 +73,14 @@ def some(words: Sequence[str], most: int = 5, between: str = ", ") -> str:
     return between.join(words[:most]) + more
 
 
+def at_most(most: int, lines: Sequence[str]) -> list[str]:
+    """Cut a list of lines short, and end it with how many are left out."""
+    return [*lines[:most], *([f"... and {len(lines) - most:,} more"] if lines[most:] else ())]
+
+
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str:
     """Return the choice most like the word in any letter case, or "" if none is like enough."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    best = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
-    return by_lower[best[0]] if best else ""
+    return next((choice for _, choice in ranked(word, choices, cutoff)), "")
 
 
 def ranked(word: str, choices: Iterable[str], cutoff: float) -> list[tuple[float, str]]:

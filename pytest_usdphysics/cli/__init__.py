@@ -1,7 +1,7 @@
 """The command `usdphysics`. It imports no pytest, and reads no ini file or conftest.
 
-Each subcommand is a module of this folder, with what `Subcommand` lists. Only the one that is
-asked for is imported.
+Each subcommand is a module of this folder, with `EXAMPLES` to end its help, `add_arguments` and
+`run`. Only the one that is asked for is imported.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import gc
 import importlib
 import sys
 from collections.abc import Sequence
-from typing import NoReturn, Protocol, cast
+from typing import NoReturn
 
 from ..text import printable_lines
 from .terminal import Terminal, UsageError
@@ -31,13 +31,6 @@ exit code: 0 if all is well, 1 if a check fails or the files differ, 2 for bad u
 _BAD_USAGE, _INTERRUPTED = 2, 130
 
 
-class Subcommand(Protocol):
-    EXAMPLES: str  # ends its --help
-
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
-    def run(self, arguments: argparse.Namespace, out: Terminal) -> int: ...
-
-
 def main(words: Sequence[str] | None = None) -> int:
     """Return the exit code: 0 for sound or the same, 1 for not, 2 for bad usage."""
     if words is None:  # this process is ours
@@ -47,12 +40,12 @@ def main(words: Sequence[str] | None = None) -> int:
         if not words or words[0] not in _PURPOSES:
             _answer_without_subcommand(words)
         name, *rest = words
-        command = cast(Subcommand, importlib.import_module(f".{name}", __name__))
+        command = importlib.import_module(f".{name}", __name__)
         parser = _parser(f"usdphysics {name}", _PURPOSES[name], command.EXAMPLES)
         command.add_arguments(parser)
         arguments = parser.parse_intermixed_args(rest)  # a path may follow a flag after a path
         with Terminal() as out:
-            return command.run(arguments, out)
+            return int(command.run(arguments, out))
     except UsageError as error:
         print(f"usdphysics: error: {printable_lines(str(error))}", file=sys.stderr)
         return _BAD_USAGE

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -45,6 +46,18 @@ def settings_from(arguments: argparse.Namespace, keys: Iterable[str] = ROWS) -> 
     return settings
 
 
+def checker_for(
+    settings: Settings, out: Terminal, more_facts: Sequence[str]
+) -> contextlib.closing[Checker]:
+    """The working directory is the root, and every asset has the same settings."""
+    show = out.progress.show
+    return contextlib.closing(
+        Checker(
+            os.getcwd(), settings, lambda _: settings, show_progress=show, more_facts=more_facts
+        )
+    )
+
+
 def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:
     """Map each asset to the number of part layers that are checked through it. Reading starts."""
     targets = Targets(paths)
@@ -77,7 +90,7 @@ def _usd_files(given: str, targets: Targets, checker: Checker) -> list[str]:
         raise UsageError(f"there is no file or folder {name!r}")
     if not os.path.isdir(path):
         if not checker.layout.is_usd(path):
-            raise UsageError(f"{name} is no USD file, going by its name. See --files.")
+            raise UsageError(f"{name} is not named like a USD file. If it is one, see --files.")
         return [path]
     unreadable: list[str] = []  # each is checked as a file, so that it fails `load` with the cause
 

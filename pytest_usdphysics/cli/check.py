@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..checking.checker import Checker
 from ..checking.line_finder import LineFinder
 from ..model.settings import Settings, keys_of
 from ..reports.faults import Failure, Fault, failure_of, faults_of, others
 from ..reports.fixes import describe_fixes
 from ..reports.messages import failure_message, result_of
-from ..reports.summary import AssetSummary, RunSummary, Summariser
+from ..reports.summary import AssetSummary, RunSummary, Summariser, excused
 from ..text import count, indented, printable, some
-from .arguments import add_settings, find_assets, reports_on, settings_from
+from .arguments import add_settings, checker_for, find_assets, reports_on, settings_from
 from .terminal import Terminal, UsageError
 
 if TYPE_CHECKING:
+    from ..checking.checker import Checker
     from ..fixes.fixer import Fixer
     from ..model.checks import Check
     from ..model.report import AssetReport
@@ -45,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--simulate", action="store_true", help="Also run each asset in the engine")
     parser.add_argument("--json", action="store_true", help="Print every result as JSON")
     parser.add_argument(
-        "-v", "--verbose", action="store_true", help="Tell every failure in full, and the settings"
+        "-v", "--verbose", action="store_true", help="Tell everything in full, with the settings"
     )
     keys = [*keys_of("asset", "reading"), "files", "fix", "tree", "summary", "html", "workers"]
     add_settings(parser, keys)
@@ -57,14 +55,7 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
         flag = "--tree" if settings.tree else "--fix"
         raise UsageError(f"{flag} can't be used with --json, which prints nothing but JSON")
     summariser, findings = Summariser(settings), _Findings(keeps_results=arguments.json)
-    checker = Checker(
-        os.getcwd(),
-        settings,
-        lambda _path: settings,
-        show_progress=out.progress.show,
-        more_facts=summariser.facts,
-    )
-    with contextlib.closing(checker):
+    with checker_for(settings, out, summariser.facts) as checker:
         assets = find_assets(arguments.paths, checker)
         fixer = _fixer(settings, checker)
         for report, parts in zip(reports_on(assets, checker, out), assets.values(), strict=True):
@@ -113,13 +104,14 @@ class _Findings:
     def add(self, report: AssetReport, summary: AssetSummary) -> None:
         asset, locator = printable(report.asset), report.locator
         self._assets[asset] = summary
+        in_summary = excused(report)  # which counts these skips
         for check in report.checks:
             self._outcomes[_OUTCOMES[check.verdict]] += 1
             if check.verdict == "fail":
                 message = failure_message(check, locator, "command")
                 self.failures.append(failure_of(report.asset, check, locator, message))
                 self.failed_checks.append((report.asset, check))
-            elif check.verdict == "skip":
+            elif check.verdict == "skip" and check.id not in in_summary:
                 self.skips[printable(check.reason)] += 1
             for text in check.warnings:
                 self.warnings[printable(text)].append(asset)
@@ -139,14 +131,20 @@ def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: 
             paragraphs.append("\n  ".join([heading, *lines]))
         out.line(f"FAILED {fault.first.id}", "red")
         out.line(indented("\n\n".join(paragraphs)).replace("\n  \n", "\n\n") + "\n")
-    for line in _warnings(findings):
+    warnings = [
+        f"WARNING {some(list(dict.fromkeys(assets)), most=2)}: {text}"
+        for text, assets in findings.warnings.items()
+    ]
+    for line in warnings if verbose else _first(_MOST_WARNINGS, warnings, "more warning"):
         out.line(line, "yellow")
     if summary.settings.tree:
         from ..reports.tree import for_terminal
 
         for line, style in for_terminal(summary.assets, out.encoding):
             out.line(line, style)
-    out.line("\n".join([*_skips(findings), *summary.closing_lines(verbose=verbose)]))
+    skips = [f"{number:,} skipped: {reason}" for reason, number in findings.skips.most_common()]
+    lines = skips if verbose else _first(_MOST_SKIP_REASONS, skips, "more reason")
+    out.line("\n".join([*lines, *summary.closing_lines(verbose=verbose)]))
     if findings.fixed:
         out.line("\n".join(findings.fixed))
     elif names := summary.fixes_on_offer(summary.assets):
@@ -157,15 +155,6 @@ def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: 
     out.line(totals, "red" if summary.faults else "green")
 
 
-def _warnings(findings: _Findings) -> Iterator[str]:
-    for text, assets in list(findings.warnings.items())[:_MOST_WARNINGS]:
-        yield f"WARNING {some(list(dict.fromkeys(assets)), most=2)}: {text}"
-    if (more := len(findings.warnings) - _MOST_WARNINGS) > 0:
-        yield f"... and {count(more, 'more warning')}; --json has all."
-
-
-def _skips(findings: _Findings) -> Iterator[str]:
-    for reason, number in findings.skips.most_common(_MOST_SKIP_REASONS):
-        yield f"{number:,} skipped: {reason}"
-    if (more := len(findings.skips) - _MOST_SKIP_REASONS) > 0:
-        yield f"... and {count(more, 'more reason')} for skips; --json has all."
+def _first(most: int, lines: list[str], noun: str) -> list[str]:
+    left = len(lines) - most
+    return [*lines[:most], f"... and {count(left, noun)}; -v shows all"] if left > 0 else lines

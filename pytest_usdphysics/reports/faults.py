@@ -13,12 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..checking.rule_loader import NAMES
-from ..model.checks import Cause, Check, Locator
-from ..text import count, place, printable, short, some
+from ..model.checks import Cause, Check, CheckId, Locator, LooseBodies
+from ..model.paths import name_of
+from ..text import at_most, count, place, printable, short, some
 from .messages import location_of
 
 _MOST_HEADLINES = 25  # of one test
 _FRAME = ("physics:localPos", "physics:localRot")
+_KNOW_NO_CURE = ("openusd", "snapshot")  # so another rule tells a fault better, if it sees it
 
 
 class Failure(NamedTuple):
@@ -30,7 +32,7 @@ class Failure(NamedTuple):
     subject: str = ""
     rule: str = ""
     kind: str = ""  # the same for the failures that have the same cause and cure
-    origin: str = ""  # the same for one authored fault, in whichever asset it shows
+    origin: str = ""  # the same for one authored fault, wherever its layer is placed
     is_authored_here: bool = False  # in the asset's own file
     values: Sequence[str] = ()  # the value that each cause is about, or "" if it names none
     asset: str = ""
@@ -46,7 +48,7 @@ class Fault:
     first: Failure  # the one that is told in full
     alike: list[Failure] = dataclasses.field(default_factory=list)  # on other prims or files
     echoes: list[Failure] = dataclasses.field(default_factory=list)  # under other rules
-    repeats: list[Failure] = dataclasses.field(default_factory=list)  # wherever else it is placed
+    repeats: list[Failure] = dataclasses.field(default_factory=list)  # in assets that place it
 
     @property
     def failures(self) -> list[Failure]:
@@ -54,23 +56,15 @@ class Fault:
 
 
 def failure_of(asset: str, check: Check, locator: Locator, message: str) -> Failure:
-    headlines = [printable(cause.headline) for cause in check.causes[:_MOST_HEADLINES]]
-    sources = [*(prim.source for prim in check.places.values()), *(c.at for c in check.causes)]
-    specs = sorted({(source.file, source.spec) for source in sources if source})
-    # Advice may name prims, whose paths depend on where a scene puts them, so it is left out.
-    causes = sorted({(cause.attribute, cause.kind) for cause in check.causes})
-    origin = repr((check.id.rule, specs, causes)) if specs else ""
-    if check.id.rule == "load" and not specs:
-        origin = repr(headlines)  # they name the file at fault
     location = location_of(check, locator)
     return Failure(
-        headlines,
-        message,
+        headlines=[printable(cause.headline) for cause in check.causes[:_MOST_HEADLINES]],
+        message=message,
         where=place(*location) if location else "",
         subject=printable(check.id.subject),
         rule=check.id.rule,
         kind=check.kind,
-        origin=origin,
+        origin=_origin(check),
         is_authored_here=bool(location and location[0] == asset),
         values=[_value(cause, check) for cause in check.causes],
         asset=printable(asset),
@@ -78,10 +72,37 @@ def failure_of(asset: str, check: Check, locator: Locator, message: str) -> Fail
     )
 
 
+def _origin(check: Check) -> str:
+    """Two failures are one if they are authored in the same places, and say the same of them.
+
+    A scene may change what it places. The failure then says something else, and is told apart.
+    """
+    rule, subject, _ = check.id
+    headlines = [cause.headline for cause in check.causes]
+    if rule == "load":
+        return repr(headlines)  # they name the files at fault
+    sources = [*(prim.source for prim in check.places.values()), *(c.at for c in check.causes)]
+    if not (specs := sorted({(source.file, source.spec) for source in sources if source})):
+        return ""
+    part_of_rule = "" if subject.startswith("/") else subject  # such as "physx-rest"
+    loose = check.detail.paths if isinstance(check.detail, LooseBodies) else ()
+    return repr((rule, part_of_rule, specs, _words(headlines), [*map(name_of, loose)]))
+
+
+def _words(headlines: Sequence[str]) -> list[str]:
+    """Leave out the paths, which depend on where a scene puts a prim."""
+    return [word for word in " ".join(headlines).split() if "/" not in word]
+
+
 def _value(cause: Cause, check: Check) -> str:
-    """A joint's frames count as one value, since either side may be blamed for a gap."""
-    prim = check.id.subject or "".join(cause.involves[:1])
-    attribute = "frames" if cause.attribute.startswith(_FRAME) else cause.attribute
+    subject, attribute = check.id.subject, cause.attribute
+    prim = subject if subject.startswith("/") else "".join(cause.involves[:1])
+    edits = cause.fixes[0].edits if cause.fixes else ()
+    if not attribute and len(edits) == 1 and len(edits[0].assignments) == 1:
+        # A body is loose, say, and the fix shows that a joint's target is why.
+        prim, attribute = edits[0].prim, edits[0].assignments[0].name
+    if attribute.startswith(_FRAME):
+        attribute = "frames"  # either side may be blamed for a gap
     return f"{prim}.{attribute}" if prim and attribute else ""
 
 
@@ -94,54 +115,49 @@ def faults_of(failures: Iterable[Failure]) -> list[Fault]:
     faults: list[Fault] = []
     by_kind: dict[tuple[str, str], Fault] = {}
     by_value: dict[tuple[str, str], Fault] = {}
-    for failure, *repeats in sorted(by_origin.values(), key=lambda same: _order(same[0])):
+    for same in sorted(by_origin.values(), key=lambda same: _order(same[0])):
+        failure, *twins = [each for each in same if each.asset == same[0].asset]
         # Files that can't be read for one reason, such as Git LFS, are one fault as well.
         kind = "" if failure.rule == "load" else failure.asset, failure.kind
         told = [by_value.get((failure.asset, value)) for value in failure.values]
         if told and all(told) and (fault := told[0]) and fault.first.rule != failure.rule:
-            fault.echoes.append(failure)
+            fault.echoes += [failure, *twins]
         elif failure.kind and (fault := by_kind.get(kind)):
-            fault.alike.append(failure)
+            fault.alike += [failure, *twins]
         else:
-            faults.append(fault := Fault(failure))
-            by_kind[kind] = fault
-        fault.repeats += repeats
-        for each in (failure, *repeats):
+            by_kind[kind] = fault = Fault(failure, alike=twins)
+            faults.append(fault)
+        fault.repeats += [each for each in same if each.asset != failure.asset]
+        for each in same:
             for value in filter(None, each.values):
                 by_value.setdefault((each.asset, value), fault)
     return sorted(faults, key=lambda fault: fault.first.asset)
 
 
 def _order(failure: Failure) -> tuple[bool, int, str, str]:
-    """Put the rules first that best know the cure, and Link2 before Link10."""
+    """Follow the order of the rules, and put Link2 before Link10."""
     rank = NAMES.index(failure.rule) if failure.rule in NAMES else -1
     subject = re.sub(r"\d+", lambda digits: digits[0].zfill(12), failure.subject)
-    return failure.rule == "snapshot", rank, subject, failure.test
+    return failure.rule in _KNOW_NO_CURE, rank, subject, failure.test
 
 
-def others(fault: Fault, most: int, *, all_repeats: bool = True) -> Iterator[tuple[str, list[str]]]:
+def others(fault: Fault, most: int) -> Iterator[tuple[str, list[str]]]:
     """Yield a heading and its lines, for each sort of failure that is not told in full."""
     if alike := fault.alike:
-        lines = _alike_lines(fault.first, alike[:most])
-        rest = [short(failure.subject) or failure.id for failure in alike[most:]]
-        yield f"The same goes for {len(alike):,} more:", lines + _and(rest)
+        yield f"The same goes for {len(alike):,} more:", at_most(most, _alike_lines(fault))
     if echoes := fault.echoes:
-        lines = [f"{failure.test}: {failure.headlines[0]}" for failure in echoes[:most]]
-        rest = [failure.test for failure in echoes[most:]]
-        yield "Other rules fail for the same value:", lines + _and(rest)
-    # A scene may change what it places, so a failure that reads differently is quoted.
-    told = {_words(failure) for failure in (fault.first, *alike, *echoes)}
-    repeats = sorted(fault.repeats, key=lambda failure: _words(failure) in told)
-    if repeats := [f for f in repeats if all_repeats or _words(f) not in told]:
-        listed, left = repeats[: most // 2], repeats[most // 2 :]
-        lines = [f.id if _words(f) in told else f"{f.id}: {f.headlines[0]}" for f in listed]
+        lines = [f"{failure.test}: {some(failure.headlines, 3, '; ')}" for failure in echoes]
+        yield "Other rules fail for the same value:", at_most(most, lines)
+    if repeats := fault.repeats:
+        lines, left = [failure.id for failure in repeats[: most // 2]], repeats[most // 2 :]
         if assets := list(dict.fromkeys(failure.asset for failure in left)):
-            lines.append(f"and {len(left):,} more, in {some(assets, most)}")
+            lines.append(f"... and {len(left):,} more, in {some(assets, most)}")
         yield f"It also fails {count(len(repeats), 'test')} where the same layer is used:", lines
 
 
-def _alike_lines(first: Failure, alike: Sequence[Failure]) -> list[str]:
+def _alike_lines(fault: Fault) -> list[str]:
     """List the prims. If their headlines have figures of their own, list those instead."""
+    first, alike = fault.first, fault.alike
 
     def where(failure: Failure) -> str:
         file, _, line = failure.where.rpartition(":")
@@ -149,16 +165,13 @@ def _alike_lines(first: Failure, alike: Sequence[Failure]) -> list[str]:
             return ""
         return f"  line {line}" if first.where.startswith(f"{file}:") else f"  {failure.where}"
 
-    if any(not f.subject.startswith("/") or _words(f) != _words(first) for f in alike):
-        return [some(failure.headlines, 3, "; ") + where(failure) for failure in alike]
-    # The test's name has the prim, and also the variant if only that has the fault.
-    return [short(f.test.partition("[")[2].removesuffix("]")) + where(f) for f in alike]
+    def headlines(failure: Failure) -> str:
+        # The test's name is needed if it says more than the prim: an engine, or a variant.
+        prim = failure.subject if failure.subject.startswith("/") else ""
+        says_more = failure.test != CheckId(failure.rule, prim).name
+        return f"{failure.test}: " * says_more + some(failure.headlines, 3, "; ")
 
-
-def _words(failure: Failure) -> frozenset[str]:
-    """Return what a failure's headlines say, other than which prims they are about."""
-    return frozenset(word for word in " ".join(failure.headlines).split() if "</" not in word)
-
-
-def _and(names: Sequence[str]) -> list[str]:
-    return [f"and {some(names, 3)}"] if names else []
+    words = _words(first.headlines)
+    if all(f.subject.startswith("/") and _words(f.headlines) == words for f in alike):
+        return [short(f.test.partition("[")[2].removesuffix("]")) + where(f) for f in alike]
+    return [headlines(failure) + where(failure) for failure in alike]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..text import count
+from ..text import at_most, count
 from .faults import Fault, others
 
 if TYPE_CHECKING:
@@ -40,7 +41,8 @@ def escaped(text: str) -> str:
 
 def render(run: RunSummary, room: int) -> str:
     """Return at most `room` bytes, if the totals alone fit in that. The faults come first."""
-    text = f"\n## USD physics: {run.totals() or 'no tests ran'}\n"
+    totals = run.totals() or "no tests ran"
+    text = f"\n## USD physics: {f'the run failed ({totals})' if run.other_failure else totals}\n"
     coverage = "\n" + "".join(f"- {escaped(line)}\n" for line in run.coverage())
 
     def left() -> int:
@@ -67,7 +69,8 @@ def render(run: RunSummary, room: int) -> str:
 
 def _fault_row(fault: Fault) -> Row:
     lines = list(fault.first.headlines)
-    for heading, listed in others(fault, most=20, all_repeats=False):
+    # The assets that repeat it have a column of their own.
+    for heading, listed in others(dataclasses.replace(fault, repeats=[]), most=20):
         lines += [heading, *listed]
     assets = list(dict.fromkeys(failure.asset for failure in fault.failures))
     return assets, [fault.first.test], lines
@@ -82,8 +85,7 @@ def _table(head: Sequence[str], rows: Sequence[Row], room: int) -> str:
 
 
 def _cell(lines: Sequence[str]) -> str:
-    more = [f"... and {len(lines) - _MOST_LINES:,} more"] if lines[_MOST_LINES:] else []
-    return "<br>".join(map(escaped, [*lines[:_MOST_LINES], *more]))
+    return "<br>".join(map(escaped, at_most(_MOST_LINES, lines)))
 
 
 def _diagrams(diagrams: Mapping[str, str], room: int) -> str:

@@ -9,10 +9,20 @@ from collections.abc import Iterator, Sequence
 
 from ..model.checks import Cause, Check, Locator, Verdict
 from ..rules.load import waivers_of
-from ..text import LONGEST_PATH, FrontEnd, indented, option, printable, printable_lines, some
+from ..text import (
+    LONGEST_PATH,
+    FrontEnd,
+    at_most,
+    indented,
+    option,
+    printable,
+    printable_lines,
+    some,
+)
 from .fixes import describe_fix
 
-_MOST_CAUSES = 5  # that are explained
+_MOST_CURES = 5  # that one message explains
+_MOST_ALIKE = 8  # further causes that are listed below one with the same cure
 MOST_WAIVERS = 20  # the closing summary has them all
 _MOST_HEADLINES = 40  # of further causes
 
@@ -43,15 +53,22 @@ def result_of(check: Check, locator: Locator, front_end: FrontEnd) -> Result:
 
 def failure_message(check: Check, locator: Locator, front_end: FrontEnd = "pytest") -> str:
     """One line that stands alone, then indented paragraphs. Further causes follow alike."""
+    by_cure: dict[str, list[Cause]] = {}
+    for cause in check.causes:
+        by_cure.setdefault(cause.advice[-1] if cause.advice else cause.headline, []).append(cause)
+    groups = list(by_cure.values())
     paragraphs: list[str] = []
-    for cause in check.causes[:_MOST_CAUSES]:
+    for first, *alike in groups[:_MOST_CURES]:
         details = [] if paragraphs else ["\n".join(_table(check, locator))]
-        details += _details(cause, check, locator)
-        paragraphs += [cause.headline, *(indented(text) for text in details if text)]
-    if further := [cause.headline for cause in check.causes[_MOST_CAUSES:]]:
-        if len(further) > _MOST_HEADLINES:
-            further[_MOST_HEADLINES:] = [f"... and {len(further) - _MOST_HEADLINES:,} more."]
-        paragraphs.append("Also:\n" + indented("\n".join(further)))
+        details += _details(first, check, locator)
+        lines = [f"The same goes for {len(alike):,} more:"] if alike else []
+        for cause in alike[:_MOST_ALIKE]:
+            own = [indented(t) for t in _details(cause, check, locator) if t not in details]
+            lines += map(indented, [cause.headline, *own])
+        lines += map(indented, at_most(_MOST_HEADLINES, [c.headline for c in alike[_MOST_ALIKE:]]))
+        paragraphs += [first.headline, *map(indented, filter(None, [*details, "\n".join(lines)]))]
+    if further := [cause.headline for group in groups[_MOST_CURES:] for cause in group]:
+        paragraphs.append("Also:\n" + indented("\n".join(at_most(_MOST_HEADLINES, further))))
     if check.closing:
         paragraphs.append(indented(check.closing))
     if waivers := waivers_of(check).suggested[:MOST_WAIVERS]:
@@ -108,6 +125,6 @@ def _table(check: Check, locator: Locator) -> Iterator[str]:
 def _details(cause: Cause, check: Check, locator: Locator) -> Iterator[str]:
     where = locator.where(cause.at, cause.attribute)
     if where and all(where != locator.where(fact.source) for fact in check.places.values()):
-        yield f"{cause.attribute or 'It'} is authored in {where}."
+        yield f"See {cause.attribute} in {where}." if cause.attribute else f"See {where}."
     yield from cause.advice
     yield from (describe_fix(fix, locator) for fix in cause.fixes)

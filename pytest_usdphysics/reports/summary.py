@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import write_atomically
-from ..model.checks import Remark
+from ..model.checks import CheckId, Remark
 from ..model.edits import FIX_NAMES, names_on_offer
 from ..model.engines import ENGINES, Engine
 from ..model.report import AssetReport, SelectionReport
 from ..model.settings import ROWS, Settings
 from ..rules.load import waivers_of
-from ..text import FrontEnd, as_list, count, option, printable, some
+from ..text import as_list, count, option, printable, some
 from .messages import MOST_WAIVERS, how_to_waive
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ class AssetSummary(NamedTuple):
     pairs: int
     variant_pairs: int  # those that the authored selection lacks
     selections: int
-    skipped_choices: int
-    load: str  # how much of it could be read: "whole", "partial" or "none"
+    is_whole: bool  # nothing of it failed to load
     rules: Sequence[str]
     has_other_checks: bool  # than those of `load`
     settings: Mapping[str, str]  # in words, by their label in the summary
@@ -45,7 +44,6 @@ class AssetSummary(NamedTuple):
     waivers: Sequence[str]  # those that it has
     waived: Sequence[str]  # the missing paths that they let pass
     lacking_waivers: Sequence[Sequence[str]]  # those that each failed `load` suggests
-    excused: int  # checks that are skipped because a missing layer could explain their failure
     remarks: Sequence[Remark]
     fixes: Sequence[str]  # the first that each new failure offers
     tests: int = 0
@@ -98,7 +96,7 @@ class Summariser:
 def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
     authored, *variants = selections = report.selections
     pairs, waivers = _pairs(authored), [waivers_of(each.load) for each in selections]
-    has_errors = any(each.load.verdict == "fail" for each in selections)
+    is_whole = all(each.load.verdict != "fail" for each in selections)
     faults = {fault for each in selections for fault in each.other_engines_faults}
     failures = (c for c in report.checks if c.verdict == "fail" and c.id.name not in known)
     return AssetSummary(
@@ -107,8 +105,7 @@ def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
         pairs=len(pairs),
         variant_pairs=sum(len(_pairs(variant) - pairs) for variant in variants),
         selections=len(variants),
-        skipped_choices=len(report.scan.skipped_choices),
-        load="none" if not authored.stage.readable else "partial" if has_errors else "whole",
+        is_whole=is_whole,
         rules=report.settings.rules,
         has_other_checks=any(each.checks for each in selections),
         settings=_in_words(report.settings),
@@ -116,15 +113,30 @@ def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
         waivers=report.settings.allow_missing,
         waived=sorted({path for each in waivers for path in each.waived}),
         lacking_waivers=[each.suggested for each in waivers if each.suggested],
-        excused=sum(
-            check.undecided and check.verdict == "skip"
-            for each in selections
-            if each.stage.problems and each.checks
-            for check in each.checks_to_test
-        ),
-        remarks=report.remarks,
+        remarks=[*_unchecked(report, is_whole), *report.remarks],
         fixes=names_on_offer(cause for check in failures for cause in check.causes),
     )
+
+
+def _unchecked(report: AssetReport, is_whole: bool) -> Iterator[Remark]:
+    def remark(number: int, noun: str, what: str) -> Remark:
+        return Remark(f"{noun} {what}", f"{noun}s {what}", number)
+
+    if not report.scan.authored.readable:
+        yield remark(1, "file", "could not be checked")
+    elif not is_whole:
+        yield remark(1, "file", "did not load whole, and could be checked only in part")
+    if skips := len(excused(report)):
+        yield remark(skips, "check", "skipped, since what did not load could explain a failure")
+    if untried := len(report.scan.skipped_choices):
+        yield remark(untried, "variant", "not tried, as skip_variants asks")
+
+
+def excused(report: AssetReport) -> set[CheckId]:
+    """Return the checks that are skipped because a missing layer could explain their failure."""
+    incomplete = (each for each in report.selections if each.stage.problems and each.checks)
+    checks = (check for each in incomplete for check in each.checks_to_test)
+    return {check.id for check in checks if check.undecided and check.verdict == "skip"}
 
 
 def _pairs(selection: SelectionReport) -> set[tuple[str, str]]:
@@ -171,7 +183,7 @@ class RunSummary(NamedTuple):
             yield self.other_failure
         if self.assets:
             yield from self._checked()
-            yield from self._not_checked(self.settings.front_end)
+            yield from self._not_checked()
 
     def waived(self, most_named: int = 3) -> str:
         if not (paths := [path for asset in self.assets.values() for path in asset.waived]):
@@ -204,7 +216,7 @@ class RunSummary(NamedTuple):
         """Write those that the settings ask for. It may raise an OSError."""
         run = self
         if exit_code and not self.faults:  # so that a report never looks greener than its run
-            why = f"The run failed for another reason (exit code {exit_code:d}). See the log."
+            why = f"The run failed for another reason (exit code {exit_code:d}): see the log"
             run = self._replace(other_failure=why)
         if self.settings.summary:
             from . import markdown
@@ -238,23 +250,14 @@ class RunSummary(NamedTuple):
         if also:
             yield "; ".join(also)
 
-    def _not_checked(self, front_end: FrontEnd) -> Iterator[str]:
-        assets = self.assets.values()
-        loads = Counter(asset.load for asset in assets)
+    def _not_checked(self) -> Iterator[str]:
+        assets, front_end = self.assets.values(), self.settings.front_end
         if not self._total("has_other_checks") and any("nested-body" in a.rules for a in assets):
-            where = " in what could be read" if loads["whole"] < len(assets) else ""
+            where = "" if all(asset.is_whole for asset in assets) else " in what could be read"
             yield f"No nested rigid-body pairs were found{where}, so nested-body checked nothing."
             if any(list(asset.rules) == ["nested-body"] for asset in assets):
                 yield f"To check flat robots too, add {option(front_end, 'rules', 'strict')}"
         yield from filter(None, map(self._faults_only_in, ENGINES))
-        if loads["none"]:
-            yield f"{count(loads['none'], 'file')} could not be checked"
-        if loads["partial"]:
-            yield f"{count(loads['partial'], 'file')} checked only as far as a failing load allowed"
-        if excused := self._total("excused"):
-            yield f"{count(excused, 'check')} skipped, as a missing layer could be why they fail"
-        if skipped := self._total("skipped_choices"):
-            yield f"{count(skipped, 'variant')} not tried, as skip_variants asks"
         remarks: Counter[tuple[str, str]] = Counter()
         for one, many, number in (remark for asset in assets for remark in asset.remarks):
             remarks[one, many] += number

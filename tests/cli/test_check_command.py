@@ -13,7 +13,20 @@ import pytest
 
 from pytest_usdphysics.cli import main
 
-from stages import LOOSE, PAIR, SOUND, body, doubling, joint, layer, pose, prim, referring, robot
+from stages import (
+    LOOSE,
+    PAIR,
+    ROOT_API,
+    SOUND,
+    body,
+    doubling,
+    joint,
+    layer,
+    pose,
+    prim,
+    referring,
+    robot,
+)
 
 COMMAND = [sys.executable, "-m", "pytest_usdphysics"]
 ONE_RULE = "--rules=nested-body"
@@ -121,6 +134,54 @@ def test_one_moved_frame_is_one_fault_whichever_rules_see_it(example, command):
     assert "source[/Arm/Joints/Elbow]: " in text
 
 
+def test_one_mistyped_target_is_one_fault(example, command):
+    _, text = command("broken/mistyped_target.usda", "--rules=nested-body,joint-ends")
+    assert text.count("FAILED") == 1
+    assert "joint-ends[/Rover/Mount]: " in text
+
+
+def test_a_scene_that_changes_a_fault_has_it_told_apart(repo, command):
+    def scene(*overs):
+        return layer(prim("Robot", *overs, meta="references = @./robot.usda@"))
+
+    links = [body("Base"), body("A"), body("B", pose((1, 0, 0)))]
+    joints = [joint("/Robot/Base", "/Robot/B", name="ToB")]
+    repo.write("robot.usda", layer(prim("Robot", *links, *joints, apis=[ROOT_API])))
+    repo.write("same.usda", scene())
+    repo.write("moved.usda", scene(prim("B", pose((2, 0, 0)), specifier="over")))
+    to_a = prim("ToB", "rel physics:body1 = </Robot/A>", specifier="over", kind="")
+    repo.write("other.usda", scene(to_a))
+    _, text = command(".", "--rules=joint-frames,one-piece")
+    assert sorted(re.findall(r"FAILED (\S+)\[", text)) == [
+        "moved.usda::joint-frames",
+        "other.usda::one-piece",
+        "robot.usda::joint-frames",
+        "robot.usda::one-piece",
+    ]
+
+
+def test_many_placements_in_one_scene_are_listed_by_their_prims(repo, command):
+    repo.write("payloads/robot.usda", LOOSE)
+    copies = (prim(f"R{n}", meta="references = @./payloads/robot.usda@") for n in range(15))
+    repo.write("cell.usda", layer(prim("Robot", *copies)))
+    _, text = command("cell.usda", ONE_RULE, "--summary=page.md")
+    assert text.count("FAILED") == 1
+    assert "/Robot/R14/Arm/Hand" in text
+    assert "/Robot/R14/Arm/Hand" in (repo.path / "page.md").read_text()
+
+
+def test_the_causes_of_one_test_share_their_cure_and_hide_no_other(repo, command):
+    def group(name):
+        return prim(name, prim("Shape", kind="Cube"), apis=["PhysicsCollisionAPI"])
+
+    empty = prim("Z", kind="Mesh", apis=["PhysicsCollisionAPI"])
+    repo.write("robot.usda", layer(body("Robot", *(group(f"G{n}") for n in range(12)), empty)))
+    _, text = command(".", "--rules=colliders", "--engine=newton")
+    assert text.count("Move PhysicsCollisionAPI") == 1
+    assert all(f"</Robot/G{n}>" in text for n in range(12))
+    assert re.search(r"\n  The collider </Robot/Z>", text)
+
+
 def test_files_that_cannot_be_read_for_one_reason_are_one_entry(repo, command):
     for name in "abc":
         repo.write(f"{name}.usd", "version https://git-lfs.github.com/spec/v1\n")
@@ -177,7 +238,7 @@ def test_a_part_is_checked_through_its_asset_unless_it_is_named(repo, command):
     [
         (["absent.usda"], "no file or folder 'absent.usda'"),
         (["robot.usda", "empty"], "no USD file in the folder empty"),
-        (["empty/robot.urdf"], "is no USD file"),
+        (["empty/robot.urdf"], "is not named like a USD file"),
         (["robot.usda", "--engine=physics"], "--engine: unknown engine 'physics'"),
         (["robot.usda", "--rules=masss"], "Did you mean 'mass'"),
         (["robot.usda", "--json", "--tree"], "--tree can't be used with --json"),

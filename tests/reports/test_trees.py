@@ -60,7 +60,7 @@ def test_the_summary_of_a_red_run_never_looks_green(repo):
     assert "| ValueError: too heavy |" in page
     repo.write("test_own.py", "def test_it(): assert False")
     repo.run("--usdphysics-summary=other.md")
-    assert "The run failed for another reason" in (repo.path / "other.md").read_text()
+    assert "## USD physics: the run failed (2 passed)" in (repo.path / "other.md").read_text()
 
 
 def test_the_summary_stays_within_githubs_limits(repo):
