@@ -55,7 +55,7 @@ def test_a_collider_that_misses_is_shown_beside_what_is_drawn(repo):
     repo.write("robot.usda", layer(body("Robot", shape, prim("Look", kind="Cube"), solid=False)))
     text = report(repo, "--usdphysics-rules=colliders")
     assert "miss what is drawn" in text
-    assert text.count('<path class="missed"') == 3
+    assert text.partition("<figure>")[2].count('<path class="missed"') == 3
 
 
 def test_the_end_pose_is_drawn_only_for_what_moved():
@@ -81,6 +81,13 @@ def test_a_known_failure_is_listed_and_not_marked(repo):
     repo.check(LOOSE, "--usdphysics-known=known.txt", "--usdphysics-update-known")
     text = report(repo, "--usdphysics-known=known.txt")
     assert ("Known failures: 1" in text, "is loose" in text) == (True, False)
+    assert "no new faults found" in text
+
+
+def test_a_tick_is_followed_by_what_was_not_checked(repo):
+    repo.write("robot.usda", LOOSE)
+    above_pictures = report(repo, "-k", "load").partition("<figure>")[0]
+    assert "Only 1 of these files&#x27; 2 tests ran" in above_pictures
 
 
 def test_a_run_that_is_red_for_another_reason_does_not_look_green(repo):

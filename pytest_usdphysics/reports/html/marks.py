@@ -12,6 +12,7 @@ from ...model.checks import Check, EndPoses, LooseBodies, Misfit
 from ...model.geometry import AXES, NO_TURN, Pose, normalised, rotation_about
 from ...model.parts import Joint
 from ...model.paths import is_within, name_of, nearest, parent_of
+from ...model.tree import Tree
 from ...text import count, some
 from .scene import Array, Scene, Solid, centre_of, is_finite, length, moved, size_of
 
@@ -59,7 +60,7 @@ class Mark(NamedTuple):
 
 class Marker:
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._mechanism = scene, scene.mechanism
+        self._scene, self._mechanism, self._tree = scene, scene.mechanism, Tree(scene.mechanism)
 
     def mark(self, checks: Sequence[Check]) -> Mark | None:
         """Mark all the prims that have one fault. Return None if it lies in no one place."""
@@ -148,7 +149,7 @@ class Marker:
         motion = frame0 @ _allowed_part(joint, offset).matrix() @ np.linalg.inv(frame1)
         # The side that is further from the robot's base is drawn as the one that moves.
         body, other = joint.end1.body, joint.end0.body
-        if not body or (other and self._mechanism.piece_of(other).parents.get(other) == body):
+        if not body or (other and self._tree.parent(other) == body):
             body, frame0, frame1, motion = other, frame1, frame0, np.linalg.inv(motion)
         if not (body and is_finite(motion)):
             return None
@@ -157,7 +158,7 @@ class Marker:
         words = f"The two frames of {name_of(joint.path)} are {distance} and {degrees} apart. "
         words += f"{name_of(body)} (hatched) would snap "
         words += "along the arrow." if arrow.is_shortened else "to the dashed outline."
-        moving = [] if arrow.is_shortened else scene.solids_of(self._carried_by(body))
+        moving = [] if arrow.is_shortened else scene.solids_of(self._tree.hanging_from(body))
         return Mark(
             words,
             target=frame1[:3, 3],
@@ -190,7 +191,7 @@ class Marker:
         body = check.detail.body
         if not (drawn := [solid for solid in self._scene.missed if solid.shape.body == body]):
             return None
-        words = f"The colliders of {name_of(body)} (hatched) miss what is drawn of it (outlined)."
+        words = f"The colliders of {name_of(body)} (hatched) miss what is drawn of it (pale)."
         return self._hatched(words, [body])._replace(missed=drawn)
 
     def _prim(self, check: Check) -> Mark | None:
@@ -198,9 +199,8 @@ class Marker:
         for path in filter(None, (check.id.subject, *(p.path for p in check.places.values()))):
             name = name_of(path)
             if placed := scene.joints.get(path):
-                bodies = [end.body for end in placed.joint.ends if end.body]
                 words = f"The joint {name} (circled)."
-                return Mark(words, placed.position, bodies, rings=[placed.position])
+                return Mark(words, placed.position, placed.joint.bodies, rings=[placed.position])
             if path in scene.poses:
                 return self._hatched(f"The body {name} (hatched).", [path])
             solids = [solid for solid in scene.solids if is_within(solid.shape.path, path)]
@@ -218,13 +218,6 @@ class Marker:
         if not solids:
             words = words.replace("(hatched)", "(circled)")
         return Mark(words, middle, bodies, hatched=solids, rings=[] if solids else [middle])
-
-    def _carried_by(self, body: str) -> list[str]:
-        carried = {body: None}
-        for member, parent in self._mechanism.piece_of(body).parents.items():  # parents first
-            if parent in carried:
-                carried[member] = None
-        return list(carried)
 
     def _reach(self, bodies: Sequence[str]) -> float:
         robot = {*bodies, *self._mechanism.piece_of(bodies[0]).parents}

@@ -28,6 +28,7 @@ _KEY = {
     "slider": '<use href="#slider" transform="scale(1.4)"/>',
     "weld": '<use href="#weld" transform="scale(1.8)"/>',
     "at fault": '<path class="fault" d="M-20 -14h40v28h-40z"/>',
+    "what is drawn": '<path class="missed" d="M-20 -14h40v28h-40z"/>',
     "where it ends up": '<path class="ghost" d="M-20 -14h40v28h-40z"/>',
 }
 
@@ -42,6 +43,7 @@ def render(run: RunSummary) -> str:
     undrawn = sum(name not in pictures for name in by_asset if _has_bodies(run, name))
     sections = [
         *_head(run),
+        *([] if by_asset else [_coverage(run)]),  # so that a tick is never seen without its limits
         *_contents(by_asset),
         *(_key() if pictures else ()),
         *(
@@ -49,7 +51,7 @@ def render(run: RunSummary) -> str:
             for number, (name, faults) in enumerate(by_asset.items())
         ),
         *(_other_asset(name, pictures[name], name in failing) for name in rest if name in pictures),
-        _coverage(run),
+        *([_coverage(run)] if by_asset else []),
         *_table(f"Known failures: {len(run.known):,}", run.known),
         *_table(run.waived(most_named=0), _waived(run)),
         _limits(run, undrawn),
@@ -76,7 +78,9 @@ def _verdict(run: RunSummary) -> str:
         return f"{count(len(run.faults), 'fault')} in {count(len(_failing_assets(run)), 'asset')}"
     if run.other_failure:
         return "the run failed"
-    return "no faults found" if run.outcomes else "no tests ran"
+    if not run.outcomes:
+        return "no tests ran"
+    return "no new faults found" if run.known else "no faults found"
 
 
 def _head(run: RunSummary) -> Iterator[str]:
@@ -87,7 +91,7 @@ def _head(run: RunSummary) -> Iterator[str]:
         f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in sorted(run.outcomes.items())
     )
     yield f'<ul class="totals">{"".join(totals)}</ul>'
-    for line in list(run.coverage())[:1]:
+    for line in list(run.coverage())[:1] if run.faults else ():
         yield f'<p class="note">{escaped(line)}. <a href="#coverage">What was checked</a></p>'
 
 
@@ -164,7 +168,7 @@ def _fault(fault: Fault, mark: int | None, *, is_open: bool) -> str:
 
 def _other_asset(name: str, pictures: Sequence[Picture], fails: bool) -> str:
     sign = '<span class="failed">✗</span> ' if fails else ""
-    note = "It fails for a fault that is told above." if fails else "No new fault was found."
+    note = "It fails for a fault that is told above." if fails else "None of its tests failed."
     return (
         f'<section class="card"><h2>{sign}{escaped(name)}</h2><p class="note">{note}</p>'
         f"{''.join(picture.html for picture in pictures)}</section>"

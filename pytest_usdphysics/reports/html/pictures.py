@@ -89,7 +89,7 @@ def _picture(plan: _Plan, first_number: int, notes: list[str]) -> Picture:
     if more := len(marked) - len(numbered):
         notes.append(f"{count(more, 'more fault is', 'more faults are')} marked without a number.")
     if plan.unmarked:
-        notes.append(f"{count(plan.unmarked, 'fault lies', 'faults lie')} in no one place.")
+        notes.append(f"{count(plan.unmarked, 'fault has', 'faults have')} no place to mark.")
     content = _content(scene, {number: mark for number, (_, mark) in marked.items()}, notes)
     views = _views(scene, content, notes)
     if scene.is_partial:
@@ -133,7 +133,7 @@ def _content(scene: Scene, marks: Mapping[int, Mark], notes: list[str]) -> Conte
             f"nearest to {'the first mark' if marks else 'the origin'}."
         )
     drawn = set(bodies)
-    joints = [p for p in scene.joints.values() if any(end.body in drawn for end in p.joint.ends)]
+    joints = [p for p in scene.joints.values() if not drawn.isdisjoint(p.joint.bodies)]
     joints = joints[: 2 * _MOST_BODIES]
     bare = [scene.poses[body][:3, 3] for body in bodies if not scene.solids_of([body])]
     return Content(solids, joints, list(_bones(scene, joints)), bare, marks)

@@ -19,7 +19,7 @@ from ...model.parts import WORLD
 from ...model.stage import Stage
 from ...rules.colliders import misses_what_is_drawn
 from ...usd.shapes import START, mesh_arrays, where_authored
-from ...usd.view import StageView, is_collider, is_hidden
+from ...usd.view import StageView, is_collider
 from .scene import FARTHEST, Role, Shape, Shapes
 
 Points = NDArray[np.float64]
@@ -93,13 +93,18 @@ class _Finder:
                 if self.prims_left < 0:
                     return shapes
                 body = self._mechanism.bodies.get(str(prim.GetPath()))
-                is_left_out = prim.IsA(UsdGeom.PointInstancer) or (only_visible and is_hidden(prim))
+                is_left_out = prim.IsA(UsdGeom.PointInstancer) or (only_visible and _hides(prim))
                 if is_left_out or (prim != top and body and body.enabled):
                     prims.PruneChildren()
                 elif prim.IsA(UsdGeom.Gprim) and (takes_all or is_collider(prim)):
                     shapes[prim] = None
                     prims.PruneChildren()
         return shapes
+
+
+def _hides(prim: Usd.Prim) -> bool:
+    names = "visibility", "purpose"
+    return any(prim.GetAttribute(name).Get() in ("invisible", "guide") for name in names)
 
 
 class _ConvexPieces:

@@ -60,8 +60,9 @@ class View(NamedTuple):
             *(self._solids(_style_of(solid), [solid]) for solid in self._far_first(content.solids)),
             _path("bone", "".join(_line(self._at(ends)) for ends in content.bones)),
             *(_symbol("bare", self._at(position)) for position in content.bare_bodies),
-            *(self._solids("fault", [solid]) for solid in self._far_first(hatched.values())),
             *(self._solids("missed", mark.missed) for mark in marks),
+            *(self._solids("fault", [solid]) for solid in self._far_first(hatched.values())),
+            *(self._solids("rim", mark.missed) for mark in marks),  # a collider may cover it all
             *(self._solids("ghost", mark.ghosts) for mark in marks),
             *(part for placed in content.joints for part in self._joint(placed)),
             *(part for mark in marks for part in self._symbols(mark)),
