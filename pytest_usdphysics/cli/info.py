@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import csv
 import io
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..checking.checker import Checker
 from ..files import relative
-from ..model.mechanism import VOLUMES
+from ..model.engines import Engine
 from ..model.settings import keys_of
-from ..reports.inventory import COLUMNS, VARIANT_SETS, Inventory, inventory_of
+from ..reports.inventory import COLUMNS, FACTS, VARIANT_SETS, Inventory, inventory_of
 from ..reports.tables import describe, list_assets
 from ..sources import reading
-from ..text import printable
-from .arguments import add_settings, find_assets, reports_on, settings_from
+from ..text import at_most, count, printable
+from .arguments import add_settings, checker_for, find_assets, reports_on, settings_from
 from .terminal import Terminal, UsageError
 
 EXAMPLES = """\
@@ -27,6 +27,7 @@ examples:
   usdphysics info props/ --csv > props.csv
 
 exit code: 0 if every file could be read whole, 1 if not, 2 for bad usage"""
+_MOST_PROBLEMS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,27 +45,29 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
     paths, settings = arguments.paths, settings_from(arguments)
     is_one_file = len(paths) == 1 and not os.path.isdir(paths[0])
     in_detail = is_one_file and not (arguments.csv or arguments.json)
-    facts = [*VOLUMES, VARIANT_SETS.name] if in_detail else VOLUMES
-    checker = Checker(
-        os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
-    )
-    kept, is_whole = [], True  # of many assets, only what is printed is kept
-    with contextlib.closing(checker):
+    facts = [*FACTS, VARIANT_SETS.name] if in_detail else FACTS
+    kept, problems = [], []  # of many assets, only what is printed is kept
+    harmed = Counter[Engine]()
+    with checker_for(settings, out, facts) as checker:
         for inventory in _inventories(paths, checker, out):
-            is_whole &= not inventory.problem
-            kept.append(inventory.as_json() if arguments.json else inventory.row())
             if in_detail:
                 out.line("\n".join(describe(inventory)))
-            elif inventory.problem:
-                out.note(inventory.problem)
+                return 1 if inventory.problem else 0
+            kept.append(inventory.as_json() if arguments.json else inventory.row())
+            problems += [inventory.problem] if inventory.problem else []
+            harmed.update(inventory.more_faults_in)
     kept.sort(key=lambda each: each["asset"])
     if arguments.json:
         out.json({"format": 1, "assets": kept})
-    elif arguments.csv:
-        out.line(_as_csv(kept))
-    elif not in_detail:
-        out.line("\n".join(list_assets(kept)))
-    return 0 if is_whole else 1
+    else:
+        out.line(_as_csv(kept) if arguments.csv else "\n".join(list_assets(kept)))
+    for problem in at_most(_MOST_PROBLEMS, list(dict.fromkeys(problems))):
+        out.note(problem)
+    for engine, number in harmed.items():
+        have = count(number, "asset has", "assets have")
+        flag = f"--engine={engine.name}"
+        out.note(f"{have} faults that affect only {engine.title}. To list them, add {flag}")
+    return 1 if problems else 0
 
 
 def _inventories(paths: Sequence[str], checker: Checker, out: Terminal) -> Iterator[Inventory]:

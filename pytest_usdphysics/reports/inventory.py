@@ -8,10 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..model.engines import ENGINES
+from ..model.engines import ENGINES, Engine
 from ..model.geometry import Vector, box_around
-from ..model.mechanism import Mechanism
-from ..model.parts import WORLD, Body
+from ..model.mechanism import VOLUMES, Mechanism
+from ..model.parts import WORLD, Body, Collider
 from ..model.report import AssetReport
 from ..model.robot import Joint, Link, links_of, robots_of, why_unmeasured
 from ..model.stage import Extra, Stage
@@ -36,6 +36,8 @@ class VariantSet(NamedTuple):
 
 
 VARIANT_SETS = Extra("reports.inventory:read_variant_sets", list[VariantSet])
+_HAS_COPIES = Extra("reports.inventory:has_copied_colliders", bool)
+FACTS = (*VOLUMES, _HAS_COPIES.name)
 
 
 def read_variant_sets(view: StageView, _stage: Stage) -> list[VariantSet]:
@@ -52,6 +54,13 @@ def read_variant_sets(view: StageView, _stage: Stage) -> list[VariantSet]:
     ]
 
 
+def has_copied_colliders(view: StageView, _stage: Stage) -> bool:
+    """Of static colliders in instances that are alike, a Mechanism has only the first."""
+    prototypes = view.stage.GetPrototypes() if view.collider_search.instances else ()
+    copied = (instances for each in prototypes if len(instances := each.GetInstances()) > 1)
+    return any(view.collider_search.weight_in(instances[0]) for instances in copied)
+
+
 @dataclasses.dataclass
 class Inventory:
     """The figures are in SI units, and those of the variants that the file selects."""
@@ -60,8 +69,10 @@ class Inventory:
     mechanism: Mechanism | None  # None if nothing could be read
     problem: str = ""  # why it could not be read whole
     faults: Sequence[str] = ()  # the rules that it fails
+    more_faults_in: Sequence[Engine] = ()  # engines that are not named, and that other faults harm
     variant_sets: Sequence[VariantSet] = ()
     notes: Sequence[str] = ()
+    has_copies: bool = False  # of static colliders, which can then be neither counted nor measured
 
     @functools.cached_property
     def tree(self) -> Tree:
@@ -72,84 +83,74 @@ class Inventory:
         return [self.tree.mechanism.bodies[path] for path in self.tree.bodies]
 
     @property
-    def mass(self) -> float:
-        return sum(body.mass_in().mass for body in self.bodies)
+    def mass(self) -> float | None:
+        return sum(body.mass_in().mass for body in self.bodies) if self.bodies else None
+
+    @functools.cached_property
+    def colliders(self) -> list[Collider] | None:
+        """The bodies' enabled ones, or without bodies the static ones."""
+        if not self.bodies and self.has_copies:
+            return None
+        own = [collider for body in self.bodies for collider in body.colliders]
+        static = self.tree.mechanism.static_colliders if not self.bodies else ()
+        return [collider for collider in (*own, *static) if collider.enabled]
 
     @property
     def size(self) -> Vector | None:
-        """The box around the bodies' colliders in the world. Without bodies, the static ones'."""
-        mechanism = self.tree.mechanism
-        if self.bodies:
-            box = mechanism.box_in_world(self.tree.bodies)
-        else:
-            box = box_around(each.world_box for each in mechanism.static_colliders if each.enabled)
+        box = box_around(collider.world_box for collider in self.colliders or ())
         return box.size if box else None
 
     @property
-    def anchored(self) -> list[Body]:
-        """The bodies that are jointed to the world, or kinematic."""
+    def anchored(self) -> list[Body] | None:
+        """The bodies that are jointed to the world, or kinematic. A URDF may leave that open."""
+        if any("anchoring" in body.unstated for body in self.bodies):
+            return None
         return [b for b in self.bodies if b.kinematic or self.tree.parent(b.path) == WORLD]
-
-    @functools.cached_property
-    def indices(self) -> dict[str, dict[str, int]]:
-        """For each engine, the number that each moving joint has within its robot."""
-        return {
-            engine.name: {
-                joint.path: index
-                for robot in self.tree.robots
-                for index, joint in enumerate(self.tree.joint_order(engine, robot))
-            }
-            for engine in ENGINES
-        }
 
     def row(self) -> dict[str, Any]:
         """Return the COLUMNS. What is unknown or infinite is None."""
-        row = dict.fromkeys(COLUMNS) | {
-            "asset": printable(self.asset),
-            "faults": " ".join(self.faults),
-        }
-        if not self.mechanism:
-            return row
-        own = [collider for body in self.bodies for collider in body.colliders]
-        colliders = own if self.bodies else self.mechanism.static_colliders
+        row = {"asset": printable(self.asset), "faults": " ".join(self.faults)}
         figures = {
             "bodies": len(self.bodies),
             "joints": len(self.tree.joints),
-            "mass": self.mass if self.bodies else None,
+            "mass": self.mass,
             **dict(zip(("size_x", "size_y", "size_z"), self.size or (), strict=False)),
             "density": density_of(self.bodies),
-            "colliders": sum(each.enabled for each in colliders),
-            "anchored": bool(self.anchored),
+            "colliders": None if self.colliders is None else len(self.colliders),
+            "anchored": None if self.anchored is None or not self.bodies else bool(self.anchored),
         }
-        return row | {column: _plain(value) for column, value in figures.items()}
+        known = {**figures, **row} if self.mechanism else row
+        return {column: _plain(known.get(column)) for column in COLUMNS}
 
     def as_json(self) -> dict[str, Any]:
-        def with_indices(joint: Joint) -> dict[str, Any]:
-            index = {engine: indices.get(joint.path) for engine, indices in self.indices.items()}
-            return {**_fields(joint), "index": index}
-
+        links = {link.path: link for link in links_of(self.tree.mechanism)}
         robots = robots_of(self.tree.mechanism)
         joints = [joint for robot in robots for joint in (*robot.joints, *robot.fixed_joints)]
         return {
             "asset": self.asset,
             "size": _plain(self.size),
-            "mass": _plain(self.mass) if self.bodies else None,
+            "mass": _plain(self.mass),
             "faults": list(self.faults),
-            "links": list(map(_fields, links_of(self.tree.mechanism))),
-            "joints": list(map(with_indices, joints)),
+            "links": [_fields(links[path]) for path in self.tree.bodies],
+            "joints": list(map(_fields, joints)),
         }
 
 
 def inventory_of(report: AssetReport) -> Inventory:
     stage, load = report.scan.authored, report.selections[0].load
     failed = (check.id.rule for check in report.checks if check.verdict == "fail")
-    unmeasured = why_unmeasured(stage.mechanism)
+    harmed = {engine for each in report.selections for engine, _ in each.other_engines_faults}
+    problems = [cause.headline for cause in load.causes]
+    if unmeasured := why_unmeasured(stage.mechanism):
+        problems.append(f"{report.asset}: {unmeasured}")
     return Inventory(
         report.asset,
         stage.mechanism if stage.readable and not unmeasured else None,
-        problem=printable(unmeasured or some([cause.headline for cause in load.causes], 3, "; ")),
+        problem=printable(some(problems, 3, "; ")),
         faults=list(dict.fromkeys(failed)),
+        more_faults_in=[engine for engine in ENGINES if engine in harmed],
         variant_sets=VARIANT_SETS.of(stage) if VARIANT_SETS.name in stage.extras else (),
+        has_copies=stage.readable and _HAS_COPIES.of(stage),
     )
 
 
@@ -172,5 +173,5 @@ def _plain(value: object) -> Any:
     if isinstance(value, tuple | list):
         return list(map(_plain, value))
     if isinstance(value, float):
-        return value + 0.0 if math.isfinite(value) else None  # and no -0
+        return value + 0.0 if math.isfinite(value) else None  # adding 0 turns -0 into 0
     return value

@@ -24,6 +24,7 @@ from stages import (
     variant_set,
 )
 
+MASS_API = "PhysicsMassAPI"
 Z_UP = 'upAxis = "Z"'
 MOTOR = """
 uniform token physics:axis = "Y"
@@ -81,7 +82,7 @@ def test_one_file(repo, info):
     assert "4 kg in 2 rigid bodies" in text
     assert "Base at (0, 0, 0), by the fixed joint Bolt" in text
     assert "tool on /Robot: claw, [cup]" in text
-    assert cells(text, "Arm") == ["2", "0.1", "x", "0.1", "x", "0.1", "2000", "Cube"]
+    assert cells(text, "Arm") == ["2", "0.1", "x", "0.1", "x", "0.1", "2000", "1", "Cube"]
     assert cells(text, "Wrist") == ["revolute", "-90", "45", "57.3", "0", "12", "9.81", "0", "0"]
 
 
@@ -105,16 +106,53 @@ def test_it_says_where_the_engines_differ(repo, info):
     assert "differently" not in info("arm.usda")
 
 
+def test_joints_outside_an_articulation_have_no_index_and_no_base(repo, info):
+    repo.write("r.usda", jointed(("trunk", "thigh"), ("thigh", "calf")).replace(ROOT_API, MASS_API))
+    text = info("r.usda")
+    assert cells(text, "to_calf")[-2:] == ["-", "-"]
+    assert ("in no articulation" in text, "as the base" in text) == (True, False)
+    assert "Some faults affect only Newton. To see them, add --engine=newton" in text
+    assert "Faults     links." in info("r.usda", "--engine=newton")
+
+
+def test_a_joint_that_holds_nothing_is_named(repo, info):
+    repo.write("r.usda", arm(joint("/Robot/Base", "/Robot/Amr", name="Stray")))
+    assert re.search(r"Joints that hold no link .*: Stray\n", info("r.usda"))
+
+
+def test_it_says_when_an_engine_gives_another_mass(repo, info):
+    repo.write("r.usda", arm(body("Bare", solid=False)))
+    assert "4 kg in 3 rigid bodies (5 kg in PhysX)" in info("r.usda")
+
+
+def test_links_that_share_a_name_are_told_apart(repo, info):
+    repo.write("arm.usda", arm())
+    hands = (prim(side, meta="references = @./arm.usda@") for side in ("Left", "Right"))
+    repo.write("r.usda", layer(prim("Robot", prim("Cell", *hands)), meta=Z_UP))
+    text = info("r.usda")
+    assert cells(text, "Left/Wrist") == cells(text, "Right/Wrist")
+
+
+@pytest.mark.parametrize(("places", "size", "colliders"), [([0], "2", "1"), ([0, 9], "", "")])
+def test_static_copies_are_not_measured_as_one(repo, info, places, size, colliders):
+    instance = "instanceable = true\nreferences = </Robot/Post>"
+    posts = (prim(f"P{x}", pose((x, 0, 0)), meta=instance) for x in places)
+    post = prim("Post", prim("S", kind="Cube", apis=["PhysicsCollisionAPI"]), specifier="class")
+    repo.write("fence.usda", layer(prim("Robot", post, *posts), meta=Z_UP))
+    (row,) = csv.DictReader(info("fence.usda", "--csv").splitlines())
+    assert (row["size_x"], row["colliders"], row["mass"]) == (size, colliders, "")
+
+
 def test_json_has_the_names_of_link_and_joint(repo, info):
     repo.write("r.usda", arm(box("Ball", pose((0, 3, 0)))))
     (asset,) = json.loads(info("r.usda", "--json"), parse_constant=pytest.fail)["assets"]
-    assert sorted(link["name"] for link in asset["links"]) == ["Arm", "Ball", "Base"]
+    assert list(asset) == ["asset", "size", "mass", "faults", "links", "joints"]
+    assert [link["name"] for link in asset["links"]] == ["Base", "Arm", "Ball"]
     hinge, bolt = asset["joints"]
     for kind, said in ((Link, asset["links"][0]), (Joint, hinge)):
-        assert {f.name for f in dataclasses.fields(kind) if f.name[0] != "_"} <= set(said)
+        assert {f.name for f in dataclasses.fields(kind) if f.name[0] != "_"} == set(said)
     assert hinge["limits"] == pytest.approx([-math.pi / 2, math.pi / 4])
     assert (hinge["parent"], hinge["velocity"], bolt["parent"]) == ("Base", None, None)
-    assert hinge["index"] == {"physx": 0, "newton": 0}
 
 
 def test_a_file_that_cannot_be_read_keeps_its_row(repo, info):
@@ -149,16 +187,25 @@ def test_a_urdf_gives_the_figures_of_its_usd(example, info):
     assert "Unreadable" in info("bad.urdf", code=1)
 
 
+def test_what_a_urdf_leaves_open_is_unknown(repo, info):
+    mesh = '<collision><geometry><mesh filename="package://a/b.stl"/></geometry></collision>'
+    repo.write("r.urdf", f'<robot name="r"><link name="base">{mesh}</link></robot>')
+    text = info("r.urdf")
+    assert ("nan" in text, "left to the importer" in text) == (False, True)
+    (row,) = csv.DictReader(info("r.urdf", "--csv").splitlines())
+    assert (row["bodies"], row["size_x"], row["anchored"]) == ("1", "", "")
+
+
 def test_long_names_fit_in_100_columns_and_stay_distinct(repo, info):
-    long = "a_link_with_a_very_long_name_" * 3
+    long, shared = "a_link_with_a_very_long_name_" * 3, "the/props/of/a/large/repository"
     repo.write("r.usda", jointed((f"{long}1", f"{long}2")))
     for side in ("left", "right"):
-        repo.write(f"the/props/of/a/large/repository/{side}/hand.usda", prop(mass=-123456789))
+        repo.write(f"{shared}/{side}/hand.usda", prop(mass=-123456789))
     one, many = info("r.usda"), info(".")
     assert max(map(len, (one + many).splitlines())) <= 100
     assert f"to_{long}2" in one
-    assert "left/hand.usda" in many
-    assert "right/hand.usda" in many
+    *_, folder, left, right = (line.split()[0] for line in many.splitlines() if "/" in line[:30])
+    assert (folder, left, right) == (f"{shared}/", "left/hand.usda", "right/hand.usda")
 
 
 @pytest.mark.usefixtures("posix")
