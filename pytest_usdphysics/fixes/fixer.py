@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..checking.checker import Checker
 from ..checking.obstacles import LOAD_FAILS
@@ -48,19 +48,12 @@ class Fixer:
         fixable = [(asset, check) for asset, check in failures if self.can_mend(check)]
         if not fixable:
             return Mended(without_fix=len(failures))
-        by_asset: dict[str, list[Check]] = {}
-        for asset, check in fixable:
-            by_asset.setdefault(asset, []).append(check)
         run, settings = self.checker.run, {a: r.settings for a, r in self._reports.items()}
-        outcomes: list[FixOutcome] = []
         with caught_diagnostics() as _kept_from_the_terminal:
             users = LayerUsers(run.options, self.checker.scanner, self._reports)
-            reader = StateReader(run, self._names, settings, fixable)
             with contextlib.closing(EditedLayers(run.options.root, users, self._digests)) as layers:
-                trial = Trial(self._names, reader, users, layers)
-                for asset, checks in by_asset.items():
-                    fixer = _AssetFixer(self._reports[asset], checks, self._names, reader, trial)
-                    outcomes += fixer.mend_all(layers)
+                trial = Trial(StateReader(run, self._names, settings, fixable), users, layers)
+                outcomes = self._in_two_rounds(fixable, trial)
         mended = {outcome.asset for outcome in outcomes if not outcome.refusal}
         relied_on = {layer for asset in mended for layer in self._reports[asset].scan.layers}
         try:
@@ -70,26 +63,47 @@ class Fixer:
             written = []
         return Mended(outcomes, written, len(failures) - len(fixable))
 
+    def _in_two_rounds(
+        self, failures: Sequence[tuple[str, Check]], trial: Trial
+    ) -> list[FixOutcome]:
+        """A later fix may mend a test whose own was refused, or may clear the way for that."""
+        outcomes = self._round(failures, trial)
+        again, mended_later = set(), set[str]()
+        for (asset, test), outcome in reversed(outcomes.items()):
+            if not outcome.refusal:
+                mended_later.update(self._reports[asset].scan.layers)
+            elif not mended_later.isdisjoint(self._reports[asset].scan.layers):
+                again.add((asset, test))
+        outcomes |= self._round([(a, c) for a, c in failures if (a, c.id.name) in again], trial)
+        # A variant that has no test of its own is told of only if it took a fix of its own.
+        tested = {(asset, check.id.name) for asset, check in failures}
+        return [outcome for key, outcome in outcomes.items() if outcome.names or key in tested]
+
+    def _round(
+        self, failures: Sequence[tuple[str, Check]], trial: Trial
+    ) -> dict[tuple[str, str], FixOutcome]:
+        by_asset: dict[str, list[Check]] = {}
+        for asset, check in failures:
+            by_asset.setdefault(asset, []).append(check)
+        return {
+            (asset, outcome.test): outcome
+            for asset, checks in by_asset.items()
+            for outcome in _AssetFixer(self._reports[asset], checks, trial).mend_all()
+        }
+
 
 class _AssetFixer:
     """Mends the failures of one asset in few trials, since each trial reads the asset again."""
 
-    def __init__(
-        self,
-        report: AssetReport,
-        checks: Sequence[Check],
-        names: Sequence[str],
-        reader: StateReader,
-        trial: Trial,
-    ) -> None:
-        self._report, self._asset = report, report.asset
-        self._names, self._reader, self._trial = names, reader, trial
-        self._first_fixes = {check.id: chosen_fixes(check.causes, names) for check in checks}
+    def __init__(self, report: AssetReport, checks: Sequence[Check], trial: Trial) -> None:
+        self._report, self._asset, self._trial = report, report.asset, trial
+        self._names = trial.reader.names
+        self._first_fixes = {check.id: chosen_fixes(check.causes, self._names) for check in checks}
 
-    def mend_all(self, layers: EditedLayers) -> Iterator[FixOutcome]:
+    def mend_all(self) -> Iterator[FixOutcome]:
         report = self._report
         try:
-            layers.refuse_if_changed(report.scan.layers)
+            self._trial.layers.refuse_if_changed(report.scan.layers)
             self._trial.state_of(self._asset)
         except CannotFix as error:
             yield from (self._untried(test, str(error)) for test in self._first_fixes)
@@ -104,20 +118,19 @@ class _AssetFixer:
         for tests in filter(None, by_fix.values()):
             yield from self._mend(tests)
             twins = [t for t in _untested_twins(report, tests) if t.selection not in unloaded]
-            yield from (outcome for outcome in self._mend(twins) if outcome.names)
+            yield from self._mend(twins)
 
     def _mend(self, tests: Sequence[CheckId]) -> Iterator[FixOutcome]:
         """Plans that bear on each other take turns, so that each starts from the one before."""
         while tests:
             plans, taken, waiting = [], set[str](), list[CheckId]()
-            joined: dict[str, str] = {}
-            with self._reader.live_stage(self._asset) as stage:
+            with self._trial.reader.live_stage(self._asset) as stage:
                 all_planned = list(self._plan(tests, stage))
             del stage  # or USD would compose it anew after each edit
             for planned in all_planned:
                 if isinstance(planned, FixOutcome):
                     yield planned
-                elif taken.isdisjoint(planned.prims) and _closes_no_loop(planned, joined):
+                elif taken.isdisjoint(planned.prims):
                     plans.append(planned)
                     taken |= planned.prims
                 else:
@@ -125,11 +138,16 @@ class _AssetFixer:
             yield from self._try(plans)
             tests = waiting
 
+    def _mend_by_halves(self, tests: Sequence[CheckId]) -> Iterator[FixOutcome]:
+        """Find those that are objected to. The second half is planned from what the first left."""
+        yield from self._mend(tests[: len(tests) // 2])
+        yield from self._mend(tests[len(tests) // 2 :])
+
     def _plan(self, tests: Sequence[CheckId], stage: LiveStage) -> Iterator[Plan | FixOutcome]:
         """Plan from the asset as it is by now. Give an outcome where there is nothing to try."""
         state = self._trial.state_of(self._asset)
         # All the bodies that join one parent are one plan, so that its mass is written once.
-        groups: dict[object, dict[CheckId, Sequence[Fix]]] = {}
+        groups: dict[object, dict[CheckId, list[Fix]]] = {}
         for test in tests:
             fixes = chosen_fixes(state.causes(test), self._names)
             if judges_whole_asset(test.rule):  # the trial doesn't run those rules
@@ -151,16 +169,13 @@ class _AssetFixer:
                 yield FixOutcome(self._asset, test.name)
         for group in groups.values():
             stage.select(state.stage(next(iter(group)).selection))
-            yield from self._plan_together(group, stage)
-
-    def _plan_together(
-        self, group: Mapping[CheckId, Sequence[Fix]], stage: LiveStage
-    ) -> Iterator[Plan | FixOutcome]:
-        try:
-            yield make_plan(list(group), [fix for fixes in group.values() for fix in fixes], stage)
-        except CannotFix as error:
-            for test, fixes in group.items():
-                yield FixOutcome(self._asset, test.name, fix_names(fixes), refusal=str(error))
+            try:
+                yield make_plan(
+                    list(group), [fix for some in group.values() for fix in some], stage
+                )
+            except CannotFix as error:
+                for test, fixes in group.items():
+                    yield FixOutcome(self._asset, test.name, fix_names(fixes), refusal=str(error))
 
     def _try(self, plans: Sequence[Plan]) -> Iterator[FixOutcome]:
         """Try plans together. One that is objected to goes on to its next way, or is refused."""
@@ -173,9 +188,8 @@ class _AssetFixer:
                 yield from (outcome for plan in plans for outcome in self._fixed(plan, further))
                 return
             if not any(plan.id in objections for plan in plans):
-                if len(plans) > 1:  # find the one at fault by halves
-                    yield from self._try(plans[: len(plans) // 2])
-                    yield from self._try(plans[len(plans) // 2 :])
+                if len(plans) > 1:
+                    yield from self._mend_by_halves([test for plan in plans for test in plan.ids])
                     return
                 objections = {plans[0].id: next(iter(objections.values()))}
             remaining = []
@@ -199,8 +213,7 @@ class _AssetFixer:
     def _refused(self, plan: Plan, last: Objection) -> Iterator[FixOutcome]:
         """Show the change to make by hand only if it is the file that stands in the way."""
         if len(plan.ids) > 1 and not last.is_about_the_file:  # it may be only some of the bodies
-            yield from self._mend(plan.ids[: len(plan.ids) // 2])
-            yield from self._mend(plan.ids[len(plan.ids) // 2 :])
+            yield from self._mend_by_halves(plan.ids)
             return
         edits = plan.ways[len(plan.objections) - 1] if last.is_about_the_file else ()
         why = last.reason if last.is_final else plan.objections[0]
@@ -215,23 +228,6 @@ class _AssetFixer:
 
     def _faults_of(self, test: CheckId) -> list[str]:
         return [cause.headline for cause in self._trial.state_of(self._asset).causes(test)]
-
-
-def _closes_no_loop(plan: Plan, joined: dict[str, str]) -> bool:
-    """Two new joints may each be right, and together weld a hinge that lies between them.
-
-    `joined` leads from each piece that earlier plans have joined to another. This plan is added.
-    """
-    if not plan.joins:
-        return True
-    parent, child = plan.joins
-    while parent in joined:
-        parent = joined[parent]
-    while child in joined:
-        child = joined[child]
-    if parent != child:
-        joined[child] = parent
-    return parent != child
 
 
 def _untested_twins(report: AssetReport, tests: Sequence[CheckId]) -> Iterator[CheckId]:

@@ -9,16 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 
+from ..model.attributes import TRAVEL
 from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
-from ..model.mimic_schemas import MimicSchema
-from ..model.parts import BODY_API, COLLISION_API, MASS_API, MESH_COLLISION_API
+from ..model.parts import BODY_API, COLLISION_API, MASS_API, MESH_COLLISION_API, Joint, Mimic
 from ..model.paths import ancestors
 from ..model.vendors import with_included
+from ..usd.values import convert
 from .live_stage import LiveStage
 from .remove_body import remove_body
-
-# For these, the edits that the failure shows are all there is to do where the fault is authored.
-EDITED_AS_SHOWN = ("retype", "apply-api", "retarget", "move-frame0", "move-frame1", "add-joint")
 
 _FRICTIONS = ("physics:staticFriction", "physics:dynamicFriction")
 _BINDING_API = "MaterialBindingAPI"
@@ -41,7 +39,7 @@ _FASTEST = 30  # radians a second. A hinge with limits would cross them in a ten
 def declared_edits(fix: Fix, stage: LiveStage) -> tuple[Edit, ...]:
     try:
         edits = tuple(KINDS[fix.name](fix, stage))
-    except (TypeError, ValueError, IndexError, ArithmeticError) as error:
+    except (TypeError, ValueError, LookupError, ArithmeticError) as error:
         # An asset may give any value any type. That must cost no more than this one fix.
         raise CannotFix(f"one of the values that it needs is unusable ({error})") from None
     for edit in edits:
@@ -49,15 +47,19 @@ def declared_edits(fix: Fix, stage: LiveStage) -> tuple[Edit, ...]:
     return edits
 
 
-def _as_shown(fix: Fix, _stage: LiveStage) -> Sequence[Edit]:
-    return fix.edits
+def _retype(fix: Fix, stage: LiveStage) -> list[Edit]:
+    """The value is the same, with more digits than the failure shows."""
+    (edit,) = fix.edits
+    (shown,) = edit.assignments
+    value = convert(stage.value(edit.prim, shown.name), shown.type_name)
+    return [edit._replace(assignments=(shown._replace(value=value),))]
 
 
 def _apply_api(fix: Fix, stage: LiveStage) -> Sequence[Edit]:
     """Values that were ignored now count. So do the schema's defaults for the others."""
     for edit in fix.edits:
         is_material = "PhysicsMaterialAPI" in with_included(edit.add_apis)
-        if is_material and all(stage.read(edit.prim, name) is None for name in _FRICTIONS):
+        if is_material and not stage.read_all(edit.prim, _FRICTIONS):
             raise CannotFix(f"<{edit.prim}> gives no friction, which the schema would make 0")
     return fix.edits
 
@@ -67,10 +69,12 @@ def _retarget(fix: Fix, stage: LiveStage) -> list[Edit]:
     edits = []
     for edit, candidate in zip(fix.edits, fix.prims, strict=True):
         (relationship,) = edit.assignments
-        for target in stage.value(edit.prim, relationship.name, ()):
-            for path in ancestors(target):
-                if (above := stage.usd.GetPrimAtPath(path)) and not above.IsActive():
-                    raise CannotFix(f"<{target}> is not misnamed, but switched off with <{path}>")
+        target, *others = stage.value(edit.prim, relationship.name, [""])
+        if others:
+            raise CannotFix(f"{relationship.name} would lose its other target, <{others[0]}>")
+        for path in (target, *ancestors(target)):
+            if (above := stage.usd.GetPrimAtPath(path)) and not above.IsActive():
+                raise CannotFix(f"<{target}> is not misnamed, but switched off with <{path}>")
         edits.append(edit._replace(assignments=(relationship._replace(value=candidate),)))
     return edits
 
@@ -102,8 +106,6 @@ def _degrees(fix: Fix, stage: LiveStage) -> list[Edit]:
         degrees = round(math.degrees(number), 3)
         near = [end for end in ends if name in _POSITIONS and abs(degrees - end) < 0.5]
         values[name] = near[0] if near else degrees
-    # Time samples would stay in radians, also those of a value that has no default to convert.
-    stage.refuse_to_overrule(Edit(prim=joint, removals=(*_POSITIONS, *_SPEEDS)))
     assignments = (Assignment(name, "float", number) for name, number in values.items())
     return [Edit(prim=joint, assignments=tuple(assignments))]
 
@@ -126,52 +128,73 @@ def _in_radians(stage: LiveStage, joint: str, low: float, high: float) -> dict[s
     raise CannotFix(f"its {name} of {numbers[name]:g} could be in radians or in degrees")
 
 
-def _refuse_ties_in_doubt(stage: LiveStage, joint: str) -> None:
-    followers = [owner for owner, name in stage.pointing_at(joint) if "mimic" in name.lower()]
-    for follower in (joint, *followers):
-        for tie in stage.mimic_ties(follower):
-            if 0 < abs(stage.value(follower, tie.offset, 0)) <= _FULL_TURN and follower == joint:
-                raise CannotFix(f"its {tie.offset} may be in radians too, or may be in degrees")
-            leader = stage.value(follower, tie.leader)[0]
-            if "PhysicsPrismaticJoint" in (stage.type_of(follower), stage.type_of(leader)):
-                raise CannotFix(f"the {tie.gearing} of <{follower}> may be meant for radians too")
+def _refuse_ties_in_doubt(stage: LiveStage, hinge: str) -> None:
+    joints = stage.facts.mechanism.joints
+    for tie in _ties(joints[hinge]):
+        _gearing, offset, _sign = _names_in(tie)
+        if 0 < abs(stage.value(hinge, offset, 0)) <= _FULL_TURN:
+            raise CannotFix(f"its {offset} may be in radians too, or may be in degrees")
+    for follower in (hinge, *(owner for owner, _ in stage.pointing_at(hinge))):
+        for tie in _ties(joints.get(follower)):
+            if "PhysicsPrismaticJoint" in (stage.type_of(follower), stage.type_of(tie.leader)):
+                gearing = _names_in(tie)[0]
+                raise CannotFix(f"the {gearing} of <{follower}> may be meant for radians too")
+
+
+def _ties(joint: Joint | None) -> list[Mimic]:
+    """MuJoCo's equalities have none of the faults that a fix is for."""
+    mimics = joint.mimics if joint and joint.on_stage else ()
+    return [tie for tie in mimics if tie.leader and not tie.schema.startswith("Mjc")]
+
+
+def _names_in(tie: Mimic) -> tuple[str, str, int]:
+    """Return the attributes of a tie's gearing and offset, and the sign that they have there."""
+    if tie.schema == "NewtonMimicAPI":
+        return "newton:mimicCoef1", "newton:mimicCoef0", 1
+    start = tie.relationship.removesuffix("referenceJoint")
+    return f"{start}gearing", f"{start}offset", -1
 
 
 def _flatten_mimic(fix: Fix, stage: LiveStage) -> list[Edit]:
     """A follower of a follower follows the first leader, and moves as it did."""
-    (joint,) = fix.prims
-    edits = [_flattened(stage, joint, tie) for tie in stage.mimic_ties(joint)]
-    return [edit for edit in edits if edit.assignments]
+    joints = stage.facts.mechanism.joints
+    joint = joints[fix.prims[0]]
+    return [_flattened(stage, joint, tie) for tie in _ties(joint) if _ties(joints.get(tie.leader))]
 
 
-def _flattened(stage: LiveStage, joint: str, own: MimicSchema) -> Edit:
-    chain, tie, gearing, offset = [joint], own, 1.0, 0.0
+def _flattened(stage: LiveStage, joint: Joint, own: Mimic) -> Edit:
+    mechanism, tie = stage.facts.mechanism, own
+    chain, multiplier, offset = [joint], own.multiplier, own.offset
     while True:
-        follower = chain[-1]
-        step = tie.sign * stage.value(follower, tie.offset, 0.0)
-        if step and stage.type_of(follower) != stage.type_of(joint):
-            raise CannotFix(f"the offset of <{follower}> is in another unit than that of <{joint}>")
-        offset += gearing * step
-        gearing *= tie.sign * stage.value(follower, tie.gearing, 1.0)
-        leader = stage.value(follower, tie.leader)[0]
-        if leader in chain or not stage.usd.GetPrimAtPath(leader):
-            raise CannotFix(f"<{follower}> follows <{leader}>, so the chain has no first leader")
-        if not (ties := stage.mimic_ties(leader)):
-            break
+        leader = mechanism.joints.get(tie.leader)
+        if not leader or leader.state != "enabled" or leader in chain:
+            raise CannotFix(f"<{chain[-1].path}> follows <{tie.leader}>, which is no first leader")
         chain.append(leader)
-        tie = next((each for each in ties if each.sign == own.sign), ties[0])
-    if len(chain) == 1:
-        return Edit(prim=joint)
-    values = [Assignment(own.leader, "rel", leader)]
-    gearing, offset = rounded([own.sign * gearing, own.sign * offset])
-    for name, number, fallback in ((own.gearing, gearing, 1.0), (own.offset, offset, 0.0)):
-        if number != stage.value(joint, name, fallback):
+        if not (ties := _ties(leader)):
+            break
+        if len({(each.leader, rounded([each.multiplier, each.offset])) for each in ties}) > 1:
+            raise CannotFix(f"<{leader.path}> has ties that differ, so engines move it differently")
+        tie = ties[0]
+        multiplier, offset = multiplier * tie.multiplier, offset + multiplier * tie.offset
+    if others := [each.path for each in chain if len(each.free_axes) != 1]:
+        raise CannotFix(f"<{others[0]}> is no hinge or slider, so its axis is in doubt")
+    for each in chain:  # to refuse if one of these is animated
+        stage.read_all(
+            each.path, (n for n in stage.physics_names(each.path) if "mimic" in n.lower())
+        )
+    # From SI units and MuJoCo's zero back to what the file says.
+    ours, theirs = (each.free_axes[0] for each in (joint, leader))
+    unit, their_unit = (mechanism.units.factor(TRAVEL, turns=a.turns) for a in (ours, theirs))
+    offset += multiplier * theirs.reference - ours.reference
+    gearing_name, offset_name, sign = _names_in(own)
+    numbers = rounded([sign * multiplier * their_unit / unit, sign * offset / unit])
+    has_mujocos = stage.read_all(joint.path, ["mjc:coef0", "mjc:coef1"])
+    values = [Assignment(own.relationship, "rel", leader.path)]
+    for name, number, default in zip((gearing_name, offset_name), numbers, (1.0, 0.0), strict=True):
+        # Where its own value is absent, Newton falls back on MuJoCo's.
+        if number != stage.value(joint.path, name, None if has_mujocos else default):
             values.append(Assignment(name, "float", number))
-    if own.leader_axis and tie.leader_axis:
-        axis = stage.value(follower, tie.leader_axis, "rotX")
-        if axis != stage.value(joint, own.leader_axis, "rotX"):
-            values.append(Assignment(own.leader_axis, "token", axis, is_uniform=True))
-    return Edit(prim=joint, assignments=tuple(values), beside=(joint, own.schema))
+    return Edit(prim=joint.path, assignments=tuple(values), beside=(joint.path, own.schema))
 
 
 def _convex_hull(fix: Fix, stage: LiveStage) -> list[Edit]:
@@ -234,7 +257,7 @@ def _refuse_to_share_mass(stage: LiveStage, group: str, shapes: Sequence[str]) -
 
 
 KINDS: Mapping[str, Callable[[Fix, LiveStage], Sequence[Edit]]] = {
-    "retype": _as_shown,
+    "retype": _retype,
     "apply-api": _apply_api,
     "retarget": _retarget,
     "degrees": _degrees,

@@ -20,10 +20,7 @@ class LayerUsers:
     """Reads each USD file below the root once. Files are named by their paths from the root."""
 
     def __init__(
-        self,
-        options: ScanOptions,
-        scanner: Scanner,
-        known_assets: Collection[str],
+        self, options: ScanOptions, scanner: Scanner, known_assets: Collection[str]
     ) -> None:
         """`known_assets` are those of the run, whatever their names suggest."""
         self._root, layout = options.root, Layout(options)
@@ -47,9 +44,11 @@ class LayerUsers:
                 self._names[self.real_path(layer)][layer] = None
             used |= set(map(self.real_path, layers)) - {self.real_path(name)}
             is_part = layout.looks_like_part(path) and name not in known_assets
-            if is_part or (scan.layers and not scan.authored.default_prim):
+            # A file with bodies of its own may be simulated alone, also without a defaultPrim.
+            is_library = not (scan.authored.default_prim or scan.authored.mechanism.bodies)
+            if is_part or (scan.layers and is_library):
                 may_be_parts.append(name)
-        # A part or a library of parts means nothing alone. The assets that use it speak for it.
+        # A part or a library of shapes means nothing alone. The assets that use it speak for it.
         self._parts = {name for name in may_be_parts if self.real_path(name) in used}
 
     def of(self, layer: str, *, with_parts: bool = False) -> list[str]:

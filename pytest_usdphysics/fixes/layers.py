@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pxr import Sdf, Tf
 
@@ -19,64 +21,66 @@ from .patching import patched
 from .replacing import locked, replace_together
 
 _CRATE_HEADER = len(crate.MAGIC) + 3  # with its version
-_UNIFORM = ("physics:approximation", "physics:axis", "physics:excludeFromArticulation")
 _LISTS = ("addedItems", "prependedItems", "appendedItems")
 
 
 class EditedLayers:
+    """USD shares a layer within a process, so stages that are opened meanwhile see the edits."""
+
     def __init__(self, root: str, users: LayerUsers, digests: Mapping[str, str]) -> None:
         """`digests` are those of the layers when the run read them, by name."""
         self._root, self._users, self._digests = root, users, digests
-        self._open: dict[str, EditedLayer] = {}  # by real path, as are the next two
-        self._tried: dict[str, list[Edit]] = {}
+        # All by real path. Behind a symbolic link, USD sees the same file as another layer.
+        self._layers: dict[str, list[Sdf.Layer]] = {}
+        self._kept: dict[str, list[Edit]] = defaultdict(list)
+        self._tried: dict[str, list[Edit]] = defaultdict(list)
         self._contents: dict[str, bytes] = {}
-        self._unwritable: dict[Edit, str] = {}
+        self.unwritable: dict[Edit, str] = {}  # why `keep` has turned an edit down, by its target
 
     def try_edits(self, edits: Iterable[Edit]) -> None:
         """Make edits in memory. Several placements of one asset ask for the same: make it once."""
-        distinct: dict[tuple[str, Edit], Edit] = {}
+        by_path: dict[str, dict[Edit, Edit]] = defaultdict(dict)
         for edit in edits:
-            path = self._users.real_path(edit.at.file)
             nameless = edit.target._replace(at=edit.at._replace(file=""))
-            distinct.setdefault((path, nameless), edit)
-            if path not in self._open:
-                self._open[path] = EditedLayer(self._users.names_of(edit.at.file), self._root)
-        by_path: dict[str, list[Edit]] = {}
-        for (path, _), edit in distinct.items():
-            by_path.setdefault(path, []).append(edit)
-        for path, its_edits in by_path.items():
-            self._tried.setdefault(path, []).extend(its_edits)
-            self._open[path].try_edits(its_edits)
+            by_path[self._users.real_path(edit.at.file)].setdefault(nameless, edit)
+        for path, distinct in by_path.items():
+            its_edits = list(distinct.values())
+            with self._refusing(name := its_edits[0].at.file):
+                self._layers[path] = self._layers.get(path) or self._open(name)
+                self._tried[path] += its_edits
+                for layer in self._layers[path]:
+                    apply_edits(layer, its_edits)
 
-    def keep(self) -> bool:
-        """Keep the edits being tried, if all their files can take them."""
+    def keep(self) -> None:
+        """Keep the edits being tried, unless one of their files can't take them."""
         contents = {}
         for path, edits in self._tried.items():
             try:
-                if why := why_unwritable(self._open[path].name, self._root):
+                if why := why_unwritable(name := edits[0].at.file, self._root):
                     raise CannotFix(why)
-                contents[path] = self._open[path].content()
+                with self._refusing(name), open(path, "rb") as file:
+                    contents[path] = edited_content(file.read(), [*self._kept[path], *edits])
             except CannotFix as error:
-                self._unwritable.update((edit.target, str(error)) for edit in edits)
-                return False
-        for path in contents:
-            self._open[path].keep()
+                self.unwritable.update((edit.target, str(error)) for edit in edits)
+                raise
         self._contents.update(contents)
-        self._tried.clear()
-        return True
-
-    def why_unwritable(self, edits: Iterable[Edit]) -> str:
-        """Return why `keep` has turned down one of these edits before, or ""."""
-        return next(filter(None, (self._unwritable.get(edit.target) for edit in edits)), "")
+        for path in contents:
+            self._kept[path] += self._tried.pop(path)
 
     def undo(self) -> None:
         """Take back the edits being tried."""
         while self._tried:
-            self._open[self._tried.popitem()[0]].undo()
+            path, _ = self._tried.popitem()
+            for layer in self._layers[path]:
+                layer.Reload(True)
+                apply_edits(layer, self._kept[path])
 
     def close(self) -> None:
-        for layer in self._open.values():
-            layer.close()
+        """Leave the layers as their files are, and let go: Windows can't replace an open file."""
+        while self._layers:
+            for layer in self._layers.popitem()[1]:
+                with contextlib.suppress(Tf.ErrorException):  # the file may be gone by now
+                    layer.Reload(True)
 
     def refuse_if_changed(self, layers: Iterable[str]) -> None:
         for layer in layers:
@@ -94,113 +98,58 @@ class EditedLayers:
         except OSError as error:
             file = relative(error.filename or "a file", os.path.realpath(self._root))
             raise CannotFix(f"{file} can't be written: {error.strerror}") from None
-        return sorted(self._open[path].name for path in self._contents)
+        return sorted(self._kept[path][0].at.file for path in self._contents)
 
-
-class EditedLayer:
-    """USD shares a layer within a process, so stages that are opened meanwhile see the edits."""
-
-    def __init__(self, names: Sequence[str], root: str) -> None:
-        """`names` are all those of one file. Behind a symbolic link, USD sees another layer."""
-        self.name, self._root = names[0], root
-        self._kept: list[Edit] = []
-        self._tried: list[Edit] = []
-        with self._usd_errors("can't read"):
-            self._layers = [Sdf.Layer.FindOrOpen(path_text(absolute(n, root))) for n in names]
-            if not all(self._layers):
-                raise CannotFix(f"{self.name} is gone")
-            self.undo()  # this process may have it from before
-
-    def try_edits(self, edits: Sequence[Edit]) -> None:
-        """Make edits in memory, until `keep` or `undo`."""
-        self._tried += edits
-        with self._usd_errors("refuses the edit to"):
-            for layer in self._layers:
-                _apply(layer, edits)
-
-    def keep(self) -> None:
-        self._kept, self._tried = [*self._kept, *self._tried], []
-
-    def undo(self) -> None:
-        self._tried = []
-        for layer in self._layers:
-            layer.Reload(True)
-            _apply(layer, self._kept)
-
-    def close(self) -> None:
-        """Leave the layer as its file has it, and let go: Windows can't replace an open file."""
-        while self._layers:
-            with contextlib.suppress(Tf.ErrorException):  # the file may be gone by now
-                self._layers.pop().Reload(True)
-
-    def content(self) -> bytes:
-        """Return what the file should hold, with the edits that are kept or being tried."""
-        edits = [*self._kept, *self._tried]
-        try:
-            with open(absolute(self.name, self._root), "rb") as file:
-                original = file.read()
-            with self._usd_errors("can't write"):
-                if original.startswith(crate.MAGIC):
-                    return self._edited_crate(original, edits)
-                return self._edited_text(original, edits)
-        except OSError as error:
-            raise CannotFix(f"{self.name} can't be written: {error.strerror}") from None
-
-    def _edited_text(self, original: bytes, edits: Sequence[Edit]) -> bytes:
-        changed: dict[str, dict[str, None]] = {}  # the properties by prim, both in their order
-        for edit in edits:
-            path = Sdf.Path(edit.at.spec)
-            path = path.AppendChild(edit.new_name) if edit.new_name else path
-            names = [*(assignment.name for assignment in edit.assignments), *edit.removals]
-            changed.setdefault(str(path), {}).update(dict.fromkeys(names))
-        wanted = self._layers[0].ExportToString()
-        text = patched(original.decode("utf-8", "surrogateescape"), wanted, changed)
-        content = text.encode("utf-8", "surrogateescape")
-        with _temporary_file("copy.usda", content) as copy, contextlib.suppress(Tf.ErrorException):
-            if Sdf.Layer.OpenAsAnonymous(path_text(copy)).ExportToString() == wanted:
-                return content
-        raise CannotFix(f"the text of {self.name} is laid out in a way that we can't edit in place")
-
-    def _edited_crate(self, original: bytes, edits: Sequence[Edit]) -> bytes:
-        """Edit a copy and save it. That keeps its crate version, where an export would raise it."""
-        with _temporary_file("copy.usdc", original) as copy:
-            layer = Sdf.Layer.FindOrOpen(path_text(copy))
-            _apply(layer, edits)
-            is_saved = layer.Save()
-            del layer
-            if not (is_saved and Sdf.Layer.OpenAsAnonymous(path_text(copy))):
-                raise CannotFix(f"USD can't write {self.name}")
-            with open(copy, "rb") as file:
-                content = file.read()
-        if content[:_CRATE_HEADER] != original[:_CRATE_HEADER]:
-            raise CannotFix(f"USD would raise the crate version of {self.name}")
-        return content
+    def _open(self, name: str) -> list[Sdf.Layer]:
+        paths = (path_text(absolute(each, self._root)) for each in self._users.names_of(name))
+        if not all(layers := list(map(Sdf.Layer.FindOrOpen, paths))):
+            raise CannotFix(f"{name} is gone")
+        for layer in layers:
+            layer.Reload(True)  # this process may have it from before
+        return layers
 
     @contextlib.contextmanager
-    def _usd_errors(self, verb: str) -> Iterator[None]:
+    def _refusing(self, name: str) -> Iterator[None]:
         try:
             yield
+        except OSError as error:
+            raise CannotFix(f"{name} can't be written: {error.strerror}") from None
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             said = brief(usd_says(error), self._root)
-            raise CannotFix(f"USD {verb} {self.name} ({said})") from None
+            raise CannotFix(f"USD refuses the edit to {name} ({said})") from None
 
 
-def _apply(layer: Sdf.Layer, edits: Sequence[Edit]) -> None:
+def edited_content(original: bytes, edits: Sequence[Edit]) -> bytes:
+    """Return what a layer's file should hold after these edits."""
+    name, is_crate = edits[0].at.file, original.startswith(crate.MAGIC)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        copy = Path(folder, "copy.usdc" if is_crate else "copy.usda")
+        copy.write_bytes(original)
+        layer = Sdf.Layer.FindOrOpen(path_text(str(copy)))
+        apply_edits(layer, edits)
+        if is_crate:  # saving keeps its crate version, where an export would raise it
+            if not (layer.Save() and Sdf.Layer.OpenAsAnonymous(layer.identifier)):
+                raise CannotFix(f"USD can't write {name}")
+            del layer
+            if (content := copy.read_bytes())[:_CRATE_HEADER] != original[:_CRATE_HEADER]:
+                raise CannotFix(f"USD would raise the crate version of {name}")
+            return content
+        wanted = layer.ExportToString()
+        text = patched(original.decode("utf-8", "surrogateescape"), wanted, edits)
+        copy.write_bytes(content := text.encode("utf-8", "surrogateescape"))
+        with contextlib.suppress(Tf.ErrorException):
+            if Sdf.Layer.OpenAsAnonymous(layer.identifier).ExportToString() == wanted:
+                return content
+    raise CannotFix(f"the text of {name} is laid out in a way that we can't edit in place")
+
+
+def apply_edits(layer: Sdf.Layer, edits: Sequence[Edit]) -> None:
     with Sdf.ChangeBlock():
         for edit in edits:
-            apply_edit(layer, edit)
+            _apply(layer, edit)
 
 
-@contextlib.contextmanager
-def _temporary_file(name: str, content: bytes) -> Iterator[str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = os.path.join(folder, name)
-        with open(path, "wb") as file:
-            file.write(content)
-        yield path
-
-
-def apply_edit(layer: Sdf.Layer, edit: Edit) -> None:
+def _apply(layer: Sdf.Layer, edit: Edit) -> None:
     spec = Sdf.CreatePrimInLayer(layer, edit.at.spec)  # the layer may have no `over` yet
     if edit.new_name:
         if edit.new_name in spec.nameChildren:
@@ -248,7 +197,6 @@ def _set_value(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
     value_type = Sdf.ValueTypeNames.Find(type_name)
     attribute = spec.attributes.get(name)
     if not attribute:
-        is_uniform = is_uniform or name in _UNIFORM
         variability = Sdf.VariabilityUniform if is_uniform else Sdf.VariabilityVarying
         attribute = Sdf.AttributeSpec(spec, name, value_type, variability)
     elif attribute.typeName.type != value_type.type:

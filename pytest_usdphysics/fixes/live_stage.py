@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pxr import Gf, Sdf, Usd, UsdGeom
+from pxr import Sdf, Usd, UsdGeom
 
 from ..files import absolute, relative
 from ..model.edits import Assignment, CannotFix, Edit
-from ..model.mimic_schemas import MimicSchema, mimic_schemas
 from ..model.parts import BODY_API
 from ..model.paths import Source, ancestors
 from ..model.request import ScanOptions
@@ -20,6 +19,7 @@ from ..model.stage import Stage
 from ..model.vendors import NAMESPACES, attributes_named, with_included
 from ..usd.loading import variants
 from ..usd.loading.opening import in_folder_of, open_sound_stage, with_prototypes
+from ..usd.values import listed_schemas, plain
 
 _WITHOUT_SURFACE = (UsdGeom.Curves, UsdGeom.Points)  # no engine collides with these
 
@@ -53,33 +53,25 @@ class LiveStage:
 
     def schemas(self, path: str) -> list[str]:
         """Return the API schemas that are authored on a prim, installed or not."""
-        return list(self.usd.GetPrimAtPath(path).GetPrimTypeInfo().GetAppliedAPISchemas())
+        return listed_schemas(self.usd.GetPrimAtPath(path))
 
     def has_api(self, path: str, api: str) -> bool:
         """It may be applied itself, or come with another that includes it."""
         return api in with_included(self.schemas(path))
 
-    def mimic_ties(self, joint: str) -> list[MimicSchema]:
-        """Return the schemas by which a joint follows a leader."""
-        return [
-            names
-            for names in mimic_schemas(self.schemas(joint))
-            if self.value(joint, names.leader)
-            and (not names.switch or self.value(joint, names.switch, True))
-        ]
-
-    def physics_values(self, path: str) -> list[Assignment]:
-        """Return those of a prim's values and targets that are meant for an engine."""
+    def physics_names(self, path: str) -> list[str]:
+        """Return the names of those of a prim's properties that are meant for an engine."""
         names = self.usd.GetPrimAtPath(path).GetAuthoredPropertyNames()
-        found = (self.read(path, name) for name in names if name.startswith(NAMESPACES))
-        return [assignment for assignment in found if assignment]
+        return [name for name in names if name.startswith(NAMESPACES)]
 
     def values_of(self, path: str, schemas: Sequence[str]) -> tuple[Assignment, ...]:
-        """Return those of a prim's values that belong to one of a collider's schemas."""
+        """Return those of a prim's values that belong to one of these schemas."""
         wanted = with_included(schemas)
         # The vendors' tables lack the rarer values. Those are known by how their names start.
         starts = [f"{schema.removesuffix('API').lower()}:" for schema in wanted]
-        starts += [f"{v.lower()}:" for v in ("Newton", "Mjc") for s in wanted if s.startswith(v)]
+        for vendor in ("Newton", "Mjc"):  # these give all of a shape's values the same start
+            if any(name.startswith(vendor) and not name.endswith("MassAPI") for name in wanted):
+                starts.append(f"{vendor.lower()}:")
 
         def belongs(name: str) -> bool:
             if rows := attributes_named(name):
@@ -87,27 +79,37 @@ class LiveStage:
             is_a_bodys = ":body:" in name or "gravcomp" in name
             return name.lower().startswith(tuple(starts)) and not is_a_bodys
 
-        return tuple(value for value in self.physics_values(path) if belongs(value.name))
+        return self.read_all(path, filter(belongs, self.physics_names(path)))
+
+    def read_all(self, path: str, names: Iterable[str]) -> tuple[Assignment, ...]:
+        return tuple(filter(None, (self.read(path, name) for name in names)))
 
     def value(self, path: str, name: str, fallback: Any = None) -> Any:
         assignment = self.read(path, name)
         return assignment.value if assignment else fallback
 
     def read(self, path: str, name: str) -> Assignment | None:
-        """Return a property as it is authored; None if it has no value, or no target."""
+        """Return a property as it is authored; None if it has no value, or no target.
+
+        No fix rests on a value that is animated, or changes one.
+        """
         found = self.usd.GetPrimAtPath(path).GetProperty(name)
         if isinstance(found, Usd.Relationship):
             targets = tuple(map(str, found.GetTargets()))
             return Assignment(name, "rel", targets) if targets else None
+        if found and (found.GetNumTimeSamples() or found.ValueMightBeTimeVarying()):
+            raise CannotFix(f"the {name} of <{path}> has time samples, so no one value is right")
         specs = found.GetPropertyStack() if found else ()
         spec = next((spec for spec in specs if spec.HasInfo("default")), None)
         if not spec or isinstance(spec.default, Sdf.ValueBlock):
             return None
         is_uniform = spec.variability == Sdf.VariabilityUniform
-        return Assignment(name, str(spec.typeName), _plain(spec.default), is_uniform)
+        if (value := plain(spec.default)) is None:  # an array, or a rare type such as a matrix
+            value = tuple(spec.default) if hasattr(spec.default, "__len__") else spec.default
+        return Assignment(name, str(spec.typeName), value, is_uniform)
 
     def pointing_at(self, path: str) -> list[tuple[str, str]]:
-        """Return each prim and relationship that has this prim as a target."""
+        """Return each prim and relationship that has this prim as a target, also inactive ones."""
         return self._pointers.get(path, [])
 
     def filters_naming(self, path: str) -> list[str]:
@@ -125,7 +127,7 @@ class LiveStage:
     @functools.cached_property
     def _pointers(self) -> dict[str, list[tuple[str, str]]]:
         pointers: dict[str, list[tuple[str, str]]] = {}
-        for prim in self.usd.Traverse(Usd.TraverseInstanceProxies()):
+        for prim in self.usd.Traverse(Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)):
             for relationship in prim.GetAuthoredRelationships():
                 pointer = str(prim.GetPath()), relationship.GetName()
                 for target in relationship.GetTargets():
@@ -133,37 +135,43 @@ class LiveStage:
         return pointers
 
     def refuse_to_overrule(self, edit: Edit) -> None:
-        """No fix puts back a deleted schema, or sets a value that time samples would override."""
+        """No fix sets a value that is animated, or puts back a schema that a layer takes off."""
         if edit.new_name or not (prim := self.usd.GetPrimAtPath(edit.prim)):
             return
-        for name in edit.names:
-            if (attribute := prim.GetAttribute(name)) and attribute.GetNumTimeSamples():
-                raise CannotFix(f"{name} has time samples too, which would stay as they are")
+        self.read_all(edit.prim, edit.names)
         added = set(with_included(edit.add_apis)) - set(with_included(self.schemas(edit.prim)))
+        emptied_by = None  # a layer with `apiSchemas = []`, which hides all the weaker layers'
         for spec in prim.GetPrimStack() if added else ():
-            if deleted := added.intersection(spec.GetInfo("apiSchemas").deletedItems):
-                layer = self.name_of(spec.layer)
-                raise CannotFix(f"{layer} deletes {min(deleted)} from <{edit.prim}> on purpose")
+            schemas = spec.GetInfo("apiSchemas")
+            hidden = schemas.GetAddedOrExplicitItems() if emptied_by else ()
+            if gone := added.intersection(with_included([*schemas.deletedItems, *hidden])):
+                layer = self.name_of(emptied_by or spec.layer)
+                raise CannotFix(f"{layer} deletes {min(gone)} from <{edit.prim}> on purpose")
+            if schemas.isExplicit and not schemas.explicitItems:
+                emptied_by = spec.layer
 
     def refuse_animated_poses(self, paths: Sequence[str]) -> None:
         """Poses are read without a time, so one that has time samples may not be what we saw."""
         for path in sorted({above for each in paths for above in (each, *ancestors(each))}):
             xformable = UsdGeom.Xformable(self.usd.GetPrimAtPath(path))
-            if xformable and xformable.GetTimeSamples():
+            if xformable and (
+                xformable.GetTimeSamples() or xformable.TransformMightBeTimeVarying()
+            ):
                 raise CannotFix(f"the pose of <{path}> has time samples, so no one pose is right")
 
     def shapes_below(self, path: str) -> list[str]:
-        """Return the geometry at and below a prim, but for that of the bodies nested in it."""
+        """Return the geometry at and below a prim, but not that of other bodies or instancers."""
         top, shapes = self.usd.GetPrimAtPath(path), []
         prims = iter(Usd.PrimRange(top, Usd.TraverseInstanceProxies()))
         for prim in prims:
-            if prim != top and self.is_body(str(prim.GetPath())):
+            is_body = prim != top and self._is_body(str(prim.GetPath()))
+            if is_body or prim.IsA(UsdGeom.PointInstancer):
                 prims.PruneChildren()
             elif prim.IsA(UsdGeom.Gprim) and not any(map(prim.IsA, _WITHOUT_SURFACE)):
                 shapes.append(str(prim.GetPath()))
         return shapes
 
-    def is_body(self, path: str) -> bool:
+    def _is_body(self, path: str) -> bool:
         return BODY_API in self.schemas(path) and self.value(path, "physics:rigidBodyEnabled", True)
 
     def has(self, edit: Edit, path: str = "") -> bool:
@@ -175,7 +183,7 @@ class LiveStage:
             edit.new_type in ("", self.type_of(path))
             and schemas.issuperset(edit.add_apis)
             and schemas.isdisjoint(edit.remove_apis)
-            and not any(self.read(path, name) for name in edit.removals)
+            and not self.read_all(path, edit.removals)
             and all(is_same(each, self.read(path, each.name)) for each in edit.assignments)
         )
 
@@ -192,13 +200,6 @@ class LiveStage:
         return [self.source(spec) for spec in specs if not spec.layer.anonymous]
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Gf.Quatf | Gf.Quatd | Gf.Quath):
-        return value.real, *value.imaginary
-    is_vector_or_array = hasattr(value, "__len__") and not isinstance(value, str)
-    return tuple(value) if is_vector_or_array else value
-
-
 def is_same(wanted: Assignment, found: Assignment | None) -> bool:
     """Numbers may differ by rounding: each placement of an asset computes them anew."""
     if not found or wanted.type_name == "rel":
@@ -206,14 +207,12 @@ def is_same(wanted: Assignment, found: Assignment | None) -> bool:
     if len({Sdf.ValueTypeNames.Find(each.type_name).type for each in (wanted, found)}) > 1:
         return False
     if wanted.type_name.startswith("quat"):  # a quaternion and its negative are one rotation
-        negative = tuple(-number for number in found.value)
-        return _are_close(wanted.value, found.value) or _are_close(wanted.value, negative)
-    if isinstance(wanted.value, tuple) and not wanted.type_name.endswith("[]"):
-        return _are_close(wanted.value, found.value)
+        negative = [-number for number in found.value]
+        return min(math.dist(wanted.value, each) for each in (found.value, negative)) <= 1e-5
+    if wanted.type_name == "point3f" and all(map(math.isfinite, wanted.value)):
+        return math.dist(wanted.value, found.value) <= 1e-5 * math.hypot(*wanted.value) + 1e-6
     if isinstance(wanted.value, float):
-        return math.isclose(wanted.value, found.value, rel_tol=1e-5, abs_tol=1e-9)
+        return math.isclose(wanted.value, found.value, rel_tol=1e-5)
+    if isinstance(wanted.value, tuple) and not wanted.type_name.endswith("[]"):
+        return all(map(functools.partial(math.isclose, rel_tol=1e-5), wanted.value, found.value))
     return bool(wanted.value == found.value)
-
-
-def _are_close(one: Sequence[float], other: Sequence[float]) -> bool:
-    return one == other or math.dist(one, other) <= 1e-5 * math.hypot(*one) + 1e-6

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ..model.edits import Edit
 from ..usda import COMMENT, PATH, STRING, Block, LayerText, Statement, Token, split_path
 
 _GAP = r"(?:[ \t]|/\*(?:(?!\*/).)*\*/)*"  # spaces and /* comments */
@@ -25,11 +26,12 @@ class _Replacement(NamedTuple):
     text: str
 
 
-def patched(original: str, exported: str, changed: Mapping[str, Collection[str]]) -> str:
-    """Return the original with the changes that the exported text has.
-
-    `changed` has the path of each prim that is new or different, with the properties that differ.
-    """
+def patched(original: str, exported: str, edits: Sequence[Edit]) -> str:
+    """Return the original with these edits, as the exported text has them."""
+    changed: dict[str, dict[str, None]] = {}  # the properties by prim, both in their order
+    for edit in edits:
+        names = [*(assignment.name for assignment in edit.assignments), *edit.removals]
+        changed.setdefault(edit.changed_spec.spec, {}).update(dict.fromkeys(names))
     patcher = _Patcher(original, exported)
     replacements = {each: None for path in changed for each in patcher.patch(path, changed[path])}
     pieces, done = [], 0
@@ -70,7 +72,7 @@ class _Patcher:
     ) -> Iterator[_Replacement]:
         texts = [self._copy(each.start, each.end) for each in new]
         if len(old) == len(new) == 1 and old[0].value and new[0].value:
-            yield self._swap(old[0].value, new[0].value)
+            yield from self._swap(old[0], new[0].value)
             if old[0].words != new[0].words:
                 start, end = old[0].start, old[0].declaration[-1].end
                 declaration = self._new[new[0].start : new[0].declaration[-1].end]
@@ -95,7 +97,7 @@ class _Patcher:
                 if _items(statement) and _items(after[operation]):
                     yield from self._list(statement, after[operation])
                 elif _items(statement) or _items(after[operation]):
-                    yield self._swap(statement.value, value)
+                    yield from self._swap(statement, value)
         added = [self._copy(s.start, s.end) for key, s in after.items() if key not in before]
         if old.metadata:
             yield from (self._append(old.metadata, text) for text in added)
@@ -163,8 +165,12 @@ class _Patcher:
             for comment in found
         )
 
-    def _swap(self, old: Token, new: Token) -> _Replacement:
-        return _Replacement(old.start, old.end, self._new[new.start : new.end])
+    def _swap(self, old: Statement, value: Token) -> Iterator[_Replacement]:
+        """Give a statement another value. Comments inside the old one go in front of it."""
+        assert old.value
+        start, end = old.value.start, old.value.end
+        yield _Replacement(old.start, old.start, self._comments_in(start, end))
+        yield _Replacement(start, end, self._new[value.start : value.end])
 
     def _copy(self, start: int, end: int) -> str:
         return self._new[start:end].replace(f"\n{_indent_at(self._new, start)}", "\n")

@@ -9,10 +9,9 @@ from pxr import Sdf, Usd
 
 from ..model.checks import Cause, CheckId
 from ..model.edits import Assignment, CannotFix, Edit, Fix
-from ..model.parts import WORLD
 from ..model.paths import Source, ancestors
 from ..usd.walking import instances_above, node_of, path_in_layer
-from .kinds import EDITED_AS_SHOWN, declared_edits
+from .kinds import declared_edits
 from .live_stage import LiveStage
 from .remove_body import merged_mass
 
@@ -25,16 +24,12 @@ class Plan(NamedTuple):
     changes: Sequence[Edit]  # as they are declared for the stage
     # The first way edits the layers that hold the fault. The others are overrides.
     ways: Sequence[Sequence[Edit]]
-    joins: Sequence[str] = ()  # the bases of the two pieces that its new joint joins, if it has one
+    prims: set[str]  # two plans that have one of these in common take turns
     objections: Sequence[str] = ()  # one for each way that has been tried and given up
 
     @property
     def id(self) -> CheckId:
         return self.ids[0]
-
-    @property
-    def prims(self) -> set[str]:
-        return {edit.changed_prim for edit in self.changes}
 
     @property
     def edits(self) -> Sequence[Edit]:
@@ -61,20 +56,18 @@ def make_plan(ids: Sequence[CheckId], fixes: Sequence[Fix], stage: LiveStage) ->
     for fix in fixes:
         declared = declared_edits(fix, stage)
         changes += declared
-        at_origin += fix.edits if fix.name in EDITED_AS_SHOWN else _placed(stage, declared)
+        # The rule has chosen the place of a new joint.
+        at_origin += fix.edits if fix.name == "add-joint" else _placed(stage, declared)
     masses = merged_mass([fix for fix in fixes if fix.name == "remove-body"], stage)
     changes += masses
     at_origin += _placed(stage, masses)
     ways = {frozenset(edit.at for edit in at_origin): at_origin}
     for edits in _overriding_edits(stage, changes) if changes else ():
         ways.setdefault(frozenset(edit.at for edit in edits), edits)
-    ends = [body for fix in fixes if fix.name == "add-joint" for body in fix.prims]
-    mechanism = stage.facts.mechanism
-    bases = [mechanism.piece_of(body).base for body in ends]
-    joins = [WORLD if base in mechanism.anchors else base for base in bases]
-    if joins and joins[0] == joins[1]:
-        raise CannotFix("other joints hold both bodies already, so a new one would close a loop")
-    return Plan(ids, fix_names(fixes), changes, list(ways.values()), joins)
+    prims = {edit.changed_prim for edit in changes}
+    # Two new joints to one group of jointed bodies could together weld a hinge in it.
+    prims |= {stage.facts.mechanism.piece_of(edit.prim).base for edit in changes if edit.new_name}
+    return Plan(ids, fix_names(fixes), changes, list(ways.values()), prims)
 
 
 def _placed(stage: LiveStage, changes: Sequence[Edit]) -> list[Edit]:
@@ -84,7 +77,7 @@ def _placed(stage: LiveStage, changes: Sequence[Edit]) -> list[Edit]:
 def _edits_at_origin(stage: LiveStage, change: Edit) -> Iterator[Edit]:
     """Edit each value and schema in the spec that has it now."""
     prim = stage.usd.GetPrimAtPath(change.prim)
-    home = _home(stage, change)
+    home = change.at if change.at.file else _home(stage, change)
     if change.add_apis:
         yield Edit(home, add_apis=change.add_apis, prim=change.prim)
     for spec in prim.GetPrimStack():
@@ -126,7 +119,7 @@ def _overriding_edits(stage: LiveStage, changes: Sequence[Edit]) -> list[list[Ed
 def _override(stage: LiveStage, change: Edit, place: Sdf.PrimSpec) -> Edit:
     path = Sdf.Path(change.prim)
     path = path.ReplacePrefix(place.path.StripAllVariantSelections(), place.path)
-    removed = filter(None, (stage.read(change.prim, name) for name in change.removals))
+    removed = stage.read_all(change.prim, change.removals)
     blocks = [each._replace(value=() if each.type_name == "rel" else None) for each in removed]
     at = Source(stage.name_of(place.layer), str(path))
     return change._replace(
@@ -138,6 +131,8 @@ def _home(stage: LiveStage, change: Edit) -> Source:
     """Return the place for what no layer has an opinion on yet. It may be a new `over`."""
     prim = stage.usd.GetPrimAtPath(change.prim)
     above, spec = _beside(stage, change)
+    if above != prim and _may_be_absent(prim, above, spec):  # an `over` would be of nothing
+        return stage.source(_definitions(prim)[-1])
     layer = spec.layer
     instance = next(iter(instances_above(prim)), None)
     if instance and instance.GetPath().HasPrefix(above.GetPath()):
@@ -149,6 +144,15 @@ def _home(stage: LiveStage, change: Edit) -> Source:
         layer = layer if node and layer in node.layerStack.layers else spec.layer
     path = prim.GetPath().ReplacePrefix(above.GetPath(), spec.path)
     return Source(stage.name_of(layer), str(path))
+
+
+def _may_be_absent(prim: Usd.Prim, above: Usd.Prim, spec: Sdf.PrimSpec) -> bool:
+    """Tell whether only a variant or a stronger layer adds a prim to the one above it."""
+    stack = above.GetPrimStack()
+    stronger = {each.layer for each in stack[: stack.index(spec)]}
+    is_added = _definitions(prim)[-1].layer in stronger - {spec.layer}
+    is_optional = _comes_by_variant(prim) and not _comes_by_variant(above)
+    return is_optional or (is_added and spec.specifier == Sdf.SpecifierDef)
 
 
 def _beside(stage: LiveStage, change: Edit) -> tuple[Usd.Prim, Sdf.PrimSpec]:
@@ -189,4 +193,8 @@ def _comes_by_variant(prim: Usd.Prim) -> bool:
             node = node.parent
         return bool(node)
 
-    return all(is_in_variant(s) for s in prim.GetPrimStack() if s.specifier == Sdf.SpecifierDef)
+    return all(map(is_in_variant, _definitions(prim)))
+
+
+def _definitions(prim: Usd.Prim) -> list[Sdf.PrimSpec]:
+    return [spec for spec in prim.GetPrimStack() if spec.specifier == Sdf.SpecifierDef]

@@ -9,15 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from pxr import Gf, UsdGeom
-
+from ..model.attributes import INERTIA, LENGTH, MASS
 from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ..model.geometry import NO_TURN, MassProperties, Tensor, combined
+from ..model.geometry import MassProperties, combined, principal, six_of
 from ..model.mechanism import Mechanism
 from ..model.parts import BODY_API, MASS_API, Body, Collider
 from ..model.paths import nearest, parent_of
-from ..model.vendors import attributes_named
+from ..model.vendors import NAMESPACES, attributes_named
 from .live_stage import LiveStage, is_same
 
 _MASS, _DENSITY, _CENTRE = "physics:mass", "physics:density", "physics:centerOfMass"
@@ -30,7 +29,8 @@ MASS_NAMES = (_MASS, _CENTRE, _INERTIA, _AXES, _NEWTON_INERTIA, MASS_API, _NEWTO
 _FAMILIES = ("Physics", "Physx", "Newton", "Mjc")  # how the names of engines' schemas start
 _OF_SHAPES = ("Collision", "Material", "Imageable", "Site")  # in the name of a schema
 # These schemas do nothing but hold values, so only their values are compared with the heir's.
-_PLAIN = (BODY_API, MASS_API, _NEWTON_API, "PhysxRigidBodyAPI", "PhysicsFilteredPairsAPI")
+_OF_BODIES = (BODY_API, MASS_API, _NEWTON_API, "PhysxRigidBodyAPI")
+_PLAIN = (*_OF_BODIES, "PhysicsFilteredPairsAPI")
 # Values of the heir that would change what its new colliders touch, or how.
 _OF_CONTACTS = ("physics:simulationOwner", "physxRigidBody:solveContact", "physxSurfaceVelocity:")
 _SAME = 1e-4  # as a share
@@ -40,30 +40,39 @@ def remove_body(fix: Fix, stage: LiveStage) -> list[Edit]:
     """Return the edit of the body that goes. `merged_mass` has that of its heir."""
     mechanism = stage.facts.mechanism
     body, *heirs = (mechanism.bodies[path] for path in fix.prims)
-    if filters := stage.filters_naming(body.path):
-        raise _refusal(f"<{filters[0]}> filters the contacts of <{body.path}> as a body")
+    _refuse_if_named(stage, body)
+    if not heirs:
+        return [_as_plain_group(stage, body)]
+    (heir,) = heirs
     schemas, values = _own_schemas_and_values(stage, body.path)
-    keeps_mass = False
-    if heirs:
-        (heir,) = heirs
-        _refuse_other_motion(stage, body.path, heir.path)
-        _refuse_other_values(stage, body.path, heir.path)
-        _refuse_other_contacts(stage, body, heir)
-        if _colliders_add_up(stage, body, heir):
-            keeps_mass = _is_own_collider(body)
-        else:
-            _totals(heir, [body])  # to refuse now if they can't be had
-    elif body.colliders:
+    _refuse_other_motion(stage, body, heir)
+    _refuse_other_values(stage, body.path, heir.path, schemas, values)
+    _refuse_other_contacts(stage, body, heir)
+    for each in (body, heir):
+        if not each.mass.is_applied and (each.mass.mass or each.mass.density):
+            raise CannotFix(f"<{each.path}> has a mass that is ignored until it has {MASS_API}")
+    if not _colliders_add_up(stage, body, heir):
+        _totals(heir, [body])  # to refuse now if they can't be had
+    elif _is_own_collider(body):  # it keeps its mass, as that of a collider
+        kept = stage.values_of(body.path, [s for s in schemas if s.endswith("MassAPI")])
+        schemas = [schema for schema in schemas if not schema.endswith("MassAPI")]
+        values = [value for value in values if value not in kept]
+    return [_without(body, schemas, values)]
+
+
+def _as_plain_group(stage: LiveStage, body: Body) -> Edit:
+    """All else stays, since an articulation's root is as good on a plain prim above the links."""
+    if body.colliders:
         raise CannotFix(f"the colliders of <{body.path}> would be left standing in the world")
-    elif body.mass.is_applied and body.mass.mass:
+    if body.mass.is_applied and body.mass.mass:
         raise CannotFix(f"the mass of <{body.path}> would be lost")
-    # An articulation's root is as good on a plain prim above the links.
-    staying = ["Articulation"] * (not heirs) + ["MassAPI"] * keeps_mass
-    kept = [schema for schema in schemas if any(word in schema for word in staying)]
-    kept_values = stage.values_of(body.path, kept)
-    removals = tuple(value.name for value in values if value not in kept_values)
-    going = tuple(schema for schema in schemas if schema not in kept)
-    return [Edit(prim=body.path, removals=removals, remove_apis=going)]
+    schemas = [schema for schema in stage.schemas(body.path) if schema in _OF_BODIES]
+    return _without(body, schemas, stage.values_of(body.path, schemas))
+
+
+def _without(body: Body, schemas: Sequence[str], values: Sequence[Assignment]) -> Edit:
+    names = tuple(value.name for value in values)
+    return Edit(prim=body.path, removals=names, remove_apis=tuple(schemas))
 
 
 def merged_mass(fixes: Sequence[Fix], stage: LiveStage) -> list[Edit]:
@@ -75,21 +84,19 @@ def merged_mass(fixes: Sequence[Fix], stage: LiveStage) -> list[Edit]:
     if all(_colliders_add_up(stage, body, heir) for body in going):
         return []
     total, in_newton = _totals(heir, going)
-    meters, kilograms, _ = stage.facts.mechanism.units.usable
-    centre = [x / scale / meters for x, scale in zip(total.centre, heir.scale, strict=True)]
-    mass = total.mass / kilograms
-    total, in_newton = (each.scaled(1 / kilograms / meters**2) for each in (total, in_newton))
-    moments, axes = _principal(total.inertia)
+    unit = stage.facts.mechanism.units.factor
+    centre = [x / scale / unit(LENGTH) for x, scale in zip(total.centre, heir.scale, strict=True)]
+    moments, axes = principal(total.inertia)
     values = [
-        Assignment(_MASS, "float", _digits([mass])[0]),
+        Assignment(_MASS, "float", _digits([total.mass], unit(MASS))[0]),
         Assignment(_CENTRE, "point3f", rounded(centre)),
-        Assignment(_INERTIA, "float3", _digits(moments)),
+        Assignment(_INERTIA, "float3", _digits(moments, unit(INERTIA))),
         Assignment(_AXES, "quatf", rounded(axes)),
     ]
     apis = [MASS_API]
     if stage.has_api(heir.path, _NEWTON_API) or not _are_same(total, in_newton):
-        (xx, xy, xz), (_, yy, yz), (_, _, zz) = in_newton.inertia
-        values.append(Assignment(_NEWTON_INERTIA, "double[]", _digits([xx, yy, zz, xy, xz, yz])))
+        numbers = _digits(six_of(in_newton.inertia), unit(INERTIA))
+        values.append(Assignment(_NEWTON_INERTIA, "double[]", numbers))
         apis.append(_NEWTON_API)
     new = tuple(api for api in apis if not stage.has_api(heir.path, api))
     edit = Edit(prim=heir.path, assignments=tuple(values), add_apis=new)
@@ -119,7 +126,7 @@ def _own_schemas_and_values(stage: LiveStage, path: str) -> tuple[list[str], lis
     of_shape = stage.values_of(path, list(filter(is_for_shapes, schemas)))
     values = [
         value
-        for value in stage.physics_values(path)
+        for value in stage.read_all(path, stage.physics_names(path))
         if (
             any(not is_for_shapes(row.schema) for row in rows)
             if (rows := attributes_named(value.name))
@@ -129,29 +136,37 @@ def _own_schemas_and_values(stage: LiveStage, path: str) -> tuple[list[str], lis
     return [schema for schema in schemas if not is_for_shapes(schema)], values
 
 
-def _refuse_other_motion(stage: LiveStage, body: str, heir: str) -> None:
+def _refuse_if_named(stage: LiveStage, body: Body) -> None:
+    """A filter, an actuator or a joint that is switched off would be about another body."""
+    if filters := stage.filters_naming(body.path):
+        raise _refusal(f"<{filters[0]}> filters the contacts of <{body.path}> as a body")
+    for target in (body.path, *(collider.path for collider in body.colliders)):
+        starts = (*NAMESPACES, "isaac:physics:") if target == body.path else ("physics:body",)
+        for owner, name in stage.pointing_at(target):
+            if name.startswith(starts):
+                raise _refusal(f"the {name} of <{owner}> needs <{body.path}> to be a body")
+
+
+def _refuse_other_motion(stage: LiveStage, body: Body, heir: Body) -> None:
     """All that lies between the two must move with the heir, and belong to it."""
-    stage.refuse_animated_poses([body])
-    path = body
-    while path != heir:
-        xformable = UsdGeom.Xformable(stage.usd.GetPrimAtPath(path))
-        if xformable and xformable.GetResetXformStack():
-            raise _refusal(f"<{path}> resets its transform stack, so it won't move with <{heir}>")
-        if path != body and stage.has_api(path, BODY_API):
-            raise _refusal(f"the colliders of <{body}> would go to the disabled body <{path}>")
-        path = parent_of(path)
+    stage.refuse_animated_poses([body.path])
+    if (above := nearest(parent_of(body.path), stage.facts.mechanism.bodies)) != heir.path:
+        raise _refusal(f"the colliders of <{body.path}> would go to the disabled body <{above}>")
+    if body.resets_transform:
+        raise _refusal(f"<{body.path}> has a !resetXformStack!, so won't move with <{heir.path}>")
 
 
-def _refuse_other_values(stage: LiveStage, body: str, heir: str) -> None:
+def _refuse_other_values(
+    stage: LiveStage, body: str, heir: str, schemas: Sequence[str], values: Sequence[Assignment]
+) -> None:
     """A body has one velocity, one damping and so on. What only the one that goes has is lost."""
-    schemas, values = _own_schemas_and_values(stage, body)
     for schema in schemas:
         if schema not in _PLAIN and not stage.has_api(heir, schema):
             raise _refusal(f"<{body}> would lose its {schema}, which <{heir}> doesn't have")
     of_mass = stage.values_of(body, [_NEWTON_API])
     values = [value for value in values if value not in of_mass and value.name != _FILTER]
-    of_contacts = [v for v in stage.physics_values(heir) if v.name.startswith(_OF_CONTACTS)]
-    for other, given in ((heir, values), (body, of_contacts)):
+    of_contacts = [name for name in stage.physics_names(heir) if name.startswith(_OF_CONTACTS)]
+    for other, given in ((heir, values), (body, stage.read_all(heir, of_contacts))):
         for value in given:
             if not (_is_default(value) or is_same(value, stage.read(other, value.name))):
                 raise _refusal(f"<{body}> and <{heir}> differ in their {value.name}")
@@ -191,7 +206,10 @@ def _totals(heir: Body, bodies: Sequence[Body]) -> list[MassProperties]:
     """Return what the heir must weigh in PhysX and in Newton. Only the inertias may differ."""
     for body in (heir, *bodies):
         if body.is_sheared or min(body.scale) < 0:
-            raise _refusal(f"<{body.path}> is sheared or mirrored, which engines read differently")
+            raise CannotFix(f"<{body.path}> is sheared or mirrored, which engines read differently")
+        has_no_frame = not (any(body.mass.axes) or body.mass.centre)
+        if any(body.mass.inertia) and has_no_frame and any(map(_is_turned, body.colliders)):
+            raise _refusal(f"<{body.path}> has no {_AXES}, so PhysX takes those of its colliders")
         if body.unstated and (shape := next(filter(_is_in_doubt, body.colliders), None)):
             raise _refusal(
                 f"the {body.unstated[0]} of <{body.path}> is left to the engine, and each works "
@@ -207,6 +225,12 @@ def _is_in_doubt(collider: Collider) -> bool:
     """PhysX weighs a mesh as it has simplified it, adds to a cone's inertia, and misreads axes."""
     is_plain = collider.type_name in ("Cube", "Sphere", "Capsule", "Cylinder")
     return not is_plain or any(collider.mass.axes[1:])
+
+
+def _is_turned(collider: Collider) -> bool:
+    """Tell whether one of its edges runs along none of its body's axes."""
+    edges = collider.edges[1:]
+    return any(max(map(abs, edge)) < (1 - 1e-8) * math.hypot(*edge) for edge in edges)
 
 
 def _sum(heir: Body, bodies: Sequence[Body], engine: Engine) -> MassProperties:
@@ -229,23 +253,10 @@ def _are_same(one: MassProperties, other: MassProperties) -> bool:
     )
 
 
-def _principal(inertia: Tensor) -> tuple[Sequence[float], Sequence[float]]:
-    """Return the principal moments, and their axes as a quaternion."""
-    import numpy as np
-
-    diagonal = np.diag(inertia)
-    if np.allclose(inertia, np.diag(diagonal), rtol=0, atol=1e-7 * diagonal.max()):
-        return diagonal.tolist(), NO_TURN
-    moments, columns = np.linalg.eigh(inertia)
-    columns *= np.sign(np.linalg.det(columns))  # a rotation, and not a mirror image
-    turn = Gf.Matrix3d(*columns.T.flatten()).ExtractRotation().GetQuat()
-    return moments.tolist(), (turn.real, *turn.imaginary)
-
-
-def _digits(numbers: Sequence[float]) -> tuple[float, ...]:
+def _digits(numbers: Sequence[float], unit: float) -> tuple[float, ...]:
     """Round as a share of the largest, since a small part's inertia may be 1e-10."""
     largest = max(map(abs, numbers)) or 1.0
-    return tuple(float(f"{round(n / largest, 12) * largest:.7g}") + 0.0 for n in numbers)
+    return tuple(float(f"{round(n / largest, 12) * largest / unit:.7g}") + 0.0 for n in numbers)
 
 
 def _is_default(value: Assignment) -> bool:

@@ -19,7 +19,7 @@ from ..model.report import AssetReport, SelectionReport
 from ..model.settings import Settings
 from ..model.stage import Stage
 from ..model.vendors import with_included
-from ..rules.shared.asset import Run
+from ..rules.rule import Run
 from ..scanning.layout import Layout
 from ..scanning.reader import Job, read_file
 from ..snapshots.description import (
@@ -76,13 +76,15 @@ class StateReader:
         failures: Sequence[tuple[str, Check]],
     ) -> None:
         """`settings` are those of the run's assets, and `failures` the checks to mend, by asset."""
-        self._run, self._names, self._settings = run, names, settings
+        self._run, self.names, self._settings = run, names, settings
         self._options = run.options._replace(sees_unsaved_edits=True)
         self._layout = Layout(run.options)
         self._fallback = settings[failures[0][0]]  # for an asset that is not in the run
         # To tell whether another asset has the same fault, it is checked for that fault too.
         # And whatever rules are on, a fix must leave no joint dangling, and no `over` of nothing.
         self._rules = [*{check.id.rule: None for _, check in failures}, "joint-ends", "lost-prims"]
+        if "add-joint" in names:  # it may give a robot a second root, or a kinematic link
+            self._rules += ["articulation", "links"]
         if "move-collider" in names:  # `simulate` offers it too, but the trial runs no engine
             self._rules.append("colliders")
         self._facts = [DESCRIPTION.name, *(VOLUMES if "remove-body" in names else ())]
@@ -128,7 +130,7 @@ class StateReader:
 
     def _offers(self, report: SelectionReport, stage: LiveStage) -> Iterator[Offer]:
         causes = (cause for check in report.checks for cause in check.causes)
-        fixes = (fix for cause in causes for fix in cause.fixes if fix.name in self._names)
+        fixes = (fix for cause in causes for fix in cause.fixes if fix.name in self.names)
         for fix in {(fix.name, *fix.edits, *fix.prims): fix for fix in fixes}.values():
             stage.select(report.stage)
             with contextlib.suppress(CannotFix):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..model.checks import Cause, CheckId
 from ..model.edits import CannotFix, names_on_offer
-from ..model.paths import Source
+from ..model.mechanism import Mechanism
 from ..snapshots.description import Difference
 from ..text import shown
 from .layer_users import LayerUsers
@@ -34,10 +35,8 @@ class Objected(Exception):
 
 
 class Trial:
-    def __init__(
-        self, names: Sequence[str], reader: StateReader, users: LayerUsers, layers: EditedLayers
-    ) -> None:
-        self._names, self._reader, self._users, self._layers = names, reader, users, layers
+    def __init__(self, reader: StateReader, users: LayerUsers, layers: EditedLayers) -> None:
+        self.reader, self._users, self.layers = reader, users, layers
         self._states: dict[str, State] = {}  # with the edits that have been kept
         # An asset that one edit harmed is likely to be harmed by the next. Asking it first spares
         # reading all the users of a layer again for each of them.
@@ -45,7 +44,7 @@ class Trial:
 
     def state_of(self, asset: str) -> State:
         if asset not in self._states:
-            self._states[asset] = self._reader.read(asset)
+            self._states[asset] = self.reader.read(asset)
         return self._states[asset]
 
     def run(self, asset: str, plans: Sequence[Plan]) -> list[Plan]:
@@ -62,15 +61,13 @@ class Trial:
                 done += step
                 if not (step := self._take_step(asset, step, states, may_go_on=steps_left > 0)):
                     break
-            edits = [edit for plan in done for edit in plan.edits]
-            if not self._layers.keep():
-                self._object_if_unwritable(plans)
-                raise CannotFix(self._layers.why_unwritable(edits))
+            self.layers.keep()
         except CannotFix as error:
+            self._object_if_unwritable(plans)
             raise Objected(Objection(str(error))) from None
         finally:
-            self._layers.undo()
-        for file in {edit.at.file for edit in edits}:
+            self.layers.undo()
+        for file in {edit.at.file for plan in done for edit in plan.edits}:
             for user in self._users.of(file, with_parts=True):
                 self._states.pop(user, None)
         self._states.update(states)
@@ -84,13 +81,13 @@ class Trial:
         users = {user for file in {edit.at.file for edit in edits} for user in self._users.of(file)}
         others = sorted({*users, *states} - {asset}, key=lambda u: (u not in self._harmed, u))
         for user in (asset, *others):
-            self._reader.add_offers(states.setdefault(user, self.state_of(user)))
-        self._layers.try_edits(edits)
+            self.reader.add_offers(states.setdefault(user, self.state_of(user)))
+        self.layers.try_edits(edits)
         further: list[Plan] = []
         for user in (asset, *others):
-            before, after = states[user], self._reader.read(user)
+            before, after = states[user], self.reader.read(user)
             states[user] = after
-            with self._reader.live_stage(user) as stage:
+            with self.reader.live_stage(user) as stage:
                 if user == asset:
                     _object(*_without_effect(after, plans, stage))
                     further += self._further_plans(after, plans, stage) if may_go_on else ()
@@ -112,7 +109,7 @@ class Trial:
         for test in after.checks:
             is_ours = test.selection in selections and (test in by_id or not first.causes(test))
             causes = _new_causes(first, after, test) if is_ours else []
-            fixes = chosen_fixes(causes, self._names)
+            fixes = chosen_fixes(causes, self.reader.names)
             if causes and len(fixes) == len(causes):
                 stage.select(after.stages[test.selection])
                 plan = make_plan([test], fixes, stage)
@@ -124,7 +121,9 @@ class Trial:
         """A test may go on failing only for faults that it had, and that no named fix is for."""
         first, going_on = self._states[after.asset], {plan.id for plan in further}
         for plan, test in ((p, test) for p in plans for test in p.ids if test not in going_on):
-            causes = [cause for cause in after.causes(test) if chosen_fixes([cause], self._names)]
+            causes = [
+                cause for cause in after.causes(test) if chosen_fixes([cause], self.reader.names)
+            ]
             check = after.checks.get(test)
             if causes := causes or _new_causes(first, after, test):
                 reason = f"its test would still not pass: {_with_its_fix(causes[0])}"
@@ -133,7 +132,8 @@ class Trial:
                 yield Objection(f"its test would still not pass: {check.reason}", plan.id, True)
 
     def _object_if_unwritable(self, plans: Sequence[Plan]) -> None:
-        reasons = ((plan, self._layers.why_unwritable(plan.edits)) for plan in plans)
+        known = self.layers.unwritable
+        reasons = ((plan, known.get(edit.target)) for plan in plans for edit in plan.edits)
         _object(*(Objection(why, plan.id, True, True) for plan, why in reasons if why))
 
 
@@ -159,26 +159,30 @@ def _side_effects(
         old = before.stage(selection)
         if (old.is_cosmetic and new.is_cosmetic) or old.extras == new.extras:
             continue
+        where = f"{after.asset} with {'+'.join(selection)}" if selection else after.asset
+        has_new_joint = new.mechanism.joints.keys() - old.mechanism.joints.keys()
+        if has_new_joint and _loops(new.mechanism) > _loops(old.mechanism):
+            return [Objection(f"the new joint would close a loop of joints in {where}")]
         stage.select(new)
         if harms := side_effects(old, before.offers[old.selection], stage):
-            where = f"{after.asset} with {'+'.join(selection)}" if selection else after.asset
-            plans_at = _by_place(plans)
+            plans_at = defaultdict(list)
+            for plan in plans:
+                for edit in plan.edits:
+                    plans_at[edit.changed_spec].append(plan.id)
             objections: dict[CheckId | None, Objection] = {}
             for harm in harms:
-                blamed = {each for at in stage.sources(harm.path) for each in plans_at.get(at, ())}
+                blamed = {each for at in stage.sources(harm.path) for each in plans_at[at]}
                 culprit = blamed.pop() if len(blamed) == 1 else None
                 objections.setdefault(culprit, Objection(_in_words(harm, where), culprit))
             return list(objections.values())
     return []
 
 
-def _by_place(plans: Sequence[Plan]) -> Mapping[Source, Sequence[CheckId]]:
-    plans_at: dict[Source, list[CheckId]] = {}
-    for plan in plans:
-        for edit in plan.edits:
-            spec = f"{edit.at.spec}/{edit.new_name}" if edit.new_name else edit.at.spec
-            plans_at.setdefault(Source(edit.at.file, spec.replace("}/", "}")), []).append(plan.id)
-    return plans_at
+def _loops(mechanism: Mechanism) -> int:
+    """Count the ties that are more than it takes to hold each piece together, and to the world."""
+    ties = sum(map(len, mechanism.neighbours.values())) // 2 + len(mechanism.anchors)
+    members = [piece.parents.keys() for piece in mechanism.pieces]
+    return ties - sum(len(each) - each.isdisjoint(mechanism.anchors) for each in members)
 
 
 def _in_words(harm: Difference, where: str) -> str:

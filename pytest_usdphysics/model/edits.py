@@ -69,6 +69,11 @@ class Edit(NamedTuple):
         return f"{self.prim}/{self.new_name}" if self.new_name else self.prim
 
     @property
+    def changed_spec(self) -> Source:
+        spec = f"{self.at.spec}/{self.new_name}" if self.new_name else self.at.spec
+        return Source(self.at.file, spec.replace("}/", "}"))  # no slash follows a variant
+
+    @property
     def names(self) -> list[str]:
         """The properties and schemas that it changes."""
         assigned = (assignment.name for assignment in self.assignments)

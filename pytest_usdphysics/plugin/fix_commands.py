@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..files import absolute, relative
 from ..model.checks import Check
@@ -20,20 +20,15 @@ def fix_commands(run: PytestRun, asset: str, check: Check) -> str:
         return ""
     if path.startswith(("-", "@")):  # pytest would take it for a flag, or for a file of arguments
         path = f"./{path}"
+    words = ["pytest", f"{path}::{check.id.name}", *_same_flags(run)]
+    command = printable(" ".join(map(shell_word, words)))
     # One command for each fix. It also names a fix for each fault that this one doesn't mend.
-    commands: dict[frozenset[str], str] = {}
+    lines: dict[frozenset[str], str] = {}
     for fix in (fix for cause in check.causes for fix in cause.fixes if not fix.obstacle):
         others = [cause for cause in check.causes if all(f.name != fix.name for f in cause.fixes)]
         names = [fix.name, *names_on_offer(others)]
-        commands.setdefault(frozenset(names), fix_command(run, [f"{path}::{check.id.name}"], names))
-    lines = "".join(f"\n    {command}" for command in commands.values())
-    return f"\n\n  To apply a fix to just this test:{lines}" if lines else ""
-
-
-def fix_command(run: PytestRun, targets: Sequence[str], names: Sequence[str]) -> str:
-    """`targets` are pytest's arguments that select files or tests."""
-    command = " ".join(map(shell_word, ["pytest", *targets, *_same_flags(run)]))
-    return f"{printable(command)} --usdphysics-fix={','.join(names)}"
+        lines.setdefault(frozenset(names), f"\n    {command} --usdphysics-fix={','.join(names)}")
+    return f"\n\n  To apply a fix to just this test:{''.join(lines.values())}" if lines else ""
 
 
 def _same_flags(run: PytestRun) -> Iterator[str]:

@@ -8,8 +8,6 @@ import pytest
 from pxr import Gf, Usd, UsdGeom
 
 from pytest_usdphysics import check
-from pytest_usdphysics.model.codec import decode
-from pytest_usdphysics.simulation.outcomes import Job, Outcome
 
 from mendable import FAULTS, SOUND, TETRAHEDRON, robot
 from stages import layer, pose, prim
@@ -18,7 +16,7 @@ UP = 'upAxis = "Z"'
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_mended_robot_passes_strict_and_simulate(repo, in_engine, name):
+def test_a_mended_robot_passes_strict_and_simulate(repo, simulate, name):
     fault = FAULTS[name]
     repo.write("payloads/sound.usda", layer(robot(*SOUND), meta=UP))
     text = layer(robot(fault.opinions, meta="references = @payloads/sound.usda@"), meta=UP)
@@ -29,9 +27,9 @@ def test_a_mended_robot_passes_strict_and_simulate(repo, in_engine, name):
         r.message for r in check(path, rules="strict", engine="both") if r.outcome == "fail"
     ] == []
     for engine in ("physx", "newton"):
-        lines = in_engine(engine, "pytest_usdphysics.simulation.scenarios:simulate", Job(str(path)))
-        outcomes = [decode(Outcome, line) for line in lines]
-        assert [(each.verdict, each.findings) for each in outcomes] == [("pass", [])] * 4, engine
+        said = simulate(engine, path)
+        assert [text for text in said.values() if not text.startswith(("pass", "skip"))] == []
+        assert said["rest"] == "pass", engine
 
 
 def random_body(chance, name, *inside):
@@ -69,7 +67,7 @@ def random_body(chance, name, *inside):
     ]
     newtons = f"double[] newton:inertia = {[*numbers(0.02, 0.03), *numbers(-0.002, 0.002)]}"
     density = f"float physics:density = {chance.choice([500, 3000])}"
-    ways = [stated, [*stated, newtons], stated[:3], stated[:2], [mass], [density], []]
+    ways = [stated, [*stated, newtons], stated[:3], stated[:2], stated[::2], [mass], [density], []]
     values = chance.choice(ways if shapes else ways[:3])
     apis = ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI", *["PhysicsMassAPI"] * bool(values)]
     apis += ["NewtonMassAPI"] * (newtons in values)

@@ -8,6 +8,7 @@ from mending import (
     arm,
     at,
     fix,
+    heavy,
     hinge,
     mesh,
     over,
@@ -18,7 +19,7 @@ from mending import (
 )
 from pxr import UsdPhysics, UsdShade
 
-from stages import ROOT_API, body, joint, layer, prim
+from stages import ROOT_API, body, joint, layer, prim, selecting, variant_set
 
 COLLISION, MESH_COLLISION = "PhysicsCollisionAPI", "PhysicsMeshCollisionAPI"
 RADIANS = "float physics:lowerLimit = -1.57\nfloat physics:upperLimit = 1.5708"
@@ -170,7 +171,7 @@ def test_flatten_mimic_gives_no_scene_the_gearing_of_another(repo):
 def test_followers_in_a_circle_have_no_first_leader(repo):
     repo.ini(rules="mimic", engine="newton")
     repo.write("robot.usda", fingers(*(tie("newton", each, 1, 0) for each in ("J2", "J3", "J1"))))
-    assert "3 other failures had none of these fixes No file" in fix(repo, "flatten-mimic")
+    assert "are not for 3 other failures No file" in fix(repo, "flatten-mimic")
 
 
 def test_move_collider_gives_each_shape_the_schemas_and_values_that_suit_it(repo):
@@ -325,3 +326,57 @@ def test_a_hinge_whose_target_is_wrong_is_not_welded(repo, name, target):
     before = path.read_bytes()
     assert "No file was changed" in fix(repo, name)
     assert path.read_bytes() == before
+
+
+def test_retype_keeps_every_digit_of_a_small_value(repo):
+    inertia = "double3 physics:diagonalInertia = (1.2345e-10, 2e-10, 2.5e-10)"
+    repo.write("robot.usda", layer(heavy("Robot", 1e-4, inertia, solid=False)))
+    fix(repo, "retype", "--usdphysics-rules=mass")
+    assert inertia.replace("double3", "float3") in (repo.path / "robot.usda").read_text()
+
+
+def test_apply_api_does_not_undo_an_emptied_list_of_schemas(repo):
+    gains = "float drive:angular:physics:stiffness = 100"
+    repo.write("driven.usda", arm(hinge(0.3, RADIANS, gains, apis=["PhysicsDriveAPI:angular"])))
+    text = scene("./driven.usda", over("Hinge", meta="apiSchemas = []"))
+    said = refusal(repo, text, "apply-api", "--usdphysics-rules=drives")
+    assert "robot.usda deletes PhysicsDriveAPI:angular" in said
+
+
+def test_flatten_mimic_takes_the_gearing_that_newton_falls_back_on(repo):
+    repo.ini(rules="mimic", engine="newton")
+    middle = "rel newton:mimicJoint = </Robot/J0>\ndouble mjc:coef1 = 2", "NewtonMimicAPI"
+    repo.write("robot.usda", fingers(middle, tie("newton", "J1", 3, 0)))
+    fix(repo, "flatten-mimic")
+    assert value(repo, "robot.usda", "/Robot/J2.newton:mimicCoef1") == 6
+
+
+def test_flatten_mimic_does_not_choose_between_two_ties_that_differ(repo):
+    repo.ini(rules="mimic", engine="newton")
+    texts, apis = zip(tie("newton", "J0", 2, 0), tie("physx", "J0", 5, 0), strict=True)
+    text = fingers(("\n".join(texts), '", "'.join(apis)), tie("newton", "J1", 3, 0))
+    assert "</Robot/J1> has ties that differ" in refusal(repo, text, "flatten-mimic")
+
+
+def test_move_collider_leaves_no_animated_switch_behind(repo):
+    repo.ini(rules="colliders", engine="newton")
+    switch = "bool physics:collisionEnabled.timeSamples = {0: 1, 50: 0}"
+    text = layer(body("Robot", prim("G", switch, mesh(), apis=[COLLISION])))
+    assert "has time samples" in refusal(repo, text, "move-collider")
+
+
+def test_a_shape_that_a_scene_adds_gets_its_collider_in_the_scene(repo):
+    repo.ini(rules="colliders", engine="newton")
+    robot = repo.write("robot.usda", layer(body("Robot", prim("G", mesh(), apis=[COLLISION]))))
+    repo.write("scene.usda", scene("./robot.usda", over("G", mesh("Added"))))
+    assert "Refused" not in fix(repo, "move-collider")
+    assert ("Added" in robot.read_text(), repo.run().code) == (False, 0)
+
+
+def test_a_shape_that_a_variant_adds_gets_its_collider_in_the_variant(repo):
+    repo.ini(rules="colliders", engine="newton")
+    pads = variant_set("pad", on=mesh("Pad"), off="")
+    group = prim("G", mesh(), pads, apis=[COLLISION], meta=selecting(pad="on"))
+    robot = repo.write("robot.usda", layer(body("Robot", group)))
+    fix(repo, "move-collider")
+    assert (robot.read_text().count('"Pad"'), repo.run().code) == (1, 0)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pytest_usdphysics.fixes.layers import EditedLayer, apply_edit
+from pytest_usdphysics.fixes.layers import apply_edits, edited_content
 from pytest_usdphysics.model.edits import Assignment, CannotFix, Edit
 from pytest_usdphysics.model.paths import Source
 
@@ -17,18 +17,8 @@ def edit(spec="/A", *assignments, **more):
     return Edit(Source("a.usda", spec), assignments, **more)
 
 
-@pytest.fixture
-def edited(tmp_path):
-    def run(text, *edits):
-        (tmp_path / "a.usda").write_bytes(text.encode("utf-8"))
-        layer = EditedLayer(["a.usda"], str(tmp_path))
-        try:
-            layer.try_edits(edits)
-            return layer.content().decode("utf-8")
-        finally:
-            layer.close()
-
-    return run
+def edited(text, *edits):
+    return edited_content(text.encode(), edits).decode()
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -83,7 +73,7 @@ def edited(tmp_path):
         ),
     ],
 )
-def test_just_the_edit_changes(edited, before, change, after, line_end):
+def test_just_the_edit_changes(before, change, after, line_end):
     before, after = (f"#usda 1.0\n{text}\n".replace("\n", line_end) for text in (before, after))
     assert edited(before, change) == after
 
@@ -147,31 +137,36 @@ def random_edits(rng, paths):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_any_layout_takes_any_edit_and_keeps_its_comments(edited, seed):
+def test_any_layout_takes_any_edit_and_keeps_its_comments(seed):
     rng = random.Random(seed)
     for _ in range(60):
         paths = []
         text = f'#usda 1.0\ndef "P0" {random_block(rng, "/P0", paths)}' + rng.choice(["", "\n"])
         edits = list(random_edits(rng, paths))
         in_memory = as_layer(text)
-        for each in edits:
-            apply_edit(in_memory, each)
+        apply_edits(in_memory, edits)
         result = edited(text, *edits)
         assert as_layer(result).ExportToString() == in_memory.ExportToString()
         assert result.count("note") == text.count("note")
 
 
-def test_text_that_would_parse_to_another_layer_is_refused(edited):
+def test_text_that_would_parse_to_another_layer_is_refused():
     twice = '#usda 1.0\ndef "A" (\nprepend apiSchemas = ["X"]\nprepend apiSchemas = ["Y"]\n) {}\n'
     with pytest.raises(CannotFix, match="can't edit in place"):
         edited(twice, edit(remove_apis=("Y",)))
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_comments_inside_what_goes_are_kept(edited, line_end):
+def test_comments_inside_what_goes_are_kept(line_end):
     schemas = 'prepend apiSchemas = [\n"One", # first\n// second\n"Two" /* third */\n]'
     text = f'#usda 1.0\ndef "A" (\n{schemas}\n) {{\ndouble /* kg */ physics:mass = 1\n}}\n'
     result = edited(text.replace("\n", line_end), edit("/A", MASS, remove_apis=("One", "Two")))
     assert "One" not in result
     for comment in (f"# first{line_end}", f"// second{line_end}", "/* third */", "/* kg */"):
         assert result.count(comment) == 1
+
+
+def test_comments_inside_a_value_that_is_replaced_are_kept():
+    text = '#usda 1.0\ndef "A" {\n  rel r = [\n    </Old>, # was </Older>\n  ]\n}\n'
+    wanted = '#usda 1.0\ndef "A" {\n  # was </Older>\n  rel r = </A>\n}\n'
+    assert edited(text, edit("/A", Assignment("r", "rel", "/A"))) == wanted

@@ -10,11 +10,15 @@ from pxr import Gf, UsdPhysics
 
 from pytest_usdphysics.fixes import states
 
-from stages import KINEMATIC, ROOT_API, body, joint, layer, pose, prim
+from stages import DISABLED_JOINT, KINEMATIC, ROOT_API, body, joint, layer, pose, prim
 
-COLLISION, FILTERS = "PhysicsCollisionAPI", "PhysicsFilteredPairsAPI"
+COLLISION, FILTERS, MASS = "PhysicsCollisionAPI", "PhysicsFilteredPairsAPI", "PhysicsMassAPI"
 JOINTED = body("A"), body("B"), joint("/Robot/A", "/Robot/B")
 HULL = mesh(apis=[COLLISION])
+SPARE = joint("/Other", "/Robot/Cell/Shape", DISABLED_JOINT)
+GRIP = prim("Grip", "rel mjc:target = </Robot/Cell>", kind="MjcActuator")
+TURNED = prim("Bar", pose(rotate=(0, 0, 30), scale=(1, 2, 3)), kind="Cube", apis=[COLLISION])
+INERTIA = "float3 physics:diagonalInertia = (1, 2, 2.5)"
 FILTER = "rel physics:filteredPairs = </Other>"
 
 
@@ -37,8 +41,7 @@ def test_remove_body_loses_no_mass_of_a_part_that_is_placed_twice(repo):
 
 
 def test_remove_body_adds_up_the_inertias(repo):
-    inertia = "float3 physics:diagonalInertia = (1, 2, 2.5)"
-    inertia += "\nquatf physics:principalAxes = (1, 0, 0, 0)"
+    inertia = f"{INERTIA}\nquatf physics:principalAxes = (1, 0, 0, 0)"
     child = heavy("Cell", 2, inertia, pose((1, 1, 0), (0, 0, 90)))
     repo.write(
         "robot.usda", layer(heavy("Robot", 2, inertia, pose((5, 0, 0), (10, 20, 30)), child))
@@ -75,6 +78,13 @@ def test_a_mass_that_was_left_to_the_engine_is_not_lost(repo):
     assert value(repo, "robot.usda", "/Robot.physics:mass") == 8001
 
 
+def test_a_centre_that_is_all_the_parent_states_is_moved(repo):
+    centre = "point3f physics:centerOfMass = (0, 0, 0)"
+    repo.write("robot.usda", layer(body("Robot", centre, body("Cell", at(4)), apis=[MASS])))
+    fix(repo, "remove-body")
+    assert value(repo, "robot.usda", "/Robot.physics:centerOfMass") == (2, 0, 0)
+
+
 def test_no_mass_is_stated_where_the_colliders_give_the_right_one(repo):
     cell = body("Cell", HULL, "bool physics:kinematicEnabled = 0", apis=["PhysxRigidBodyAPI"])
     path = repo.write("robot.usda", layer(body("Robot", HULL, cell)))
@@ -101,6 +111,12 @@ def cell(*inside, **options):
         (body("Robot", FILTER, body("Cell"), apis=[FILTERS]), "collision filter with </Other>"),
         (body("Robot", FILTER.replace("Other", "Robot/Cell"), body("Cell")), "</Robot> filters"),
         (body("Robot", "bool physxRigidBody:solveContact = 0", body("Cell")), "solveContact"),
+        (body("Robot", body("Cell"), SPARE), "physics:body1 of </Robot/Wrist> needs"),
+        (body("Robot", body("Cell"), GRIP), "mjc:target of </Robot/Grip> needs"),
+        (cell("float physics:mass = 20"), "ignored until it has PhysicsMassAPI"),
+        (cell("bool physics:kinematicEnabled.timeSamples = {9: 1}"), "has time samples"),
+        (cell("float newton:rare = 1", apis=["NewtonMassAPI"]), "differ in their newton:rare"),
+        (body("Robot", heavy("Cell", 9, INERTIA, TURNED)), "PhysX takes those of its colliders"),
     ],
     ids=lambda each: "" if "{" in each else each,
 )
@@ -109,8 +125,11 @@ def test_what_would_be_lost_or_change_its_meaning_is_refused(repo, robot, why):
 
 
 def test_a_parent_that_only_groups_links_stays_their_root(repo):
-    repo.write("robot.usda", layer(body("Robot", *JOINTED, solid=False, apis=[ROOT_API])))
+    of_root = "bool physxArticulation:enabledSelfCollisions = 0", FILTER
+    root = body("Robot", *of_root, *JOINTED, solid=False, apis=[ROOT_API, FILTERS])
+    path = repo.write("robot.usda", layer(root))
     fix(repo, "remove-body")
+    assert all(text in path.read_text() for text in (*of_root, FILTERS))
     assert paths_with(repo, "robot.usda", UsdPhysics.RigidBodyAPI) == ["/Robot/A", "/Robot/B"]
     assert paths_with(repo, "robot.usda", UsdPhysics.ArticulationRootAPI) == ["/Robot"]
 
@@ -136,3 +155,11 @@ def test_all_the_children_of_a_parent_take_one_trial(repo, monkeypatch):
     monkeypatch.setattr(states.StateReader, "read", lambda *call: reads.append(call) or read(*call))
     assert fix(repo, "remove-body").count("Fixed") == 20
     assert (len(reads), value(repo, "robot.usda", "/Robot.physics:mass")) == (2, 21)
+
+
+def test_a_part_is_mended_once_its_scene_has_a_mass_of_its_own(repo):
+    repo.write("robot.usda", layer(heavy("Robot", 1, heavy("Cell", 2))))
+    repo.write("scene.usda", scene("./robot.usda", "float physics:mass = 5"))
+    assert "Refused" not in fix(repo, "remove-body")
+    masses = [value(repo, f"{name}.usda", "/Robot.physics:mass") for name in ("robot", "scene")]
+    assert masses == [3, 7]

@@ -21,7 +21,7 @@ from pxr import UsdPhysics
 
 from pytest_usdphysics.fixes import states
 
-from stages import body, layer, prim, selecting, variant_set
+from stages import KINEMATIC, ROOT_API, body, layer, prim, selecting, variant_set
 
 FRAME = f"{HINGE_PATH}.physics:localPos0"
 BODY = UsdPhysics.RigidBodyAPI
@@ -112,11 +112,20 @@ def test_a_class_keeps_making_bodies_of_the_other_links(repo):
 
 
 @pytest.mark.parametrize(("default", "changed"), [("", "meshes.usdc"), ("Shell", "robot.usda")])
-def test_a_library_of_parts_is_judged_through_its_assets(repo, default, changed):
-    repo.write("meshes.usdc", layer(body("Shell"), default=default))
-    shell = prim("Shell", meta="references = @./meshes.usdc@</Shell>")
-    repo.write("robot.usda", layer(prim("Robot", body("Base", shell))))
-    assert f"Changed {changed} Run" in fix(repo, "remove-body", "robot.usda")
+def test_a_library_of_shapes_is_judged_through_its_assets(repo, default, changed):
+    repo.ini(rules="colliders", engine="physx")
+    repo.write("meshes.usdc", layer(mesh("Shell", apis=["PhysicsCollisionAPI"]), default=default))
+    shell = prim("Shell", kind="", meta="references = @./meshes.usdc@</Shell>")
+    repo.write("robot.usda", layer(body("Robot", shell, solid=False)))
+    assert f"Changed {changed} Run" in fix(repo, "convex-hull", "robot.usda")
+
+
+def test_a_prop_without_a_default_prim_stays_a_body_too(repo):
+    repo.write("cup.usdc", layer(body("Cup"), default=""))
+    repo.write(
+        "robot.usda", layer(body("Robot", prim("Cup", meta="references = @cup.usdc@</Cup>")))
+    )
+    assert "Changed robot.usda Run" in fix(repo, "remove-body")
 
 
 @pytest.mark.parametrize("variants", ["each", "none"])
@@ -264,3 +273,33 @@ def test_readers_in_other_processes_look_for_the_users_of_a_layer(repo):
     repo.write("robot.usda", arm(hinge(0.2)))
     repo.write("scene.usda", scene("./robot.usda", over("Arm", at(0.2))))
     assert "in scene.usda" in fix(repo, "move-frame0", "robot.usda", "--usdphysics-workers=1")
+
+
+def test_two_new_joints_do_not_close_a_loop_through_two_hinges(repo):
+    one = hinge(0, ends=("/Robot/A", "/Robot/B/Pin"), name="One")
+    two = hinge(0, ends=("/Robot/B", "/Robot/A/Pin"), name="Two")
+    links = (body(name, body("Pin")) for name in "AB")
+    repo.write("robot.usda", layer(prim("Robot", *links, one, two)))
+    said = fix(repo, "add-joint")
+    assert (said.count("Fixed"), said.count("Refused")) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("tool", "test"),
+    [(body("Tool", apis=[ROOT_API]), "articulation"), (body("Tool", KINEMATIC), "links")],
+    ids=["root", "kinematic"],
+)
+def test_a_new_joint_breaks_no_articulation_whatever_rules_are_on(repo, tool, test):
+    links = body("Base", apis=[ROOT_API]), body("Arm", at(0.3), tool)
+    repo.write("robot.usda", layer(prim("Robot", *links, hinge(0.3))))
+    assert f"because robot.usda::{test}[" in fix(repo, "add-joint")
+
+
+def test_a_placement_that_the_fix_of_another_has_mended_is_not_refused(repo):
+    """The kinematic tool is objected to, so the others are tried in two halves."""
+    repo.write("payloads/cart.usda", layer(body("Robot", body("Lamp"))))
+    carts = (prim(name, meta="references = @./payloads/cart.usda@") for name in "ABC")
+    rooted = body("D", body("Tool", KINEMATIC), apis=[ROOT_API])
+    repo.write("robot.usda", layer(prim("Robot", *carts, rooted)))
+    said = fix(repo, "add-joint")
+    assert (said.count("Fixed"), said.count("Refused")) == (3, 1)
