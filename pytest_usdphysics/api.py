@@ -24,7 +24,7 @@ from .model.settings import Given, Settings, keys_of
 from .model.stage import Scan
 from .reports.messages import Result, result_of
 from .rules.load import check_load
-from .rules.shared.asset import Run
+from .rules.rule import Run
 from .scanning.cache import Cache
 from .scanning.layout import Layout
 from .scanning.pool import Pool

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import functools
+import hashlib
 import io
 import json
 import os
@@ -61,11 +62,18 @@ def outer_file(layer: str) -> str:
     return packaged[1] if packaged else layer
 
 
+def has_python() -> bool:
+    """Inside an application such as Maya, sys.executable may be the application itself."""
+    name = os.path.basename(sys.executable or "").lower().removesuffix(".exe")
+    is_python = "ython" in name or name.startswith("py") or name.endswith("py")  # hython, mayapy
+    return is_python and os.access(sys.executable, os.X_OK)
+
+
 def version_of(path: str) -> tuple[int, ...] | None:
     """Return numbers that change whenever a file or a folder's listing does, as git's index has.
 
-    None means that they can't be trusted: a file that has just changed could change again within
-    the same tick of the clock, and Windows keeps no time that every change moves.
+    The size is the first. None means that they can't be trusted: a file that has just changed could
+    change again within the same tick of the clock, and Windows has no time that every change moves.
     """
     try:
         status = os.stat(_os_path(path))
@@ -75,7 +83,7 @@ def version_of(path: str) -> tuple[int, ...] | None:
     tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else 2 * 10**9
     if time.time_ns() - status.st_ctime_ns < tick or os.name == "nt":
         return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_size, status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
 def by_version(function: Callable[[str], T]) -> Callable[[str], T]:
@@ -184,8 +192,6 @@ def layer_text(layer: str) -> str:
 @by_version
 def digest_of(path: str) -> str:
     """Return a hash of a file's content, or "" if it can't be read."""
-    import hashlib
-
     digest = hashlib.sha256()
     try:
         with open_layer(path) as file:

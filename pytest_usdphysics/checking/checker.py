@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..files import relative
+from ..files import has_python, relative
 from ..model.request import Request
 from ..model.settings import Settings
 from ..scanning.cache import Cache, cache_key
-from ..scanning.layout import Layout
+from ..scanning.layout import Owners
 from ..scanning.pool import Pool
 from ..scanning.scanner import Scanner
 from .settings import request_for, scan_options
@@ -19,7 +19,7 @@ from .settings import request_for, scan_options
 if TYPE_CHECKING:
     from ..model.report import AssetReport
     from ..model.stage import Scan
-    from ..rules.shared.asset import Run
+    from ..rules.rule import Run
 
 _MOST_AHEAD = 64  # assets whose slow work is queued, and whose reports so have to be kept
 
@@ -31,7 +31,7 @@ class Checker:
         self,
         root: str,
         settings: Settings,
-        settings_of: Callable[[str], Settings],
+        settings_of: Callable[[str], Settings] | None = None,
         *,
         show_progress: Callable[[str], None],
         more_facts: Sequence[str] = (),
@@ -40,29 +40,48 @@ class Checker:
         usd_is_stock: Callable[[], bool] = lambda: True,
     ) -> None:
         """`settings` are those of the run; `settings_of` gives an asset's, by its absolute path."""
-        self.settings_of, self._settings, self._more_facts = settings_of, settings, more_facts
+        self.settings_of = settings_of or (lambda _path: settings)
+        self._settings, self._more_facts = settings, more_facts
         self._options = options = scan_options(settings, root)
-        self.layout = Layout(options)
-        self.look_ahead: Callable[[], None] = lambda: None  # starts on the files still to come
+        self._in_process = settings.workers == 0 or not has_python()
         self.pool = Pool(settings.workers, shared_folder, show_progress)
         self._cache = Cache(root, cache_folder, cache_key(options) if cache_folder else "")
         self.scanner = Scanner(
-            options,
-            self.layout,
-            self.pool,
-            self._cache,
-            in_process=settings.workers == 0,
-            usd_is_stock=usd_is_stock,
+            options, self.pool, self._cache, in_process=self._in_process, usd_is_stock=usd_is_stock
         )
+        self.layout = self.scanner.layout
 
     def start_reading(self, path: str, more_facts: Sequence[str] = ()) -> None:
         self.scanner.start(path, self._request(path, more_facts))
 
     def scan(self, path: str, more_facts: Sequence[str] = ()) -> Scan:
-        return self.scanner.scan(path, self._started(path, more_facts))
+        return self.scanner.scan(path, self._request(path, more_facts))
 
     def parts_of(self, path: str) -> list[str]:
-        return self.scanner.parts_of(path, self._started(path))
+        return self.scanner.parts_of(path, self._request(path))
+
+    def assets_among(
+        self, files: Iterable[str], named: Collection[str] = (), more_facts: Sequence[str] = ()
+    ) -> dict[str, int]:
+        """Start on these files, and leave out the parts that one of them owns, unless `named`.
+
+        Return the others in their order, each with the number of parts that it stands for.
+        """
+        assets = dict.fromkeys(files, 0)
+        owners = Owners(self.layout, set(assets), self.parts_of)
+        may_be_parts = []
+        for path in assets:
+            if path not in named and owners.may_have_owner(path):
+                may_be_parts.append(path)
+            else:
+                self.start_reading(path, more_facts)
+        for path in may_be_parts:
+            if owner := owners.owner_of(path):
+                assets[owner] += 1
+                del assets[path]
+            else:
+                self.start_reading(path, more_facts)
+        return assets
 
     def check_all(self, paths: Iterable[str]) -> Iterator[AssetReport]:
         """Check assets in this order, while the engines work ahead on those that follow."""
@@ -86,28 +105,15 @@ class Checker:
 
     @functools.cached_property
     def run(self) -> Run:
-        from ..rules.shared.asset import Run
+        from ..rules.rule import Run
         from .line_finder import LineFinder
 
-        return Run(
-            self._options,
-            LineFinder(self._options.root),
-            self.pool,
-            self._cache,
-            reads_in_process=self._settings.workers == 0,
-            updates_files=self._settings.update_snapshots,
-        )
+        locator, updates = LineFinder(self._options.root), self._settings.update_snapshots
+        return Run(self._options, locator, self.pool, self._cache, self._in_process, updates)
 
     def close(self) -> None:
         self.pool.close()
         self._cache.prune()
 
-    def _started(self, path: str, more_facts: Sequence[str] = ()) -> Request:
-        """Start on a file that is about to be waited for."""
-        request = self._request(path, more_facts)
-        if not self.scanner.start(path, request):
-            self.look_ahead()  # rather than wait with idle readers
-        return request
-
-    def _request(self, path: str, more_facts: Sequence[str]) -> Request:
+    def _request(self, path: str, more_facts: Sequence[str] = ()) -> Request:
         return request_for(self.settings_of(path), [*self._more_facts, *more_facts], path)

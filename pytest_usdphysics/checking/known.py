@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -42,11 +42,6 @@ class Entry(NamedTuple):
     comments: tuple[str, ...] = ()  # the comment lines above it
 
 
-class Contents(NamedTuple):
-    entries: dict[str, dict[str, Entry]]  # by asset, then by the `_key` of the test
-    last_comments: tuple[str, ...] = ()
-
-
 class Expectation(NamedTuple):
     """What the list of known failures makes of one test's outcome."""
 
@@ -60,7 +55,7 @@ class KnownFailures:
     def __init__(self, path: str, *, updating: bool) -> None:
         """A ValueError names what is wrong with the file."""
         self._path, self._updating = path, updating
-        self._entries = _read(path, missing_ok=updating).entries
+        self._entries, _ = _read(path, missing_ok=updating)
 
     def entries_of(self, asset: str) -> list[Entry]:
         return sorted(self._entries.get(asset, {}).values())
@@ -107,7 +102,20 @@ class KnownFailures:
             path = absolute(file, root)
             return not os.path.lexists(path) and targets.would_check(path)
 
-        added, removed = _update(self._path, failing, is_gone)
+        entries, last_comments = _read(self._path, missing_ok=True)  # a shard may have written it
+        old = {(asset, key): e for asset, tests in entries.items() for key, e in tests.items()}
+        new = {
+            (asset, key): entry
+            for (asset, key), entry in old.items()
+            if not is_gone(asset) and (entry.rule or not is_gone(entry.test.partition("::")[0]))
+        }
+        for (asset, test), fails in failing.items():
+            if fails:
+                new.setdefault((asset, _key(test)), Entry(test))
+            else:
+                new.pop((asset, _key(test)), None)
+        _write(self._path, [(asset, entry) for (asset, _), entry in new.items()], last_comments)
+        added, removed = len(new.keys() - old.keys()), len(old.keys() - new.keys())
         name = printable(os.path.basename(self._path))
         return f"{name}: {count(added, 'known failure')} added, {removed:,} removed"
 
@@ -150,8 +158,11 @@ def _may_hide_tests(check: Check, rule: str) -> bool:
     return is_whole and (check.verdict == "fail" or check.undecided)
 
 
-def _read(path: str, missing_ok: bool) -> Contents:
-    """A ValueError names the file and the line at fault."""
+def _read(path: str, missing_ok: bool) -> tuple[dict[str, dict[str, Entry]], list[str]]:
+    """Return the entries, by asset and then by `_key`, and the comments that follow the last.
+
+    A ValueError names the file and the line at fault.
+    """
     entries: dict[str, dict[str, Entry]] = {}
     comments: list[str] = []
     version = 1
@@ -172,7 +183,7 @@ def _read(path: str, missing_ok: bool) -> Contents:
                 comments = []
         except ValueError as error:
             raise ValueError(f"{path}:{number}: {error}: {printable(line[:200])}") from None
-    return Contents(entries, tuple(comments))
+    return entries, comments
 
 
 def _instead_of_listing(rule: str) -> str:
@@ -182,33 +193,14 @@ def _instead_of_listing(rule: str) -> str:
     return rule_loader.rule_named(rule).instead_of_listing
 
 
-def _update(
-    path: str, failing: Mapping[tuple[str, str], bool], is_gone: Callable[[str], bool]
-) -> tuple[int, int]:
-    """Apply the outcomes of the tests that ran, by asset and test. Return the added and removed.
-
-    `is_gone` tells whether a file, given from the rootdir, has been deleted.
-    """
-    known = _read(path, missing_ok=True)
-    old = {(asset, key): e for asset, tests in known.entries.items() for key, e in tests.items()}
-    new = {
-        (asset, key): entry
-        for (asset, key), entry in old.items()
-        if not is_gone(asset) and (entry.rule or not is_gone(entry.test.partition("::")[0]))
-    }
-    for (asset, test), fails in failing.items():
-        if fails:
-            new.setdefault((asset, _key(test)), Entry(test))
-        else:
-            new.pop((asset, _key(test)), None)
-    has_own_tests = any("::" in entry.test for entry in new.values())
+def _write(path: str, entries: Sequence[tuple[str, Entry]], last_comments: Sequence[str]) -> None:
+    has_own_tests = any("::" in entry.test for _, entry in entries)
     lines = [f"{_HEADER}{NEWEST_FORMAT if has_own_tests else 1}"]
-    for name, entry in sorted((_spelt(asset, e.test), e) for (asset, _), e in new.items()):
+    for name, entry in sorted((_spelt(asset, entry.test), entry) for asset, entry in entries):
         lines += [*entry.comments, "::".join(name) + (entry.reason and f"  # {entry.reason}")]
-    text = "".join(f"{line}\n" for line in [*lines, *known.last_comments])
+    text = "".join(f"{line}\n" for line in [*lines, *last_comments])
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     write_atomically(os.path.realpath(path), text.encode(), durably=True)
-    return len(new.keys() - old.keys()), len(old.keys() - new.keys())
 
 
 def _key(test: str) -> str:

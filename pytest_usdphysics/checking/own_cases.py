@@ -15,9 +15,11 @@ from ..model.mechanism import VOLUMES
 from ..model.request import USD_FILES
 from ..model.stage import Choice, Scan, Stage
 from ..rules.load import check_load
-from ..scanning.layout import Layout, Owners
+from ..scanning.layout import Layout
 from .checker import Checker
 from .targets import Targets
+
+_FACTS = {"robot": VOLUMES, "link": VOLUMES}  # the other kinds need no more than a default run
 
 
 class Case(NamedTuple):
@@ -52,37 +54,33 @@ class CaseFinder(NamedTuple):
             for glob, paths in matches.items()
             if not paths
         ]
-        files = {path for paths in matches.values() for path in paths}
+        files = sorted({path for paths in matches.values() for path in paths})
         varied = {path for glob in with_variants for path in matches[glob]}
+        own_files = list(filter(self.is_in_shard, files))  # a part is in the shard of its owner
+        for path in own_files:
+            self.load_settings(path)
         cases: list[Case] = []
         complete = []
-        facts = VOLUMES if kind in ("robot", "link") else ()
-        for path in self._assets(files, facts):
-            scan = self.checker.scan(path, facts)
-            stages = [scan.authored, *(scan.variant_stages() if path in varied else ())]
-            own = [case for stage in stages for case in self._cases_of(path, scan, stage, kind)]
-            cases += own
-            lacks_variants = (
-                scan.skipped_choices or self.checker.settings_of(path).variants == "none"
-            )
-            if not (path in varied and lacks_variants) and not any(case.failure for case in own):
-                complete.append(path)
+        for path in self.checker.assets_among(own_files, more_facts=_FACTS.get(kind, ())):
+            of_asset, is_complete = self._cases_in(path, kind, with_variants=path in varied)
+            cases += of_asset
+            complete += [path] * is_complete
         if files and not cases:
-            if elsewhere := [path for path in files if not self.is_in_shard(path)]:
-                cases = [Case(min(elsewhere))]  # it may have some; this shard drops the test
+            elsewhere = (path for path in files if not self.is_in_shard(path))
+            having = (p for p in elsewhere if self._cases_in(p, kind, with_variants=p in varied)[0])
+            if path := next(having, ""):
+                cases = [Case(path)]  # another shard has the test, so this one drops it
             else:
                 cases = [refusal("nothing", f"The files {', '.join(matches)} have no {kind}")]
         return Cases([*refusals, *cases], complete)
 
-    def _assets(self, files: set[str], facts: Sequence[str]) -> list[str]:
-        """Return this shard's files, less the parts that one of them owns."""
-        owners = Owners(self.checker.layout, files, self.checker.parts_of)
-        paths = sorted(filter(self.is_in_shard, files))
-        for path in paths:
-            self.load_settings(path)
-            if not owners.may_have_owner(path):
-                self.checker.start_reading(path, facts)
-        return [path for path in paths if not owners.owner_of(path)]
+    def _cases_in(self, path: str, kind: str, *, with_variants: bool) -> tuple[list[Case], bool]:
+        """Return an asset's cases, and whether another run could find no more."""
+        scan = self.checker.scan(path, _FACTS.get(kind, ()))
+        stages = [scan.authored, *(scan.variant_stages() if with_variants else ())]
+        cases = [case for stage in stages for case in self._cases_of(path, scan, stage, kind)]
+        lacks_variants = scan.skipped_choices or self.checker.settings_of(path).variants == "none"
+        return cases, not (with_variants and lacks_variants) and not any(c.failure for c in cases)
 
     def _cases_of(self, path: str, scan: Scan, stage: Stage, kind: str) -> Iterator[Case]:
         asset = relative(path, self.checker.layout.root)

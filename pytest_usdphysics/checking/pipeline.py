@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from ..files import absolute
-from ..model.checks import Check, LooseBodies, Remark
+from ..model.checks import Cause, Check, CheckId, LooseBodies, MissingLayers, Remark
+from ..model.engines import ENGINES, Engine
 from ..model.report import AssetReport, Later, SelectionReport
 from ..model.settings import Settings
-from ..model.stage import Scan, Stage
+from ..model.stage import Scan
 from ..rules.load import check_load
-from ..rules.shared.asset import Asset, Run
-from ..rules.shared.context import Context
+from ..rules.rule import Asset, Context, Run
 from .obstacles import with_obstacles
-from .rule_loader import NAMES, asset_rules
-from .running import guarded, our_error, run_stage_rules
+from .rule_loader import NAMES, asset_rules, stage_rules
 
+Subject = TypeVar("Subject")
+Said = TypeVar("Said")
 _NO_PHYSICS = "this variant has no physics on purpose"
 
 
@@ -32,11 +35,15 @@ def begin_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetRep
     asset = Asset(absolute(name, run.options.root), name, settings, scan, selections, run)
     said: list[Check | Remark | Later] = []
     for rule in asset_rules(settings.rules):
-        said += guarded(rule.name, rule.check, asset)
+        said += _guarded(rule.name, rule.check, asset)
     if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in selections):
         what = "no physics on purpose (Physics:None), and only had to load"
         said.append(Remark(f"variant has {what}", f"variants have {what}", bare))
-    said += _unused_settings(settings)
+    # A setting that is named like a rule, as `source` is, does nothing without that rule.
+    for name_of_rule in NAMES:
+        if getattr(settings, name_of_rule, "") and name_of_rule not in settings.rules:
+            what = f"a {name_of_rule}, but not the rule {name_of_rule}, so that was not checked"
+            said.append(Remark(f"asset has {what}", f"assets have {what}"))
     return _adding(AssetReport(name, settings, scan, run.locator, selections), said, run)
 
 
@@ -64,7 +71,7 @@ def _finished(later: Later) -> Sequence[Check | Remark]:
         if sorted(each.id for each in said if isinstance(each, Check)) != sorted(later.ids):
             raise ValueError("its checks are not the ones that it has announced")
     except Exception as error:
-        return [our_error(each.rule, error)._replace(id=each) for each in later.ids]
+        return [_our_error(each.rule, error)._replace(id=each) for each in later.ids]
     return said
 
 
@@ -73,7 +80,7 @@ def _adding(report: AssetReport, said: Sequence[Check | Remark | Later], run: Ru
     authored, *variants = report.selections
     checks = [*authored.checks, *(each for each in said if isinstance(each, Check))]
     selections = [authored._replace(checks=checks, checks_to_test=checks), *variants]
-    if any(check.causes for each in selections for check in each.checks_to_test):
+    if any(c.fixes for each in selections for check in each.checks_to_test for c in check.causes):
         selections = with_obstacles(selections, report.scan.layers, run.options.root)
     return report._replace(
         selections=selections,
@@ -85,13 +92,6 @@ def _adding(report: AssetReport, said: Sequence[Check | Remark | Later], run: Ru
 def is_no_physics(label: str) -> bool:
     """Tell whether a choice is the one that NVIDIA's exporters add to switch physics off."""
     return label.lower().split(":")[-2:] == ["physics", "none"]
-
-
-def _unused_settings(settings: Settings) -> list[Remark]:
-    """A setting that is named like a rule, as `source` is, does nothing without that rule."""
-    unused = [rule for rule in NAMES if getattr(settings, rule, "") and rule not in settings.rules]
-    said = [f"a {rule}, but not the rule {rule}, so that was not checked" for rule in unused]
-    return [Remark(f"asset has {what}", f"assets have {what}") for what in said]
 
 
 def _check_selections(name: str, scan: Scan, settings: Settings, run: Run) -> list[SelectionReport]:
@@ -113,12 +113,15 @@ def _check_selection(
     load = check_load(stage, name, waivers, [other.stage for other in earlier])
     if stage.is_cosmetic:
         return earlier[0]._replace(stage=stage, load=load, checks_to_test=[])
-    checks, other_engines_faults = run_stage_rules(context) if stage.readable else ([], [])
+    checks, other_engines_faults = _run_stage_rules(context) if stage.readable else ([], [])
     report = SelectionReport(stage, context.mechanism, load, checks, checks, other_engines_faults)
     if earlier:
         report = _testing_only_what_differs(report, earlier)
     if any(map(is_no_physics, stage.selection)):
-        skips = list(map(_skipped_without_physics, report.checks_to_test))
+        skips = [
+            Check(each.id, "skip", reason=_NO_PHYSICS, undecided=True, properties=each.properties)
+            for each in report.checks_to_test
+        ]
         report = report._replace(
             load=load, checks=[], checks_to_test=skips, other_engines_faults=[]
         )
@@ -135,13 +138,10 @@ def _testing_only_what_differs(
         if twin := tested.get(_outcome(check)):
             warnings += [text for text in check.warnings if text not in twin.warnings]
         else:
-            checks_to_test.append(_in_selection(check, report.stage))
+            id_of_variant = check.id._replace(selection=report.stage.selection)
+            checks_to_test.append(check._replace(id=id_of_variant))
     load = report.load._replace(warnings=warnings)
     return report._replace(load=load, checks_to_test=checks_to_test)
-
-
-def _in_selection(check: Check, stage: Stage) -> Check:
-    return check._replace(id=check.id._replace(selection=stage.selection))
 
 
 def _outcome(check: Check) -> tuple[object, ...]:
@@ -151,5 +151,80 @@ def _outcome(check: Check) -> tuple[object, ...]:
     return *name, check.verdict, check.properties.get("parent"), *loose
 
 
-def _skipped_without_physics(check: Check) -> Check:
-    return Check(check.id, "skip", reason=_NO_PHYSICS, undecided=True, properties=check.properties)
+def _run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:
+    """Return the checks, and the faults that harm only an engine that the settings don't name."""
+    settings = context.settings
+    checks: list[Check] = []
+    other_engines_faults: list[tuple[Engine, CheckId]] = []
+    for rule in stage_rules([*settings.rules, *settings.counted_rules]):
+        if rule.needs_bodies and not context.mechanism.bodies:
+            continue
+        missing = MissingLayers(context.stage.problems if rule.skips_if_incomplete else ())
+        is_tested = rule.name in settings.rules
+        for check in _guarded(rule.name, rule.check, context):
+            if check.verdict == "fail":
+                if not is_tested and rule.strict_for_engine:
+                    check = _harming(check, rule.strict_for_engine)
+                check, spared = _for_engines(check, settings.engine, missing)
+                other_engines_faults += [(engine, check.id) for engine in spared]
+            if is_tested:
+                checks.append(check)
+    return checks, other_engines_faults
+
+
+def _guarded(
+    name: str, check: Callable[[Subject], Iterable[Said]], subject: Subject
+) -> list[Said | Check]:
+    """Run a rule. An exception fails this rule for this asset, and costs no other verdict."""
+    said: list[Said | Check] = []
+    try:
+        said.extend(check(subject))
+    except Exception as error:
+        failure = _our_error(name, error)
+        return [*(each for each in said if getattr(each, "id", None) != failure.id), failure]
+    return said
+
+
+def _our_error(name: str, error: Exception) -> Check:
+    cause = Cause(
+        f"The rule {name} could not finish, because of an error in pytest-usdphysics: {error!r}",
+        [
+            "The asset may be sound, but this rule has not checked all of it. Please report this, "
+            "with the asset if you can.",
+            "".join(traceback.format_tb(error.__traceback__, limit=-3)).rstrip(),
+        ],
+        rests_on="a value",
+    )
+    return Check(CheckId(name), "fail", causes=[cause], undecided=True)
+
+
+def _harming(failure: Check, engine: Engine) -> Check:
+    return failure._replace(causes=[cause._replace(harms=[engine]) for cause in failure.causes])
+
+
+def _for_engines(
+    failure: Check, named: Sequence[Engine], missing: MissingLayers
+) -> tuple[Check, list[Engine]]:
+    """Keep the causes that count. Also return the engines that the other causes harm."""
+    certain = missing.excuse(failure).causes
+    if not named and _harmed(certain) == set(ENGINES):
+        named = ENGINES  # whichever the user runs, it does harm
+    others = _harmed(cause for cause in certain if not _counts(cause, named))
+    if causes := [cause for cause in failure.causes if _counts(cause, named)]:
+        check = missing.excuse(failure._replace(causes=causes))
+    elif not named and _harmed(failure.causes) == set(ENGINES):
+        check = missing.excuse(
+            failure._replace(causes=[c for c in failure.causes if c not in certain])
+        )
+    else:  # It would fail for another engine, so a known failure that lists it is still right.
+        check = failure._replace(verdict="pass", causes=(), undecided=True, detail=None)
+    return check, [engine for engine in ENGINES if engine in others]
+
+
+def _counts(cause: Cause, named: Sequence[Engine]) -> bool:
+    harms_all = not cause.harms or len(cause.harms) == len(ENGINES)
+    return harms_all or any(engine in named for engine in cause.harms)
+
+
+def _harmed(causes: Iterable[Cause]) -> set[Engine]:
+    return {engine for cause in causes for engine in cause.harms}

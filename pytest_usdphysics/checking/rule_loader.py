@@ -9,8 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from ..rules.shared.asset import AssetRule
-    from ..rules.shared.rule import Rule, StageRule
+    from ..rules.rule import AssetRule, Rule, StageRule
 
 SETS = ("recommended", "strict", "all")
 # In the order of their tests. Each has a module in `rules/`. `load` always runs, before them all.

@@ -141,9 +141,9 @@ def _with_rules(settings: Settings, chosen: Sequence[str]) -> Settings:
         example = f"name a set too, as in 'all,-{removed[0]}'" if removed else ""
         raise ValueError(f"the list of rules is empty; {example or 'load runs no other rule'}")
     tested, counted = _rules_in(added), set[str]()
-    for name in rule_loader.NAMES if "strict" in added else ():
-        if engine := rule_loader.rule_named(name).strict_for_engine:
-            (tested if engine in settings.engine else counted).add(name)
+    for rule in rule_loader.stage_rules(rule_loader.NAMES) if "strict" in added else ():
+        if engine := rule.strict_for_engine:
+            (tested if engine in settings.engine else counted).add(rule.name)
     unwanted = _rules_in(removed)
     return dataclasses.replace(
         settings,
@@ -156,7 +156,8 @@ def _rules_in(chosen: Iterable[str]) -> set[str]:
     names: set[str] = set()
     for word in chosen:
         if word in rule_loader.SETS:
-            names.update(n for n in rule_loader.NAMES if word in rule_loader.rule_named(n).sets)
+            rules = rule_loader.stage_rules(rule_loader.NAMES)  # the others are in no set
+            names.update(rule.name for rule in rules if word in rule.sets)
         else:
             names.add(chosen_from([*rule_loader.SETS, *rule_loader.NAMES, "load"], word, "rule"))
     return names

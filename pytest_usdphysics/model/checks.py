@@ -153,7 +153,7 @@ class MissingLayers:
         if certain := [cause for cause, why in zip(check.causes, reasons, strict=True) if not why]:
             return check._replace(causes=certain)
         file = printable(next(filter(None, reasons)).file)
-        reason = f"{file} did not load, which could be why: {check.causes[0].headline}"
+        reason = f"{file} did not load, which could explain this: {check.causes[0].headline}"
         return Check(check.id, "skip", reason=reason, properties=check.properties, undecided=True)
 
     def _explanation(self, cause: Cause, check: Check) -> Problem | None:

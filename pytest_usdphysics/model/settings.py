@@ -169,20 +169,12 @@ class Row(NamedTuple):
     ini_type: IniType | None  # None if it has no ini key
     metavar: str  # "" for a switch
     help: str
-    label: str  # under which the closing summary shows it, if it does
+    label: str = ""  # under which the closing summary shows it, if it does
 
 
-def _row(
-    default: object,
-    scope: Scope,
-    parse: Callable[[Given], object],
-    ini_type: IniType | None,
-    metavar: str,
-    help: str,
-    label: str = "",
-) -> Any:
-    row = Row(scope, parse, ini_type, metavar, help, label)
-    return dataclasses.field(default_factory=lambda: default, metadata={"row": row})
+def _row(default: object, *columns: Any) -> Any:
+    """Make a field of `Settings`. The columns are those of a Row."""
+    return dataclasses.field(default_factory=lambda: default, metadata={"row": Row(*columns)})
 
 
 # fmt: off
@@ -228,7 +220,7 @@ class Settings:
         "Folders in which USD looks for bare asset paths")
     timeout: float = _row(
         120.0, "reading", seconds, "float", "SECONDS",
-        "Time to read or to simulate one file (default: 120)")
+        "Time to read one file, or for one test of simulate (default: 120)")
     max_objects: int = _row(
         1_000_000, "reading", whole_number, "int", "N",
         "Most bodies and joints in a stage (default: 1000000)")

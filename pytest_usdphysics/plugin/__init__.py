@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
 import pytest
 
 from .. import hooks
-from .collection import AssetsOnly, Collection, ImportHint
-from .conftests import add_options
-from .own_tests import OwnTests
-from .run import PytestRun
-from .summary import Summary
+
+
+class _OrdinaryImporter:
+    """Keeps our modules from pytest's importer, which would rewrite the asserts of a plugin.
+
+    That compiles each of them anew: in every fresh CI job, and wherever no bytecode can be saved.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_usdphysics.") else None
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -17,6 +27,9 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    sys.meta_path.insert(0, _OrdinaryImporter)
+    from .conftests import add_options
+
     add_options(parser)
 
 
@@ -29,10 +42,19 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if config.option.help:
         return
+    from .run import PytestRun
+
     try:
         run = PytestRun(config)
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
+    config.add_cleanup(run.close)
+    run.warm_up()
+
+    from .collection import AssetsOnly, Collection, ImportHint
+    from .own_tests import OwnTests
+    from .summary import Summary
+
     plugins: list[object] = [run, OwnTests(run), Summary(run)]
     if run.settings.files:
         plugins.append(Collection(run))
@@ -46,6 +68,7 @@ def pytest_configure(config: pytest.Config) -> None:
         plugins.append(Fixes(run))
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"usdphysics-{type(plugin).__name__.lower()}")
-    uses_xdist = run.is_xdist_worker or config.getoption("dist", "no") != "no"
-    if run.settings.files and not uses_xdist:
-        run.warm_up()
+
+
+def pytest_unconfigure() -> None:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not _OrdinaryImporter]

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ..checking.targets import LookAhead, is_environment
+from ..checking.targets import is_environment
 from ..files import relative
 from ..scanning.layout import Owners
 from ..text import printable, some
-from .notes import note_of
 from .run import PytestRun
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ class Collection:
         self._files: set[str] = set()  # those that the command line takes in
         self._owners = Owners(run.layout, self._files, lambda path: run.checker.parts_of(path))
         self._parts_of: dict[str, set[str]] = {}
-        self._looks_ahead = False
+        self._look_ahead = _LookAhead(run)
         self._usual_thresholds = gc.get_threshold()
         self._output_folders: set[str] = set()
 
@@ -64,7 +63,8 @@ class Collection:
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_collect_despite_lf(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """--lf skips a file whose id is no existing path, and would exit 0 while it fails."""
-        if collector in self._nodes and not (collector.config.rootpath / collector.nodeid).exists():
+        is_at_risk = collector in self._nodes and collector.config.getoption("lf", False)
+        if is_at_risk and not (collector.config.rootpath / collector.nodeid).exists():
             return pytest.CollectReport(collector.nodeid, "passed", None, [*collector.collect()])
         return None
 
@@ -75,12 +75,13 @@ class Collection:
         """pytest passes over dangling links and pipes, on which a simulator would fail."""
         report = yield
         if isinstance(collector, pytest.Directory) and report.passed:
-            ignores = collector.ihook.pytest_ignore_collect
-            for path in map(Path, filter(self._run.layout.is_usd, _odd_files(collector.path))):
-                if not ignores(collection_path=path, config=collector.config):
-                    report.result += filter(None, [self.pytest_collect_file(path, collector)])
-            beside = (os.path.join(collector.path, name) for name in _OUTPUT_FOLDERS)
-            self._output_folders.update(filter(os.path.isdir, beside))
+            for entry in _entries_but_files(collector.path):
+                if os.path.isdir(entry) and entry.name in _OUTPUT_FOLDERS:
+                    self._output_folders.add(entry.path)
+                elif not os.path.isdir(entry) and self._run.layout.is_usd(entry.path):
+                    path, ignores = Path(entry), collector.ihook.pytest_ignore_collect
+                    if not ignores(collection_path=path, config=collector.config):
+                        report.result += filter(None, [self.pytest_collect_file(path, collector)])
         return report
 
     def pytest_collection_modifyitems(self, config: pytest.Config) -> None:
@@ -115,7 +116,6 @@ class Collection:
         if not self._nodes.issuperset(item.parent for item in session.items):
             self._restore_garbage_collection()  # Python tests run as they would without us
         if has_slow_work:
-            session.config.pluginmanager.register(SlowReports(), "usdphysics-slowreports")
             self._run.checker.pool.processes.stop_idle()
         else:
             self._run.stop_checker()
@@ -134,38 +134,58 @@ class Collection:
         if not run.is_in_shard(path):
             run.left_files_to_other_shards = True
             return False
-        if not self._looks_ahead:
-            self._looks_ahead = True
-            run.checker.look_ahead = LookAhead(
-                run.checker, run.targets, run.is_in_shard, run.conftests.are_loaded_in
-            )
+        run.checker.scanner.before_waiting = self._look_ahead
         owner = not run.targets.names(path) and self._owners.owner_of(path)
         if owner:
             self._parts_of.setdefault(owner, set()).add(path)
         return not owner
 
 
-class SlowReports:
-    """Only a run that has slow work pays for this hook."""
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        from .items import SlowItem
-
-        report = yield
-        if isinstance(item, SlowItem) and call.when == "call":
-            item.correct(report)
-        return report
-
-
-def _odd_files(folder: Path) -> list[str]:
+def _entries_but_files(folder: Path) -> list[os.DirEntry[str]]:
     # A folder may be gone by now, such as one in which another xdist worker made the cache.
     with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
-        paths = [entry.path for entry in entries if not entry.is_file(follow_symlinks=False)]
-        return sorted(p for p in paths if not os.path.isfile(p) and not os.path.isdir(p))
+        others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
+        return sorted((entry for entry in others if not os.path.isfile(entry)), key=os.fspath)
     return []
+
+
+class _LookAhead:
+    """Starts on files before pytest asks for each, so that the readers are never idle.
+
+    A wrong guess costs only time: pytest alone decides what is checked.
+    """
+
+    def __init__(self, run: PytestRun) -> None:
+        self._run = run
+        self._waiting = run.targets.paths  # the files and folders not looked at yet
+        self._seen: set[str] = set()
+        self._owners = Owners(run.layout, self._seen, lambda _: ())
+
+    def __call__(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for path in waiting:
+            if not os.path.isdir(path):
+                self._start(path)
+            elif self._enters_now(path):
+                for file in self._run.targets.files_below(path, self._enters_now):
+                    self._start(file)
+
+    def _enters_now(self, folder: str) -> bool:
+        """The settings of a folder's assets are known only once its conftest is loaded."""
+        if not (has_settings := self._run.conftests.are_loaded_in(folder)):
+            self._waiting.append(folder)
+        return has_settings
+
+    def _start(self, path: str) -> None:
+        run = self._run
+        if not run.layout.is_usd(path):
+            return
+        self._seen.add(path)
+        is_asset = run.targets.names(path) or not self._owners.may_have_owner(path)
+        if is_asset and run.is_in_shard(path):
+            # A conftest may raise. It does so again, and is reported, when its asset is checked.
+            with contextlib.suppress(Exception):
+                run.checker.start_reading(path)
 
 
 class AssetsOnly:
@@ -199,14 +219,13 @@ class ImportHint:
         self._import_failed |= report.failed and report.nodeid.endswith(".py")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "setup" and report.failed and note_of(report):
+        if report.when == "setup" and report.failed and "usdphysics" in report.keywords:
             self._import_failed |= "__init__.py" in str(report.longrepr)
 
     def pytest_internalerror(self, excrepr: Any) -> None:
         """A script that calls sys.exit() as it is imported ends pytest itself."""
         self._import_failed |= "SystemExit" in str(excrepr)
 
-    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._import_failed or not self._has_assets():
             return

@@ -22,8 +22,8 @@ from ..reports.summary import AssetSummary
 from ..rules.load import waivers_of
 from ..text import printable
 from .conftests import BadSetting
-from .notes import NOTE_MAKER, Note, id_text, label_of
-from .run import PytestRun
+from .run import PytestRun, id_text, label_of
+from .summary import FINISH_REPORT, Note
 
 if TYPE_CHECKING:
     from ..checking.known import KnownFailures
@@ -165,8 +165,8 @@ class UsdItem(pytest.Item):
         name = id_text(test.name)
         item = cls.from_parent(parent, name=name, nodeid=f"{parent.nodeid}::{name}")
         item.asset, item.locator, item._run = asset, run.checker.run.locator, run
-        item.stash[NOTE_MAKER] = item._note
-        item.add_marker(_marker())
+        item.stash[FINISH_REPORT] = item._finish_report
+        item.add_marker("usdphysics")
         item._become(test)
         return item
 
@@ -233,7 +233,7 @@ class UsdItem(pytest.Item):
         warning = UsdPhysicsWarning(printable(text))
         warnings.warn_explicit(warning, UsdPhysicsWarning, label_of(self.asset), 0)
 
-    def _note(self) -> Note:
+    def _finish_report(self, report: pytest.TestReport) -> Note:
         note, settings = Note(asset=self.asset, test=self.name), self._run.settings
         if self._message and (settings.summary or settings.html):
             from ..reports.faults import failure_of
@@ -265,13 +265,14 @@ class SlowItem(UsdItem):
             pytest.skip(printable(self.check.reason))
         super().runtest()
 
-    def correct(self, report: pytest.TestReport) -> None:
-        """Give the report of its call the time that the work took, and a skip its asset's name."""
+    def _finish_report(self, report: pytest.TestReport) -> Note:
+        """Give it the time that the work took, and a skip its asset's name."""
         if self._seconds is not None:
             report.duration = self._seconds
         if isinstance(report.longrepr, tuple):
             file, index, _ = self.reportinfo()
             report.longrepr = file, index + 1, report.longrepr[2]
+        return super()._finish_report(report)
 
 
 def start_slow_work(items: Iterable[pytest.Item]) -> bool:
@@ -287,8 +288,3 @@ def start_slow_work(items: Iterable[pytest.Item]) -> bool:
         tests[-1].also_finishes = [item.test.later for item in tests if item.test.later]
         pipeline.start(tests[-1].also_finishes)
     return bool(slow_items)
-
-
-@functools.cache
-def _marker() -> pytest.MarkDecorator:
-    return pytest.mark.usdphysics

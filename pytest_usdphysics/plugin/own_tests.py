@@ -11,8 +11,8 @@ from ..checking.settings import scan_options
 from ..files import relative
 from ..text import printable
 from .conftests import BadSetting
-from .notes import NOTE_MAKER, Note, failure_of, label_of
-from .run import SHARD_FILE, PytestRun
+from .run import SHARD_FILE, PytestRun, label_of
+from .summary import FINISH_REPORT, Note, failure_of
 
 if TYPE_CHECKING:
     from pxr import Usd
@@ -95,10 +95,8 @@ class OwnTests:
             except BadSetting as error:
                 run.refuse(error)
                 return
-        self._complete[metafunc.definition.nodeid], self._locator = (
-            complete,
-            run.checker.run.locator,
-        )
+        self._complete[metafunc.definition.nodeid] = complete
+        self._locator = run.checker.run.locator
         ids = [
             label_of(relative(case.path, run.root)) + case.name
             if case.path
@@ -116,31 +114,6 @@ class OwnTests:
         if complete is None or not isinstance(made, list):
             return made
         return [*map(self._finish, made), *self._vanished(collector, name, complete, made)]
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if call.when != "call" or report.skipped or not (case := _case_of(item)):
-            return report  # a skip says nothing about the asset, or about its known failure
-        note, headline = item.stash[NOTE_MAKER](), ""
-        if report.failed:
-            [headline], message, _ = failure_of(report)
-            if case.prim and self._locator and hasattr(report.longrepr, "addsection"):
-                place = f"{case.prim.path}  {self._locator.where(case.prim.source)}"
-                report.longrepr.addsection("the prim under test", place)  # type: ignore[union-attr]
-                note["failure"] = [headline, place], f"{message}\n\n{place}", ""
-        if known := self._run.known:
-            note["entry"] = report.nodeid, report.failed
-            verdict: Any = "fail" if report.failed else "pass"
-            reason, stale = known.expectation(note["asset"], report.nodeid, verdict, headline)
-            if reason is not None:
-                report.outcome, report.wasxfail = "skipped", printable(f"known failure: {reason}")
-            elif stale:
-                report.outcome = "failed"
-                report.longrepr = f"{printable(stale.headline)}\n\n  {stale.advice[0]}"
-        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
@@ -163,10 +136,31 @@ class OwnTests:
             item.add_marker(pytest.mark.usdphysics)
             if case.choices:
                 item.user_properties.append(("variant", "+".join(c.label for c in case.choices)))
-            note = Note(asset=asset, test=item.name)
-            item.stash[NOTE_MAKER] = lambda: note
+            item.stash[FINISH_REPORT] = lambda report: self._note(report, case, asset, item.name)
         item.stash[SHARD_FILE] = case.path or str(item.path)
         return item
+
+    def _note(self, report: pytest.TestReport, case: Case, asset: str, test: str) -> Note:
+        """Name the prim in a failure, and hold the outcome against the known failures."""
+        note, headline = Note(asset=asset, test=test), ""
+        if report.when != "call" or report.skipped:
+            return note  # this says nothing about the asset, or about its known failure
+        if report.failed:
+            [headline], message, _ = failure_of(report)
+            if case.prim and self._locator and hasattr(report.longrepr, "addsection"):
+                place = f"{case.prim.path}  {self._locator.where(case.prim.source)}"
+                report.longrepr.addsection("the prim under test", place)  # type: ignore[union-attr]
+                note["failure"] = [headline, place], f"{message}\n\n{place}", ""
+        if known := self._run.known:
+            note["entry"] = report.nodeid, report.failed
+            verdict: Any = "fail" if report.failed else "pass"
+            reason, stale = known.expectation(asset, report.nodeid, verdict, headline)
+            if reason is not None:
+                report.outcome, report.wasxfail = "skipped", printable(f"known failure: {reason}")
+            elif stale:
+                report.outcome = "failed"
+                report.longrepr = f"{printable(stale.headline)}\n\n  {stale.advice[0]}"
+        return note
 
     def _vanished(
         self, parent: pytest.Collector, function: str, paths: Sequence[str], made: list[Any]
@@ -175,16 +169,17 @@ class OwnTests:
         from ..model.checks import CheckId
         from .items import PlannedTest, UsdItem
 
-        known, ids, start = self._run.known, {item.nodeid for item in made}, f"{parent.nodeid}::"
+        if not (known := self._run.known):
+            return
+        ids, start = {item.nodeid for item in made}, f"{parent.nodeid}::"
         for path in paths:
             asset = relative(path, self._run.root)
-            for test in (entry.test for entry in known.entries_of(asset)) if known else ():
-                if known and test.startswith(f"{start}{function}[") and test not in ids:
+            for test in (entry.test for entry in known.entries_of(asset)):
+                if test.startswith(f"{start}{function}[") and test not in ids:
                     name = test.removeprefix(start)
-                    gone = known.stand_in(CheckId("usd_assets"), name)
-                    item = UsdItem.make(
-                        parent, PlannedTest(name, gone, entry=(test, False)), asset, self._run
-                    )
+                    check = known.stand_in(CheckId("usd_assets"), name)
+                    gone = PlannedTest(name, check, entry=(test, False))
+                    item = UsdItem.make(parent, gone, asset, self._run)
                     item.stash[SHARD_FILE] = path
                     yield item
 

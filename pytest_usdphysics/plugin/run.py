@@ -19,7 +19,7 @@ from ..checking.settings import scan_options, validate_run
 from ..checking.targets import Targets
 from ..reports.progress import Progress
 from ..scanning.layout import Layout
-from ..text import printable_lines
+from ..text import printable, printable_lines
 from .conftests import Conftests
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ class PytestRun:
         self.config, self.root, self.conftests = config, str(config.rootpath), Conftests(config)
         self.settings = settings = self.conftests.run_settings
         validate_run(settings)
-        if settings.fix and config.getoption("dist", "no") != "no":
+        self.is_xdist_worker = hasattr(config, "workerinput")
+        self.uses_xdist = self.is_xdist_worker or config.getoption("dist", "no") != "no"
+        if settings.fix and self.uses_xdist:
             raise ValueError("--usdphysics-fix is refused under xdist. Run it with -n0.")
         self.layout = Layout(scan_options(settings, self.root))
         self.known: KnownFailures | None = None
@@ -45,20 +47,15 @@ class PytestRun:
             from ..checking.known import KnownFailures
 
             self.known = KnownFailures(settings.known, updating=settings.update_known)
-        self.is_xdist_worker = hasattr(config, "workerinput")
         self.closing_lines: list[str] = []
         self.left_files_to_other_shards = False
         # What collection finds out. Under xdist, the workers hand it to the main process.
-        self.findings: dict[str, Any] = {
-            "usage_error": "",
-            "empty_shard": False,
-            "no_python": False,
-            "left_out": "",
-        }
+        self.findings: dict[str, Any] = {"usage_error": "", "empty_shard": False, "left_out": ""}
         # Where xdist's workers share their jobs. The main process makes it, and removes it.
         self._shared_folder: str = getattr(config, "workerinput", {}).get("usdphysics", "")
         self._usd_may_be_customised = False  # by a conftest or a test module, in this process
-        self._early_checker: Checker | None = None
+        self._checker: Checker | None = None
+        self._warmed_up_in: object = None  # the `_surroundings` of a checker that is still unused
         self._is_testing = False
 
     @functools.cached_property
@@ -83,20 +80,21 @@ class PytestRun:
         layout = self.layout
         assets = (
             path
-            for path in self.targets.first_files()
+            for path in (() if self.uses_xdist else self.targets.first_files())
             if layout.is_usd(path) and not layout.looks_like_part(path) and self.is_in_shard(path)
         )
-        if first := list(itertools.islice(assets, _ASSETS_TO_GLANCE_AT)):
-            self._early_checker, self._early_surroundings = self._new_checker(), _surroundings()
-            self._early_checker.scanner.warm_up(first)
+        if self.settings.files and (first := list(itertools.islice(assets, _ASSETS_TO_GLANCE_AT))):
+            self.checker.scanner.warm_up(first)
+            self._warmed_up_in = _surroundings()
 
-    @functools.cached_property
+    @property
     def checker(self) -> Checker:
-        self._usd_may_be_customised |= "pxr" in sys.modules
-        if self._early_checker and self._early_surroundings != _surroundings():
+        if self._warmed_up_in and self._warmed_up_in != _surroundings():
             self.stop_checker()  # a conftest has set USD up differently since
-        early, self._early_checker = self._early_checker, None
-        return early or self._new_checker()
+        if self._warmed_up_in or not self._checker:
+            self._usd_may_be_customised |= "pxr" in sys.modules
+        self._checker, self._warmed_up_in = self._checker or self._new_checker(), None
+        return self._checker
 
     def _new_checker(self) -> Checker:
         from ..checking.checker import Checker
@@ -117,10 +115,15 @@ class PytestRun:
         )
 
     def stop_checker(self) -> None:
-        if checker := vars(self).pop("checker", self._early_checker):
-            self._early_checker = None
-            checker.close()
+        if self._checker:
+            self._checker.close()
             self.progress.clear()
+        self._checker = None
+
+    def close(self) -> None:
+        self.stop_checker()
+        if self._shared_folder and not self.is_xdist_worker:
+            shutil.rmtree(self._shared_folder, ignore_errors=True)
 
     def is_in_shard(self, path: str) -> bool:
         share = self.settings.shard
@@ -138,9 +141,7 @@ class PytestRun:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        if checker := vars(self).get("checker"):
-            self.progress.clear()
-            self.findings["no_python"] |= checker.scanner.found_no_python
+        self.progress.clear()
         if self.settings.shard:  # Python tests are shared out too, so that none runs twice
             own = [i for i in items if self.is_in_shard(i.stash.get(SHARD_FILE, str(i.path)))]
             # Decided before -k or -m deselects anything, so that a typo there is no success.
@@ -173,16 +174,10 @@ class PytestRun:
             self.findings[name] = self.findings[name] or value
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        checker = vars(self).get("checker")
         may_stop_early = session.exitstatus > 1 or self.config.option.maxfail
-        if checker and self.is_xdist_worker and not may_stop_early:
-            checker.pool.close(after_present_jobs=True)
+        if self._checker and self.is_xdist_worker and not may_stop_early:
+            self._checker.pool.close(after_present_jobs=True)
         self.closing_lines += filter(None, [self.findings["left_out"]])
-
-    def pytest_unconfigure(self) -> None:
-        self.stop_checker()
-        if self._shared_folder and not self.is_xdist_worker:
-            shutil.rmtree(self._shared_folder, ignore_errors=True)
 
     def _raise_usage_error(self) -> None:
         if self.findings["usage_error"] and not self.is_xdist_worker:
@@ -206,6 +201,21 @@ class PytestRun:
         with uncaptured():
             is_terminal = sys.stdout.isatty() and not self.is_xdist_worker
         return Progress(write, is_terminal=is_terminal, column=column)
+
+
+@functools.lru_cache(maxsize=256)
+def label_of(asset: str) -> str:
+    """Return the path as test ids give it.
+
+    pytest splits an id at "::" and at "[", and pytest-html takes a "<" in one for markup.
+    """
+    return id_text(asset).replace("::", r"\x3a\x3a").replace("[", r"\x5b").replace("<", r"\x3c")
+
+
+def id_text(text: str) -> str:
+    """pytest puts each test's id in an environment variable, which the locale has to allow."""
+    encoding = sys.getfilesystemencoding()
+    return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _surroundings() -> object:

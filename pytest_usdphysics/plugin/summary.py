@@ -4,21 +4,45 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import sys
 from collections import Counter
-from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import pytest
 
-from ..text import escaping_what_it_cant_encode, printable, shell_word
-from .notes import Note, attach_note, failure_of, label_of, note_of
-from .run import PytestRun
+from ..files import has_python
+from ..text import escaping_what_it_cant_encode, printable, printable_lines, shell_word
+from .run import PytestRun, label_of
 
 if TYPE_CHECKING:
     from ..reports.summary import RunSummary
 
 _MANY_FAILURES = 20
+
+
+class Note(TypedDict, total=False):
+    """What a test tells the end of the run. Under xdist it travels on the report, as JSON."""
+
+    asset: str
+    test: str
+    failure: Sequence[Any]  # the fields of a `faults.Failure`, or the first few
+    entry: tuple[str, bool]  # its name among the known failures, and whether it is to be listed
+    changed_file: bool
+    summary: str  # the encoded AssetSummary, with the first of the asset's tests
+    finished: int  # how many of the asset's tests have their verdict in that summary
+
+
+# Each of our tests has such a function. It may correct the test's report, and returns its note.
+FINISH_REPORT = pytest.StashKey[Callable[[pytest.TestReport], Note]]()
+
+
+def failure_of(report: pytest.TestReport) -> tuple[list[str], str, str]:
+    """Describe a failure that is no check's, such as that of a user's assertion."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    said = crash.message if crash else str(report.longrepr)
+    return [printable(said.partition("\n")[0])], printable_lines(said), ""
 
 
 class Summary:
@@ -27,27 +51,32 @@ class Summary:
         self._notes: dict[str, Note] = {}  # by test id
         self._not_passed: dict[str, pytest.TestReport] = {}
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
+        self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "call" or (call.when == "setup" and not report.passed):
-            attach_note(item, report)
+        has_verdict = report.when == "call" or (report.when == "setup" and not report.passed)
+        if has_verdict and FINISH_REPORT in item.stash:
+            note = item.stash[FINISH_REPORT](report)
+            # xdist crashes on a file name that is not valid UTF-8. JSON escapes it.
+            vars(report)["usdphysics"] = json.dumps(note) if self._run.is_xdist_worker else note
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if note := note_of(report):
-            self._notes[report.nodeid] = note
+        if note := getattr(report, "usdphysics", None):
+            self._notes[report.nodeid] = json.loads(note) if isinstance(note, str) else note
+            self._not_passed.pop(report.nodeid, None)  # a plugin may have run it before
         if not report.passed and report.nodeid in self._notes:
             self._not_passed[report.nodeid] = report
 
+    @pytest.hookimpl(trylast=True)  # another plugin may turn the run red, which reports must show
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         run, option = self._run, session.config.option
         if run.findings["empty_shard"] and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
             run.closing_lines.append("This shard has no tests; the files are in other shards.")
-        if run.findings["no_python"]:
+        if self._notes and run.settings.workers != 0 and not has_python():
             run.closing_lines.append(
                 f"sys.executable ({sys.executable}) starts no Python, so files were read in this "
                 "process, without a time limit or protection from crashes."
@@ -115,7 +144,7 @@ class Summary:
         if not names or settings.fix or settings.update_known or settings.update_snapshots:
             return []
         words = ["pytest", *map(str, config.invocation_params.args), f"--usdphysics-fix={names}"]
-        if config.getoption("dist", "no") != "no":
+        if self._run.uses_xdist:
             words.append("-n0")
         command = printable(" ".join(map(shell_word, words)))
         return ["To apply the first fix that each failure offers:", f"    {command}"]
@@ -140,11 +169,8 @@ class Summary:
 
         outcomes, failures, known = Counter[str](), [], []
         for test_id, note in self._notes.items():
-            asset, test, report = (
-                printable(note["asset"]),
-                note["test"],
-                self._not_passed.get(test_id),
-            )
+            asset, test = printable(note["asset"]), note["test"]
+            report = self._not_passed.get(test_id)
             if report and report.failed:
                 failure = Failure(*(note.get("failure") or failure_of(report)))
                 failures.append(failure._replace(asset=asset, test=test))

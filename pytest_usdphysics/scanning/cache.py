@@ -77,11 +77,9 @@ class Cache:
     def load_if(self, path: str, kind: str, accepts: Callable[[bytes], bool]) -> bytes | None:
         """`accepts` is given the encoded terms of the entry."""
         entry = self._read(path, kind)
-        return (
-            entry.content
-            if entry and accepts(entry.terms) and self._holds(path, kind, entry)
-            else None
-        )
+        if entry and accepts(entry.terms) and self._holds(path, kind, entry):
+            return entry.content
+        return None
 
     def inputs_of(self, path: str, kind: str) -> Inputs | None:
         """Return what a valid entry depends on, for another that is made from the same files."""
@@ -127,16 +125,18 @@ class Cache:
                 checksum, rest = file.readline(), file.read()
         except OSError:
             return None
-        if checksum != self._checksum(rest):
+        if checksum != self._checksum(rest) or not rest.startswith(self._name_line(path)):
             return None
         _, conditions, terms, content = rest.split(b"\n", 3)
         return _Entry(decode(_Conditions, conditions), terms, content)
 
     def _write(self, path: str, kind: str, entry: _Entry) -> None:
-        name, conditions = encode(relative(path, self._root)), encode(entry.conditions)
-        rest = b"\n".join((name, conditions, entry.terms, entry.content))
+        rest = self._name_line(path) + b"\n".join((encode(entry.conditions), *entry[1:]))
         with contextlib.suppress(OSError):  # the cache may be read-only
             write_atomically(self._file_of(path, kind), self._checksum(rest) + rest)
+
+    def _name_line(self, path: str) -> bytes:
+        return encode(relative(path, self._root)) + b"\n"
 
     def _checksum(self, data: bytes) -> bytes:
         """It includes the key, so an entry of another release or USD is never even parsed."""
@@ -151,7 +151,7 @@ class Cache:
             if (now.digest, now.details) != (before.digest, before.details):
                 return False
             if now.version and now.version != before.version:
-                hashed_bytes += _size(absolute(file, self._root))
+                hashed_bytes += now.version[0]
         if hashed_bytes > _WORTH_A_REWRITE:  # the files have new times, as after a fresh checkout
             renewed = entry.conditions._replace(files=states)
             self._write(path, kind, entry._replace(conditions=renewed))
@@ -189,10 +189,6 @@ class Cache:
         return not (isinstance(asset, str) and os.path.lexists(absolute(asset, self._root)))
 
 
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0
-
-
 def _changed(path: str, was_read: bool, since_ns: int) -> bool:
     """Tell whether a file, or the link to it, was written, made or deleted since that time."""
     try:
@@ -207,7 +203,7 @@ def _changed(path: str, was_read: bool, since_ns: int) -> bool:
 
 def cache_key(options: ScanOptions) -> str:
     """Hash all that is the same for a whole run: the options, all our code, and the USD in use."""
-    from importlib import metadata
+    from importlib import metadata  # slow to import, and the readers don't need it
 
     variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_USD_VARIABLES))
     options = options._replace(root="")  # each entry says whether it is valid in another checkout

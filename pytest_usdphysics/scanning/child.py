@@ -11,8 +11,9 @@ import queue
 import signal
 import sys
 import threading
+import traceback
 
-GREETING = b"usdphysics child"  # the first line, which shows that the program is a Python
+GREETING = b"usdphysics child"  # the first line
 # Every later line starts with one of these. The start, and each request, end with one of the last
 # two. An exception's line goes on with its traceback.
 ANSWER, DONE, EXCEPTION = b"+", b".", b"!"
@@ -36,20 +37,25 @@ def main() -> None:
     parent.send(DONE)
     while True:
         request, timeout, cores_are_free = json.loads(parent.receive())
-        # If the parent dies while a library holds the GIL, no Python thread can notice. This
-        # timer works without the GIL, and ends us well after the parent would have.
-        faulthandler.dump_traceback_later(timeout + _GRACE_SECONDS, exit=True)
         try:
+            _end_after(timeout)
             for answer in serve(request.encode(), cores_are_free):
                 parent.send(ANSWER + answer)
+                _end_after(timeout)
             parent.send(DONE)
         except MemoryError:
             raise  # the parent tells this death by our last words
         except Exception:
-            import traceback
-
             parent.send(EXCEPTION + json.dumps(traceback.format_exc(limit=-3)).encode())
         faulthandler.cancel_dump_traceback_later()
+
+
+def _end_after(timeout: float) -> None:
+    """If the parent dies while a library holds the GIL, no Python thread can notice.
+
+    This timer works without the GIL, and ends us well after the parent would have.
+    """
+    faulthandler.dump_traceback_later(timeout + _GRACE_SECONDS, exit=True)
 
 
 def _move_into(folder: str) -> None:

@@ -43,7 +43,7 @@ class Pool:
         # Under xdist, the other cores have workers of their own.
         cores = 1 if shared_folder else _usable_cores()
         self._most_threads = cores if workers is None else max(workers, 1)
-        self.processes = Processes()
+        self.processes = Processes(self._cores_are_free)
         self._changed = threading.Condition()  # guards all that follows
         self._threads: list[threading.Thread] = []
         self._waiting: OrderedDict[Hashable, Job] = OrderedDict()
@@ -54,8 +54,7 @@ class Pool:
 
     def ask(self, worker: Worker, request: bytes, timeout: float) -> Reply:
         """Have a process of this kind serve a request, and wait for it. Any thread may ask."""
-        is_alone = not self._waiting or (len(self._threads) == 1 and not self._shared_folder)
-        return self.processes.ask(worker, request, timeout, cores_are_free=is_alone)
+        return self.processes.ask(worker, request, timeout)
 
     def start(self, job: Job) -> None:
         """Queue a job, unless it has been started before."""
@@ -90,6 +89,9 @@ class Pool:
                 thread.join()
         finally:
             self.processes.close()
+
+    def _cores_are_free(self) -> bool:
+        return not self._waiting or (len(self._threads) == 1 and not self._shared_folder)
 
     def _is_new(self, job: Job) -> bool:
         """Tell so only once for each job."""

@@ -28,34 +28,39 @@ class _Terms(NamedTuple):
 
     request: Request
     owner_folders: Mapping[str, str]  # by part layer
+    is_readable: bool  # if not, the limits may have been passed only by reading so deep
 
 
 class Reader:
     """Scans files, and keeps the scans in the cache. They come and go `packed`."""
 
-    def __init__(self, options: ScanOptions, layout: Layout, cache: Cache) -> None:
-        self._options, self._layout, self._cache = options, layout, cache
+    def __init__(self, options: ScanOptions, cache: Cache) -> None:
+        self._options, self.layout, self._cache = options, Layout(options), cache
 
     def cached(self, job: Job) -> bytes | None:
         def accepts(line: bytes) -> bool:
             terms = decode(_Terms, line)
-            parts = (absolute(part, self._layout.root) for part in terms.owner_folders)
-            is_same_layout = terms.owner_folders == self._owner_folders(parts)
-            return is_same_layout and terms.request.serves(job.request)
+            parts = (absolute(part, self.layout.root) for part in terms.owner_folders)
+            return (
+                terms.owner_folders == self._owner_folders(parts)
+                and terms.request.serves(job.request)
+                and (terms.is_readable or job.request.serves(terms.request))
+            )
 
         return self._cache.load_if(job.path, "scan", accepts)
 
     def read(self, job: Job, may_cache: Callable[[], bool] = lambda: True) -> bytes:
         started = time.time_ns()
-        scan, inputs = read_file(job, self._options, self._layout, from_its_folder=True)
+        scan, inputs = read_file(job, self._options, self.layout, from_its_folder=True)
         encoded = packed(scan)
         if inputs and may_cache():
-            terms = _Terms(job.request, self._owner_folders(inputs.ownership))
+            is_readable = all(stage.readable for stage in (scan.authored, *scan.variants))
+            terms = _Terms(job.request, self._owner_folders(inputs.ownership), is_readable)
             self._cache.store(job.path, "scan", terms, encoded, inputs, started)
         return encoded
 
     def _owner_folders(self, parts: Iterable[str]) -> dict[str, str]:
-        root, folder_of = self._layout.root, self._layout.owner_folder
+        root, folder_of = self.layout.root, self.layout.owner_folder
         return {relative(part, root): relative(folder_of(part), root) for part in parts}
 
 
@@ -71,7 +76,7 @@ def start_reader(setup: bytes) -> Callable[[bytes, bool], Iterable[bytes]]:
     from ..usd import scan  # noqa: F401 - or the first file's time limit would pay for it
 
     options, cache_folder, cache_key = decode(tuple[ScanOptions, str, str], setup)
-    reader = Reader(options, Layout(options), Cache(options.root, cache_folder, cache_key))
+    reader = Reader(options, Cache(options.root, cache_folder, cache_key))
     Work.SetConcurrencyLimit(1)  # readers that work side by side are faster with one thread each
     uses_all_cores = False
 

@@ -11,7 +11,6 @@ from ..model.request import Request, ScanOptions
 from ..text import option, printable
 from . import pool
 from .cache import Cache
-from .layout import Layout
 from .processes import Failure, Worker
 from .reader import Job, Reader, failed_scan, memory_advice, packed, start_reader
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from ..model.stage import Scan
 
 _FILES_PER_START = 40  # one reader gets through about this many while another starts
-_NO_PYTHON = b"no python"  # in place of a scan
 
 
 class Scanner:
@@ -31,7 +29,6 @@ class Scanner:
     def __init__(
         self,
         options: ScanOptions,
-        layout: Layout,
         jobs: pool.Pool,
         cache: Cache,
         *,
@@ -42,9 +39,11 @@ class Scanner:
 
         USD may then read differently here than in another run, so its scans are not cached.
         """
-        self._options, self._pool, self._usd_is_stock = options, jobs, usd_is_stock
-        self._in_process, self.found_no_python = in_process, False
-        self._reader, self._cache = Reader(options, layout, cache), cache
+        self._options, self._pool, self._cache = options, jobs, cache
+        self._in_process, self._usd_is_stock = in_process, usd_is_stock
+        self._reader = Reader(options, cache)
+        self.layout = self._reader.layout
+        self.before_waiting: Callable[[], None] = lambda: None  # a chance to start on more files
         setup = options._replace(root=path_text(options.root)), path_text(cache.folder), cache.key
         self._worker = Worker(f"{start_reader.__module__}:start_reader", encode(setup))
         # By path: what was asked for, and the scan if it has arrived.
@@ -55,15 +54,15 @@ class Scanner:
         if not self._in_process and not all(self._cache.inputs_of(path, "scan") for path in paths):
             self._pool.processes.launch(self._worker)
 
-    def start(self, path: str, request: Request) -> bool:
-        """Start on a file that is going to be asked for. Tell whether its scan is ready."""
+    def start(self, path: str, request: Request) -> None:
+        """Start on a file that is going to be asked for."""
         if path not in self._started or not self._started[path][0].serves(request):
             may_load = not self._in_process or self._usd_is_stock()
             cached = self._reader.cached(Job(path, request)) if may_load else None
             self._started[path] = request, cached
+            # Reading in this process changes the working directory, which no thread may do.
             if not cached and not self._in_process:
                 self._pool.start(self._job(path, request))
-        return bool(self._started[path][1])
 
     def scan(self, path: str, request: Request) -> Scan:
         from ..model.stage import Scan
@@ -76,35 +75,29 @@ class Scanner:
     def _wait_for(self, path: str, request: Request) -> bytes:
         self.start(path, request)
         request, encoded = self._started[path]
-        encoded = encoded or self._pool.result(self._job(path, request))
-        if encoded == _NO_PYTHON:
-            self._in_process = self.found_no_python = True
+        if not encoded:
+            self.before_waiting()
             encoded = self._pool.result(self._job(path, request))
-        self._started[path] = request, encoded
+            self._started[path] = request, encoded
         return encoded
 
     def _job(self, path: str, request: Request) -> pool.Job:
-        """Reading here changes the working directory, so such a job is never given to a thread."""
-        job, in_process = Job(path_text(path), request), self._in_process
+        key = "scan", relative(path, self._options.root), encode(request).decode()
+        job = Job(path_text(path), request)
+        return pool.Job(key, lambda: self._read(job), "files read", per_start=_FILES_PER_START)
 
-        def read() -> bytes:
-            return self._reader.read(job, self._usd_is_stock) if in_process else self._ask(job)
-
-        key = "scan", relative(path, self._options.root), encode(request).decode(), in_process
-        return pool.Job(key, read, "files read", per_start=_FILES_PER_START)
-
-    def _ask(self, job: Job) -> bytes:
+    def _read(self, job: Job) -> bytes:
+        if self._in_process:
+            return self._reader.read(job, self._usd_is_stock)
         answers, failure = self._pool.ask(self._worker, encode(job), self._options.timeout)
-        if not failure:
-            return answers[0]
-        if failure.kind == "no python":
-            return _NO_PYTHON
-        return packed(failed_scan(job.path, self._options, *_explain(failure, self._options)))
+        if failure:
+            return packed(failed_scan(job.path, self._options, *_explain(failure, self._options)))
+        return answers[0]
 
 
 def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
     """Return the cause and the cure."""
-    if failure.kind == "no start":
+    if failure.kind in ("no python", "no start"):
         why = printable(failure.log[-1] if failure.log else failure.how)
         in_process = option(options.front_end, "workers", "0")
         return (

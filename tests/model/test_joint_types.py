@@ -62,7 +62,7 @@ def test_the_nearest_conftest_decides_and_never_a_siblings(repo, xdist):
     repo.write("a/silent/conftest.py", conftest(None))
     for folder in ("a", "a/fixed", "a/silent", "b"):
         repo.write(f"{folder}/r.usda", HINGED)
-    result = repo.run(*xdist)
+    result = repo.run("-v", *xdist)
     assert result.failed == [f"a/fixed/r.usda::{PAIR}", f"b/r.usda::{PAIR}"]
     assert "revolute (from a/conftest.py) in 2 files" in result.text
     assert "fixed (from usdphysics_joint_types in pytest.ini) in 1 file" in result.text

@@ -77,6 +77,17 @@ def test_an_empty_shard_is_no_failure_but_an_empty_run_is(repo, xdist):
     assert sorted(repo.check(LOOSE, *shard).code for shard in shards) == [0, 1]
 
 
+@pytest.mark.parametrize(("text", "failures"), [(LOOSE, 1), (SOUND, 0)], ids=["none", "one"])
+def test_an_own_test_that_no_shard_has_a_case_for_fails_in_one(repo, text, failures):
+    marked = "import pytest\n@pytest.mark.usd_assets('*.usda')\n"
+    repo.write("test_own.py", marked + "def test_it(usd_joint): assert usd_joint")
+    for number in range(6):
+        repo.write(f"{number}.usda", LOOSE if number else text)
+    shards = [repo.run("test_own.py", f"--usdphysics-shard={n}/2") for n in (1, 2)]
+    assert sum(len(shard.outcomes) for shard in shards) == 1
+    assert sum(len(shard.failed) for shard in shards) == failures
+
+
 def test_a_mistyped_marker_is_no_success_in_a_shard(repo, xdist):
     for number in range(8):
         repo.write(f"{number}.usda", LOOSE)

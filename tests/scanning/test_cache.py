@@ -12,7 +12,6 @@ from pytest_usdphysics.files import digest_of
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.scanning import cache
 from pytest_usdphysics.scanning.cache import Cache
-from pytest_usdphysics.scanning.layout import Layout
 from pytest_usdphysics.scanning.reader import Job, Reader
 from pytest_usdphysics.scanning.scanner import Scanner
 from pytest_usdphysics.usd import scan
@@ -23,6 +22,9 @@ from stages import (
     LOOSE,
     PAIR,
     SOUND,
+    body,
+    collider,
+    doubling,
     joint,
     layer,
     prim,
@@ -264,6 +266,27 @@ def test_a_scan_with_more_facts_serves_a_run_that_needs_fewer(warm):
     assert entries(warm) == before
 
 
+def test_a_limit_that_only_a_deeper_scan_passes_fails_no_run_that_needs_less(repo):
+    repo.ini(max_objects=20)
+    shapes = doubling(6, collider(), instanced=True) + body("Arm", meta="references = </L6>")
+    repo.write("robot.usda", shapes)
+    settle()
+    assert repo.run("--usdphysics-rules=colliders").failed == ["load"]
+    assert repo.run().code == 0
+
+
+def test_an_entry_under_another_assets_name_is_ignored(repo):
+    repo.write("sound.usda", SOUND)
+    repo.write("robot.usda", LOOSE)
+    settle()
+    repo.run()
+    one, other = entries(repo)
+    data = one.read_bytes()
+    one.write_bytes(other.read_bytes())
+    other.write_bytes(data)
+    assert repo.run().failed == [PAIR]
+
+
 def test_a_file_that_is_edited_during_its_scan_is_not_cached(repo, monkeypatch):
     path = repo.write("robot.usda", SOUND)
     settle()
@@ -276,7 +299,7 @@ def test_a_file_that_is_edited_during_its_scan_is_not_cached(repo, monkeypatch):
 
     monkeypatch.setattr(scan, "scan_file", scan_and_edit)
     options = ScanOptions(str(repo.path))
-    reader = Reader(options, Layout(options), Cache(options.root, options.root, "key"))
+    reader = Reader(options, Cache(options.root, options.root, "key"))
     job = Job(str(path), Request())
     reader.read(job)
     assert reader.cached(job) is None
@@ -377,7 +400,7 @@ class TestOtherResults:
         self.path = str(repo.write("robot.usda", referring("./lib/arm.usda", "./lib/gone.usda")))
         settle()
         options, self.cache = ScanOptions(str(repo.path)), Cache(str(repo.path), str(tmp_path), "k")
-        Reader(options, Layout(options), self.cache).read(Job(self.path, Request()))
+        Reader(options, self.cache).read(Job(self.path, Request()))
         self.inputs = self.cache.inputs_of(self.path, "scan")
 
     def test_one_serves_only_the_same_kind_and_terms(self):

@@ -22,6 +22,9 @@ def serve(request, cores_are_free, served=[]):
     served.append(request)
     print("noise that is no answer", flush=True)
     yield os.getcwd().encode()
+    for _ in range(4 * (request == b"slow")):
+        time.sleep(0.4)
+        yield b"still here"
     if request == b"hang":
         time.sleep(600)
     if request == b"die" or (request == b"die if used" and len(served) > 1):
@@ -63,6 +66,10 @@ def test_a_failure_keeps_the_answers_before_it_and_costs_no_later_request(pool, 
     assert (len(answers), failure.kind, failure.log[0]) == (1, kind, "noise that is no answer")
     assert how in failure.how
     assert not pool.ask(WORKER, b"next", 60).failure
+
+
+def test_each_answer_has_the_time_limit_to_itself(pool):
+    assert pool.ask(WORKER, b"slow", 1.5).failure is None
 
 
 def test_a_death_in_a_used_process_is_tried_again_in_a_new_one(pool):

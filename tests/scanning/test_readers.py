@@ -141,7 +141,7 @@ def test_a_long_scan_shows_progress_on_a_terminal_only(repo):
     assert "files read" not in repo.run(workers=1).text
 
 
-@pytest.mark.parametrize("program", [None, "maya", "python-stub"])
+@pytest.mark.parametrize("program", [None, "maya"])
 def test_without_a_python_to_start_files_are_read_in_this_process(repo, monkeypatch, program):
     stub = repo.write(program or "unused", "#!/bin/sh\necho >> started.txt\n")
     stub.chmod(0o755)
@@ -151,8 +151,17 @@ def test_without_a_python_to_start_files_are_read_in_this_process(repo, monkeypa
     result = repo.run("--no-header", workers=1)
     assert (result.code, len(result.outcomes)) == (0, 10)
     assert result.text.count("starts no Python") == 1
-    starts = repo.path / "started.txt"
-    assert not starts.exists() or (program, starts.read_text()) == ("python-stub", "\n")
+    assert not (repo.path / "started.txt").exists()
+
+
+@pytest.mark.usefixtures("posix")
+def test_a_python_that_exits_at_once_is_started_once_and_fails_load(repo, monkeypatch):
+    stub = repo.write("python-stub", "#!/bin/sh\necho >> started.txt\n")
+    stub.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(stub))
+    repo.write("a.usda", SOUND)
+    assert "try --usdphysics-workers=0" in repo.check(SOUND, workers=1).messages["load"]
+    assert (repo.path / "started.txt").read_text() == "\n"
 
 
 SEES_A_CHILD = """
