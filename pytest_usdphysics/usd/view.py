@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from pxr import Gf, Usd, UsdGeom, UsdPhysics
+from pxr import Gf, Usd, UsdPhysics
 
 from ..model.engines import PHYSX, Engine
 from ..model.mechanism import Units
@@ -73,15 +73,6 @@ def find_physics(
 
 def is_collider(prim: Usd.Prim) -> bool:
     return COLLISION_API in _all_schemas(prim) and state_of(prim) == "enabled"
-
-
-def is_hidden(prim: Usd.Prim) -> bool:
-    """Tell whether a prim hides itself, and all below it, from a picture."""
-    imageable = UsdGeom.Imageable(prim)
-    return bool(imageable) and (
-        imageable.GetVisibilityAttr().Get() == "invisible"
-        or imageable.GetPurposeAttr().Get() == "guide"
-    )
 
 
 class _Classifier:

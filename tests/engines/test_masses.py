@@ -78,3 +78,27 @@ def test_what_the_engines_weigh_differently(differences, engine):
         for index, (name, lines) in enumerate(contents.items())
     ]
     assert differences(bodies) == {}
+
+
+@each_engine
+def test_scaled_bodies_and_shapes(differences):
+    centre = "point3f physics:centerOfMass = (0.1, 0.2, 0.3)"
+    rod = 'double radius = 0.05\ndouble height = 0.2\nuniform token axis = "Y"'
+    contents = {
+        "Centred": [MASS, centre, block("Cube", "Brick", COLLIDER, "double size = 0.1")],
+        "CentredShape": [block("Cube", "Brick", COLLIDER, "double size = 0.1", centre)],
+        "Ball": [BALL],
+        "Capsule": [block("Capsule", "Rod", COLLIDER, rod)],
+        "Cylinder": [block("Cylinder", "Rod", COLLIDER, rod)],
+    }
+    bodies = [block("Xform", name, BODY, TURNED, *lines) for name, lines in contents.items()]
+    assert differences(bodies) == {}
+
+
+@pytest.mark.parametrize("engine", [PHYSX], ids=["physx"])
+def test_a_group_leaves_a_nested_body_and_an_inner_group_their_shapes(differences):
+    inner = block("Xform", "Inner", COLLIDER, brick(apis=[]))
+    ball = block("Sphere", "Ball", [], "double radius = 0.08")
+    nested = block("Xform", "Nested", BODY, ball, BALL.replace("Ball", "Own"))
+    group = block("Xform", "Group", COLLIDER, ball, inner, nested)
+    assert differences([block("Xform", "Body", BODY, group)]) == {}

@@ -26,7 +26,7 @@ def test_masses_and_the_order_of_joints(run_stage, stage_file, engine, seed):
     moving = {joint.path: joint.name for joint in robot.joints}
     assert [moving[p] for p in played.joint_order if p in moving] == robot.joint_order(engine)
     for link in robot.links:
-        built, pose = played.bodies[link.path], played.rig.poses[link.path]
+        built, pose = played.bodies[link.path], played.authored[link.path]
         rotation = pose[:3, :3]
         assert built.mass == pytest.approx(link.mass, rel=1e-4)
         centre = rotation @ built.centre + pose[:3, 3]
@@ -66,29 +66,6 @@ def test_the_order_of_joints_of_every_type_on_one_link(run_stage, stage_file, en
     (robot,) = read_robots(path)
     order = run_stage(engine, path, seconds=0.01).joint_order
     assert [joint.removeprefix("/R/") for joint in order] == robot.joint_order(engine)
-
-
-SHAPES = {
-    "Cube": "double size = 0.2",
-    "Sphere": "double radius = 0.1",
-    "Capsule": "double radius = 0.05\ndouble height = 0.3",
-    "Cylinder": 'double radius = 0.05\ndouble height = 0.3\nuniform token axis = "X"',
-}
-
-
-@pytest.mark.parametrize("engine", ["physx", "newton"])
-@pytest.mark.parametrize("shape", SHAPES)
-def test_a_mass_that_is_estimated_from_a_collider(run_stage, stage_file, engine, shape):
-    body = f"""(apiSchemas = ["PhysicsRigidBodyAPI"]) {{
-    def {shape} "Shape" (apiSchemas = ["PhysicsCollisionAPI"]) {{\n{SHAPES[shape]}\n}}\n}}"""
-    path = stage_file(f"""def Xform "R" (apiSchemas = ["PhysicsArticulationRootAPI"]) {{
-    def Xform "A" {body}\ndef Xform "B" {body}
-    def PhysicsRevoluteJoint "J" {{
-        rel physics:body0 = </R/A>\nrel physics:body1 = </R/B>\n}}\n}}""")
-    built, (robot,) = run_stage(engine, path, seconds=0.01).bodies["/R/A"], read_robots(path)
-    assert built.mass == pytest.approx(robot.links[0].mass, rel=0.01)
-    inertia = np.reshape(built.inertia, (3, 3))
-    assert inertia == pytest.approx(np.array(robot.links[0].inertia), rel=0.02, abs=1e-6)
 
 
 HARD_MJCF = """<mujoco><compiler eulerseq="zyx"/>
