@@ -132,6 +132,7 @@ FAULTS = {
     "weld duplicated": Fault("links", arm(tie("Second", "Base Arm", kind=FIXED), joint=tie("Hinge", "Base Arm", kind=FIXED)), "error", "refused", WELDED),
     "base anchored twice": Fault("links", arm(tie("Second", "_ Base", kind=FIXED)), "", "refused"),
     "two links anchored": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED)), "locked", "refused"),
+    "two links anchored, one by a generic joint": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED), anchor=tie("Anchor", "_ Base", kind=GENERIC)), "locked", "refused"),
     "two links anchored, that are welded to each other": Fault("links", arm(tie("Second", "_ Arm", kind=FIXED), joint=tie("Hinge", "Base Arm", kind=FIXED)), "?", "refused", WELDED),
     "link that lost its body": Fault("joint-ends", arm(prim("Tool", shape(at=(0, 2, 0))), tie("Mount", "Arm Tool", kind=FIXED)), "locked", "refused"),
     "hinge to the world, below the root": Fault("links", on_the_world(hinge(ends="_ Arm"), root_on_link=False), "locked", "", HINGED_TO_THE_WORLD),

@@ -27,13 +27,14 @@ from ..model.checks import Cause, Check
 from ..model.mechanism import PHYSICS, Group, Mechanism, joins_two_bodies
 from ..model.parts import ROOT_API, Joint, Root
 from ..model.paths import ancestors
-from ..text import count, shown, some
+from ..model.tree import DisjointSets
+from ..text import count, shown
 from .rule import RECOMMENDED, Context, StageRule, prims_of
 
 
 def check(context: Context) -> Iterator[Check]:
     for root, trees in context.mechanism.articulations.items():
-        if not trees and _is_idle(context, root):
+        if not trees and _is_idle(context.mechanism, root):
             warning = f"The articulation root {context.named(root)} does nothing. Remove it."
             yield RULE.passed(root.path, {}, [warning])
         else:
@@ -41,53 +42,45 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.judge(root.path, causes, {"root": root}, {})
 
 
-def _is_idle(context: Context, root: Root) -> bool:
-    mechanism = context.mechanism
+def _is_idle(mechanism: Mechanism, root: Root) -> bool:
     above = [path for path in ancestors(root.path) if path in mechanism.bodies]
     is_in_prop = bool(above) and not any(map(mechanism.is_jointed, above))
     return is_in_prop or root.is_off_in_physx
 
 
 def _causes(context: Context, root: Root, mechanism: Mechanism) -> Iterator[Cause]:
-    if root in mechanism.articulations:
-        yield from _misplaced(mechanism, root)
-        yield from _rivals(context, mechanism, root)
-        yield from _loops(context, mechanism, root)
-
-
-def _misplaced(mechanism: Mechanism, root: Root) -> Iterator[Cause]:
-    advice = [
+    if root not in mechanism.articulations:  # this engine sees it switched off
+        return
+    trees, joint = mechanism.articulations[root], mechanism.joints.get(root.path)
+    name = shown(root.path)
+    move = (
         f"Engines build no articulation from it. Move {_schemas(root)} to the base link, to the "
         "joint to the world, or to a prim above all links."
-    ]
-    joint = mechanism.joints.get(root.path)
-    if not mechanism.articulations[root]:
-        headline = f"The articulation root {shown(root.path)} governs no rigid body"
+    )
+    if not trees:
+        headline = f"The articulation root {name} governs no rigid body"
         involves = prims_of(joint) if joint else ()
-        yield Cause(headline, advice, rests_on="subtrees", involves=involves)
+        yield Cause(headline, [move], rests_on="subtrees", involves=involves)
     elif joint and joins_two_bodies(joint):
-        yield Cause(
-            f"The articulation root {shown(root.path)} is on a joint between two links", advice
-        )
+        yield Cause(f"The articulation root {name} is on a joint between two links", [move])
 
-
-def _rivals(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
-    trees = mechanism.articulations[root]
     jointed = [tree for tree in trees if len(tree.parents) > 1 or tree.base in mechanism.anchors]
     rivals = sorted({other for tree in jointed for other in mechanism.roots_of[tree.base]} - {root})
     if rivals:
-        roots = [f"{context.named(r)} is a root by {_schemas(r)}" for r in (root, *rivals[:4])]
-        yield Cause(
-            f"The articulation {shown(root.path)} shares its jointed bodies with "
-            f"{shown(rivals[0].path)}",
-            [
-                "\n".join(roots),
-                "Keep one root, and remove those schemas from the others. If these are two "
-                "mechanisms, set physics:excludeFromArticulation = true on the joint between "
-                "them.",
-            ],
-            kind=f"roots with {min(root, *rivals).path}",
+        roots = (f"{context.named(r)} is a root by {_schemas(r)}" for r in (root, *rivals[:4]))
+        headline = f"The articulation {name} shares its jointed bodies with {shown(rivals[0].path)}"
+        cure = (
+            "Keep one root, and remove those schemas from the others. If these are two mechanisms, "
+            "set physics:excludeFromArticulation = true on the joint between them."
         )
+        yield Cause(headline, ["\n".join(roots), cure], kind=f"roots {min(root, *rivals).path}")
+
+    if closers := [joint for tree in trees for joint in _loop_closers(mechanism, tree)]:
+        cure = (
+            "An articulation must be a tree. Set physics:excludeFromArticulation = true on one "
+            f"joint of each loop, such as {context.named(*closers)}."
+        )
+        yield Cause(f"The articulation {name} has {count(len(closers), 'loop')} of joints", [cure])
 
 
 def _schemas(root: Root) -> str:
@@ -95,19 +88,7 @@ def _schemas(root: Root) -> str:
     return " and ".join(root.schemas or [ROOT_API])
 
 
-def _loops(context: Context, mechanism: Mechanism, root: Root) -> Iterator[Cause]:
-    trees = mechanism.articulations[root]
-    if closers := [joint for tree in trees for joint in _loop_closers(mechanism, tree)]:
-        yield Cause(
-            f"The articulation {shown(root.path)} has {count(len(closers), 'loop')} of joints",
-            [
-                "An articulation must be a tree. Set physics:excludeFromArticulation = true on "
-                f"one joint of each loop, such as {some([*map(context.named, closers)])}."
-            ],
-        )
-
-
-def _loop_closers(mechanism: Mechanism, tree: Group) -> Iterator[Joint]:
+def _loop_closers(mechanism: Mechanism, tree: Group) -> list[Joint]:
     """Build the tree again from the driven joints first. What is left over closes a loop."""
     edges = [
         joints
@@ -115,20 +96,9 @@ def _loop_closers(mechanism: Mechanism, tree: Group) -> Iterator[Joint]:
         for other, joints in mechanism.link_neighbours.get(body, {}).items()
         if body < other
     ]
-    if len(edges) < len(tree.parents):
-        return
-
-    def is_passive(joints: list[Joint]) -> bool:
-        return not any(axis.has_gains for joint in joints for axis in joint.axes)
-
-    joined = {body: [body] for body in tree.parents}  # bodies in one cluster share one list
-    for joint, *_ in sorted(edges, key=is_passive):
-        small, large = sorted((joined[end.body] for end in joint.ends), key=len)
-        if small is large:
-            yield joint
-        else:
-            large += small
-            joined.update(dict.fromkeys(small, large))
+    edges.sort(key=lambda joints: not any(axis.has_gains for j in joints for axis in j.axes))
+    joined = DisjointSets()
+    return [joint for joint, *_ in edges if not joined.join(joint.parent, joint.child)]
 
 
 RULE = StageRule(

@@ -31,34 +31,32 @@ count, and disabled ones don't. Of static instances that are alike, the first st
 Colliders and what is drawn are compared as two boxes in the body's frame. They lie apart if the gap
 is over a tenth of the larger diagonal. They are turned if their sides agree within 10% in some
 order, but differ by over 50% in the order given. A **prop** is a dynamic body that is jointed to no
-other. The rule warns of other robots and falling bodies without an enabled collider, and of a robot
-that has them disabled on over half its links.
+other. The rule warns of other robots and falling bodies without an enabled collider, also in a
+variant called `none` or `off`, and of a robot that has them disabled on over half its links.
 """
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from ..model.checks import Cause, Check, Misfit
 from ..model.edits import Fix
 from ..model.engines import NEWTON, PHYSX
-from ..model.geometry import Box
+from ..model.geometry import Box, minus
 from ..model.mechanism import SHAPES, Group, Mechanism
 from ..model.parts import COLLISION_API, MESH_COLLISION_API, Body, Collider
 from ..model.paths import is_within
 from ..model.vendors import attributes_named
-from ..text import closest, count, shown
+from ..text import closest, shown
 from .rule import STRICT, Context, StageRule, size_in_words
 
 _APPROXIMATION = "physics:approximation"
-_TRIANGLES = ("none", "meshSimplification")
-_USE_HULL = "use the mesh's convex hull, as PhysX already does"
-_BUILT = ("Mesh", "Cube", "Sphere", "Capsule", "Cylinder", "Cone", "Plane")
-_NO_SHAPE = "so things pass through it"
 _KNOWN = attributes_named(_APPROXIMATION)[0].tokens
-
-
+_TRIANGLES = ("", "none", "meshSimplification")
+_BUILT = ("Mesh", "Cube", "Sphere", "Capsule", "Cylinder", "Cone", "Plane")
 _LEAST_GAP, _ALIKE, _TURNED = 0.1, 0.1, 0.5  # as shares of a box's diagonal, and its longest side
 _MOST_SCALE = 10
 
@@ -66,186 +64,143 @@ _MOST_SCALE = 10
 def check(context: Context) -> Iterator[Check]:
     mechanism, default_prim = context.mechanism, context.stage.default_prim
     falling = {group.base: group for group in falling_without_collider(mechanism, default_prim)}
-    for path, body in mechanism.bodies.items():
-        if not body.enabled:
-            continue
+    for path in mechanism.enabled_below(""):
+        body, places = mechanism.bodies[path], {"body": mechanism.bodies[path]}
         causes = list(_body_causes(context, body))
         # A collider that no engine builds has no place or size to compare.
-        misfit = (
-            None
-            if any(not cause.harms for cause in causes)
-            else misses_what_is_drawn(mechanism, body)
-        )
-        causes += filter(None, [misfit, no_collider(falling[path]) if path in falling else None])
-        warnings = () if path in falling else _warnings(context, body)
-        check = RULE.judge(path, causes, {"body": body}, {"body": path}, warnings)
-        yield check._replace(detail=Misfit(path)) if misfit else check
+        are_built = all(cause.harms for cause in causes)
+        if are_built and (misfit := misses_what_is_drawn(mechanism, body)):
+            failure = RULE.judge(path, [*causes, misfit], places, {"body": path})
+            yield failure._replace(detail=Misfit(path))
+        elif path in falling and not context.is_switched_off(path):
+            yield RULE.judge(path, [*causes, _no_collider(falling[path])], places, {"body": path})
+        else:
+            yield RULE.judge(path, causes, places, {"body": path}, _warnings(context, body))
     # A file with neither is a library of meshes, which get their bodies where they are used.
     for collider in mechanism.static_colliders if mechanism.bodies or default_prim else ():
         if collider.enabled:
-            causes = list(_causes(context, collider, None))
+            causes = _causes(context, collider, None)
             yield RULE.judge(collider.path, causes, {"collider": collider}, {"prim": collider.path})
 
 
 def _body_causes(context: Context, body: Body) -> Iterator[Cause]:
     if math.prod(body.scale) < 0 and context.mechanism.is_jointed(body.path):
-        yield Cause(
-            f"The link {shown(body.path)} is mirrored by a negative scale",
-            [
-                "An engine can't mirror a body, and turns it instead. Unless the link is "
-                "symmetric, its mass, its colliders or its joints' frames may then end up "
-                "elsewhere than they are drawn. Mirror the meshes' points instead."
-            ],
+        advice = (
+            "An engine can't mirror a body, and turns it instead. Unless the link is symmetric, "
+            "its mass, its colliders or its joints' frames may then end up elsewhere than they are "
+            "drawn. Make the scale positive, and mirror the meshes' points."
         )
+        yield Cause(f"The link {shown(body.path)} is mirrored by a negative scale", [advice])
         return
     for collider in body.colliders:
         if collider.enabled:
             yield from _causes(context, collider, body if body.is_dynamic else None)
 
 
-def _causes(context: Context, collider: Collider, dynamic: Body | None) -> Iterator[Cause]:
+def _causes(context: Context, collider: Collider, dynamic: Body | None) -> list[Cause]:
     """`dynamic` is the collider's body, unless the collider is static or kinematic."""
-    name = f"The collider {shown(collider.path)}"
-    causes = [
-        *context.mistyped(collider, _APPROXIMATION, "physics:collisionEnabled"),
-        *context.ignored_transforms(collider.path),
-    ]
-    if mistyped_sizes := list(context.mistyped(collider, "size", "radius", "height")):
-        causes += mistyped_sizes  # USD can't measure such a shape, so nothing more is known
-    elif unbuilt := _unbuilt(collider, name, is_dynamic=bool(dynamic)):
-        causes.append(unbuilt)
-    else:
-        causes += _unknown_approximation(context, collider, name)
-        if dynamic and collider.type_name == "Mesh":
-            causes += _triangles(context, collider, name)
-        causes += _newton_faults(context, collider, name, dynamic)
-    for cause in causes:
-        yield cause._replace(at=cause.at or collider.source, involves=[collider.path])
+    # USD can't measure a shape whose size is of the wrong type, so nothing more is known of it.
+    causes = context.mistyped(collider, "size", "radius", "height")
+    causes = causes or list(_unbuilt(collider, is_dynamic=bool(dynamic)))
+    causes = causes or [*_approximation(context, collider, dynamic), *_newton(collider, dynamic)]
+    causes += context.mistyped(collider, _APPROXIMATION, "physics:collisionEnabled")
+    causes += context.ignored_transforms(collider.path)
+    return [c._replace(at=c.at or collider.source, involves=[collider.path]) for c in causes]
 
 
-def _unbuilt(collider: Collider, name: str, *, is_dynamic: bool) -> Cause | None:
+def _cause(collider: Collider, fault: str, advice: str, **details: Any) -> Cause:
+    return Cause(f"The collider {shown(collider.path)} {fault}", [advice], **details)
+
+
+def _unbuilt(collider: Collider, *, is_dynamic: bool) -> Iterator[Cause]:
     """Say why an engine makes no shape at all of a collider."""
-    kind, box = collider.type_name, collider.box
     if collider.has_zero_scale:
-        advice = f"PhysX builds no shape, {_NO_SHAPE}. Correct it there, or on a prim above."
-        harms = () if is_dynamic or kind == "Mesh" else (PHYSX,)
-        return Cause(f"{name} has a zero scale", [advice], harms=harms)
-    if not collider.is_gprim:
-        if box or not is_dynamic:
-            return None
-        advice = "No engine builds a shape of it. Add one, or remove it."
-        headline = f"{name} has no geometry below it"
-        return Cause(headline, [advice], rests_on="subtrees")
+        advice = "PhysX builds no shape of it. Correct the xformOp:scale, here or on a prim above."
+        harms = () if is_dynamic or collider.type_name == "Mesh" else (PHYSX,)
+        yield _cause(collider, "has a zero scale", advice, harms=harms)
+    elif collider.is_gprim:
+        for fault, cure in _bad_shape(collider, is_dynamic=is_dynamic):
+            yield _cause(collider, fault, f"No engine can build that. {cure}")
+    elif is_dynamic and not collider.box:
+        advice = f"No engine builds a shape of it. Add one, or remove its {COLLISION_API}."
+        yield _cause(collider, "has no geometry below it", advice, rests_on="subtrees")
+
+
+def _bad_shape(collider: Collider, *, is_dynamic: bool) -> Iterator[tuple[str, str]]:
+    kind, mesh, sides = collider.type_name, collider.mesh, collider.box.size if collider.box else []
+    is_flat_solid = collider.is_flat and kind != "Mesh"
     if kind not in _BUILT:
-        fault, cure = f"is {_with_article(kind)}", f"Make it one of {', '.join(_BUILT)}."
+        yield f"is {_with_article(kind)}", f"Make it one of {', '.join(_BUILT)}."
     elif kind == "Plane":
-        if not is_dynamic:
-            return None
-        fault, cure = "is a plane on a dynamic body", "Use a thin Cube."
-    elif kind == "Mesh" and not box:
-        fault, cure = "is an empty mesh", "Give it points and faces, or remove it."
-    elif collider.mesh.has_only_samples:
-        fault, cure = "has its points or faces only as time samples", "Give them default values."
-    elif collider.mesh.corners != collider.mesh.indices:
-        fault = (
-            f"has faceVertexCounts that add up to {collider.mesh.corners:,}, but "
-            f"{collider.mesh.indices:,} faceVertexIndices"
-        )
-        cure = "The two must agree. Export the mesh again."
-    elif not _has_size(collider):
-        fault = "has a size that is zero, negative or not a number"
+        if is_dynamic:
+            yield "is a plane on a dynamic body", "Use a thin Cube."
+    elif kind == "Mesh" and not collider.box:
+        yield "is an empty mesh", "Give it points and faces, or remove it."
+    elif mesh.has_only_samples:
+        yield "has its points or faces only as time samples", "Give them default values."
+    elif mesh.corners != mesh.indices:
+        fault = f"that add up to {mesh.corners:,}, but {mesh.indices:,} faceVertexIndices"
+        yield f"has faceVertexCounts {fault}", "The two numbers must agree. Export the mesh again."
+    elif is_flat_solid or not (any(sides) and all(0 <= side < math.inf for side in sides)):
         cure = "Correct its points, radius, height or size."
-    else:
-        return None
-    return Cause(f"{name} {fault}", [f"No engine can build that as it is authored. {cure}"])
+        yield "has a size that is zero, negative or not a number", cure
 
 
 def _with_article(type_name: str) -> str:
     return f"{'an' if type_name[0] in 'AEIOX' else 'a'} {type_name}"
 
 
-def _has_size(collider: Collider) -> bool:
-    sides = collider.box.size if collider.box else []
-    is_flat_solid = collider.is_flat and collider.type_name != "Mesh"
-    return all(0 <= side < math.inf for side in sides) and any(sides) and not is_flat_solid
-
-
-def _unknown_approximation(context: Context, mesh: Collider, name: str) -> Iterator[Cause]:
-    authored = mesh.approximation
+def _approximation(context: Context, mesh: Collider, dynamic: Body | None) -> Iterator[Cause]:
+    name, authored = f"The collider {shown(mesh.path)}", mesh.approximation
+    is_moving_mesh = dynamic and mesh.type_name == "Mesh"
     if authored and authored not in _KNOWN:
-        yield context.bad_value(
-            mesh,
-            _APPROXIMATION,
-            f"{name} has the unknown approximation {authored!r}",
-            f"Each engine falls back on a default of its own. Did you mean "
-            f"{closest(authored, _KNOWN)!r}?",
-            rests_on="a value",
+        headline = f"{name} has the unknown physics:approximation {authored!r}"
+        advice = f"Each engine uses a default instead. Did you mean {closest(authored, _KNOWN)!r}?"
+        yield context.wrong_value(mesh, _APPROXIMATION, headline, advice)
+    elif is_moving_mesh and authored in _TRIANGLES:
+        how = f"{_APPROXIMATION} is {authored or 'not set'}"
+        headline = f"{name} is a triangle mesh ({how}) on a dynamic body"
+        advice = (
+            "PhysX can't simulate a moving triangle mesh, and uses its convex hull instead. Set "
+            f"{_APPROXIMATION} to convexHull, or for a hollow shape to convexDecomposition or sdf."
         )
-
-
-def _triangles(context: Context, mesh: Collider, name: str) -> Iterator[Cause]:
-    authored = mesh.approximation
-    if authored in _KNOWN and authored not in _TRIANGLES and not mesh.has_mesh_api:
+        apis = () if mesh.has_mesh_api else (MESH_COLLISION_API,)
+        edits = context.setting(mesh, _APPROXIMATION, "token", "convexHull")
+        edits = [edit._replace(add_apis=apis) for edit in edits]
+        fixes = [Fix("convex-hull", "use its convex hull, as PhysX does now", edits, [mesh.path])]
+        if mesh.is_meant_hollow:  # a hull would fill it
+            advice, fixes = f"{advice} The schema that it has for those is not enough.", []
+        yield context.bad_value(mesh, _APPROXIMATION, headline, advice, fixes=fixes, harms=(PHYSX,))
+    elif is_moving_mesh and not mesh.has_mesh_api:
         headline = f"{name} has the approximation {authored} without {MESH_COLLISION_API}"
-        effect = "So USD's parser takes it for a triangle mesh, which PhysX can't move."
+        effect = "USD's parser then takes it for a triangle mesh, which PhysX can't move."
         cause = context.missing_api(mesh, _APPROXIMATION, [MESH_COLLISION_API], headline, effect)
         yield cause._replace(harms=(PHYSX,))
-    elif authored in ("", *_TRIANGLES):
-        edits = context.setting(mesh, _APPROXIMATION, "token", "convexHull")
-        if not mesh.has_mesh_api:
-            edits = [edit._replace(add_apis=(MESH_COLLISION_API,)) for edit in edits]
-        yield context.bad_value(
-            mesh,
-            _APPROXIMATION,
-            f"{name} is a triangle mesh (physics:approximation is {authored or 'not set'}) on a "
-            "dynamic body",
-            "PhysX can't move one, and collides with its convex hull instead. Set "
-            "physics:approximation to convexHull, "
-            "or for a hollow shape convexDecomposition or sdf."
-            + " Its schema for that has no effect by itself."
-            * mesh.is_meant_hollow,
-            # With such a schema its author meant a hollow shape, which a hull would fill.
-            fixes=[]
-            if mesh.is_meant_hollow
-            else [Fix("convex-hull", _USE_HULL, edits, [mesh.path])],
-            harms=(PHYSX,),
-        )
 
 
-def _newton_faults(
-    context: Context, collider: Collider, name: str, dynamic: Body | None
-) -> Iterator[Cause]:
-    def cause(fault: str, advice: str, *fixes: Fix) -> Cause:
-        return Cause(f"{name} {fault}", [advice], fixes=fixes, harms=(NEWTON,))
-
-    if collider.bare_shapes:
-        yield cause(
-            f"is {_with_article(collider.type_name or 'prim without a type')}, which has no shape "
-            "of its own",
-            f"Newton makes no collider of it. Move {COLLISION_API} to the shapes below it.",
-            move_collider(collider),
-        )
+def _newton(collider: Collider, dynamic: Body | None) -> Iterator[Cause]:
+    cause, kind = functools.partial(_cause, collider, harms=(NEWTON,)), collider.type_name
     mirrored = "is mirrored by a negative scale"
-    if collider.type_name == "Cube" and collider.is_mirrored and dynamic:
+    if collider.bare_shapes:
+        fault = f"is {_with_article(kind or 'prim without a type')}, which has no shape of its own"
+        advice = f"Newton makes no collider of it. Move {COLLISION_API} to the shapes below it."
+        yield cause(fault, advice, fixes=[move_collider(collider)])
+    if kind == "Cube" and collider.is_mirrored and dynamic:
         mass = dynamic.mass
         if (mass.is_applied or collider.mass.is_applied) and not (mass.mass and mass.centre):
             effect = "Newton takes its volume for negative, and loses the body's centre of mass."
             yield cause(mirrored, f"{effect} Make the scale positive.")
-    if collider.type_name != "Mesh":
-        return
-    if collider.is_mirrored:
+    if kind == "Mesh" and collider.is_mirrored:
         yield cause(mirrored, "Newton refuses such a mesh. Mirror its points instead.")
-    if collider.is_flat:
+    if kind == "Mesh" and collider.is_flat:
         yield cause("is flat", "Newton refuses a mesh without volume. Give it a thickness.")
-    if collider.mesh.stray_index is not None:
-        yield cause(
-            f"has a face index past its {collider.mesh.points:,} points",
-            "Newton refuses the mesh. Export it again.",
-        )
+    if kind == "Mesh" and collider.mesh.stray_index is not None:
+        fault = f"has a face index past its {collider.mesh.points:,} points"
+        yield cause(fault, "Newton refuses the mesh. Export it again.")
 
 
 def move_collider(collider: Collider) -> Fix:
-    return Fix("move-collider", "move it to the shapes below", prims=[collider.path])
+    return Fix("move-collider", "move the schema to the shapes below", prims=[collider.path])
 
 
 def misses_what_is_drawn(mechanism: Mechanism, body: Body) -> Cause | None:
@@ -257,40 +212,33 @@ def misses_what_is_drawn(mechanism: Mechanism, body: Body) -> Cause | None:
         return None
     gaps = (max(0, solid.low[n] - drawn.high[n], drawn.low[n] - solid.high[n]) for n in range(3))
     gap, ratio = math.hypot(*gaps), solid.diagonal / drawn.diagonal
-    sizes = (
-        f"they measure {size_in_words(solid.size)}, and what is drawn {size_in_words(drawn.size)}"
-    )
+    sizes = f"{size_in_words(*solid.size)}, and what is drawn {size_in_words(*drawn.size)}"
     if ratio > _MOST_SCALE or (ratio < 1 / _MOST_SCALE and mechanism.is_prop(body.path)):
-        fault = (
-            f"are {max(ratio, 1 / ratio):,.0f} times too {'large' if ratio > 1 else 'small'}: "
-            f"{sizes}"
+        times = (
+            f"{ratio:,.0f} times too large" if ratio > 1 else f"{1 / ratio:,.0f} times too small"
         )
-        slip = "one was exported in other units, such as millimetres, or only one has the scale"
+        fault = f"are {times}: they measure {sizes}"
+        slip = "one of the two was exported in other units, such as millimetres, or lacks a scale"
     elif gap > _LEAST_GAP * max(solid.diagonal, drawn.diagonal):
-        fault = f"lie {size_in_words([gap])} away from what is drawn"
-        slip = "only one was moved, or its mesh has another origin"
+        fault = f"lie {size_in_words(gap)} away from what is drawn"
+        slip = "only one of the two was moved, or their meshes have different origins"
     elif _is_turned(solid, drawn):
-        fault = f"are turned against what is drawn: {sizes}"
+        fault = f"are turned against what is drawn: they measure {sizes}"
         slip = "a cylinder or capsule has the wrong `axis`, or a mesh was exported with Y up"
     else:
         return None
-    return Cause(
-        f"The colliders of {shown(body.path)} {fault}",
-        [
-            f"So it touches things where nothing is to be seen. Most often {slip}. Give the "
-            "colliders the place and size of what is drawn."
-        ],
-        rests_on="subtrees",
+    advice = (
+        f"The body doesn't collide where it is seen. Most often {slip}. Give the colliders the "
+        "place and size of what is drawn."
     )
+    return Cause(f"The colliders of {shown(body.path)} {fault}", [advice], rests_on="subtrees")
 
 
 def _is_turned(solid: Box, drawn: Box) -> bool:
-    def difference(ours: Iterable[float], theirs: Iterable[float]) -> float:
-        return max(abs(one - other) for one, other in zip(ours, theirs, strict=True))
-
-    longest = max(*solid.size, *drawn.size)
-    are_alike = difference(sorted(solid.size), sorted(drawn.size)) <= _ALIKE * longest
-    return are_alike and difference(solid.size, drawn.size) > _TURNED * max(drawn.size)
+    in_some_order = max(map(abs, minus(sorted(solid.size), sorted(drawn.size))))
+    as_they_lie = max(map(abs, minus(solid.size, drawn.size)))
+    are_alike = in_some_order <= _ALIKE * max(*solid.size, *drawn.size)
+    return are_alike and as_they_lie > _TURNED * max(drawn.size)
 
 
 def falling_without_collider(mechanism: Mechanism, default_prim: str = "") -> list[Group]:
@@ -302,15 +250,11 @@ def falling_without_collider(mechanism: Mechanism, default_prim: str = "") -> li
     groups = [piece for piece in mechanism.pieces if len(piece.parents) > 1]
     enabled = mechanism.enabled_below("")
     is_scene = any(is_within(scene, default_prim) for scene in mechanism.scenes)
-    is_held = any(joint.state == "enabled" for joint in mechanism.joints.values())
+    is_held = any(joint.state == "enabled" and joint.bodies for joint in mechanism.joints.values())
     if len(enabled) == 1 and not (is_scene or is_held):
         groups = [mechanism.piece_of(enabled[0])]
-    return [
-        group
-        for group in groups
-        if _falls(mechanism, group)
-        and not any(mechanism.bodies[b].colliders for b in group.parents)
-    ]
+    bare = (g for g in groups if not any(mechanism.bodies[body].colliders for body in g.parents))
+    return [group for group in bare if _falls(mechanism, group)]
 
 
 def _falls(mechanism: Mechanism, group: Group) -> bool:
@@ -321,7 +265,7 @@ def _falls(mechanism: Mechanism, group: Group) -> bool:
     return is_free and has_weight and any(body.drawn for body in bodies)
 
 
-def no_collider(group: Group) -> Cause:
+def _no_collider(group: Group) -> Cause:
     links, name = len(group.parents), shown(group.base)
     headline = f"{name} is drawn, but has no collider"
     if links > 1:
@@ -335,24 +279,20 @@ def no_collider(group: Group) -> Cause:
 
 def _warnings(context: Context, body: Body) -> Iterator[str]:
     """Warn on the base of a robot, or on a prop."""
-    mechanism = context.mechanism
-    group = mechanism.piece_of(body.path)
+    mechanism, group = context.mechanism, context.mechanism.piece_of(body.path)
     if group.base != body.path or context.stage.problems:
         return
     links = [link for link in map(mechanism.bodies.__getitem__, group.parents) if link.colliders]
     off = sum(not any(collider.enabled for collider in link.colliders) for link in links)
     name, is_robot = shown(body.path), len(group.parents) > 1
     if off == len(links) and is_robot:
-        yield (
-            f"No link of the robot at {name} has an enabled collider, so it passes through "
-            "everything."
-        )
+        yield f"The robot at {name} has no enabled collider, so it passes through everything."
     elif off == len(links) and _falls(mechanism, group):
         yield f"{name} is drawn, but has no enabled collider, so it falls through the floor."
     elif is_robot and off > len(links) / 2:
         yield (
-            f"The robot at {name} has physics:collisionEnabled = false on all the colliders of "
-            f"{off} of its {count(len(links), 'link')} that have any."
+            f"In the robot at {name}, {off} of the {len(links)} links with colliders have them all "
+            "switched off (physics:collisionEnabled is false)."
         )
 
 

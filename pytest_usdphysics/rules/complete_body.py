@@ -37,21 +37,15 @@ def _gaps(body: Body) -> Iterator[tuple[str, str]]:
     mass, colliders = body.mass, body.colliders
     unweighed = [shown(c.path) for c in colliders if not (_is_given(c.mass) or c.material)]
     if unweighed and not _is_given(mass):
-        yield (
-            "leaves its mass to the default density",
-            f"Both engines fill {some(unweighed)} with water, at 1000 kg/m³. Give it {MASS_API} "
-            "with a physics:mass or a physics:density.",
-        )
+        effect = f"Both engines fill {some(unweighed)} with water, at 1000 kg/m³."
+        cure = f"Apply {MASS_API}, and set physics:mass or physics:density."
+        yield "leaves its mass to the default density", f"{effect} {cure}"
     if body.drawn and not colliders:
-        yield (
-            "shows geometry, but has no collider",
-            f"In both engines it passes through everything. Apply {COLLISION_API} to a shape.",
-        )
+        advice = f"In both engines it passes through everything. Apply {COLLISION_API} to a shape."
+        yield "is drawn, but has no collider", advice
     if mass.is_applied and mass.mass and not any(mass.inertia) and not colliders:
-        yield (
-            f"has a mass of {mass.mass:g} kg, but neither an inertia nor a collider",
-            "Both engines give it the inertia of a small sphere. Set physics:diagonalInertia.",
-        )
+        advice = "Both engines give it the inertia of a small sphere. Set physics:diagonalInertia."
+        yield f"has a mass of {mass.mass:g} kg, but neither an inertia nor a collider", advice
 
 
 def _is_given(mass: Mass) -> bool:

@@ -19,11 +19,11 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.mechanism import PHYSICS, joins_two_bodies
 from ..model.paths import is_within
-from ..text import count, printable, shown, some
+from ..text import count, printable, shown
 from .rule import STRICT, Context, StageRule
 from .units import HEADER
 
-_NOTHING = "A reference to this file brings no body, so no engine sees them."
+_NOTHING = "A scene that references this file gets none of its bodies."
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -31,30 +31,19 @@ def check(context: Context) -> Iterator[Check]:
     file, causes, warnings = printable(header.file), [], []
     bodies = [path for path, body in mechanism.bodies.items() if body.enabled or not top]
     if header.default_prim and not top:
-        headline = (
-            f'{file} has the defaultPrim "{printable(header.default_prim)}", but no such prim'
-        )
-        cure = "Name one of its top prims, or bring back the one that was deleted."
-        causes.append(Cause(headline, [f"{_NOTHING} {cure}"], involves=[""]))
+        fault = f'has the defaultPrim "{printable(header.default_prim)}", but no such prim'
+        cure = "Set `defaultPrim` to one of its top prims, or bring back the one that was deleted."
+        causes.append(Cause(f"{file} {fault}", [f"{_NOTHING} {cure}"], involves=[""]))
     elif bodies and not (top and any(is_within(body, top) for body in bodies)):
-        fault = (
-            f"has no rigid body in its defaultPrim {shown(top)}" if top else "has no defaultPrim"
-        )
+        fault = f"no rigid body in its defaultPrim {shown(top)}" if top else "no defaultPrim"
         first = bodies[0].split("/")[1]
-        cure = f'Set `defaultPrim = "{first}"` in the file\'s metadata.'
+        cure = f'Set `defaultPrim = "{first}"` in the metadata at the top of the file.'
+        involves = [top, *bodies] if top else [""]
+        cause = Cause(f"{file} has {fault}", [f"{_NOTHING} {cure}"], kind="none", involves=involves)
         if not mechanism.scenes:
-            advice = [f"{_NOTHING} {cure}"]
-            causes.append(
-                Cause(
-                    f"{file} {fault}",
-                    advice,
-                    kind="no bodies",
-                    rests_on="subtrees" if top else "prims",
-                    involves=[top, *bodies] if top else [""],
-                )
-            )
+            causes.append(cause._replace(rests_on="subtrees" if top else "prims"))
         elif top and not context.stage.problems:
-            warnings.append(f"{file} {fault}, so a reference to it brings none.")
+            warnings.append(f"{cause.headline}. {_NOTHING}")
     causes += _joints_outside(context, top)
     if causes or mechanism.bodies:
         yield RULE.judge("", causes, {}, {}, warnings)
@@ -65,20 +54,16 @@ def _joints_outside(context: Context, top: str) -> Iterator[Cause]:
         joint
         for joint in context.mechanism.working_joints
         if joins_two_bodies(joint) and not is_within(joint.path, top)
-        if all(is_within(end.body, top) for end in joint.ends)
+        if all(is_within(body, top) for body in joint.bodies)
     ]
     if joints:
-        yield Cause(
-            f"The defaultPrim {shown(top)} leaves out {count(len(joints), 'joint')} between its "
-            "bodies",
-            [
-                f"Outside it: {some([*map(context.named, joints)])}.",
-                "A reference to this file brings the bodies without those, and they fall apart. "
-                "Move the joints into the defaultPrim.",
-            ],
-            at=joints[0].source,
-            rests_on="a value",
-        )
+        fault = f"leaves out {count(len(joints), 'joint')} between its bodies"
+        advice = [
+            "A scene that references this file gets the bodies without those joints, so they fall "
+            f"apart. Move {context.named(*joints)} into the defaultPrim."
+        ]
+        headline = f"The defaultPrim {shown(top)} {fault}"
+        yield Cause(headline, advice, at=joints[0].source, rests_on="a value")
 
 
 RULE = StageRule(

@@ -21,7 +21,7 @@ from ..model.checks import Cause, Check
 from ..model.engines import NEWTON
 from ..model.mechanism import Pair
 from ..text import shown
-from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties
+from .rule import OPTIONAL, Context, StageRule, pair_properties
 
 _CURE = (
     "Newton rejects that. Swap body0 with body1, and localPos0 and localRot0 with localPos1 and "
@@ -42,13 +42,11 @@ def check(context: Context) -> Iterator[Check]:
     # The trees come last and so win: they are what an engine builds, whatever the nesting.
     pairs = {frozenset(body.path for body in pair): pair for pair in [*mechanism.pairs, *in_trees]}
     for joint in mechanism.working_joints:
-        if pair := pairs.get(frozenset(end.body for end in joint.ends)):
-            causes = []
-            if joint.end0.body != pair.parent.path:
-                child = shown(pair.child.path)
-                headline = f"The joint {shown(joint.path)} has the child {child} as its body0"
-                causes = [Cause(headline, [_CURE])]
-            places = {"joint": joint, **pair_places(pair)}
+        if pair := pairs.get(frozenset(joint.bodies)):
+            child = shown(pair.child.path)
+            headline = f"The joint {shown(joint.path)} has the child {child} as its body0"
+            causes = [Cause(headline, [_CURE])] if joint.parent == pair.child.path else []
+            places = {"joint": joint, **pair._asdict()}
             yield RULE.judge(joint.path, causes, places, pair_properties(pair, joint))
 
 

@@ -36,42 +36,31 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.engines import NEWTON, PHYSX
 from ..model.mechanism import PHYSICS
-from ..model.parts import GENERIC_AXES, TRANSLATIONS, Axis, Joint
+from ..model.parts import GENERIC_AXES, TRANSLATIONS, Joint
 from ..text import shown
 from .near_misses import why_it_wont_hold
 from .rule import RECOMMENDED, Context, StageRule, why_unjudged
 
-_VALUES = (
-    "limit:",
-    "physics:lowerLimit",
-    "physics:upperLimit",
-    "physics:coneAngle",
-    "physics:minDistance",
-    "physics:maxDistance",
-    "physics:break",
-    "physics:axis",
-    "physics:jointEnabled",
-    "physics:excludeFromArticulation",
-)
+_LIMITS = ("limit:", "physics:lowerLimit", "physics:upperLimit", "physics:coneAngle")
+_OTHERS = ("minDistance", "maxDistance", "break", "axis", "jointEnabled", "excludeFromArticulation")
+_VALUES = (*_LIMITS, *(f"physics:{name}" for name in _OTHERS))  # how their names start
+_STRENGTHEN = "Give it a value above 0, or remove the value for a joint that never breaks."
 
 
 def check(context: Context) -> Iterator[Check]:
     for joint in context.mechanism.joints.values():
-        if not joint.on_stage:
-            continue
-        properties = {"joint": joint.path}
-        if reason := why_unjudged(joint):
-            yield RULE.skipped(joint.path, reason, properties)
-            continue
-        # With a value ignored, the other complaints would be about its fallback.
-        causes = list(context.mistyped(joint, *_VALUES)) or [
-            *rejected_limits(context, joint),
-            *_one_sided(context, joint),
-            *_unapplied_limits(context, joint),
-            *_weakness(context, joint),
-        ]
-        causes = causes or list(_dropped_by_newton(context, joint))
-        yield RULE.judge(joint.path, causes, {"joint": joint}, properties, _equal(context, joint))
+        if joint.on_stage:
+            check = RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
+            yield check._replace(warnings=list(_equal_limits(context, joint)))
+
+
+def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
+    if mistyped := context.mistyped(joint, *_VALUES):
+        yield from mistyped  # with a value ignored, other complaints would be about its fallback
+        return
+    causes = [*rejected_limits(context, joint), *_unapplied(context, joint), *_weak(context, joint)]
+    yield from causes or _dropped_by_newton(context, joint)
+    yield from _one_sided(context, joint)
 
 
 def rejected_limits(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -81,120 +70,89 @@ def rejected_limits(context: Context, joint: Joint) -> Iterator[Cause]:
         headline = f"{name} has a PhysicsLimitAPI:{axis}, which engines ignore"
         cure = f"Name one of {', '.join(GENERIC_AXES)}."
         yield context.bad_value(joint, f"limit:{axis}:physics:low", headline, cure)
-    for names in dict.fromkeys(_limit_names(joint, each) for each in joint.axes):
+    for names in dict.fromkeys(map(joint.limit_names, joint.axes)):
         none = (-1, -1) if joint.kind in ("spherical", "distance") else (-math.inf, math.inf)
         low, high = map(functools.partial(context.mechanism.written, joint), names, none)
-        if complaint := _complaint(joint, names, low, high):
-            fault, cure = complaint
+        for fault, cure in _complaints(joint, names, low, high):
             yield context.bad_value(joint, names[0], f"{name} {fault}", cure)
 
 
-def _limit_names(joint: Joint, axis: Axis) -> tuple[str, str]:
-    return {
-        "spherical": ("physics:coneAngle0Limit", "physics:coneAngle1Limit"),
-        "distance": ("physics:minDistance", "physics:maxDistance"),
-        "generic": (f"limit:{axis.name}:physics:low", f"limit:{axis.name}:physics:high"),
-    }.get(joint.kind, ("physics:lowerLimit", "physics:upperLimit"))
-
-
-def _complaint(
+def _complaints(
     joint: Joint, names: tuple[str, str], low: float, high: float
-) -> tuple[str, str] | None:
-    """Return what is wrong with a limit's two values, as they are written, and the cure."""
+) -> Iterator[tuple[str, str]]:
+    """Yield what is wrong with a limit's two values, as they are written, and the cure."""
     if math.isnan(low) or math.isnan(high):
         name = names[0] if math.isnan(low) else names[1]
-        return f"has a {name} that is not a number", "Give it a number, or remove it."
-    if joint.kind == "spherical":
+        yield f"has a {name} that is not a number", "Give it a number, or remove it."
+    elif joint.kind == "spherical":
         cone = f"has cone angles of {low:g} and {high:g} degrees"
-        cure = "Set both above 0 and below 180, or both to -1 for no cone."
+        cure = f"Set {' and '.join(names)} above 0 and below 180, or both to -1 for no cone."
         if min(low, high) < 0 <= max(low, high):
-            return f"{cone}: one negative angle makes the engine ignore both", cure
-        if min(low, high) == 0 or max(low, high) >= 180:
-            return f"{cone}, which is no cone", f"Outside an articulation PhysX drops it. {cure}"
+            yield f"{cone}: one negative angle makes the engine ignore both", cure
+        elif min(low, high) == 0 or max(low, high) >= 180:
+            yield f"{cone}, which is no cone", f"Outside an articulation PhysX drops it. {cure}"
     elif joint.kind == "distance":
         if low > high >= 0:
-            return f"has a minDistance of {low:g}, above its maxDistance of {high:g}", "Swap them."
-    elif joint.kind != "generic" and low > high and math.isfinite(low) and math.isfinite(high):
+            yield f"has a minDistance of {low:g}, above its maxDistance of {high:g}", "Swap them."
+    elif joint.kind != "generic" and math.inf > low > high > -math.inf:
         cure = "Swap them. To lock the joint, make it a PhysicsFixedJoint."
-        return f"has a lowerLimit of {low:g}, above its upperLimit of {high:g}", cure
-    return None
+        yield f"has a lowerLimit of {low:g}, above its upperLimit of {high:g}", cure
 
 
 def _one_sided(context: Context, joint: Joint) -> Iterator[Cause]:
     if joint.kind == "revolute" and not context.mechanism.is_articulated(joint):
         return
     for axis in (axis for axis in joint.axes if axis.is_half_open):
-        names, (low, high) = _limit_names(joint, axis), context.limits(axis)
+        names = joint.limit_names(axis)
+        low, high = context.in_file_units(axis, axis.low, axis.high)
         name, bound = (names[0], low) if math.isfinite(low) else (names[1], high)
-        yield context.bad_value(
-            joint,
-            name,
-            f"{shown(joint.path)} is limited on one side only: its {name} is {bound:g}",
+        headline = f"{shown(joint.path)} is limited on one side only: its {name} is {bound:g}"
+        advice = (
             "PhysX logs an error. In an articulation it locks the joint, and elsewhere it drops "
-            f"the limit. Give it a finite {names[0]} and {names[1]}, or neither.",
-            harms=(PHYSX,),
+            f"the limit. Give it a finite {names[0]} and {names[1]}, or neither."
         )
+        yield context.bad_value(joint, name, headline, advice, harms=(PHYSX,))
 
 
 def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
     name, mechanism = shown(joint.path), context.mechanism
     if joint.cone and min(joint.cone) >= 0:
-        yield context.bad_value(
-            joint,
-            "physics:coneAngle0Limit",
-            f"{name} has cone limits, which Newton ignores",
-            "The link swings freely there. Use a generic joint with limits on its rotations.",
-            harms=(NEWTON,),
-        )
-    if (
-        joint.kind != "generic"
-        or not mechanism.is_articulated(joint)
-        or mechanism.fixes_base(joint)
-    ):
-        return
-    if axes := [axis.name for axis in joint.free_axes if not axis.has_limit_api]:
+        headline = f"{name} has cone limits, which Newton ignores"
+        advice = "The link swings freely there. Use a PhysicsJoint with limits on its rotations."
+        yield context.bad_value(joint, "physics:coneAngle0Limit", headline, advice, harms=(NEWTON,))
+    axes = [a.name for a in joint.free_axes if joint.kind == "generic" and not a.has_limit_api]
+    if axes and mechanism.is_articulated(joint) and not mechanism.fixes_base(joint):
         apis = ", ".join(f'"PhysicsLimitAPI:{axis}"' for axis in axes)
-        yield Cause(
-            f"{name} leaves {', '.join(axes)} free by having no PhysicsLimitAPI there",
-            [f"Newton welds such an axis, in silence. Add {apis} to its apiSchemas."],
-            at=joint.source,
-            harms=(NEWTON,),
-        )
+        headline = f"{name} has no PhysicsLimitAPI on {', '.join(axes)}, so Newton locks that"
+        advice = f"In USD such an axis is free. To keep it so, add {apis} to its apiSchemas."
+        yield Cause(headline, [advice], at=joint.source, harms=(NEWTON,))
 
 
-def _equal(context: Context, joint: Joint) -> Iterator[str]:
-    is_simple = joint.kind in ("revolute", "prismatic")
-    if NEWTON in context.settings.engine and is_simple and joint.axes[0].low == joint.axes[0].high:
-        yield (
-            f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. To lock it, "
-            "make it a PhysicsFixedJoint."
-        )
+def _equal_limits(context: Context, joint: Joint) -> Iterator[str]:
+    is_judged = joint.state == "enabled" and joint.kind in ("revolute", "prismatic")
+    if is_judged and NEWTON in context.settings.engine and joint.limits[0] == joint.limits[1]:
+        cure = "To lock it, make it a PhysicsFixedJoint."
+        yield f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. {cure}"
 
 
-def _unapplied_limits(context: Context, joint: Joint) -> Iterator[Cause]:
+def _unapplied(context: Context, joint: Joint) -> Iterator[Cause]:
     if axes := joint.unapplied_limits:
-        yield context.missing_api(
-            joint,
-            f"limit:{axes[0]}:physics:low",
-            [f"PhysicsLimitAPI:{axis}" for axis in axes],
-            f"{shown(joint.path)} has limits on {', '.join(axes)} that engines ignore",
-        )
+        headline = f"{shown(joint.path)} has limits on {', '.join(axes)} without PhysicsLimitAPI"
+        apis, effect = [f"PhysicsLimitAPI:{axis}" for axis in axes], "Both engines ignore them."
+        yield context.missing_api(joint, f"limit:{axes[0]}:physics:low", apis, headline, effect)
 
 
-def _weakness(context: Context, joint: Joint) -> Iterator[Cause]:
+def _weak(context: Context, joint: Joint) -> Iterator[Cause]:
     name = shown(joint.path)
-    strengthen = "Give it a positive value, or remove it for a joint that never breaks."
-    for attribute, strength in joint.breaks.items():
-        if not strength >= 0:
-            written = context.mechanism.written(joint, f"physics:{attribute}")
-            headline = f"{name} has a physics:{attribute} of {written:g}, which is no strength"
-            yield context.bad_value(joint, f"physics:{attribute}", headline, strengthen)
-    if not (reason := why_it_wont_hold(joint)):
-        return
+    for attribute in (f"physics:{key}" for key, value in joint.breaks.items() if not value >= 0):
+        written = context.mechanism.written(joint, attribute)
+        headline = f"{name} has a {attribute} of {written:g}, which is no strength"
+        yield context.bad_value(joint, attribute, headline, _STRENGTHEN)
+    headline = f"The joint {name} holds nothing: {why_it_wont_hold(joint)}"
     if 0 in joint.breaks.values():
-        yield Cause(f"{name} holds nothing: {reason}", [strengthen])
-    elif not context.mechanism.fixes_base(joint):
-        yield Cause(f"{name} holds nothing: {reason}", list(_how_to_hold(context, joint)))
+        yield Cause(headline, [_STRENGTHEN])
+    elif joint.lets_drift and not context.mechanism.fixes_base(joint):
+        yield Cause(headline, list(_how_to_hold(context, joint)))
         yield from context.mistyped(joint, "drive:")
 
 
@@ -211,9 +169,8 @@ def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
         return
     effect = "Its bodies drift apart in PhysX."
     if context.mechanism.is_articulated(joint):
-        effect = context.effects(
-            physx="In an articulation PhysX makes it a ball joint.", newton="Newton welds it."
-        )
+        physx = "In an articulation PhysX makes it a ball joint."
+        effect = context.effects(physx=physx, newton="Newton welds it.")
     yield f"{effect} Make it a PhysicsFixedJoint, or lock its translations with PhysicsLimitAPI."
 
 

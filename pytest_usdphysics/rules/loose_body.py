@@ -21,37 +21,36 @@ from ..model.checks import Cause, Check, LooseBodies
 from ..model.mechanism import PHYSICS
 from ..model.paths import parent_of
 from ..text import shown
-from .near_misses import NearMisses, retarget, why_it_joins_nothing
+from .near_misses import NearMisses, explain_near_miss, retarget
 from .rule import OPTIONAL, Context, StageRule, prims_of
+
+_ADVICE = (
+    "It will fall away from the robot. Add a joint between it and a link. If it is a free prop, "
+    "move it out of the robot's prim."
+)
 
 
 def check(context: Context) -> Iterator[Check]:
-    mechanism = context.mechanism
-    near_misses = NearMisses(context.mechanism)
+    mechanism, near_misses = context.mechanism, NearMisses(context.mechanism)
     trees = (tree for trees in mechanism.articulations.values() for tree in trees)
     links = {body for tree in trees for body in tree.parents}
     links_in = Counter(map(parent_of, links))
-    for body in context.mechanism.bodies.values():
-        links_beside = links_in[parent_of(body.path)] - (1 if body.path in links else 0)
+    for path, body in mechanism.bodies.items():
+        links_beside = links_in[parent_of(path)] - (1 if path in links else 0)
         if not links_beside or not body.is_dynamic:
             continue
-        properties = {"body": body.path}
-        if mechanism.is_jointed(body.path):
-            yield RULE.passed(body.path, properties)
+        if mechanism.is_jointed(path):
+            yield RULE.passed(path, {"body": path})
             continue
-        close = near_misses.meant_for([body.path])[:1]
+        close = near_misses.meant_for([path])[:1]
         cause = Cause(
-            f"No joint holds {shown(body.path)}, which lies among an articulation's links",
-            [
-                *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
-                "It will fall away from the robot. Joint it to a link, or, if it is a free prop, "
-                "move it out of the robot's prim.",
-            ],
-            involves=[parent_of(body.path), *(path for j in close for path in prims_of(j))],
-            fixes=[fix for joint in close for fix in retarget(context, joint)],
+            f"No joint holds {shown(path)}, which lies among an articulation's links",
+            [*(explain_near_miss(context, joint) for joint in close), _ADVICE],
+            involves=[parent_of(path), *prims_of(*close)],
+            fixes=retarget(context, close[0]) if close else (),
         )
-        failure = RULE.judge(body.path, [cause], {"body": body}, properties)
-        yield failure._replace(detail=LooseBodies([body.path]))
+        failure = RULE.judge(path, [cause], {"body": body}, {"body": path})
+        yield failure._replace(detail=LooseBodies([path]))
 
 
 RULE = StageRule(

@@ -38,29 +38,18 @@ from ..model.engines import ENGINES, NEWTON, PHYSX
 from ..model.mechanism import PHYSICS
 from ..model.parts import ROOT_API, ROTATIONS, Joint, Mimic
 from ..text import shown
+from .near_misses import RETARGET
 from .rule import STRICT, Context, StageRule, prims_of, why_unjudged
 
-_DROPPED = "Engines drop the tie or refuse the robot, so the joint doesn't follow."
+_SIGNS = "The gearing and offset of PhysxMimicJointAPI have the opposite sign to NewtonMimicAPI's."
+_CHAIN = "Newton refuses a chain of mimic joints."
 _SAME = 1e-3
 _LEAST_ROOM = 0.1  # as a share of the leader's travel
 
 
 def check(context: Context) -> Iterator[Check]:
-    for path, joint in context.mechanism.joints.items():
-        mimics = _ties(joint)
-        if not mimics:
-            continue
-        properties = {"joint": path}
-        if reason := why_unjudged(joint):
-            yield RULE.skipped(path, reason, properties)
-            continue
-        causes: dict[str, Cause] = {}  # by headline, as both vendors' ties may have the same fault
-        for mimic in sorted(mimics, key=lambda mimic: -len(mimic.used_by)):
-            for cause in _causes(context, joint, mimic):
-                harms = [e for e in cause.harms or ENGINES if e.name in mimic.used_by]
-                if harms:
-                    causes.setdefault(cause.headline, cause._replace(harms=harms))
-        yield RULE.judge(path, causes.values(), {"joint": joint}, properties)
+    for joint in filter(_ties, context.mechanism.joints.values()):
+        yield RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
 
 
 def _ties(joint: Joint) -> list[Mimic]:
@@ -68,55 +57,50 @@ def _ties(joint: Joint) -> list[Mimic]:
     return [m for m in joint.mimics if not m.schema.startswith("Mjc")] if joint.on_stage else []
 
 
-def _causes(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
-    name = shown(joint.path)
-    leader = context.mechanism.joints.get(mimic.leader)
-    involves = [*prims_of(joint), *(prims_of(leader) if leader else filter(None, [mimic.leader]))]
+def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
+    told = set()  # both vendors' ties may have the same fault
+    for mimic in sorted(_ties(joint), key=lambda mimic: -len(mimic.used_by)):
+        leader = context.mechanism.joints.get(mimic.leader)
+        involves = prims_of(joint, leader) if leader else [*prims_of(joint), mimic.leader]
+        for fault in _faults(context, joint, mimic):
+            harms = [engine for engine in fault.harms or ENGINES if engine.name in mimic.used_by]
+            if harms and fault.headline not in told:
+                told.add(fault.headline)
+                yield fault._replace(
+                    headline=f"{shown(joint.path)} {fault.headline}",
+                    at=context.mechanism.origin(joint, mimic.relationship),
+                    attribute=mimic.relationship,
+                    harms=harms,
+                    involves=list(filter(None, involves)),
+                )
+
+
+def _faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
+    """Their headlines continue a sentence that starts with the joint."""
+    joints, correction = context.mechanism.joints, mimic.correction
     if fault := _leader_fault(context, joint, mimic):
-        fixes, correction = [], mimic.correction
-        if correction and correction.in_layer and correction.path in context.mechanism.joints:
+        fixes = []
+        if correction and correction.in_layer and correction.path in joints:
             edits = context.setting(joint, mimic.relationship, "rel", correction.in_layer)
-            fixes.append(
-                Fix("retarget", "point it at the one clear candidate", edits, [correction.path])
-            )
-        effect = _DROPPED
+            fixes.append(Fix("retarget", RETARGET, edits, [correction.path]))
+        effect = "Engines ignore the mimic or refuse the robot, so the joint doesn't follow."
         if NEWTON.name not in mimic.used_by:
-            effect = f"PhysX logs an error. If the other tie is enough, remove {mimic.schema}."
+            effect = f"PhysX logs an error. If the other mimic is enough, remove {mimic.schema}."
         cure = f"{effect} Point {mimic.relationship} at another joint of the same articulation."
-        headline = f"{name} mimics {fault}"
-        yield context.bad_value(
-            joint, mimic.relationship, headline, cure, fixes=fixes, involves=involves
-        )
+        yield Cause(f"mimics {fault}", [cure], fixes=fixes)
         return
-    leader = context.mechanism.joints[mimic.leader]
-    yield from (
-        cause._replace(involves=involves) for cause in _no_room(context, joint, leader, mimic)
-    )
-    for fault, cure in _physx_faults(context, joint, mimic):
-        yield context.bad_value(
-            joint, mimic.relationship, f"{name} {fault}", cure, harms=(PHYSX,), involves=involves
-        )
+    leader = joints[mimic.leader]
+    yield from _no_room(context, joint, leader, mimic)
+    for fault, cure in _physx_faults(context, joint, leader, mimic):
+        yield Cause(fault, [cure], harms=(PHYSX,))
     if _ties(leader):
+        fault = "is a follower itself"
+        cure = "Mimic the first leader of the chain, with the product of the gearings."
         fixes = [Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])]
-        fault, cure = (
-            "is a follower itself",
-            "Mimic the first leader, with the gearings multiplied.",
-        )
         if _leads_in_a_circle(context, leader):
-            fault, cure, fixes = (
-                "leads round in a circle of followers",
-                "Remove one of the ties.",
-                [],
-            )
-        yield context.bad_value(
-            joint,
-            mimic.relationship,
-            f"{name} mimics {shown(mimic.leader)}, which {fault}",
-            f"Newton refuses a leader that follows. {cure}",
-            fixes=fixes,
-            harms=(NEWTON,),
-            involves=involves,
-        )
+            fault, cure, fixes = "leads round in a circle of followers", "Remove one mimic.", []
+        headline, advice = f"mimics {shown(leader.path)}, which {fault}", [f"{_CHAIN} {cure}"]
+        yield Cause(headline, advice, fixes=fixes, harms=(NEWTON,))
 
 
 def _leads_in_a_circle(context: Context, start: Joint) -> bool:
@@ -136,18 +120,17 @@ def _no_room(context: Context, joint: Joint, leader: Joint, mimic: Mimic) -> Ite
         return
     share = max(0, min(last, ours.high) - max(first, ours.low)) / (last - first)
     if share < _LEAST_ROOM:
-        first, last = (context.in_file_units(ours, end) + 0.0 for end in (first, last))
-        low, high = context.limits(ours)
-        yield context.bad_value(
-            joint,
-            mimic.relationship,
-            f"{shown(joint.path)} can follow {shown(leader.path)} for only {share:.0%} of its "
-            f"travel: it would have to go from {first:.4g} to {last:.4g}, but its limits are "
-            f"{low:.4g} and {high:.4g}",
-            "Its limits then hold the leader still too. Most often the gearing has the wrong "
-            "sign: correct that, or else the offset or the limits. The gearing of "
-            "PhysxMimicJointAPI has the opposite sign to the newton:mimicCoef1 of NewtonMimicAPI.",
+        first, last, low, high = context.in_file_units(ours, first, last, ours.low, ours.high)
+        how_far = f" for more than {share:.0%} of its travel" if share >= 0.01 else ""
+        fault = (
+            f"can't follow {shown(leader.path)}{how_far}: it would have to go from {first:.4g} to "
+            f"{last:.4g}, but its limits are {low:.4g} and {high:.4g}"
         )
+        advice = (
+            "At its limit it stops the leader as well. Most often the gearing has the wrong sign: "
+            f"correct that, or else the offset or the limits. {_SIGNS}"
+        )
+        yield Cause(fault, [advice])
 
 
 def _leader_fault(context: Context, joint: Joint, mimic: Mimic) -> str:
@@ -168,44 +151,36 @@ def _leader_fault(context: Context, joint: Joint, mimic: Mimic) -> str:
         return f"{target}, a {leader.kind} joint, which has no one motion to follow"
     if leader.excluded:
         return f"{target}, which is excluded from the articulation"
-    ours, theirs = (
-        {mechanism.tree_of(end.body).base for end in each.ends if end.body}
-        for each in (joint, leader)
-    )
-    if ours and theirs and ours.isdisjoint(theirs):
-        return f"{target}, which is in another articulation"
-    return ""
+    ours, theirs = ({mechanism.tree_of(b).base for b in each.bodies} for each in (joint, leader))
+    is_elsewhere = ours and theirs and ours.isdisjoint(theirs)
+    return f"{target}, which is in another articulation" if is_elsewhere else ""
 
 
-def _physx_faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[tuple[str, str]]:
-    """Yield each fault, in words that follow the joint's name, with its effect and cure."""
+def _physx_faults(
+    context: Context, joint: Joint, leader: Joint, mimic: Mimic
+) -> Iterator[tuple[str, str]]:
     schema, _, instance = mimic.schema.partition(":")
     if schema == "PhysxMimicJointAPI" and instance not in ROTATIONS:
         cure = "Name it rotX, rotY or rotZ, on a prismatic joint too, and rename its values."
         yield f"has {mimic.schema}, which PhysX ignores", cure
         return
-    drops, leader = "PhysX drops the tie then.", context.mechanism.joints[mimic.leader]
+    ignored = "PhysX then ignores the mimic."
     if mimic.more_leaders:
-        yield f"has {mimic.more_leaders + 1} leaders", f"{drops} Keep one."
+        cure = f"Keep one target in {mimic.relationship}."
+        yield f"has {mimic.more_leaders + 1} leaders", f"{ignored} {cure}"
     if not context.mechanism.in_engine(PHYSX).is_articulated(joint):
-        cure = f"Apply {ROOT_API} to the robot, and neither switch it off nor exclude this joint."
-        yield "mimics another joint, but is in no articulation", f"{drops} {cure}"
-    limit_it = f"{drops} Give that joint a physics:lowerLimit and a physics:upperLimit."
-    if _is_unlimited_hinge(joint):
-        yield "mimics another joint, but has no finite limits", limit_it
-    if _is_unlimited_hinge(leader):
-        yield f"mimics {shown(leader.path)}, which has no finite limits", limit_it
-    if not _ties_agree(joint, leader):
-        yield (
-            f"has ties to {shown(leader.path)} that contradict each other",
-            "PhysX enforces them all, so both joints jam. Keep one. The gearing and offset of "
-            "PhysxMimicJointAPI have the opposite sign to the coefficients of NewtonMimicAPI.",
+        cure = (
+            f"Apply {ROOT_API} to the robot. Its physxArticulation:articulationEnabled must not be "
+            "false, nor this joint's physics:excludeFromArticulation true."
         )
-
-
-def _is_unlimited_hinge(joint: Joint) -> bool:
-    ends = (end for axis in joint.axes for end in (axis.low, axis.high))
-    return joint.kind == "revolute" and not all(map(math.isfinite, ends))
+        yield "mimics another joint, but is in no articulation", f"{ignored} {cure}"
+    for each, who in ((joint, "another joint, but"), (leader, f"{shown(leader.path)}, which")):
+        if each.kind == "revolute" and not all(map(math.isfinite, each.limits)):
+            cure = "Give that joint a physics:lowerLimit and a physics:upperLimit."
+            yield f"mimics {who} has no finite limits", f"{ignored} {cure}"
+    if not _ties_agree(joint, leader):
+        cure = f"PhysX enforces them all, so both joints jam. Keep one. {_SIGNS}"
+        yield f"has ties to {shown(leader.path)} that contradict each other", cure
 
 
 def _ties_agree(joint: Joint, leader: Joint) -> bool:
@@ -214,11 +189,8 @@ def _ties_agree(joint: Joint, leader: Joint) -> bool:
     for tie in _ties(leader):
         if tie.leader == joint.path and tie.multiplier:
             lines.append((1 / tie.multiplier, -tie.offset / tie.multiplier))
-    return all(
-        math.isclose(one, other, rel_tol=_SAME, abs_tol=_SAME)
-        for line in lines[1:]
-        for one, other in zip(line, lines[0], strict=True)
-    )
+    pairs = (pair for line in lines[1:] for pair in zip(line, lines[0], strict=True))
+    return all(math.isclose(one, other, rel_tol=_SAME, abs_tol=_SAME) for one, other in pairs)
 
 
 RULE = StageRule(

@@ -18,11 +18,12 @@ from .rule import Context
 
 # The faults of an end that was meant for a body, as opposed to the world.
 BROKEN_ENDS = ("missing", "property", "outside", "attribute", "dormant")
+RETARGET = "name the prim that is most likely meant"
 _STATES = {
-    "disabled": "it is disabled. Set physics:jointEnabled to true.",
-    "inactive": "it is inactive, or lies under an inactive prim. Remove `active = false`.",
-    "over": "it, or a prim above it, is only an `over`, which no layer defines. Make that a `def`.",
-    "class": "it lies in a `class`, which is not simulated. Move it out.",
+    "disabled": "It is disabled. Set physics:jointEnabled to true.",
+    "inactive": "It is inactive, or lies under an inactive prim. Remove `active = false`.",
+    "over": "It, or a prim above it, is only an `over`, which no layer defines. Make that a `def`.",
+    "class": "It lies in a `class`, which is not simulated. Move it out.",
 }
 _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousands of children
 
@@ -87,12 +88,13 @@ def _has_lost_its_child(joint: Joint) -> bool:
     return joint.kind != "fixed" and bool(end.target) and not _candidates(end)
 
 
-def joins(joint: Joint, pair: Pair) -> bool:
-    return {joint.end0.body, joint.end1.body} == {pair.parent.path, pair.child.path}
+def explain_near_miss(context: Context, joint: Joint, pair: Pair | None = None) -> str:
+    """Name a joint, and say what keeps it from holding the pair, or else any two bodies."""
+    faults = _faults_for(pair, joint, context.settings.joint_types) if pair else _faults(joint)
+    return f"The joint {context.named(joint)} may be meant for this. " + "\n".join(faults)
 
 
-def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str]:
-    """Say each thing that keeps the joint from counting for the pair."""
+def _faults_for(pair: Pair, joint: Joint, types: JointTypes) -> Iterator[str]:
     if joint.state != "enabled":
         yield _STATES[joint.state]
     if not types.counts(joint) and joint.state != "inactive":
@@ -103,32 +105,28 @@ def faults_for_pair(joint: Joint, pair: Pair, types: JointTypes) -> Iterator[str
     if (body := joint.end0.body) and body == joint.end1.body:
         other = next(path for path in wanted if path != body)
         if other not in (*joint.end0.likely_bodies, *joint.end1.likely_bodies):
-            yield f"both its ends are on the same body, {shown(body)}. Point one at {shown(other)}."
+            yield f"Both its ends are on the same body, {shown(body)}. Point one at {shown(other)}."
             return
     for side, end in enumerate(joint.ends):
         if end.body != wanted[side]:
-            yield f"it {end_fault(joint, side, wanted[side])}"
+            yield f"It {end_fault(joint, side, wanted[side])}"
 
 
-def why_it_joins_nothing(joint: Joint) -> str:
-    """Say what keeps a joint from holding two bodies together."""
+def _faults(joint: Joint) -> Iterator[str]:
     if joint.state != "enabled":
+        yield _STATES[joint.state]
         # Switched on with a broken end, it would tie the other body to the world.
-        broken = [
-            f"It {end_fault(joint, side)}"
-            for side, end in enumerate(joint.ends)
-            if end.fault in (*BROKEN_ENDS, "static")
-        ]
-        return " ".join([_STATES[joint.state], *broken])
-    if not joint.is_mechanical:
-        return _type_fault(joint)
-    if faulty := [side for side, end in enumerate(joint.ends) if end.fault]:
+        broken = (side for side in (0, 1) if joint.ends[side].fault in (*BROKEN_ENDS, "static"))
+        yield from (f"It {end_fault(joint, side)}" for side in broken)
+    elif not joint.is_mechanical:
+        yield _type_fault(joint)
+    elif faulty := [side for side in (0, 1) if joint.ends[side].fault]:
         # An empty end is often meant, so blame the other one first.
-        side = min(faulty, key=lambda side: joint.ends[side].fault == "empty")
-        return f"it {end_fault(joint, side)}"
-    if joint.end0.body == joint.end1.body:
-        return f"both its ends are on the same body, {shown(joint.end0.body)}."
-    return "only the first target of each of its ends is used."
+        yield f"It {end_fault(joint, min(faulty, key=lambda n: joint.ends[n].fault == 'empty'))}"
+    elif joint.end0.body == joint.end1.body:
+        yield f"Both its ends are on the same body, {shown(joint.end0.body)}."
+    else:
+        yield "Only the first target of each of its ends is used."
 
 
 def why_it_wont_hold(joint: Joint) -> str:
@@ -140,9 +138,7 @@ def why_it_wont_hold(joint: Joint) -> str:
             return f"its physics:{name} is 0, so it breaks at once in PhysX"
     if joint.lets_drift and joint.kind == "distance":
         return "it is a distance joint with no maximum (physics:maxDistance)"
-    if joint.lets_drift:
-        return "it is a generic joint with no limit or drive on translation"
-    return ""
+    return "it is a generic joint with no limit or drive on translation" if joint.lets_drift else ""
 
 
 def end_fault(joint: Joint, side: int, wanted: str = "") -> str:
@@ -181,14 +177,11 @@ def end_fault(joint: Joint, side: int, wanted: str = "") -> str:
 
 def _type_fault(joint: Joint) -> str:
     if joint.only_couples:
-        return f"a {joint.type_name} only couples other joints' motion, and holds nothing."
+        return f"A {joint.type_name} only couples other joints' motion, and holds nothing."
     if not joint.type_name:
-        return "it has no type. Give it one, such as PhysicsFixedJoint."
+        return "It has no type. Give it one, such as PhysicsFixedJoint."
     if joint.kind != "unknown":
-        return (
-            f"its type, {joint.type_name}, is not among those that count. "
-            "Change the type, or the setting."
-        )
+        return f"Its type, {joint.type_name}, is not among the joint types. Change it, or those."
     near = closest(joint.type_name, BUILT_IN.values(), 0.75)
     cure = f"Did you mean {near}? " if near else ""
     return (
@@ -227,23 +220,17 @@ def retarget(context: Context, joint: Joint) -> list[Fix]:
             continue
         if end.more_targets or not (end.correction and end.correction.in_layer):
             return []
-        if not end.likely_bodies or _is_taken(context, end.likely_bodies[0], other.body):
-            return []
-        if _is_in_another_robot(context, joint, end.likely_bodies[0]):
+        if not (end.likely_bodies and _may_join(context, joint, end.likely_bodies[0], other.body)):
             return []
         edits += context.setting(joint, f"physics:body{side}", "rel", end.correction.in_layer)
         candidates.append(end.correction.path)
-    purpose = "point it at the one clear candidate"
-    return [Fix("retarget", purpose, edits, candidates)] if edits else []
+    return [Fix("retarget", RETARGET, edits, candidates)] if edits else []
 
 
-def _is_taken(context: Context, candidate: str, other: str) -> bool:
-    """If a joint joins the two already, the target was rather a sibling that is gone."""
-    return candidate == other or other in context.mechanism.neighbours.get(candidate, ())
-
-
-def _is_in_another_robot(context: Context, joint: Joint, candidate: str) -> bool:
-    """Tell whether an articulation root lies above only one of the joint and the candidate."""
+def _may_join(context: Context, joint: Joint, candidate: str, other: str) -> bool:
+    # If a joint joins the two already, the target was rather a sibling that is gone.
+    if candidate == other or other in context.mechanism.neighbours.get(candidate, ()):
+        return False
+    # A root above only one of the two means that the candidate is in another robot.
     roots = {root.path for root in context.mechanism.roots} - context.mechanism.bodies.keys()
-    ours, theirs = (roots.intersection(ancestors(path)) for path in (joint.path, candidate))
-    return ours != theirs
+    return roots.intersection(ancestors(joint.path)) == roots.intersection(ancestors(candidate))

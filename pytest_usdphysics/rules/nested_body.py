@@ -30,7 +30,7 @@ either order.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..model.checks import Cause, Check, LooseBodies
 from ..model.edits import Assignment, Edit, Fix, rounded
@@ -40,15 +40,8 @@ from ..model.parts import BODY_API, TRANSLATIONS, Body, Joint
 from ..model.paths import is_within
 from ..model.stage import UnjoinedPair
 from ..text import short, shown, some
-from .near_misses import (
-    NearMisses,
-    faults_for_pair,
-    joins,
-    retarget,
-    why_it_joins_nothing,
-    why_it_wont_hold,
-)
-from .rule import RECOMMENDED, Context, StageRule, pair_places, pair_properties, why_no_pair
+from .near_misses import NearMisses, explain_near_miss, retarget, why_it_wont_hold
+from .rule import RECOMMENDED, Context, StageRule, pair_properties, why_no_pair, why_unjudged
 
 _KINEMATIC = "both bodies are kinematic: code moves them, not physics, so they need no joint"
 _MOST_JOINTS_NAMED = 3
@@ -59,80 +52,70 @@ def check(context: Context) -> Iterator[Check]:
     for pair in context.mechanism.pairs:
         child = pair.child.path
         if joints := context.mechanism.holding(pair, types):
-            doubts = [(_doubts(context, pair, joint), joint) for joint in joints]
+            doubts = [(list(_doubts(context, pair, joint)), joint) for joint in joints]
             warnings, best = min(doubts, key=lambda entry: len(entry[0]))
-            yield RULE.passed(child, pair_properties(pair, best), warnings)
+            # What another rule fails for is not said twice.
+            failing = () if not warnings or why_unjudged(best) else context.settings.rules
+            unsaid = [warning for rule, warning in warnings if rule not in failing]
+            yield RULE.passed(child, pair_properties(pair, best), unsaid)
         elif not pair.needs_joint:
             yield RULE.skipped(child, why_no_pair(pair) or _KINEMATIC, pair_properties(pair))
         else:
             flags = ("physics:rigidBodyEnabled", "physics:kinematicEnabled")
             ignored_flags = [cause for body in pair for cause in context.mistyped(body, *flags)]
             causes = [advisor.explain(pair), *ignored_flags]
-            failure = RULE.judge(child, causes, pair_places(pair), pair_properties(pair))
-            yield failure._replace(settings={"counts": str(types)}, detail=LooseBodies([child]))
+            failure = RULE.judge(child, causes, pair._asdict(), pair_properties(pair))
+            settings = {} if types == JointTypes() else {"joint types": str(types)}
+            yield failure._replace(settings=settings, detail=LooseBodies([child]))
 
 
-def _doubts(context: Context, pair: Pair, joint: Joint) -> list[str]:
-    doubts = []
+def _doubts(context: Context, pair: Pair, joint: Joint) -> Iterator[tuple[str, str]]:
+    """Yield each warning, after the name of the rule that would fail for it."""
+    child, top = pair.child.path, context.stage.default_prim
     if reason := why_it_wont_hold(joint):
-        doubts.append(f"{context.named(joint)} won't hold {shown(pair.child.path)}: {reason}.")
-    top = context.stage.default_prim
+        yield "joint-limits", f"{context.named(joint)} won't hold {shown(child)}: {reason}."
     if top and not is_within(joint.path, top) and is_within(pair.parent.path, top):
-        doubts.append(
-            f"{context.named(joint)} lies outside the defaultPrim <{top}>, so a reference to "
-            f"this asset loses it, and {shown(pair.child.path)} comes loose."
-        )
-    return doubts
+        outside = f"{context.named(joint)} lies outside the defaultPrim <{top}>"
+        effect = f"a reference to this asset loses it, and {shown(child)} comes loose"
+        yield "default-prim", f"{outside}, so {effect}."
 
 
 class Advisor:
+    """Says why a pair has no joint, and what to do about it."""
+
     def __init__(self, context: Context) -> None:
         self._context, self._mechanism = context, context.mechanism
 
     def explain(self, pair: Pair) -> Cause:
-        context = self._context
-        exact = self._mechanism.between(pair)
+        context, exact = self._context, self._mechanism.between(pair)
         close = [*exact, *(joint for joint in self._near_misses.of(pair) if joint not in exact)]
-        advice = [
-            f"{context.named(joint)} comes close: "
-            + "\nAlso, ".join(faults_for_pair(joint, pair, context.settings.joint_types))
-            for joint in close[:_MOST_JOINTS_NAMED]
-        ]
+        advice = [explain_near_miss(context, joint, pair) for joint in close[:_MOST_JOINTS_NAMED]]
         fixes = retarget(context, close[0]) if len(close) == 1 else []
         unjoined = context.stage.unjoined.get(pair.child.path)
+        ends = {pair.parent.path, pair.child.path}
         # If the joint is there, it should be mended, rather than get a second beside it.
-        if unjoined and not any(joins(joint, pair) and not joint.only_couples for joint in close):
+        if unjoined and not any(set(j.bodies) == ends and not j.only_couples for j in close):
+            held = self._held_otherwise(pair)
             advice += self._obstacles(unjoined)
-            if held := self._held_otherwise(pair):
-                advice.append(held)
-            else:
-                advice += self._neighbourhood(pair, unjoined)
-                if meant := self._near_misses.maybe_for(pair):
-                    advice += self._mend_first(meant, close)
-                else:
-                    fixes += self._fixes(pair, unjoined)
+            advice += [held] if held else self._neighbourhood(pair, unjoined)
+            # A new joint, or one body less, would weld what its author may have meant to move.
+            if not held and (meant := self._near_misses.maybe_for(pair)):
+                if meant not in close[:_MOST_JOINTS_NAMED]:
+                    advice.append(explain_near_miss(context, meant))
+                advice.append(
+                    f"Mend {short(meant.path)} first. If it is left over, delete it and run again "
+                    "to be offered a new joint."
+                )
+            elif not held:
+                fixes += self._fixes(pair, unjoined)
         that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
-        ends = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
-        return Cause(
-            f"No joint {that_counts}connects {ends}",
-            advice,
-            kind="" if advice else "no joint",
-            fixes=fixes,
-        )
+        bodies = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
+        headline = f"No joint {that_counts}connects {bodies}"
+        return Cause(headline, advice, kind="" if advice else "no joint", fixes=fixes)
 
     @functools.cached_property
     def _near_misses(self) -> NearMisses:
         return NearMisses(self._mechanism)
-
-    def _mend_first(self, meant: Joint, close: Sequence[Joint]) -> Iterator[str]:
-        """A new joint, or one body less, would weld what its author may have meant to move."""
-        name = self._context.named(meant)
-        if meant not in close[:_MOST_JOINTS_NAMED]:
-            yield f"{name} may be meant for this pair: {why_it_joins_nothing(meant)}"
-        yield (
-            f"Mend {short(meant.path)} first. If it is left over, delete it and run again to be "
-            "offered a new joint."
-        )
 
     def _obstacles(self, unjoined: UnjoinedPair) -> Iterator[str]:
         if any(problem.used_by for problem in self._context.stage.problems):
@@ -160,30 +143,27 @@ class Advisor:
             )
 
     def _neighbourhood(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[str]:
-        parent = shown(pair.parent.path)
+        parent, cure = shown(pair.parent.path), f"If it is only a group, remove its {BODY_API}."
         if others := self._jointed_beside(pair):
             yield f"Joints tie the child to {some([*map(shown, others)])}, but not to its parent."
         if not unjoined.parent_collides and not self._mechanism.is_jointed(pair.parent.path):
-            yield (
-                f"{parent} has no collider of its own and no joint. If it only groups other "
-                f"prims, remove its {BODY_API}."
-            )
+            yield f"{parent} has no collider of its own and no joint. {cure}"
         elif self._only_groups_links(pair):
-            yield (
-                f"No joint touches {parent}, though the bodies in it are jointed. If it only "
-                f"groups them, remove its {BODY_API}."
-            )
+            yield f"No joint touches {parent}, though the bodies in it are jointed. {cure}"
 
     def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
+        parent, child = pair
         if unjoined.position and not unjoined.instance:
             edit = _new_joint(unjoined, self._context.settings.joint_types)
-            prims = [pair.parent.path, pair.child.path]
-            yield Fix("add-joint", "hold the two bodies in their pose", [edit], prims)
+            purpose = "hold the two bodies in their pose"
+            yield Fix("add-joint", purpose, [edit], [parent.path, child.path])
         if self._only_groups_links(pair):
             if not unjoined.parent_collides:  # its colliders would become static
-                yield from _remove_body(pair.parent, "only groups the bodies in it")
-        elif not (self._mechanism.is_jointed(pair.child.path) or pair.child.kinematic):
-            yield from _remove_body(pair.child, "is just a rigid part of its parent", pair.parent)
+                purpose = f"make {shown(parent.path)} a plain prim, if it only groups the bodies"
+                yield from _remove_body(purpose, parent)
+        elif not (self._mechanism.is_jointed(child.path) or child.kinematic):
+            purpose = f"merge {shown(child.path)} into its parent, if it is just a rigid part of it"
+            yield from _remove_body(purpose, child, parent)
 
     def _jointed_beside(self, pair: Pair) -> list[str]:
         bodies = self._mechanism.neighbours.get(pair.child.path, ())
@@ -198,8 +178,7 @@ class Advisor:
 
     def _held_otherwise(self, pair: Pair) -> str:
         parent, child, anchors = pair.parent.path, pair.child.path, self._mechanism.anchors
-        between = self._bodies_between(child, parent)
-        if between:
+        if between := self._bodies_between(child, parent):
             first = self._mechanism.neighbours[child][between[0]][0]
             to = f"out of {shown(parent)}"
             if not is_within(between[0], child):
@@ -232,19 +211,17 @@ class Advisor:
         return [body for body in (*up, turning_point, *reversed(down)) if body not in (start, goal)]
 
 
-def _remove_body(body: Body, condition: str, *heir: Body) -> Iterator[Fix]:
+def _remove_body(purpose: str, body: Body, *heir: Body) -> Iterator[Fix]:
     """`heir` is the body that takes over its mass and its colliders, if one does."""
     if body.source:
         edit = Edit(body.source, remove_apis=(BODY_API,), prim=body.path)
-        prims = [each.path for each in (body, *heir)]
-        yield Fix("remove-body", f"if {shown(body.path)} {condition}", [edit], prims)
+        yield Fix("remove-body", purpose, [edit], [each.path for each in (body, *heir)])
 
 
 def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
     names = types.names
     kind = "fixed" if "any" in names else next((k for k in BUILT_IN if k in names), names[0])
     parent, child = unjoined.targets
-    apis = []
     values = [
         Assignment("physics:body0", "rel", parent),
         Assignment("physics:body1", "rel", child),
@@ -255,15 +232,14 @@ def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
     ]
     if kind == "distance":
         values.append(Assignment("physics:maxDistance", "float", 0.0))
-    if kind == "generic":  # without locked translations it would hold nothing
-        for axis in TRANSLATIONS:
-            apis.append(f"PhysicsLimitAPI:{axis}")
-            values.append(Assignment(f"limit:{axis}:physics:low", "float", 1.0))
-            values.append(Assignment(f"limit:{axis}:physics:high", "float", -1.0))
+    locked = TRANSLATIONS if kind == "generic" else ()  # or else it would hold nothing
+    for axis in locked:
+        values.append(Assignment(f"limit:{axis}:physics:low", "float", 1.0))
+        values.append(Assignment(f"limit:{axis}:physics:high", "float", -1.0))
     return Edit(
         at=unjoined.home,
         assignments=tuple(values),
-        add_apis=tuple(apis),
+        add_apis=tuple(f"PhysicsLimitAPI:{axis}" for axis in locked),
         new_name=unjoined.joint_name,
         new_type=BUILT_IN.get(kind, kind),
     )

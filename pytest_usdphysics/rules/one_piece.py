@@ -26,14 +26,14 @@ other, jointed bodies without a root count too, wherever they lie. These need no
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..model.checks import Cause, Check, LooseBodies
 from ..model.mechanism import SHAPES, Group, Mechanism
-from ..model.parts import ROOT_API, Joint, Root
-from ..model.paths import ancestors, is_within, name_of, parent_of, paths_below
+from ..model.parts import ROOT_API, Root
+from ..model.paths import common_prim, is_within, name_of, parent_of, paths_below
 from ..text import count, option, shown, some
-from .near_misses import NearMisses, retarget, why_it_joins_nothing
+from .near_misses import NearMisses, explain_near_miss, retarget
 from .rule import STRICT, Context, StageRule
 
 _MOST_JOINTS_NAMED = 2
@@ -66,9 +66,6 @@ class _Scene:
         self.mechanism, self.near_misses = mechanism, NearMisses(mechanism)
         self.needing_joints = functools.cache(self._needing_joints)
 
-    def has_static_colliders(self, prim: str) -> bool:
-        return bool(paths_below(self.mechanism.static_prims, prim))
-
     def is_anchored(self, piece: Group) -> bool:
         return any(body in self.mechanism.anchors for body in piece.parents)
 
@@ -77,7 +74,7 @@ class _Scene:
 
     def _needing_joints(self, prim: str, is_root: bool) -> list[Group]:
         """Return the pieces that a robot in this prim has to hold. `is_root` is about the prim."""
-        mechanism, is_scene = self.mechanism, self.has_static_colliders(prim)
+        mechanism, is_scene = self.mechanism, bool(paths_below(self.mechanism.static_prims, prim))
 
         def may_stand_apart(piece: Group) -> bool:
             roots = mechanism.roots_over(piece)  # each has a test of its own
@@ -100,7 +97,7 @@ class _Robot:
         pieces = [mechanism.piece_of(tree.base) for tree in mechanism.articulations[root]]
         self._has_root_above = not mechanism.is_named_by(root)
         self.prim = root.path if self._has_root_above else _prim_above(root, pieces[0], mechanism)
-        self._is_scene = scene.has_static_colliders(self.prim)
+        self._is_scene = bool(paths_below(mechanism.static_prims, self.prim))
         self.main = min({piece.base: piece for piece in pieces}.values(), key=self._rank)
 
     def loose_pieces(self) -> list[Group]:
@@ -123,7 +120,7 @@ class _Robot:
         # A sensor that is welded into the base doesn't show that the other links would be nested.
         if self._has_root_above or len(welded) >= len(links):
             return self.prim
-        return _common_prim(list(links))
+        return common_prim(list(links))
 
     def _rank(self, piece: Group) -> tuple[bool, bool, bool, int, str]:
         """The robot proper is the piece that is bolted down, or else the largest."""
@@ -137,57 +134,43 @@ class _Robot:
 
 def _explain(context: Context, robot: _Robot, piece: Group) -> Cause:
     bodies, near_misses, main = context.mechanism.bodies, robot.scene.near_misses, robot.main
-    links = list(piece.parents)
+    base, *more = links = list(piece.parents)
     close = (near_misses.meant_for(links) or near_misses.astray(main.parents))[:_MOST_JOINTS_NAMED]
-    what = shown(piece.base)
-    if len(links) > 1:
-        what += f", with {count(len(links) - 1, 'more link')},"
-    fate = "stays behind, tied to the world" if robot.scene.is_anchored(piece) else "falls off"
-    move = f"move it out of {shown(robot.prim or '/')} or " * is_within(piece.base, robot.prim)
+    what = f"{shown(base)}, with {count(len(more), 'more link')}," if more else shown(base)
+    attached = f", with {some([*map(name_of, more)], 8)}" if more else ""
+    fate = "stay behind, tied to the world" if robot.scene.is_anchored(piece) else "fall off"
+    move = f"move it out of {shown(robot.prim or '/')} or " if is_within(base, robot.prim) else ""
     advice = [
-        f"loose  {context.named(bodies[piece.base])}"
-        + (f"\nwith   {some([*map(name_of, links[1:])], 8)}" if links[1:] else "")
-        + f"\nrest   {context.named(bodies[main.base])}, {count(len(main.parents), 'link')}",
-        *(f"{context.named(j)} comes close: {why_it_joins_nothing(j)}" for j in close),
-        f"The piece {fate}. Joint it to a link. If it is no part of the robot, {move}give it a "
-        f"{ROOT_API} of its own.",
+        f"The loose piece is {context.named(bodies[base])}{attached}.\n"
+        f"The rest of the robot has {count(len(main.parents), 'link')}, and its base is "
+        f"{context.named(bodies[main.base])}.",
+        *(explain_near_miss(context, joint) for joint in close),
+        f"The piece will {fate}. Add a joint between it and a link of the robot. If it is no part "
+        f"of the robot, {move}give it a {ROOT_API} of its own.",
     ]
     if context.stage.choices:
         skip = option(context.settings.front_end, "skip_variants")
-        advice.append(f"If this variant is not for simulation, see {skip}.")
-    # A layer can hold a joint only between bodies that lie below where it comes in.
-    shared = _common_prim([piece.base, main.base])
+        advice.append(f"If this variant is not for simulation, leave it out with {skip}.")
+    idle_targets = [end.target for j in close for end in j.ends if end.target and not end.body]
     return Cause(
         f"{what} is not jointed to the rest of the robot {shown(robot.prim or robot.root.path)}",
         advice,
         fixes=retarget(context, close[0]) if len(close) == 1 else (),
-        involves=[shared, *(path for joint in close for path in _idle_targets(joint))],
+        # A layer can hold a joint only between bodies that lie below where it comes in.
+        involves=[common_prim([base, main.base]), *(j.path for j in close), *idle_targets],
     )
 
 
 def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:
     """Return the lowest prim above a root, its links and their joints; "" for the whole stage."""
     paths = [root.path, *piece.parents]
-    joints = [
-        mechanism.neighbours[link][parent][0].path
-        for link, parent in piece.parents.items()
-        if parent
-    ]
-    above = _common_prim([*map(parent_of, paths + joints)]) or _common_prim(
-        [*map(parent_of, paths)]
+    joints = [mechanism.neighbours[link][up][0].path for link, up in piece.parents.items() if up]
+    return (
+        common_prim([*map(parent_of, paths + joints)])
+        or common_prim([*map(parent_of, paths)])
+        # A robot that is one root prim, with its other links nested, is not the whole stage.
+        or (common_prim(paths) if joints else "")
     )
-    # A robot that is one root prim, with its other links nested, is not the whole stage.
-    return above or (_common_prim(paths) if len(piece.parents) > 1 else "")
-
-
-def _common_prim(paths: Sequence[str]) -> str:
-    first = paths[0]
-    tops = (first, *ancestors(first))
-    return next((top for top in tops if all(is_within(path, top) for path in paths)), "")
-
-
-def _idle_targets(joint: Joint) -> list[str]:
-    return [joint.path, *(end.target for end in joint.ends if end.target and not end.body)]
 
 
 RULE = StageRule(

@@ -24,6 +24,7 @@ from ..model.checks import Cause, Check
 from ..model.paths import Source
 from ..model.stage import Extra
 from ..text import vector
+from .near_misses import BROKEN_ENDS
 from .rule import RECOMMENDED, Context, StageRule, is_instancers_pattern, prims_of
 
 _MOST_WARNINGS = 20
@@ -36,9 +37,7 @@ class Finding(NamedTuple):
     path: str
     message: str
     source: Source | None = None
-    name: str = ""  # of the kind of error
-    inertia: Sequence[float] = ()  # the prim's, if the report is about that
-    is_still_round: bool = False  # the prim is a cylinder or cone, scaled alike across its axis
+    bad_inertia: Sequence[float] = ()  # the prim's, if a moment is not positive
 
 
 _FINDINGS = Extra("rules.openusd_reader:read_findings", dict[str, list[Finding]])
@@ -49,36 +48,24 @@ def check(context: Context) -> Iterator[Check]:
         reason = "this build of USD has no physics validators; usd-core 25.8 and later do"
         yield RULE.skipped("", reason, {})
     for validator, findings in by_validator.items():
-        errors = [f for f in findings if f.is_error and not _is_harmless(context, f)]
-        causes = [_cause(context, validator, finding) for finding in errors]
+        causes = _causes(context, validator, [finding for finding in findings if finding.is_error])
         warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
         yield RULE.judge(validator, causes, {}, {}, warnings[:_MOST_WARNINGS])
 
 
-def _is_harmless(context: Context, finding: Finding) -> bool:
-    joint = context.mechanism.joints.get(finding.path)
-    if joint and is_instancers_pattern(context.mechanism, joint):
-        return True
-    if finding.name == "ColliderNonUniformScale":
-        return finding.is_still_round
-    # One error name covers all that can be wrong with an inertia, so only the text tells.
-    lacks_its_partner = "must both be authored" in finding.message
-    return finding.name == "NestedRigidBody" or (lacks_its_partner and not _has_bad_moment(finding))
-
-
-def _has_bad_moment(finding: Finding) -> bool:
-    return any(finding.inertia) and not all(moment > 0 for moment in finding.inertia)
-
-
-def _cause(context: Context, validator: str, finding: Finding) -> Cause:
-    joint = context.mechanism.joints.get(finding.path)
-    moments = f"Its physics:diagonalInertia is {vector(finding.inertia)}. Make all three positive."
-    return Cause(
-        f"OpenUSD's {validator} reports: {finding.message}",
-        [moments] if _has_bad_moment(finding) else [],
-        at=finding.source,
-        involves=prims_of(joint) if joint else [finding.path],
-    )
+def _causes(context: Context, validator: str, errors: Sequence[Finding]) -> Iterator[Cause]:
+    """With the attribute named, reports can tell that another rule fails for the same value."""
+    for _, path, message, source, inertia in errors:
+        cause = Cause(f"OpenUSD's {validator} reports: {message}", at=source, involves=[path])
+        if inertia:
+            name = "physics:diagonalInertia"
+            advice = f"Its {name} is {vector(inertia)}. Make all three moments positive."
+            yield cause._replace(advice=[advice], attribute=name)
+        elif not (joint := context.mechanism.joints.get(path)):
+            yield cause
+        elif not is_instancers_pattern(context.mechanism, joint):
+            broken = (f"physics:body{n}" for n in (0, 1) if joint.ends[n].fault in BROKEN_ENDS)
+            yield cause._replace(attribute=next(broken, ""), involves=prims_of(joint))
 
 
 RULE = StageRule(

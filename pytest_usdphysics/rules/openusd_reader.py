@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pxr import Tf, Usd, UsdPhysics
@@ -24,7 +24,7 @@ def read_findings(view: StageView, stage: Stage) -> dict[str, list[Finding]]:
         try:
             errors = list(context.Validate(view.stage, Usd.PrimDefaultPredicate))
             errors += context.Validate(proxies) if proxies else []
-            reports = [_finding(view, error) for error in errors]
+            reports = list(_findings(view, errors))
         except Tf.ErrorException:
             reports = list(_prim_by_prim(view, context, [*view.stage.Traverse(), *proxies]))
         findings[name] = sorted(reports, key=lambda finding: (finding.path, finding.message))
@@ -35,7 +35,7 @@ def _prim_by_prim(view: StageView, context: Any, prims: list[Usd.Prim]) -> Itera
     """An error on one prim, such as a mistyped transform, must not cost the others' reports."""
     for prim in prims:
         try:
-            yield from (_finding(view, error) for error in context.Validate([prim]))
+            yield from _findings(view, context.Validate([prim]))
         except Tf.ErrorException as error:
             path = str(prim.GetPath())
             message = f"it can't read {path}: {brief(usd_says(error), view.layers.root)}"
@@ -73,25 +73,28 @@ def _validators() -> dict[str, Any]:
     }
 
 
-def _finding(view: StageView, error: Any) -> Finding:
-    prim = next(filter(None, (site.GetPrim() for site in error.GetSites())), None)
-    path = str(prim.GetPath()) if prim else ""
-    inertia = ()
-    if prim and "diagonalInertia" in error.GetMessage():
-        inertia = view.values(path).get("physics:diagonalInertia", "float3", ())
-    return Finding(
-        name=error.GetName(),
-        inertia=inertia,
-        is_still_round=bool(prim) and _is_still_round(view, prim),
-        is_error=error.GetType().name == "Error",
-        path=path,
-        message=brief(error.GetMessage(), view.layers.root, most=2000),
-        source=view.values(path).source if prim else None,
-    )
+def _findings(view: StageView, errors: Iterable[Any]) -> Iterator[Finding]:
+    """Leave out the complaints that both engines shrug off."""
+    for error in errors:
+        prim = next(filter(None, (site.GetPrim() for site in error.GetSites())), None)
+        values = view.values(str(prim.GetPath())) if prim else None
+        message, inertia = brief(error.GetMessage(), view.layers.root, most=2000), ()
+        # One error name covers all that can be wrong with an inertia, so only the text tells.
+        if values and "diagonalInertia" in message:
+            moments = values.read("physics:diagonalInertia")
+            inertia = moments if any(moments) and not all(each > 0 for each in moments) else ()
+        if not (
+            error.GetName() == "NestedRigidBody"
+            or (error.GetName() == "ColliderNonUniformScale" and _is_still_round(view, prim))
+            or ("must both be authored" in message and not inertia)
+        ):
+            path, source = (values.path, values.source) if values else ("", None)
+            yield Finding(error.GetType().name == "Error", path, message, source, inertia)
 
 
 def _is_still_round(view: StageView, prim: Usd.Prim) -> bool:
-    if prim.GetTypeName() not in ("Cylinder", "Cone"):
+    """Tell whether a prim is a cylinder or a cone that is scaled alike across its axis."""
+    if not prim or prim.GetTypeName() not in ("Cylinder", "Cone"):
         return False
     own_axis = prim.GetAttribute("axis").Get()
     axes = zip("XYZ", axes_of(view.transforms.matrix(prim)), strict=True)

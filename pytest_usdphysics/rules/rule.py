@@ -13,17 +13,18 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..model.attributes import TRAVEL
 from ..model.checks import Cause, Check, CheckId, Located, Locator, Remark
-from ..model.edits import Assignment, Edit, Fix, rounded
+from ..model.edits import Assignment, Edit, Fix
 from ..model.engines import ENGINES, Engine
 from ..model.mechanism import Mechanism, Pair
-from ..model.parts import Axis, Joint
-from ..model.paths import Prim, ancestors
+from ..model.parts import Axis, Joint, Mistyped
+from ..model.paths import Prim, ancestors, is_within
 from ..model.report import Later, SelectionReport
 from ..model.request import ScanOptions
 from ..model.settings import Settings
 from ..model.stage import Scan, Stage
-from ..text import short, shown
+from ..text import printable, short, shown, some
 
 if TYPE_CHECKING:
     from ..scanning.cache import Cache
@@ -61,6 +62,14 @@ class Rule:
         if causes := list(causes):
             return check._replace(verdict="fail", causes=causes, places=places)
         return check
+
+    def judge_joint(
+        self, joint: Joint, causes: Iterable[Cause], why_skipped: str, **bodies: Located
+    ) -> Check:
+        """If there is a reason to skip the joint, a generator of `causes` is never started."""
+        if why_skipped:
+            return self.skipped(joint.path, why_skipped, {"joint": joint.path})
+        return self.judge(joint.path, causes, {"joint": joint, **bodies}, {"joint": joint.path})
 
     def passed(
         self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()
@@ -116,6 +125,8 @@ class AssetRule(Rule):
 
 
 class Context:
+    """One stage's mechanism, the asset's settings, and help with wording."""
+
     def __init__(self, stage: Stage, settings: Settings, locator: Locator) -> None:
         self.stage, self.settings, self.locator = stage, settings, locator
         self.mechanism = stage.mechanism
@@ -134,114 +145,107 @@ class Context:
             if cause not in shared and (not cause.harms or engine in cause.harms)
         ]
 
+    def is_switched_off(self, path: str) -> bool:
+        """Tell whether a variant called "none" or "off" is being tried above or below a prim."""
+        prims = (c.prim for c in self.stage.choices if c.variant.lower() in ("none", "off"))
+        return any(is_within(path, prim) or is_within(prim, path) for prim in prims)
+
+    def bodies_of(self, joint: Joint) -> dict[str, Located]:
+        bodies = self.mechanism.bodies
+        return {f"body{side}": bodies[end.body] for side, end in enumerate(joint.ends) if end.body}
+
     def effects(self, **by_engine: str) -> str:
         """Say what the engines that are named make of a fault; if none is, what each does."""
         named = [engine.name for engine in self.settings.engine if engine.name in by_engine]
         return " ".join(by_engine[name] for name in named or by_engine)
 
-    def named(self, fact: Located) -> str:
-        """Return a prim's path with its file and line."""
-        where = self.locator.where(fact.source)
-        return f"{short(fact.path)} ({where})" if where else short(fact.path)
+    def named(self, *prims: Located) -> str:
+        """List prims, each with its file and line."""
+        places = ((short(prim.path), self.locator.where(prim.source)) for prim in prims)
+        return some([f"{path} ({where})" if where else path for path, where in places])
 
     def bad_value(
-        self, fact: Located, attribute: str, headline: str, *advice: str, **details: Any
+        self, prim: Located, attribute: str, headline: str, *advice: str, **details: Any
     ) -> Cause:
-        """Make a cause that points at the layer in which a value is authored.
-
-        `details` are further fields of the Cause.
-        """
-        at = self.mechanism.origin(fact, attribute)
+        """Make a cause that points at where a value is authored. `details` are more fields."""
+        at = self.mechanism.origin(prim, attribute)
         return Cause(headline, advice, at=at, attribute=attribute, **details)
 
-    def setting(self, fact: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
+    def wrong_value(
+        self, prim: Located, attribute: str, headline: str, advice: str, **details: Any
+    ) -> Cause:
+        """The same, for a value that is wrong whatever a missing layer may hold."""
+        return self.bad_value(prim, attribute, headline, advice, rests_on="a value", **details)
+
+    def setting(self, prim: Located, attribute: str, type_name: str, value: Any) -> list[Edit]:
         """Return the edit that sets a value in the layer where it is authored."""
-        at = self.mechanism.origin(fact, attribute)
-        if isinstance(value, list | tuple):
-            value = rounded(value)
-        elif isinstance(value, float):
-            (value,) = rounded([value])
+        at = self.mechanism.origin(prim, attribute)
+        value = tuple(value) if isinstance(value, list) else value  # the cache gives a list
         assignment = Assignment(attribute, type_name, value)
-        return [Edit(at, assignments=(assignment,), prim=fact.path)] if at else []
+        return [Edit(at, assignments=(assignment,), prim=prim.path)] if at else []
 
     def missing_api(
-        self, fact: Located, attribute: str, apis: Sequence[str], headline: str, *effect: str
+        self, prim: Located, attribute: str, apis: Sequence[str], headline: str, effect: str
     ) -> Cause:
         """Make a cause for values that are ignored because their schemas are not applied."""
-        at = self.mechanism.origin(fact, attribute)
-        edits = [Edit(at, add_apis=tuple(apis), prim=fact.path)] if at else []
+        at = self.mechanism.origin(prim, attribute)
+        edits = [Edit(at, add_apis=tuple(apis), prim=prim.path)] if at else []
         names = ", ".join(f'"{api}"' for api in apis)
-        cure = " ".join([*effect, f"Add {names} to its apiSchemas, or remove the values."])
-        fix = Fix("apply-api", "make the values count", edits)
-        return self.bad_value(fact, attribute, headline, cure, fixes=[fix])
+        advice = f"{effect} Add {names} to the prim's apiSchemas, or remove what is ignored."
+        fix = Fix("apply-api", "apply the missing schema", edits)
+        return self.bad_value(prim, attribute, headline, advice, fixes=[fix])
 
-    def mistyped(self, fact: Located, *prefixes: str) -> Iterator[Cause]:
-        """Yield a cause for each value of the wrong type whose name has one of the prefixes."""
-        for value in sorted(self.mechanism.mistyped.get(fact.path, ()), key=lambda v: v.attribute):
-            name, right_type = value.attribute, value.right_type
-            if not name.startswith(prefixes):
-                continue
-            fixes = []
-            if value.converted is not None:
-                edits = self.setting(fact, name, right_type, value.converted)
-                fixes.append(Fix("retype", "keep the value, in the right type", edits))
-            yield self.bad_value(
-                fact,
-                name,
-                f"{shown(fact.path)} has its {name} as {value.authored_type}, not {right_type}",
-                "USD's own physics parser ignores a value of the wrong type, and an engine may "
-                f"or may not convert it. Write it as `{right_type} {name}`.",
-                fixes=fixes,
-                rests_on="a value",
-            )
+    def wrong_type(self, prim: Located, value: Mistyped, effect: str) -> Cause:
+        name, authored, right, converted = value
+        headline = f"{shown(prim.path)} has its {name} as {printable(authored)}, not {right}"
+        edits = self.setting(prim, name, right, converted)
+        fixes = [] if converted is None else [Fix("retype", "give the value the right type", edits)]
+        advice = f"{effect} Write it as `{right} {name}`.".lstrip()
+        return self.wrong_value(prim, name, headline, advice, fixes=fixes)
+
+    def mistyped(self, prim: Located, *prefixes: str) -> list[Cause]:
+        """Return a cause for each value of the wrong type whose name has one of the prefixes."""
+        values = sorted(self.mechanism.mistyped.get(prim.path, ()), key=lambda v: v.attribute)
+        effect = "USD's physics parser ignores a value of the wrong type, and so may an engine."
+        return [
+            self.wrong_type(prim, v, effect) for v in values if v.attribute.startswith(prefixes)
+        ]
 
     def ignored_transforms(self, path: str) -> Iterator[Cause]:
         """Yield a cause for each transform op, at or above a prim, that USD can't apply."""
-        if self.mechanism.mistyped:
-            for above in (path, *ancestors(path)):
-                yield from self.mistyped(Prim(above), "xformOp:")
+        for above in (path, *ancestors(path)) if self.mechanism.mistyped else ():
+            yield from self.mistyped(Prim(above), "xformOp:")
 
-    def in_file_units(self, axis: Axis, position: float) -> float:
-        """Return a position on an axis as the file would give it: in degrees, or its own length."""
-        meters = self.mechanism.units.usable.meters
-        return math.degrees(position) if axis.turns else position / meters
+    def in_file_units(self, axis: Axis, *positions: float) -> list[float]:
+        """Return positions on an axis as the file would give them: in degrees, or its length."""
+        factor = self.mechanism.units.factor(TRAVEL, turns=axis.turns)
+        return [position / factor + 0.0 for position in positions]
 
-    def limits(self, axis: Axis) -> tuple[float, float]:
-        return self.in_file_units(axis, axis.low), self.in_file_units(axis, axis.high)
+    def beyond_tolerance(self, meters: float = 0, radians: float = 0) -> str:
+        """Word the amounts that are over their tolerance, such as "2.0 mm". A NaN is."""
+        amounts = (
+            (meters * 1000, self.settings.tolerance_mm, "mm"),
+            (math.degrees(radians), self.settings.tolerance_degrees, "degrees"),
+        )
+        return " and ".join(f"{n:.1f} {unit}" for n, most, unit in amounts if not n <= most)
 
-    def beyond(self, axis: Axis, position: float) -> str:
+    def beyond_limits(self, axis: Axis, position: float) -> str:
         """Say how far a position is outside the limits, or return "" if within the tolerance."""
         excess = max(axis.low - position, position - axis.high)
-        if axis.turns:
-            degrees = math.degrees(excess)
-            return "" if degrees <= self.settings.tolerance_degrees else f"{degrees:.1f} degrees"
-        return "" if excess * 1000 <= self.settings.tolerance_mm else f"{excess * 1000:.1f} mm"
-
-    def joint_places(self, joint: Joint) -> dict[str, Located]:
-        bodies = self.mechanism.bodies
-        ends = {f"body{side}": bodies[end.body] for side, end in enumerate(joint.ends) if end.body}
-        return {"joint": joint, **ends}
+        return self.beyond_tolerance(0, excess) if axis.turns else self.beyond_tolerance(excess)
 
 
 def pair_properties(pair: Pair, joint: Joint | None = None) -> dict[str, str]:
     properties = {"parent": pair.parent.path, "child": pair.child.path}
-    if joint:
-        properties["joint"] = joint.path
-    return properties
-
-
-def pair_places(pair: Pair) -> dict[str, Located]:
-    return {"parent": pair.parent, "child": pair.child}
+    return {**properties, "joint": joint.path} if joint else properties
 
 
 def why_no_pair(pair: Pair) -> str:
     """Return why an engine sees no pair here, or "" if it does."""
-    if not pair.child.enabled:
-        return f"{shown(pair.child.path)} is disabled (physics:rigidBodyEnabled is false)"
-    if not pair.parent.enabled:
-        child = shown(pair.child.path)
-        return f"every body above {child} is disabled (physics:rigidBodyEnabled is false)"
-    return ""
+    if pair.child.enabled and pair.parent.enabled:
+        return ""
+    which = "every body above " if pair.child.enabled else ""
+    return f"{which}{shown(pair.child.path)} is disabled (physics:rigidBodyEnabled is false)"
 
 
 def why_unjudged(joint: Joint) -> str:
@@ -249,7 +253,7 @@ def why_unjudged(joint: Joint) -> str:
     if joint.state == "disabled":
         return "the joint is disabled (physics:jointEnabled is false)"
     if joint.kind in ("vendor", "unknown"):
-        return f"what a {joint.type_name or 'prim without a type'} constrains is not known"
+        return f"a {joint.type_name or 'prim without a type'} is none of the joints of UsdPhysics"
     return ""
 
 
@@ -258,12 +262,12 @@ def is_instancers_pattern(mechanism: Mechanism, joint: Joint) -> bool:
     return mechanism.is_prototype(joint.path) and not any(end.target for end in joint.ends)
 
 
-def prims_of(joint: Joint) -> list[str]:
-    """Return a joint's path, and those that it targets."""
-    return [joint.path, *(end.target for end in joint.ends if end.target)]
+def prims_of(*joints: Joint) -> list[str]:
+    """Return the joints' paths, and those that they target."""
+    return [path for j in joints for path in (j.path, j.end0.target, j.end1.target) if path]
 
 
-def size_in_words(meters: Sequence[float]) -> str:
+def size_in_words(*meters: float) -> str:
     """Write a length, or the sides of a box, as in "7 by 7 by 10 cm"."""
     longest = max(meters)
     factor, unit = (1, "m") if longest >= 1 else (100, "cm") if longest >= 0.01 else (1000, "mm")

@@ -32,11 +32,11 @@ from ..model.parts import End, Joint
 from ..model.paths import is_within, parent_of
 from ..text import shown
 from .nested_body import Advisor
-from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties, why_no_pair
+from .rule import OPTIONAL, Context, StageRule, pair_properties, why_no_pair
 
 _NO_DEFAULT_PRIM = Cause(
     "NVIDIA's checker fails a stage that has no defaultPrim",
-    ["It looks only there, where nested-body checks the whole stage. Set the defaultPrim."],
+    ["It looks only under that prim. Set `defaultPrim` in the file's metadata."],
 )
 
 
@@ -64,7 +64,7 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.passed(child, properties, warnings)
         else:
             cause = _failure(context, advisor, pair, our_pairs[child])
-            yield RULE.judge(child, [cause], pair_places(pair), properties)
+            yield RULE.judge(child, [cause], pair._asdict(), properties)
 
 
 def _is_seen(joint: Joint) -> bool:

@@ -33,7 +33,7 @@ from .joint_frames import unit_is_no_length, why_unmeasured
 from .joint_limits import rejected_limits
 from .rule import OPTIONAL, Context, StageRule
 
-_CURE = "It will jump at the first step. Pose the bodies within the limits, or widen those."
+_CURE = "It will jump at the first step. Pose the bodies within the limits, or widen the limits."
 
 
 def check(context: Context) -> Iterator[Check]:
@@ -41,17 +41,12 @@ def check(context: Context) -> Iterator[Check]:
         if not joint.on_stage or not joins_two_bodies(joint):
             continue
         axes = [a for a in joint.axes if joint.kind != "generic" or a.has_limit_api]
-        if not (axes := [axis for axis in axes if not axis.is_locked]):
-            continue
-        properties = {"joint": joint.path}
-        reason = why_unmeasured(context, joint)
-        if not reason and any(rejected_limits(context, joint)):
-            reason = "engines reject or ignore its limits: see the rule joint-limits"
-        if reason:
-            yield RULE.skipped(joint.path, reason, properties)
-        else:
+        if axes := [axis for axis in axes if not axis.is_locked]:
+            reason = why_unmeasured(context, joint)
+            if not reason and any(rejected_limits(context, joint)):
+                reason = "engines reject or ignore its limits: see the rule joint-limits"
             causes = unit_is_no_length(context) or _causes(context, joint, axes)
-            yield RULE.judge(joint.path, causes, context.joint_places(joint), properties)
+            yield RULE.judge_joint(joint, causes, reason, **context.bodies_of(joint))
 
 
 def _causes(context: Context, joint: Joint, axes: Sequence[Axis]) -> Iterator[Cause]:
@@ -64,18 +59,19 @@ def _causes(context: Context, joint: Joint, axes: Sequence[Axis]) -> Iterator[Ca
         if axis.start is not None:
             starts[f"state:{axis.name}:physics:position"] = axis.start
         for attribute, position in starts.items():
-            if excess := context.beyond(axis, position):
-                at, (low, high) = context.in_file_units(axis, position), context.limits(axis)
-                yield context.bad_value(
-                    joint,
-                    attribute,
-                    f"{shown(joint.path)} starts {excess} outside its limits",
+            if excess := context.beyond_limits(axis, position):
+                at, low, high = context.in_file_units(axis, position, axis.low, axis.high)
+                figures = (
                     f"{attribute or 'The authored pose'} puts its {axis.name} axis at "
-                    f"{round(at, 4) + 0.0:g}, and its limits are {low:g} and {high:g}.",
-                    _CURE,
-                    kind="outside its limits",
+                    f"{round(at, 4) + 0.0:g}, and its limits are {low:g} and {high:g}."
                 )
+                yield _outside(context, joint, attribute, excess, figures)
                 break
+
+
+def _outside(context: Context, joint: Joint, attribute: str, excess: str, figures: str) -> Cause:
+    headline = f"{shown(joint.path)} starts {excess} outside its limits"
+    return context.bad_value(joint, attribute, headline, figures, _CURE, kind="outside")
 
 
 def _posed_at(joint: Joint, axis: Axis, offset: Pose) -> float:
@@ -93,17 +89,13 @@ def _outside_cone(context: Context, joint: Joint, swing: Sequence[float]) -> Ite
         return
     # PhysX swaps the two angles against the schema's text, so take the kinder reading.
     reach = min(math.hypot(swing[0] / a, swing[1] / b) for a, b in (cone, cone[::-1]))
-    angle = math.degrees(math.hypot(*swing))
-    excess = angle - angle / reach if reach else 0.0
-    if not excess <= context.settings.tolerance_degrees:
-        yield Cause(
-            f"{shown(joint.path)} starts {excess:.1f} degrees outside its limits",
-            [
-                f"Its axis is swung by {angle:.1f} degrees in the authored pose, and its cone "
-                f"angles are {math.degrees(cone[0]):g} and {math.degrees(cone[1]):g}.",
-                _CURE,
-            ],
+    angle = math.hypot(*swing)
+    if excess := context.beyond_tolerance(radians=angle - angle / reach if reach else 0):
+        figures = (
+            f"Its axis is swung by {math.degrees(angle):.1f} degrees in the authored pose, and its "
+            f"cone angles are {math.degrees(cone[0]):g} and {math.degrees(cone[1]):g}."
         )
+        yield _outside(context, joint, "", excess, figures)
 
 
 RULE = StageRule(

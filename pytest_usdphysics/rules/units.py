@@ -31,19 +31,19 @@ from typing import NamedTuple
 
 from ..model.checks import Cause, Check
 from ..model.edits import Fix
-from ..model.engines import NEWTON
-from ..model.mechanism import SHAPES, Units
+from ..model.engines import NEWTON, Engine
+from ..model.mechanism import SHAPES, Mechanism, Units
 from ..model.parts import Joint
 from ..model.paths import Source
 from ..model.stage import Extra
 from ..text import printable, shown
-from .rule import STRICT, Context, StageRule
+from .rule import STRICT, Context, StageRule, size_in_words
 
 _FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
 _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28 are that far off
 _MOST_RESIZING = 8  # a prop may be resized as well, but ten times is another unit
-_USUAL_SIZES = (0.01, 100)  # of a mechanism, in metres
+_SMALLEST, _LARGEST = 0.01, 100  # of a mechanism, in metres
 _SAME = 1e-4  # relative; a float's 0.01 is not a double's
 
 
@@ -72,91 +72,70 @@ HEADER = Extra("rules.units_reader:read_header", Header)
 
 
 def check(context: Context) -> Iterator[Check]:
-    yield RULE.judge("", _stage_causes(context), {}, {}, _odd_sizes(context))
-    for joint in context.mechanism.working_joints:
-        if joint.kind != "revolute":
-            continue
+    yield RULE.judge("", _stage_causes(context), {}, {}, _odd_sizes(context.mechanism))
+    for joint in (joint for joint in context.mechanism.working_joints if joint.kind == "revolute"):
         if causes := [*_radians(context, joint), *_damping(context, joint)]:
-            yield RULE.judge(joint.path, causes, {"joint": joint}, {"joint": joint.path})
+            yield RULE.judge_joint(joint, causes, "")
 
 
 def _stage_causes(context: Context) -> Iterator[Cause]:
     header, units = HEADER.of(context.stage), context.mechanism.units
-    file = printable(header.file)
+
+    def cause(fault: str, advice: str, *harms: Engine) -> Cause:
+        headline = f"{printable(header.file)} has {fault}"
+        return Cause(headline, [advice], harms=harms, rests_on="a value")
+
     for fault in units.faults:
-        cure = (
-            "Set it to the size of one unit in metres or kilograms, most often 1, at the top of "
-            "the file."
-        )
-        yield Cause(f"{file} has {fault}", [cure], rests_on="a value")
+        yield cause(fault, "Set it to one unit in metres or kilograms, most often 1.")
     if not header.has_meters_per_unit:
-        yield Cause(
-            f"{file} has no metersPerUnit",
-            [
-                "USD then takes a unit for 1 cm, and PhysX scales gravity to match. If it is "
-                "modelled in metres, set `metersPerUnit = 1` in this file's own metadata: that "
-                "of a sublayer or a reference doesn't count."
-            ],
-            rests_on="a value",
+        advice = (
+            "USD then assumes centimetres, and PhysX scales gravity to match. If it is modelled in "
+            "metres, set `metersPerUnit = 1` at the top of this file: that of a sublayer or a "
+            "reference doesn't count."
         )
+        yield cause("no metersPerUnit", advice)
     elif not units.faults:
         for placed in header.placed_files:
-            yield from _misfits(units, placed)
+            file = f"{printable(placed.file)}, placed at {shown(placed.path)},"
+            for theirs, ours, advice in _misfits(units, placed):
+                headline = f"{file} has {theirs}, but the stage has {ours}"
+                yield Cause(headline, [advice], at=placed.source, involves=[placed.path])
         if _differ(units.meters, 1):
-            yield Cause(
-                f"{file} has a metersPerUnit of {units.meters:g}",
-                ["Newton supports only metres, and takes each unit for one. Export it in metres."],
-                harms=(NEWTON,),
-                rests_on="a value",
-            )
+            advice = "Newton supports only metres, and reads each unit as 1 m. Export it in metres."
+            yield cause(f"a metersPerUnit of {units.meters:g}", advice, NEWTON)
 
 
-def _odd_sizes(context: Context) -> Iterator[str]:
-    mechanism = context.mechanism
+def _odd_sizes(mechanism: Mechanism) -> Iterator[str]:
     for piece in mechanism.pieces if not mechanism.units.faults else ():
         box = mechanism.box_in_world(piece.parents) if len(piece.parents) > 1 else None
-        if box and box.diagonal > 0 and not _USUAL_SIZES[0] <= box.diagonal <= _USUAL_SIZES[1]:
+        if box and box.diagonal > 0 and not _SMALLEST <= box.diagonal <= _LARGEST:
             yield (
-                f"The mechanism at {shown(piece.base)} is {box.diagonal:.3g} m across. If it "
-                f"should not be, check the metersPerUnit of {mechanism.units.meters:g}, and its "
-                "scales."
+                f"The mechanism at {shown(piece.base)} is {size_in_words(box.diagonal)} across. If "
+                "that is wrong, check its scales and the file's metersPerUnit."
             )
 
 
-def _misfits(units: Units, placed: PlacedFile) -> Iterator[Cause]:
-    def cause(theirs: str, ours: str, advice: str) -> Cause:
-        file = f"{printable(placed.file)}, placed at {shown(placed.path)},"
-        headline = f"{file} has {theirs}, but the stage {ours}"
-        return Cause(headline, [advice], at=placed.source, involves=[placed.path])
-
-    ratio = placed.units.meters / units.meters
+def _misfits(units: Units, placed: PlacedFile) -> Iterator[tuple[str, str, str]]:
+    """Yield what the file has, what the stage has, and the advice."""
+    meters, kilograms, up_axis = placed.units
+    ratio, scale = meters / units.meters, placed.scales[0] or 1
     if ratio > 0 and _differ(ratio, 1) and not any(_converts(s, ratio) for s in placed.scales):
-        scale = placed.scales[0] or 1
-        size = f"{scale / ratio:g} times too large"
-        if scale < ratio:
-            size = f"{ratio / scale:g} times too small"
-        yield cause(
-            f"a metersPerUnit of {placed.units.meters:g}",
-            f"{units.meters:g}",
-            f"In both engines its bodies are {size}. Export it in the stage's units, or scale that "
-            f"prim by {ratio:g}. If its metersPerUnit is wrong, correct that.",
+        times, size = (ratio / scale, "small") if scale < ratio else (scale / ratio, "large")
+        advice = (
+            f"In both engines its bodies are {times:g} times too {size}. Export it in the stage's "
+            f"units, or scale that prim by {ratio:g}. If its metersPerUnit is wrong, correct that."
         )
-    if placed.units.kilograms and _differ(placed.units.kilograms, units.kilograms):
-        yield cause(
-            f"a kilogramsPerUnit of {placed.units.kilograms:g}",
-            f"{units.kilograms:g}",
-            "Both engines read its masses in the stage's unit. Export it in that unit.",
-        )
-    is_upright = placed.is_tilted and not placed.is_upside_down
-    if placed.units.up_axis and placed.units.up_axis != units.up_axis and not is_upright:
+        yield f"a metersPerUnit of {meters:g}", f"{units.meters:g}", advice
+    if kilograms and _differ(kilograms, units.kilograms):
+        advice = "Both engines read its masses in the stage's unit. Export it in that unit."
+        yield f"a kilogramsPerUnit of {kilograms:g}", f"{units.kilograms:g}", advice
+    if up_axis not in ("", units.up_axis) and (placed.is_upside_down or not placed.is_tilted):
         posture = "stands on its head" if placed.is_upside_down else "lies on its side"
-        angle = 90 if placed.units.up_axis == "Y" else -90
-        yield cause(
-            f"the upAxis {printable(placed.units.up_axis)}",
-            printable(units.up_axis),
-            f"In both engines it {posture}. Give that prim a rotation of {angle} degrees about X, "
-            "or export the file with the stage's up axis.",
+        advice = (
+            f"In both engines it {posture}. Give that prim a rotation of "
+            f"{90 if up_axis == 'Y' else -90} degrees about X, or export it with the same axis."
         )
+        yield f"the upAxis {printable(up_axis)}", printable(units.up_axis), advice
 
 
 def _differ(one: float, other: float) -> bool:
@@ -170,47 +149,34 @@ def _converts(scale: float, ratio: float) -> bool:
 
 
 def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
-    low, high = limit = context.limits(joint.axes[0])
+    low, high = limits = context.in_file_units(joint.axes[0], *joint.limits)
     if not (-_FULL_TURN <= low < high <= _FULL_TURN):
         return
-    degrees = [_ROUND_DEGREES * round(math.degrees(end) / _ROUND_DEGREES) for end in limit]
-    for end, whole in zip(limit, degrees, strict=True):
+    degrees = [_ROUND_DEGREES * round(math.degrees(end) / _ROUND_DEGREES) for end in limits]
+    names, edits = joint.limit_names(joint.axes[0]), []
+    for name, end, whole in zip(names, limits, degrees, strict=True):
         if not math.isclose(math.degrees(end), whole, **_ROUNDING) or (end and not whole):
             return
-    edits = [
-        edit
-        for name, whole in zip(("lowerLimit", "upperLimit"), degrees, strict=True)
-        if whole
-        for edit in context.setting(joint, f"physics:{name}", "float", float(whole))
-    ]
-    yield context.bad_value(
-        joint,
-        "physics:lowerLimit",
-        f"The limits of {shown(joint.path)}, {low:g} and {high:g}, look like radians",
-        f"USD's angles are in degrees, so in both engines it can turn by only "
-        f"{high - low:.3g} degrees. As radians they are {degrees[0]} and {degrees[1]}. "
-        "Check its drive's target and gains too.",
-        kind="radians",
-        fixes=[Fix("degrees", "convert its angles to degrees", edits, prims=[joint.path])],
-        rests_on="a value",
+        edits += context.setting(joint, name, "float", float(whole)) if whole else []
+    headline = f"The limits of {shown(joint.path)}, {low:g} and {high:g}, look like radians"
+    advice = (
+        f"USD's angles are in degrees, so in both engines it can turn by only {high - low:.3g} "
+        f"degrees. Converted, they are {degrees[0]} and {degrees[1]}. Check its drive too."
     )
+    fixes = [Fix("degrees", "convert its angles to degrees", edits, prims=[joint.path])]
+    yield context.wrong_value(joint, names[0], headline, advice, kind="radians", fixes=fixes)
 
 
 def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
-    newton, mujoco = (
-        context.mechanism.written(joint, f"{vendor}:damping", 0.0) for vendor in ("newton", "mjc")
-    )
-    if newton and not _differ(newton, mujoco):
-        yield context.bad_value(
-            joint,
-            "newton:damping",
-            f"{shown(joint.path)} has {newton:g} for both newton:damping and mjc:damping",
+    name = "newton:damping"
+    damping = context.mechanism.written(joint, name, 0.0)
+    if damping and not _differ(damping, context.mechanism.written(joint, "mjc:damping", 0.0)):
+        headline = f"{shown(joint.path)} has {damping:g} for both {name} and mjc:damping"
+        advice = (
             "The first is per degree and the second per radian, so Newton damps the joint 57 times "
-            f"too hard. Set newton:damping to {math.radians(mujoco):.6g}.",
-            kind="damping per radian",
-            harms=(NEWTON,),
-            rests_on="a value",
+            f"too hard. Set {name} to {math.radians(damping):.6g}."
         )
+        yield context.wrong_value(joint, name, headline, advice, kind="damping", harms=(NEWTON,))
 
 
 RULE = StageRule(

@@ -18,6 +18,7 @@ from ..usd.view import StageView
 from ..usd.walking import node_of
 from .units import Header, PlacedFile
 
+_AXES = {"X": Gf.Vec3d.XAxis(), "Y": Gf.Vec3d.YAxis(), "Z": Gf.Vec3d.ZAxis()}
 _LEAST_TILT = math.cos(math.radians(10))
 
 
@@ -32,11 +33,12 @@ def read_header(view: StageView, stage: Stage) -> Header:
 
 def _placed_files(view: StageView, stage: Stage) -> Iterator[PlacedFile]:
     units = stage.mechanism.units
-    foreign = {}
-    for layer in view.stage.GetUsedLayers():
-        authored = _authored_units(layer)
-        if any(theirs and theirs != ours for theirs, ours in zip(authored, units, strict=True)):
-            foreign[layer] = authored
+    foreign = {
+        layer: authored
+        for layer in view.stage.GetUsedLayers()
+        if layer != view.stage.GetRootLayer() and any(authored := _authored_units(layer))
+        if any(theirs and theirs != ours for theirs, ours in zip(authored, units, strict=True))
+    }
     seen = set()
     for body in stage.mechanism.bodies.values() if foreign else ():
         prim = view.prim(body.path)
@@ -44,14 +46,14 @@ def _placed_files(view: StageView, stage: Stage) -> Iterator[PlacedFile]:
         while node and node.parent and not any(_authored_units(_root_layer(node))):
             node = node.parent  # a payload that says nothing has the units of the file that has it
         layer = _root_layer(node) if node else None
-        if layer not in foreign or layer == view.stage.GetRootLayer():
+        if layer not in foreign:
             continue
         path = [body.path, *ancestors(body.path)][_depth_below_reference(node)]
         if (path, layer) in seen:
             continue
         seen.add((path, layer))
-        placed, up = view.transforms.placement(path), Gf.Vec3d(*_unit_vector(units.up_axis))
-        their_up = Gf.Vec3d(*_unit_vector(foreign[layer].up_axis))
+        placed = view.transforms.placement(path)
+        up, their_up = (_AXES.get(each.up_axis, Gf.Vec3d(0)) for each in (units, foreign[layer]))
         yield PlacedFile(
             path=path,
             file=view.layers.name(layer),
@@ -85,10 +87,6 @@ def _depth_below_reference(node: Any) -> int:
         node = node.parent
     depth: int = node.GetDepthBelowIntroduction()
     return depth
-
-
-def _unit_vector(axis: str) -> list[float]:
-    return [1.0 if name == axis else 0.0 for name in "XYZ"]
 
 
 def _size(matrix: Gf.Matrix4d) -> float:

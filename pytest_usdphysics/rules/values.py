@@ -41,9 +41,9 @@ from typing import Any, Literal, NamedTuple
 
 from ..model.attributes import FINITE, Attribute
 from ..model.checks import Cause, Check
-from ..model.edits import Fix
 from ..model.engines import ENGINES, PHYSX, Engine
 from ..model.mechanism import PHYSICS
+from ..model.parts import Mistyped
 from ..model.paths import Prim, Source
 from ..model.stage import Extra
 from ..model.vendors import attributes_named, instance_in
@@ -115,16 +115,13 @@ def check(context: Context) -> Iterator[Check]:
 
 def _warnings(context: Context, slippery: Sequence[Prim]) -> Iterator[str]:
     bodies = (body for body in context.mechanism.bodies.values() if body.is_dynamic)
-    speeds = {shown(body.path): math.hypot(*body.velocity) for body in bodies}
-    if fast := [f"{name} at {v:.3g} m/s" for name, v in speeds.items() if v > _FASTEST_START]:
-        yield (
-            f"A physics:velocity starts {some(fast, 3)}. If the file was saved during a "
-            "simulation, remove it."
-        )
+    speeds = ((body.path, math.hypot(*body.velocity)) for body in bodies)
+    if fast := [f"{shown(path)} starts at {v:.3g} m/s" for path, v in speeds if v > _FASTEST_START]:
+        yield f"{some(fast, 3)}. If it was saved during a simulation, remove physics:velocity."
     if slippery and PHYSX in context.settings.engine:
         yield (
             "There is a physics:dynamicFriction but no physics:staticFriction on "
-            f"{some([*map(context.named, slippery)], 3)}. Set that to at least the same value."
+            f"{context.named(*slippery)}. Set that to at least the same value."
         )
 
 
@@ -134,86 +131,63 @@ def _causes(context: Context, prim: FaultyPrim) -> Iterator[Cause]:
         if bad.fault == "api":
             by_api.setdefault(_row(bad).api(instance_in(bad.attribute)), []).append(bad)
         else:
-            yield _cause(context, prim, bad)._replace(harms=bad.harms)
+            yield _cause(context, Prim(prim.path, bad.at), bad)._replace(harms=bad.harms)
     for api, values in by_api.items():
-        yield _missing_api(context, prim, api, values)
+        harms = [engine for engine in ENGINES if any(engine in bad.harms for bad in values)]
+        names = some([printable(bad.attribute) for bad in values])
+        names = "a physics material" if api == "MaterialBindingAPI" else names
+        headline = f"{shown(prim.path)} has {names} without {printable(api)}"
+        effect = f"{_who(harms, 'ignore')} {'it' if len(values) == 1 else 'them'}."
+        place, attribute = Prim(prim.path, values[0].at), values[0].attribute
+        yield context.missing_api(place, attribute, [api], headline, effect)._replace(harms=harms)
 
 
-def _missing_api(context: Context, prim: FaultyPrim, api: str, values: Sequence[BadValue]) -> Cause:
-    harms = [engine for engine in ENGINES if any(engine in bad.harms for bad in values)]
-    first, names = values[0], some([printable(bad.attribute) for bad in values])
-    if api == "MaterialBindingAPI":
-        names = "a physics material"
-    headline = f"{shown(prim.path)} has {names} without {printable(api)}"
-    effect = f"{_who(harms, 'ignore')} {'it' if len(values) == 1 else 'them'}."
-    cause = context.missing_api(Prim(prim.path, first.at), first.attribute, [api], headline, effect)
-    return cause._replace(harms=harms)
+def _cause(context: Context, prim: Prim, bad: BadValue) -> Cause:
+    row, name, value = _row(bad), printable(bad.attribute), bad.value
+    effect = next((_EFFECTS[k] for k in (name, row.quantity, row.schema) if k in _EFFECTS), "")
 
-
-def _cause(context: Context, prim: FaultyPrim, bad: BadValue) -> Cause:
-    row, name, subject = _row(bad), printable(bad.attribute), shown(prim.path)
-    place = Prim(prim.path, bad.at)
-    keys = (bad.attribute, row.quantity, row.schema)
-    effect = next((_EFFECTS[key] for key in keys if key in _EFFECTS), "")
-
-    def cause(headline: str, *sentences: str) -> Cause:
-        advice = " ".join(filter(None, sentences))
-        return context.bad_value(place, bad.attribute, headline, advice, rests_on="a value")
+    def cause(fault: str, *advice: str) -> Cause:
+        headline, paragraph = f"{shown(prim.path)} {fault}", " ".join(filter(None, advice))
+        return context.wrong_value(prim, bad.attribute, headline, paragraph)
 
     if bad.fault == "type":
-        fixes = []
-        if bad.meant is not None:
-            edits = context.setting(place, bad.attribute, row.type_name, bad.meant)
-            fixes.append(Fix("retype", "keep the value, in the right type", edits))
-        return cause(
-            f"{subject} has its {name} as {printable(bad.type_name)}, not {row.type_name}",
-            "" if bad.meant is None else _ignoring_type(bad),
-            f"Write it as `{row.type_name} {name}`.",
-        )._replace(fixes=fixes)
+        who = _who(bad.harms, "ignore") if len(bad.harms) == 1 else "Newton, like USD, ignores"
+        effect = "" if bad.meant is None else f"{who} a value of the wrong type."
+        mistyped = Mistyped(bad.attribute, bad.type_name, row.type_name, bad.meant)
+        return context.wrong_type(prim, mistyped, effect)
     if bad.fault == "unbound":
-        return cause(
-            f"{subject} has {name}, but no physics material",
-            "Both engines take that value only from a material. Move it to a Material with",
-            "PhysicsMaterialAPI, and name that in the collider's material:binding:physics.",
-        )._replace(rests_on="subtrees")
+        advice = (
+            "Both engines take that value only from a material. Move it to a Material with "
+            "PhysicsMaterialAPI, and name that in the collider's material:binding:physics."
+        )
+        return cause(f"has {name}, but no physics material", advice)._replace(rests_on="subtrees")
     if bad.fault.endswith("target"):
         what, cure = _broken_target(bad, row)
-        broken = cause(f"{subject} names {shown(bad.value)} as its {name}, {what}", effect, cure)
-        involves = [prim.path, bad.value]
-        return broken if bad.fault == "dropped target" else _if_loaded(broken, involves)
-    headline = f"{subject} has a {name} of {_written(bad.value)}"
+        broken = cause(f"names {shown(value)} as its {name}, {what}", effect, cure)
+        # A missing layer could have brought the target, or given it its type.
+        if_loaded = broken._replace(rests_on="prims", involves=[prim.path, value])
+        return broken if bad.fault == "dropped target" else if_loaded
     if bad.fault == "token":
-        likely = closest(bad.value, row.tokens, 0.6)
-        guess = f'Did you mean "{likely}"?' if likely else ""
-        return cause(headline, effect, f"It must be one of {', '.join(row.tokens)}.", guess)
+        guess = f'Did you mean "{likely}"?' if (likely := closest(value, row.tokens, 0.6)) else ""
+        must = f"It must be one of {', '.join(row.tokens)}."
+        return cause(f'has a {name} of "{printable(value)}"', effect, must, guess)
+    numbers = [float(f"{n:.7g}") for n in value] if isinstance(value, Sequence) else []
+    fault = f"has a {name} of {vector(numbers) if numbers else f'{value:g}'}"
     if bad.fault == "default":
         literal = f"That is USD's default, but {_who(bad.harms, 'take')} it literally."
-        return cause(headline, literal, "Remove it, and the engine uses its own default.")
-    effect = effect if FINITE.holds(bad.value) else ""
-    return cause(headline, effect, f"It must be {row.range.words}.")
-
-
-def _ignoring_type(bad: BadValue) -> str:
-    who = _who(bad.harms, "ignore") if len(bad.harms) == 1 else "Newton, like USD's parser, ignores"
-    return f"{who} a value of the wrong type."
+        return cause(fault, literal, "Remove it, and the engine uses its own default.")
+    return cause(fault, effect if FINITE.holds(value) else "", f"It must be {row.range.words}.")
 
 
 def _broken_target(bad: BadValue, row: Attribute) -> tuple[str, str]:
     if bad.fault == "dropped target":
-        return (
-            "which lies outside what the reference brings in",
-            "USD drops such a target. Move that prim below the one that is referenced.",
-        )
+        cure = "USD drops such a target. Move that prim below the one that is referenced."
+        return "which lies outside what the reference brings in", cure
     if bad.fault == "wrong target":
         found = printable(bad.type_name) or "prim without a type"
         return f"which is a {found}", f"It must be a {row.target_type}."
-    cure = f"Did you mean {shown(bad.meant)}?" if bad.meant else "Correct it, or remove it."
+    cure = f"Did you mean {shown(bad.meant)}?" if bad.meant else "Correct the target, or remove it."
     return "but the stage has no such prim", cure
-
-
-def _if_loaded(cause: Cause, prims: Sequence[str]) -> Cause:
-    """A layer that is missing at one of these prims could be the reason."""
-    return cause._replace(rests_on="prims", involves=prims)
 
 
 def _row(bad: BadValue) -> Attribute:
@@ -223,12 +197,6 @@ def _row(bad: BadValue) -> Attribute:
 def _who(engines: Sequence[Engine], verb: str) -> str:
     names = " and ".join(engine.title for engine in engines)
     return f"{names} {verb}{'s' * (len(engines) == 1)}"
-
-
-def _written(value: object) -> str:
-    if isinstance(value, str):
-        return f'"{printable(value)}"'
-    return vector(value) if isinstance(value, Sequence) else f"{value:g}"
 
 
 RULE = StageRule(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,9 +11,9 @@ from pxr import Sdf, Tf, Usd, UsdShade
 
 from ..model.attributes import Attribute, Role, Schema
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ..model.paths import Prim, Source
+from ..model.paths import Prim
 from ..model.stage import Stage
-from ..model.vendors import SCHEMAS, VENDORS, attributes_named, instance_in
+from ..model.vendors import SCHEMAS, STANDARD_SCHEMAS, attributes_named, instance_in
 from ..usd.corrections import Corrector
 from ..usd.search import Search, state_of
 from ..usd.values import (
@@ -28,7 +27,7 @@ from ..usd.values import (
     value_type,
 )
 from ..usd.view import StageView, is_collider
-from .values import BadValue, Fault, FaultyPrim, Findings
+from .values import BadValue, FaultyPrim, Findings
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.
 _LEFT_TO_OTHERS = {
@@ -40,7 +39,6 @@ _LEFT_TO_OTHERS = {
 _INSTANCES = {"PhysicsRevoluteJoint": "angular", "PhysicsPrismaticJoint": "linear"}
 _FRICTION = ("physics:staticFriction", "physics:dynamicFriction", "physics:restitution")
 _MIMIC_APIS = ("NewtonMimicAPI", "PhysxMimicJointAPI")
-_STANDARD = {schema.name for schema in VENDORS["UsdPhysics"]}
 _SAME = 1e-6  # relative; a float has about seven digits
 # The only approximation with which a schema has any effect.
 _APPROXIMATIONS = {
@@ -60,10 +58,8 @@ def read_findings(view: StageView, stage: Stage) -> Findings:
     for prim, bad in (*_bad_values(roles), *_unused_materials(roles)):
         if bad.harms and not _is_harmless(prim, bad := _located(view, prim, bad, corrector), roles):
             found.setdefault(prim, []).append(bad)
-    prims = [
-        FaultyPrim(str(prim.GetPath()), _source(view, prim), bad) for prim, bad in found.items()
-    ]
-    slippery = [Prim(str(p.GetPath()), _source(view, p)) for p in roles.users if _never_sticks(p)]
+    prims = [FaultyPrim(*_place(view, prim), bad) for prim, bad in found.items()]
+    slippery = [_place(view, material) for material in roles.users if _never_sticks(material)]
     return Findings(sorted(prims, key=lambda prim: prim.path), sorted(slippery))
 
 
@@ -74,26 +70,20 @@ def _never_sticks(material: Usd.Prim) -> bool:
 
 
 def _bad_values(roles: _Roles) -> Iterator[tuple[Usd.Prim, BadValue]]:
-    for prim, its_roles in roles.of.items():
+    for prim, its in roles.of.items():
         type_name = prim.GetTypeName()
         for name in prim.GetAuthoredPropertyNames():
-            if found := _row_to_check(name, its_roles, type_name):
+            if found := _row_to_check(name, its, type_name):
                 yield from ((prim, bad) for bad in _faults(prim, name, *found))
-            elif (
-                name in _FRICTION and _value_of(prim, name) and {"body", "collider"} & {*its_roles}
-            ):
+            elif name in _FRICTION and {"body", "collider"} & {*its} and _value_of(prim, name):
                 yield prim, BadValue(name, "PhysicsMaterialAPI", "unbound", ENGINES)
 
 
 def _unused_materials(roles: _Roles) -> Iterator[tuple[Usd.Prim, BadValue]]:
     """Newton asks a collider for its material only through the API, whoever binds it."""
-    for material, colliders in roles.users.items():
-        if "PhysicsMaterialAPI" in applied_schemas(material):
-            for collider in colliders:
-                if _BINDING_API not in applied_schemas(collider) and not is_deleted(
-                    collider, _BINDING_API
-                ):
-                    yield collider, BadValue(_BINDING, _BINDING_API, "api", [NEWTON])
+    for collider in roles.with_physics_material:
+        if _BINDING_API not in applied_schemas(collider) and not is_deleted(collider, _BINDING_API):
+            yield collider, BadValue(_BINDING, _BINDING_API, "api", [NEWTON])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -138,9 +128,8 @@ def _ignored_by(prim: Usd.Prim, name: str, schema: Schema, row: Attribute) -> Se
     if not schema.is_api or schema.name in ("PhysxArticulationAPI", _BINDING_API):
         return ()
     harms = [engine for engine in schema.required_by if engine in row.read_by]
-    if not harms or row.api(instance_in(name)) in (applied := applied_schemas(prim)):
-        return ()
-    if is_deleted(prim, row.api(instance_in(name))):
+    api = row.api(instance_in(name))
+    if not harms or api in (applied := applied_schemas(prim)) or is_deleted(prim, api):
         return ()
     if schema.name in _MIMIC_APIS:
         if row.quantity != "mimic leader" or any(api.startswith(_MIMIC_APIS) for api in applied):
@@ -156,21 +145,19 @@ def _located(view: StageView, prim: Usd.Prim, bad: BadValue, corrector: Correcto
     specs = authored.GetPropertyStack() if authored else ()
     guess = corrector.guess(bad.value) if bad.fault == "missing target" else None
     return bad._replace(
-        at=view.layers.source(specs[0].owner) if specs else _source(view, prim),
+        at=view.layers.source(specs[0].owner) if specs else _place(view, prim).source,
         meant=guess.path if guess and guess.path != bad.value else bad.meant,
     )
 
 
-def _source(view: StageView, prim: Usd.Prim) -> Source:
-    return view.layers.source(defining_spec(prim.GetPrimStack()))
+def _place(view: StageView, prim: Usd.Prim) -> Prim:
+    return Prim(str(prim.GetPath()), view.layers.source(defining_spec(prim.GetPrimStack())))
 
 
 def _value_of(prim: Usd.Prim, name: str) -> Any:
     """Return a plain value, or USD's own for an array. Return None if there is none."""
     attribute = prim.GetAttribute(name)
     value = attribute.Get() if attribute else None
-    if value is None or isinstance(value, int | float | str):
-        return value
     return plain(value) or value
 
 
@@ -184,23 +171,30 @@ def _is_default(row: Attribute, value: Any) -> bool:
 def _faults_of_value(prim: Usd.Prim, name: str, row: Attribute, value: Any) -> Iterator[BadValue]:
     if _is_default(row, value):
         if row.misread_by and prim.GetAttribute(name).HasAuthoredValue():
-            yield _bad(name, row, "default", row.misread_by, value)
+            yield BadValue(name, row.schema, "default", row.misread_by, value)
     elif wrong_type := _wrong_type(prim, name, row, value):
         meant = convert(value, row.type_name) if _is_plain(value) else None
-        if row.schema in _STANDARD:
-            yield _bad(name, row, "type", ENGINES, type_name=wrong_type, meant=meant)
-        else:  # Newton reads the vendors' values by itself, and takes a string for a token
-            harms = [engine for engine in row.read_by if engine != NEWTON or meant is None]
-            yield _bad(name, row, "type", harms, type_name=wrong_type, meant=meant)
+        # Newton reads the vendors' values by itself, and takes a string for a token.
+        readers = [engine for engine in row.read_by if engine != NEWTON or meant is None]
+        harms = ENGINES if row.schema in STANDARD_SCHEMAS else readers
+        yield BadValue(name, row.schema, "type", harms, type_name=wrong_type, meant=meant)
     elif row.tokens:
         yield from _faults_of_token(name, row, value)
     elif not isinstance(value, str) and not row.range.holds(value):
-        yield _bad(name, row, "range", row.read_by, value if _is_plain(value) else tuple(value))
+        yield BadValue(
+            name, row.schema, "range", row.read_by, value if _is_plain(value) else tuple(value)
+        )
 
 
 def _faults_of_token(name: str, row: Attribute, value: Any) -> Iterator[BadValue]:
     if isinstance(value, str) and value not in row.tokens:
-        yield _bad(name, row, "token", ENGINES if row.schema in _STANDARD else row.read_by, value)
+        yield BadValue(
+            name,
+            row.schema,
+            "token",
+            ENGINES if row.schema in STANDARD_SCHEMAS else row.read_by,
+            value,
+        )
 
 
 def _faults_of_targets(prim: Usd.Prim, name: str, row: Attribute) -> Iterator[BadValue]:
@@ -208,9 +202,9 @@ def _faults_of_targets(prim: Usd.Prim, name: str, row: Attribute) -> Iterator[Ba
     if not paths:
         specs = prim.GetProperty(name).GetPropertyStack()
         if spec := next((s for s in specs if isinstance(s, Sdf.AttributeSpec)), None):
-            yield _bad(name, row, "type", row.read_by, type_name=str(spec.typeName))
+            yield BadValue(name, row.schema, "type", row.read_by, type_name=str(spec.typeName))
         elif dropped := dropped_target(prim, name):
-            yield _bad(name, row, "dropped target", row.read_by, dropped)
+            yield BadValue(name, row.schema, "dropped target", row.read_by, dropped)
     faults = [bad for path in paths if (bad := _fault_of_target(prim, name, row, path))]
     if len(faults) == len(paths) or not row.target_type:  # one scene or material is enough
         yield from faults
@@ -220,19 +214,19 @@ def _fault_of_target(prim: Usd.Prim, name: str, row: Attribute, path: str) -> Ba
     target = prim.GetStage().GetPrimAtPath(path) if Sdf.Path(path).IsPrimPath() else None
     # A prim that is switched off needs no filter and no motor, but it is no scene or material.
     if not target or (row.target_type and state_of(target) != "enabled"):
-        return _bad(name, row, "missing target", row.read_by, path)
+        return BadValue(name, row.schema, "missing target", row.read_by, path)
     if row.target_type in ("", target.GetTypeName()):
         return None
     # PhysX takes a prim of any type for a material, if it has the API.
     suits_physx = row.target_type == "Material" and "PhysicsMaterialAPI" in applied_schemas(target)
     harms = [NEWTON] if suits_physx else row.read_by
-    return _bad(name, row, "wrong target", harms, path, type_name=target.GetTypeName())
+    return BadValue(name, row.schema, "wrong target", harms, path, type_name=target.GetTypeName())
 
 
 def _wrong_type(prim: Usd.Prim, name: str, row: Attribute, value: Any) -> str:
     """Return the authored type if it is a wrong one. Only its specs know it."""
     is_number, wants_number = (isinstance(each, int | float) for each in (value, row.default))
-    if is_number and wants_number and row.schema not in _STANDARD:
+    if is_number and wants_number and row.schema not in STANDARD_SCHEMAS:
         return ""  # both engines convert a vendor's numbers
     specs = prim.GetAttribute(name).GetPropertyStack()
     types = [s.typeName for s in specs if isinstance(s, Sdf.AttributeSpec) and s.HasInfo("default")]
@@ -246,12 +240,6 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, int | float | str | tuple)
 
 
-def _bad(
-    name: str, row: Attribute, fault: Fault, harms: Sequence[Engine], value: Any = None, **more: Any
-) -> BadValue:
-    return BadValue(name, row.schema, fault, harms, value, **more)
-
-
 def _is_harmless(prim: Usd.Prim, bad: BadValue, roles: _Roles) -> bool:
     """Tell whether a value harms nothing, because of what else the stage says."""
     if bad.schema in _APPROXIMATIONS:
@@ -263,15 +251,13 @@ def _is_harmless(prim: Usd.Prim, bad: BadValue, roles: _Roles) -> bool:
     if bad.attribute == "physics:gravityDirection":
         return bool(_value_of(prim, "physics:gravityMagnitude") == 0)
     if bad.attribute == "physics:filteredGroups":  # with no other group to be kept apart from
-        return not bad.meant and roles.number_of("group") == 1
+        return not bad.meant and roles.groups == 1
     if bad.attribute == "physics:density":
         # A density that gives no body its mass is idle, and fails only if it is out of range. If it
         # does give one, the rule `mass` judges its range.
         gives_mass = any(_needs_density(collider, roles) for collider in roles.users[prim])
         return gives_mass if bad.fault == "range" else not gives_mass
-    if bad.fault == "unbound":
-        return prim.GetPath() in roles.paths_with_physics_material
-    return False
+    return bad.fault == "unbound" and prim.GetPath() in roles.paths_with_physics_material
 
 
 def _needs_density(prim: Usd.Prim, roles: _Roles) -> bool:
@@ -314,24 +300,14 @@ class _Roles:
         for prim in (*filter(_weigh, search.candidates), *self._in_instances(search)):
             self._add(prim, _ROLES_OF_TYPES[prim.GetTypeName()])
         self._add_colliders(view.collider_search)
-
-    def number_of(self, role: Role) -> int:
-        return self._numbers[role]
-
-    @functools.cached_property
-    def _numbers(self) -> Counter[Role]:
-        return Counter(role for roles in self.of.values() for role in roles)
+        self.groups = sum("group" in roles for roles in self.of.values())
+        physical = (m for m in self.users if "PhysicsMaterialAPI" in applied_schemas(m))
+        self.with_physics_material = [c for material in physical for c in self.users[material]]
 
     @functools.cached_property
     def paths_with_physics_material(self) -> set[Sdf.Path]:
         """The colliders that have one, and the prims above them."""
-        return {
-            path
-            for material, colliders in self.users.items()
-            if "PhysicsMaterialAPI" in applied_schemas(material)
-            for collider in colliders
-            for path in collider.GetPath().GetPrefixes()
-        }
+        return {path for c in self.with_physics_material for path in c.GetPath().GetPrefixes()}
 
     def _add(self, prim: Usd.Prim, role: Role) -> None:
         roles = self.of.get(prim, ())
@@ -351,10 +327,9 @@ class _Roles:
 
     def _binding_of(self, collider: Usd.Prim) -> tuple[Usd.Prim | None, Usd.Prim | None]:
         """Return the prim that names a collider's physics material, and that material."""
+        api = UsdShade.MaterialBindingAPI(collider)
         try:
-            material, binding = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial(
-                "physics"
-            )
+            material, binding = api.ComputeBoundMaterial("physics")
         except Tf.ErrorException:  # a binding is authored as an attribute
             material = None
         if material and "physics" in binding.SplitName():

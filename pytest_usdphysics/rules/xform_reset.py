@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from ..model.checks import Cause, Check
 from ..model.mechanism import PHYSICS
 from ..text import shown
-from .rule import OPTIONAL, Context, StageRule, pair_places, pair_properties, why_no_pair
+from .rule import OPTIONAL, Context, StageRule, pair_properties, why_no_pair
 
 _CURE = (
     'Older PhysX rejects that. Put "!resetXformStack!" first in the child\'s xformOpOrder and '
@@ -30,11 +30,10 @@ def check(context: Context) -> Iterator[Check]:
         parent, child, properties = pair.parent.path, pair.child.path, pair_properties(pair)
         if reason := why_no_pair(pair):
             yield RULE.skipped(child, reason, properties)
-        elif pair.child.resets_transform:
-            yield RULE.passed(child, properties)
         else:
             headline = f"{shown(child)} inherits the transform of the body {shown(parent)}"
-            yield RULE.judge(child, [Cause(headline, [_CURE])], pair_places(pair), properties)
+            causes = [] if pair.child.resets_transform else [Cause(headline, [_CURE])]
+            yield RULE.judge(child, causes, pair._asdict(), properties)
 
 
 RULE = StageRule(

@@ -48,6 +48,22 @@ def test_a_base_that_moved_without_its_links_is_blamed_and_gets_no_fix(turn):
         assert "move-frame" not in message
 
 
+def test_a_sensor_that_is_nested_in_the_base_moves_with_it():
+    sensor = link("Lidar", shape()), tie("Mount", "Base Base/Lidar", kind="PhysicsFixedJoint")
+    text = moved_cart("\n".join([pose((4, 2, 0)), *sensor]))
+    messages = failures(text, "joint-frames").values()
+    assert [message.startswith("The base") for message in messages] == [True, True]
+
+
+def test_a_base_is_not_blamed_for_the_gaps_of_links_that_are_nested_in_it():
+    links = (link(name, shape()) for name in ("Left", "Right"))
+    axles = (
+        tie(f"To{n}", f"Base Base/{n}", "point3f localPos0 = (0, 0, 1)") for n in ("Left", "Right")
+    )
+    messages = failures(stage(link("Base", *links), *axles), "joint-frames").values()
+    assert ["move-frame0" in message for message in messages] == [True, True]
+
+
 def test_joints_that_miss_in_different_ways_get_their_fixes():
     text = moved_cart("").replace("localPos0 = (0, 1, 0)", "localPos0 = (0, 2, 0)")
     (message,) = failures(text, "joint-frames").values()

@@ -2,7 +2,21 @@
 
 import pytest
 from engine_faults import FAULTS, FULL_MASS
-from small_arm import COLLISION, FIXED, arm, hand, hinge, lines, link, mesh, prop, shape, stage, tie
+from small_arm import (
+    COLLISION,
+    FIXED,
+    arm,
+    generic,
+    hand,
+    hinge,
+    lines,
+    link,
+    mesh,
+    prop,
+    shape,
+    stage,
+    tie,
+)
 
 from stages import ROOT_API, failures, judged, layer, prim
 
@@ -44,7 +58,7 @@ MOTOR = prim("Motor", "rel mjc:target = </Robot/Hinge>", kind="MjcActuator")
     ("text", "engine", "words"),
     [
         (arm(base=weighed("Base"), moving=weighed("Arm")), "none", "passes through everything"),
-        (arm(MOTOR, joint=hinge(apis=["MjcJointAPI"])), "physx", "Only MuJoCo's actuators"),
+        (arm(MOTOR, joint=hinge(apis=["MjcJointAPI"])), "physx", "Only actuators of MuJoCo"),
         (arm(moving=link("Arm", shape("double size = 200"))), "none", "346 m across"),
         (arm().replace("metersPerUnit = 1", "metersPerUnit = 0.01"), "physx", "m across"),
         (arm(joint=hinge("lowerLimit = 5; upperLimit = 5")), "newton", "equal limits"),
@@ -54,7 +68,11 @@ MOTOR = prim("Motor", "rel mjc:target = </Robot/Hinge>", kind="MjcActuator")
             "none",
             "only body",
         ),
-        (prop(shape(), values="vector3f velocity = (0, 3, 4)"), "none", "</Robot/Arm> at 5 m/s"),
+        (
+            prop(shape(), values="vector3f velocity = (0, 3, 4)"),
+            "none",
+            "</Robot/Arm> starts at 5 m/s",
+        ),
         (
             prop(shape(BOUND, apis=[COLLISION, "MaterialBindingAPI"]), floor=ICE),
             "physx",
@@ -69,7 +87,7 @@ MOTOR = prim("Motor", "rel mjc:target = </Robot/Hinge>", kind="MjcActuator")
         (
             arm(hand(), base=link("Base", shape(OFF)), moving=link("Arm", shape(OFF))),
             "none",
-            "2 of its 3",
+            "2 of the 3",
         ),
         (prop(prim("In", shape(), apis=[ROOT_API])), "both", "does nothing"),
     ],
@@ -115,6 +133,13 @@ def test_a_test_that_each_engine_fails_for_a_reason_of_its_own_fails_with_none_n
     (message,) = failures(prop(mesh("none", scale=(1, -1, 1))), "colliders").values()
     assert "is a triangle mesh" in message
     assert "is mirrored" in message
+
+
+@pytest.mark.parametrize("engine", ["none", "newton"])
+def test_a_limit_that_harms_physx_does_not_hide_an_axis_that_newton_locks(engine):
+    text = arm(joint=generic(rotY=(-30,), rotZ=None))
+    (message,) = failures(text, "joint-limits", engine=engine).values()
+    assert "no PhysicsLimitAPI on rotZ" in message
 
 
 @pytest.mark.parametrize("kilograms", ["0", "nan", "-1", "inf"])

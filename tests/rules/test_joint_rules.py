@@ -73,6 +73,12 @@ def test_the_tolerance_is_in_millimetres_and_degrees_whatever_the_units(judge):
     assert "are 2.0 mm and 2.0 degrees apart" in message
 
 
+def test_a_gap_is_told_without_what_is_within_the_tolerance(judge):
+    assert "are 300.0 mm apart," in judge("joint-frames", "Fixed", translate=(0.3, 0, 0))[1]
+    outcome, message = judge("joint-frames", "Fixed", "point3f localPos0 = (nan, 0, 0)")
+    assert (outcome, "is not a number" in message) == (FAILED, True)
+
+
 def test_a_generic_joint_is_locked_where_low_is_above_high(judge):
     lock = "float limit:transY:physics:low = 1; float limit:transY:physics:high = -1"
     apis = ["PhysicsLimitAPI:transY"]

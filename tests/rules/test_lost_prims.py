@@ -1,6 +1,6 @@
 import pytest
 
-from stages import SOUND, body, joint, layer, prim, referring, robot
+from stages import SOUND, body, joint, layer, prim, referring, robot, selecting, variant_set
 
 EMPTY = "#usda 1.0\n"
 LIBRARY = prim("Kinds", body("Crate"), body("Spare"), specifier="over")
@@ -45,6 +45,14 @@ def test_a_body_or_joint_below_an_over_fails(repo, inside):
     assert lost(repo, text) == {"lost-prims[/Robot/Tool]": "failed"}
 
 
+@pytest.mark.parametrize(("variant", "outcome"), [("none", "skipped"), ("suction", "failed")])
+def test_a_variant_may_leave_a_tool_undefined_on_purpose(repo, variant, outcome):
+    tools = variant_set("tool", grip=prim("Tool"), **{variant: ""})
+    tool = prim("Tool", body("Palm"), specifier="over")
+    outcomes = lost(repo, robot(tool, tools, meta=selecting(tool="grip")))
+    assert outcomes == {"lost-prims": "passed", f"lost-prims[/Robot/Tool+tool:{variant}]": outcome}
+
+
 def test_an_over_that_a_missing_layer_may_define_is_skipped(repo):
     tool = prim("Tool", body("Palm"), specifier="over")
     text = layer(prim("Robot", tool, meta="references = @./gone.usda@"))
@@ -60,7 +68,7 @@ def test_a_library_below_an_over_passes_also_in_a_scene(repo, arc):
 
 
 def test_a_library_for_other_files_passes_once_one_uses_it(repo):
-    text = layer(LIBRARY, default="")
+    text = layer(LIBRARY, prim("Looks"), default="")
     assert lost(repo, text) == {"lost-prims[/Kinds]": "failed"}
     repo.write("scene.usda", layer(prim("Robot", meta="references = @robot.usda@</Kinds/Crate>")))
     assert lost(repo, text) == {"lost-prims": "passed"}

@@ -16,6 +16,7 @@ from stages import (
     body,
     collider,
     joint,
+    judged,
     layer,
     parsed_joints,
     prim,
@@ -120,6 +121,13 @@ def test_a_doubtful_joint_warns_and_can_be_made_an_error(repo, doubt, options):
     assert [doubt in warning for warning in result.warnings] == [True]
     strict = repo.run("-W", "error::pytest_usdphysics.UsdPhysicsWarning", *options)
     assert doubt in strict.messages[strict.failed[0]]
+
+
+@pytest.mark.parametrize("doubt", DOUBTFUL)
+def test_what_another_rule_fails_for_is_not_also_a_warning(doubt):
+    results = judged(DOUBTFUL[doubt], "strict")
+    assert (results[PAIR].outcome, results[PAIR].warnings) == ("pass", ())
+    assert "fail" in {result.outcome for result in results.values()}
 
 
 def test_the_parent_is_the_nearest_enabled_body(repo):

@@ -31,7 +31,7 @@ from stages import (
 
 NEAR_MISSES = {
     "physics:jointEnabled": robot(joint(ARM, HAND, DISABLED_JOINT)),
-    "it is inactive": robot(joint(meta="active = false")),
+    "It is inactive": robot(joint(meta="active = false")),
     "under an inactive prim": robot(prim("Joints", joint(), meta="active = false")),
     "only an `over`": robot(joint(specifier="over")),
     "Did you mean PhysicsFixedJoint?": robot(joint(kind="PhysicsFixdJoint")),
@@ -45,7 +45,7 @@ NEAR_MISSES = {
     "only the first target": robot(joint(ARM, ["/Robot", HAND])),
     f"has no body0, so it ties <{HAND}> to the world": robot(joint(None, HAND)),
     "</Robot> as its body0, but that is not a rigid body": robot(joint("/Robot", HAND)),
-    "both its ends are on the same body": robot(joint(ARM, f"{ARM}/Shape")),
+    "Both its ends are on the same body": robot(joint(ARM, f"{ARM}/Shape")),
     "the disabled body": robot(joint(f"{ARM}/Off", HAND), arm=[body("Off", DISABLED_BODY)]),
 }
 
@@ -53,7 +53,7 @@ NEAR_MISSES = {
 @pytest.mark.parametrize("why", NEAR_MISSES)
 def test_the_joint_that_comes_close_is_named_with_its_fault(repo, why):
     message = repo.check(NEAR_MISSES[why]).messages[PAIR]
-    assert f"/Wrist (robot.usda:{repo.line_of('robot.usda', 'Wrist')}) comes close" in message
+    assert f"/Wrist (robot.usda:{repo.line_of('robot.usda', 'Wrist')}) may be meant" in message
     assert why in message
 
 

@@ -50,7 +50,7 @@ CUT = {
         "A",
         "2 more links",
     ),
-    "disabled": (flat(link("AB"), link("BC", DISABLED_JOINT)), "C", "comes close: it is disabled"),
+    "disabled": (flat(link("AB"), link("BC", DISABLED_JOINT)), "C", "for this. It is disabled"),
     "hidden": (flat(link("AB"), prim("J", link("BC"), meta="active = false")), "C", "inactive"),
     "misspelt": (flat(link("AB"), link("BC", kind="PhysicsFixdJoint")), "C", "Did you mean"),
     "astray": (flat(link("AB"), joint("/Robot/B", "/Old/C")), "C", "Did you mean </Robot/C>?"),

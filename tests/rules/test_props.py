@@ -1,9 +1,22 @@
 """Props and shapes: what is drawn, what collides and what it weighs belong together."""
 
 import pytest
-from small_arm import CORNERS, arm, hinge, link, mesh, prop, shape, stage
+from small_arm import (
+    BODY,
+    COLLISION,
+    CORNERS,
+    MASS,
+    arm,
+    hinge,
+    lines,
+    link,
+    mesh,
+    prop,
+    shape,
+    stage,
+)
 
-from stages import failures, pose, prim
+from stages import failures, layer, pose, prim, selecting, variant_set
 
 INERTIA = "float3 diagonalInertia = ({0}, {0}, {0})".format
 SCENE = prim("Scene", kind="PhysicsScene")
@@ -15,6 +28,10 @@ def drawn(*inside, **options):
 
 def solid(**options):
     return shape('uniform token purpose = "guide"', **options)
+
+
+def weighed(values):
+    return shape(lines(values), apis=[COLLISION, MASS])
 
 
 def on_arm(*shapes, **options):
@@ -38,6 +55,9 @@ FAULTS = {
     "350 kg in a box of 7 by 7 by 10 cm, which is 714,286 kg/m³, 32 times": prop(
         shape(scale=(0.7, 0.7, 1)), values="mass = 350"
     ),
+    "400 kg in a box of 10 by 10 by 10 cm": prop(weighed("mass = 400"), values=""),
+    "an inertia of 1 kg m², but 0.1 kg": prop(weighed(f"mass = 0.1; {INERTIA(1)}"), values=""),
+    "500 kg in a box": prop(shape(), values="mass = 500; quatf principalAxes = (2, 0, 0, 0)"),
     "times lighter than air": prop(shape(scale=(70, 70, 100)), values="mass = 0.35"),
     "2 kg in a box of 10 by 10 by 10 cm can have at most 0.015": prop(
         shape(), values=f"mass = 2; {INERTIA(0.14)}"
@@ -85,7 +105,7 @@ SOUND = {
 
 @pytest.mark.parametrize("words", FAULTS)
 def test_a_fault_is_told_with_its_figures(words):
-    (message,) = failures(FAULTS[words], "strict").values()
+    (message,) = failures(FAULTS[words], "strict,-openusd").values()
     assert words in message
 
 
@@ -100,6 +120,20 @@ def test_the_figures_are_in_si_units_whatever_the_files_are():
     assert failures(text, "mass") == {}
     (message,) = failures(text.replace("2000", "2e12"), "mass").values()
     assert "2e+09 kg in a box of 10 by 10 by 10 cm" in message
+
+
+@pytest.mark.parametrize(("variant", "is_meant"), [("none", True), ("Off", True), ("fine", False)])
+def test_a_variant_may_switch_the_colliders_off(repo, variant, is_meant):
+    choices = variant_set("collision", box=shape(), **{variant: ""})
+    values = drawn(), lines("mass = 1"), choices
+    text = layer(prim("Robot", *values, apis=[BODY, MASS], meta=selecting(collision="box")))
+    result = repo.check(text, "--usdphysics-rules=colliders")
+    assert (bool(result.failed), bool(result.warnings)) == (not is_meant, is_meant)
+
+
+def test_a_joint_without_bodies_does_not_hold_a_prop_that_has_no_collider():
+    text = stage(link("Arm", drawn()), prim("Spare", kind="AcmeJoint"), root=False)
+    assert list(failures(text, "colliders")) == ["colliders[/Robot/Arm]"]
 
 
 def test_colliders_that_a_missing_layer_could_bring_are_not_missed(repo):

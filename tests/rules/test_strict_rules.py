@@ -101,7 +101,7 @@ def ball(radius):
 
 FAULTS = [
     ("mass", "", "times its size", weighing(f"float density = 0.1; {HUGE_INERTIA}")),
-    ("mass", "", "times its size", weighing(HUGE_INERTIA, weighted("float mass = 1"), solid=False)),
+    ("mass", "", "at most 3", weighing(HUGE_INERTIA, weighted("float mass = 1"), solid=False)),
     ("mass", "", "of </Robot/Lump>, (", shaped(weighted("point3f centerOfMass = (500, 0, 0)"))),
     ("drives", "", "only brakes", driven("float targetPosition = 45; float damping = 1")),
     ("drives", "", "a finite number", driven("float targetPosition = inf; float stiffness = 1")),
@@ -155,7 +155,7 @@ FAULTS = [
         "without PhysxArticulationAPI",
         flat(*CHAIN, "bool physxArticulation:enabledSelfCollisions = 0"),
     ),
-    ("links", "newton", "No articulation root governs the 3", flat(*CHAIN, roots=())),
+    ("links", "newton", "The 3 jointed bodies at </Robot/A> have no", flat(*CHAIN, roots=())),
     ("links", "newton", "closes no loop", flat(link("AB"), link("BC", EXCLUDED))),
     ("links", "newton", "2 joints tie", flat(*CHAIN, link("_A"), link("_C"))),
     ("mass", "", "mass of -1", weighing("float mass = -1")),
@@ -163,7 +163,8 @@ FAULTS = [
     ("mass", "", "density of inf", weighing("float density = inf")),
     ("mass", "", "as double, not float", weighing("double mass = 2")),
     ("mass", "", "without PhysicsMassAPI", weighing("float mass = 2", apis=())),
-    ("mass", "", "negative or not finite", weighing("float3 diagonalInertia = (1, -1, 1)")),
+    ("mass", "", "a moment is negative", weighing("float3 diagonalInertia = (1, -1, 1)")),
+    ("mass", "", "(nan, 0, 0), which is no point", weighing("point3f centerOfMass = (nan, 0, 0)")),
     ("mass", "", "zero, but not all", weighing("float3 diagonalInertia = (0, 1, 1)")),
     ("mass", "", "1.5 times the sum", weighing("float3 diagonalInertia = (1, 3, 1)")),
     ("mass", "", "100 m from its colliders", weighing("point3f centerOfMass = (100, 0, 0)")),
@@ -381,7 +382,7 @@ def test_a_bad_value_is_traced_to_the_layer_that_authors_it(repo, suffix):
     repo.write("robot.usda", layer(prim("Robot", meta=f"references = @./tuning.{suffix}@")))
     place = f":{repo.line_of('tuning.usda', 'mass')}" if suffix == "usda" else " </Tuned>"
     message = check("robot.usda", rules="mass")[1].message
-    assert f"physics:mass is authored in tuning.{suffix}{place}." in message
+    assert f"See physics:mass in tuning.{suffix}{place}." in message
 
 
 def test_colliders_in_instances_count_for_each_body(repo):

@@ -89,7 +89,7 @@ def test_loose_body_names_the_joint_that_comes_close(repo):
     result = repo.check(
         flat(link("AB"), link("BC", DISABLED_JOINT)), "--usdphysics-rules=loose-body"
     )
-    assert "comes close: it is disabled" in result.messages["loose-body[/Robot/C]"]
+    assert "for this. It is disabled" in result.messages["loose-body[/Robot/C]"]
 
 
 def test_joint_direction(repo):
