@@ -109,7 +109,7 @@ def _whole_prims(prims: Prims, paths: set[str], what: str) -> Iterator[Cause]:
 
 
 def _cause(headline: str, path: str, *advice: str) -> Cause:
-    involves = ["" if path == STAGE else path]
+    involves = ["" if path == STAGE else path.partition("/...")[0]]  # format 1 shortens paths
     return Cause(printable(headline), advice, rests_on="subtrees", involves=involves)
 
 

@@ -12,23 +12,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Gf, Usd, UsdGeom, Vt
+from pxr import Gf, Sdf, Usd, UsdGeom, Vt
 
 from ..model.paths import nearest, parent_of
 from ..usd.shapes import START, mesh_arrays, triangles_of, where_authored
 from ..usd.transforms import axes_of
-from ..usd.values import targets_of
+from ..usd.values import plain, targets_of
 from ..usd.view import StageView
-from .description import NEUTRAL_POSE, DescribedPrim
-from .value_text import (
-    animation_texts,
-    default_text,
+from .description import (
+    NEUTRAL_POSE,
+    DescribedPrim,
     numbers_text,
     paths_text,
     rotation_text,
     rounded_text,
-    value_text,
 )
+from .value_text import animation_texts, default_text, value_text
 
 _FINEST_LENGTH = 1e-4  # in metres
 _LEAST_SHEAR = 1e-4  # the cosine between two axes; rounding leaves less
@@ -50,16 +49,16 @@ _WAVES = np.sqrt([(2, 3, 5), (3, 5, 2), (5, 2, 3)]) * [(9, 9, 9), (-9, 9, -9), (
 
 
 class PoseDescriber:
-    def __init__(self, view: StageView, meters_per_unit: float) -> None:
-        self._view, self._unit = view, meters_per_unit
-        self._decimals = _decimals_for(self._unit)
+    def __init__(self, view: StageView) -> None:
+        self._view, self._unit = view, view.units.meters
+        self._decimals = decimals_for(self._unit)
 
     def decimals_in(self, path: str) -> int:
         """Return the decimals that a length needs in a prim's own space, which may be scaled."""
         if not path or "." in path or not (prim := self._view.prim(path)):
             return self._decimals
         scale = max(axis.GetLength() for axis in axes_of(self._view.transforms.matrix(prim)))
-        return max(self._decimals, _decimals_for(self._unit * scale))
+        return max(self._decimals, decimals_for(self._unit * scale))
 
     def add_to(self, described: DescribedPrim, path: str, bodies: Container[str]) -> DescribedPrim:
         prim = self._view.prim(path)
@@ -80,7 +79,9 @@ class PoseDescriber:
         pose = {"pose:position": rounded_text([position[i] for i in range(3)], self._decimals)}
         if _is_turn_and_scale(axes):
             sign = math.copysign(1, matrix.GetDeterminant3())
-            pose["pose:rotation"] = rotation_text(_without_scale(matrix).ExtractRotationQuat())
+            pose["pose:rotation"] = rotation_text(
+                plain(_without_scale(matrix).ExtractRotationQuat())
+            )
             pose["pose:scale"] = numbers_text(sign * axis.GetLength() for axis in axes)
         else:
             size = max(axis.GetLength() for axis in axes)
@@ -105,7 +106,7 @@ def animated_transform(prim: Usd.Prim) -> dict[str, str]:
     return {"xformOp:order": value_text(order), **still, **samples}
 
 
-def _decimals_for(meters_per_unit: float) -> int:
+def decimals_for(meters_per_unit: float) -> int:
     if not 1e-12 < meters_per_unit < 1e12:  # no real unit, so treat it as a metre
         meters_per_unit = 1
     return round(-math.log10(_FINEST_LENGTH / meters_per_unit))
@@ -145,6 +146,10 @@ class ShapeDescriber:
             if value is not None and (text := value_text(value)) != "empty":
                 values[f"shape:{name}"] = text
             values |= {f"shape:{name}{end}": text for end, text in animation_texts(attribute)}
+            for spec in attribute.GetPropertyStack()[:1]:
+                is_attribute = isinstance(spec, Sdf.AttributeSpec)
+                if is_attribute and spec.typeName.type != attribute.GetTypeName().type:
+                    values[f"ignored:{name}"] = f"its type is {spec.typeName}"
         if prim.IsA(UsdGeom.PointInstancer):
             values["shape:prototypes"] = paths_text(targets_of(prim, "prototypes"))
             if inactive := prim.GetMetadata("inactiveIds"):
@@ -176,10 +181,12 @@ class ShapeDescriber:
                 _array(counts, Vt.IntArray),
                 is_left_handed,
             )
+            values = dict(mesh.values)
             if points.GetNumTimeSamples() > 1:
-                samples = {f"mesh:points{end}": text for end, text in animation_texts(points)}
-                mesh = mesh._replace(values={**mesh.values, **samples})
-            self._meshes[key] = mesh
+                values |= {f"mesh:points{end}": text for end, text in animation_texts(points)}
+            if any(each and each.GetNumTimeSamples() and each.Get() is None for each in arrays):
+                values["ignored:mesh"] = "it has only time samples"
+            self._meshes[key] = mesh._replace(values=values)
         return self._meshes[key]
 
 

@@ -16,7 +16,7 @@ from ..model.paths import ancestors
 from ..model.stage import Stage
 from ..model.vendors import with_included
 from ..usd.search import Search, TooMany, state_of
-from ..usd.values import stage_number, targets_of
+from ..usd.values import applied_schemas, listed_schemas, targets_of
 from ..usd.view import StageView
 from ..usd.walking import in_stage_order, walk
 from .described_geometry import PoseDescriber, ShapeDescriber, animated_transform
@@ -28,9 +28,11 @@ from .description import (
     DescribedPrim,
     Description,
     idle_default,
+    numbers_text,
+    paths_text,
     topic_of,
 )
-from .value_text import animation_texts, default_text, numbers_text, paths_text, value_text
+from .value_text import animation_texts, default_text, value_text
 
 _PHYSICS_BINDING = "material:binding:physics"
 _ROLES_BY_SCHEMA = {BODY_API: "body", COLLISION_API: "collider"}
@@ -58,7 +60,7 @@ def describe(view: StageView, stage: Stage) -> Description:
     try:
         prims = find_physics(view.stage, view.limit)
         description = Description(_Describer(view, prims).describe())
-        if len(fewer := without_prototypes(prims)) < len(prims):
+        if len(fewer := _without_prototypes(prims)) < len(prims):
             return description._replace(without_prototypes=_Describer(view, fewer).describe())
     except TooMany as error:
         cause = f"has {error.number:,} {error.what}, more than the limit of {view.limit:,}"
@@ -68,9 +70,9 @@ def describe(view: StageView, stage: Stage) -> Description:
 
 class _Describer:
     def __init__(self, view: StageView, prims: list[Usd.Prim]) -> None:
-        self._usd_stage, self._prims = view.stage, _with_their_shapes(prims, view.limit)
-        self._meters_per_unit = stage_number(view.stage, "metersPerUnit", 0.01)
-        self._poses, self._shapes = PoseDescriber(view, self._meters_per_unit), ShapeDescriber()
+        self._usd_stage, self._limit = view.stage, view.limit
+        self._prims = {str(prim.GetPath()): prim for prim in prims}
+        self._units, self._poses, self._shapes = view.units, PoseDescriber(view), ShapeDescriber()
         self._values: dict[str, dict[str, str]] = {}
         self._tolerances: dict[str, dict[str, float]] = {}
         self._roles: dict[str, str] = {}
@@ -79,6 +81,7 @@ class _Describer:
     def describe(self) -> dict[str, DescribedPrim]:
         for path, prim in list(self._prims.items()):
             self._add(path, prim)
+        self._add_bare_shapes()
         for path in self._targets - self._prims.keys():
             if prim := self._usd_stage.GetPrimAtPath(path):
                 self._add(path, prim, role="target")
@@ -160,6 +163,20 @@ class _Describer:
             or (is_marked and self._prims[path].IsA(UsdGeom.Xformable))
         )
 
+    def _add_bare_shapes(self) -> None:
+        """PhysX makes a collider of each shape below a collider that is no shape itself."""
+        visited = 0
+        for prim in list(self._prims.values()):
+            if prim.IsA(UsdGeom.Gprim) or COLLISION_API not in applied_schemas(prim):
+                continue
+            for below in Usd.PrimRange(prim, Usd.TraverseInstanceProxies()):
+                if (visited := visited + 1) > self._limit:
+                    raise TooMany(visited, "or more prims inside colliders")
+                if below.IsA(UsdGeom.Gprim) and (path := str(below.GetPath())) not in self._prims:
+                    self._add(path, below)
+                    if below.IsInstanceProxy() and not prim.IsInstanceProxy():
+                        self._values[path]["ignored:shape"] = "it is in an instance"
+
     def _add_materials(self, shaped: list[str]) -> None:
         """A shape may get its material from a prim above, or from a binding meant for looks."""
         if not any(
@@ -235,8 +252,8 @@ class _Describer:
     def _stage_values(self) -> dict[str, str]:
         stage = self._usd_stage
         values = {
-            "stage:metersPerUnit": f"{self._meters_per_unit:.6g}",
-            "stage:kilogramsPerUnit": f"{stage_number(stage, 'kilogramsPerUnit', 1):.6g}",
+            "stage:metersPerUnit": f"{self._units.meters:.6g}",
+            "stage:kilogramsPerUnit": f"{self._units.kilograms:.6g}",
             "stage:upAxis": value_text(stage.GetMetadata("upAxis")),
         }
         if default_prim := stage.GetDefaultPrim():
@@ -258,7 +275,7 @@ def find_physics(stage: Usd.Stage, limit: int) -> list[Usd.Prim]:
     return prims + [prim for instance in search.instances for prim in search.prims_in(instance)]
 
 
-def without_prototypes(prims: list[Usd.Prim]) -> list[Usd.Prim]:
+def _without_prototypes(prims: list[Usd.Prim]) -> list[Usd.Prim]:
     """Keep those that a snapshot holds even if it doesn't cover the topic `prototypes`."""
 
     def is_kept(prim: Usd.Prim) -> bool:
@@ -278,23 +295,9 @@ def is_plainly_defined(prim: Usd.Prim) -> bool:
     return all(spec.specifier != Sdf.SpecifierDef for spec in specs)
 
 
-def _with_their_shapes(prims: list[Usd.Prim], limit: int) -> dict[str, Usd.Prim]:
-    found = {str(prim.GetPath()): prim for prim in prims}
-    # PhysX makes a collider of each shape below a collider that is no shape itself.
-    visited = 0
-    for prim in prims:
-        if not prim.IsA(UsdGeom.Gprim) and COLLISION_API in with_included(_schemas_of(prim)):
-            for below in Usd.PrimRange(prim, Usd.TraverseInstanceProxies()):
-                if (visited := visited + 1) > limit:
-                    raise TooMany(visited, "or more prims inside colliders")
-                if below.IsA(UsdGeom.Gprim):
-                    found.setdefault(str(below.GetPath()), below)
-    return found
-
-
 def _schemas_of(prim: Usd.Prim) -> list[str]:
     """Return the physics schemas that are authored, whether they are installed or not."""
-    return sorted(filter(_is_physics_schema, prim.GetPrimTypeInfo().GetAppliedAPISchemas()))
+    return sorted(filter(_is_physics_schema, listed_schemas(prim)))
 
 
 def _role_of(prim: Usd.Prim, schemas: list[str]) -> str:
@@ -325,7 +328,7 @@ def _is_physics_schema(name: str) -> bool:
 def _has_physics(prim: Usd.Prim) -> bool:
     return (
         _is_physics_schema(prim.GetTypeName())
-        or any(map(_is_physics_schema, prim.GetPrimTypeInfo().GetAppliedAPISchemas()))
+        or any(map(_is_physics_schema, listed_schemas(prim)))
         or any(map(_is_physics_property, prim.GetAuthoredPropertyNames()))
     ) and state_of(prim) == "enabled"
 

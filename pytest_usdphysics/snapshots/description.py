@@ -1,4 +1,4 @@
-"""All that an engine could notice in a stage, and what differs between two such descriptions.
+"""The physics that is authored in a stage, and what differs between two such descriptions.
 
 Snapshots store it, and `diff` and a fix's trial compare it. Values are text, as a snapshot shows
 them. Neither rounding nor a default that is written out makes a difference.
@@ -10,10 +10,11 @@ import functools
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..model import vendors
+from ..model.geometry import normalised
 from ..model.stage import Extra
 
 STAGE = "/"  # the path under which the stage's own settings are described
@@ -26,6 +27,7 @@ NAMESPACES = ("physics", "drive", "limit", "state", "physx*", "omniphysics", "ne
 TOPICS = (
     *NAMESPACES,
     *("stage", "type", "pose", "xformOp", "shape", "mesh", "material", "groups", "points"),
+    "ignored",  # parts of a shape that are written in a way that engines pass over
     "prototypes",  # no key: it stands for the prims that `without_prototypes` lacks
 )
 # Ends a value that reads like its default, but that an engine tells from an absent one.
@@ -38,12 +40,11 @@ _FAMILIES_BY_FIRST_WORD = {"Physx": "physx*", "Omni": "omniphysics"}
 # What a pose is when its key is left out.
 NEUTRAL_POSE = {"pose:position": "0, 0, 0", "pose:rotation": "0 degrees", "pose:scale": "1, 1, 1"}
 
-SAME_SHARE = 5e-5  # two numbers are the same if they differ by less than this share
-SAME_DEGREES = 0.03
+_SAME_DEGREES = 0.03
 
 # Quoted text, paths and words come first, so that the digits in them are not taken for numbers.
 _WORD_OR_NUMBER = re.compile(r'"(?:[^"\\]|\\.)*"|<[^>]*>|[^\W\d]\w*|(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)')
-_ROTATION = re.compile(r"[\d.]+ degrees( about [-\d.]+, [-\d.]+, [-\d.]+)?( \(\w+\))?")
+_ROTATION = re.compile(r"[\d.]+ degrees( about [-\d.e]+, [-\d.e]+, [-\d.e]+)?( \(\w+\))?")
 _WHOLE_NUMBERS = re.compile(r"\(u?(int|char)")
 
 # Engines read these as they read UsdPhysics: an absent value is the schema's default. Most other
@@ -68,6 +69,7 @@ class DescribedPrim(NamedTuple):
     # For lengths: by how much their numbers may differ, and still be the same.
     tolerances: Mapping[str, float] = {}
     world_pose: Mapping[str, str] | None = None  # of a prim that has a pose
+    same_share: float = 5e-5  # other numbers are the same if they differ by less than this share
 
     def with_targets(self, new_path: Callable[[str], str]) -> DescribedPrim:
         """Return the prim with another path for each prim that its values name."""
@@ -131,23 +133,9 @@ class Difference(NamedTuple):
     """One value that differs. None stands for a value that its side lacks."""
 
     path: str
-    key: str  # "" if the whole prim is new or gone; `before` or `after` is then its role
+    key: str
     before: str | None
     after: str | None
-
-
-def differences(before: Description, after: Description) -> list[Difference]:
-    """List what an engine could notice between two stages, sorted by path."""
-    if too_large := before.too_large or after.too_large:
-        raise ValueError(f"can't compare a stage that {too_large}")
-    found: list[Difference] = []
-    for path in sorted({*before.prims, *after.prims}):
-        old, new = before.prims.get(path), after.prims.get(path)
-        if old and new:
-            found += prim_differences(path, old, new)
-        else:
-            found.append(Difference(path, "", old.role if old else None, new.role if new else None))
-    return found
 
 
 def prim_differences(path: str, old: DescribedPrim, new: DescribedPrim) -> Iterator[Difference]:
@@ -161,7 +149,7 @@ def prim_differences(path: str, old: DescribedPrim, new: DescribedPrim) -> Itera
             default = idle_default(key, new.role)
             one, other = before or default, after or default
         tolerance = max(old.tolerances.get(key, 0), new.tolerances.get(key, 0))
-        if not is_same(one, other, tolerance):
+        if not _is_same(one, other, tolerance, 0 if tolerance else new.same_share):
             yield Difference(path, key, before, after)
 
 
@@ -183,15 +171,13 @@ def idle_default(key: str, role: str) -> str:
     return f"{text} ({type_name})" if type_name in ("int", "string") else text
 
 
-def is_same(one: str, other: str, tolerance: float = 0) -> bool:
-    """Compare two values. A tolerance, if given, takes the place of SAME_SHARE."""
+def _is_same(one: str, other: str, tolerance: float, share: float) -> bool:
     if one == other:
         return True
     if (first := _ROTATION.fullmatch(one)) and (second := _ROTATION.fullmatch(other)):
         return first[2] == second[2] and _is_same_rotation(numbers_in(one), numbers_in(other))
     if _without_numbers(one) != _without_numbers(other) or _WHOLE_NUMBERS.search(one):
         return False
-    share = 0 if tolerance else SAME_SHARE
     pairs = zip(numbers_in(one), numbers_in(other), strict=True)
     return all(math.isclose(a, b, rel_tol=share, abs_tol=tolerance) for a, b in pairs)
 
@@ -216,10 +202,41 @@ def _is_same_rotation(one: list[float], other: list[float]) -> bool:
     """Each is an angle and, unless that is 0, an axis."""
     (angle, *axis), (other_angle, *other_axis) = one, other
     if not (axis and other_axis):
-        return abs(angle - other_angle) <= SAME_DEGREES
+        return abs(angle - other_angle) <= _SAME_DEGREES
     # Turning by 179.99 degrees is turning by 180.01 about the opposite axis.
     return any(
         math.dist([angle * part for part in axis], [turn * part for part in other_axis])
-        <= SAME_DEGREES
+        <= _SAME_DEGREES
         for turn in (other_angle, other_angle - 360)
     )
+
+
+# Values as text
+
+
+def numbers_text(numbers: Iterable[float]) -> str:
+    """What is next to nothing, or tiny and a billionth of the largest, is rounding noise."""
+    numbers = list(numbers)
+    largest = max((abs(number) for number in numbers if math.isfinite(number)), default=0)
+    noise = min(max(1e-12, largest * 1e-9), 1e-6)
+    return ", ".join("0" if abs(number) < noise else f"{number:.6g}" for number in numbers)
+
+
+def rounded_text(numbers: Iterable[float], decimals: int) -> str:
+    return ", ".join(f"{round(number, decimals) + 0.0:.12g}" for number in numbers)
+
+
+def rotation_text(quaternion: Sequence[float]) -> str:
+    if not abs(math.hypot(*quaternion) - 1) < 1e-3:  # such as the zeros that mean "compute it"
+        return numbers_text(quaternion)
+    # A quaternion and its negative are one rotation. Take that whose first part is positive.
+    sign = math.copysign(1, next(part for part in quaternion if abs(part) > 4e-5))
+    real, *axis = (sign * part for part in quaternion)
+    angle = rounded_text([math.degrees(2 * math.atan2(math.hypot(*axis), real))], 2)
+    if angle == "0":
+        return NEUTRAL_POSE["pose:rotation"]
+    return f"{angle} degrees about {rounded_text(normalised(axis), 5)}"
+
+
+def paths_text(paths: Iterable[object]) -> str:
+    return ", ".join(f"<{path}>" for path in paths)

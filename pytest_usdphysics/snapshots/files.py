@@ -6,7 +6,6 @@ Users commit them, so every later release must read them.
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -95,7 +94,8 @@ def finish_update(rules: Container[str], files_in_run: Iterable[str], changed: i
     orphans = list(filter(_is_orphan, files_in_run))
     for path in orphans:
         make_change(FileChange(path, None))
-    return f"{count(changed, 'snapshot')} updated, {len(orphans):,} of deleted assets removed"
+    removed = f", {len(orphans):,} of deleted assets removed" if orphans else ""
+    return f"{count(changed, 'snapshot')} updated{removed}"
 
 
 def _is_orphan(path: str) -> bool:
@@ -115,22 +115,25 @@ class PrimChange(NamedTuple):
     values: Mapping[str, str | None] = {}
 
 
-@dataclasses.dataclass
-class Snapshot:
+class Snapshot(NamedTuple):
     covers: Sequence[str]  # the topics of a description that it records
     authored: Prims
-    variants: dict[str, Mapping[str, PrimChange]]  # by tag, and then by path
+    variants: Mapping[str, Mapping[str, PrimChange]]  # by tag, and then by path
     missing: Sequence[str] = ()  # the files that were missing, and waived, when it was written
+    is_format_1: bool = False
 
     def with_variant(self, tag: str) -> Prims:
-        prims = dict(self.authored)
-        for path, change in self.variants.get(tag, {}).items():
-            before = prims.pop(path, DescribedPrim("", {}))
-            if change.role:
-                values = {**before.values, **change.values}
-                kept = {key: text for key, text in values.items() if text is not None}
-                prims[path] = DescribedPrim(change.role, kept)
-        return prims
+        return _changed(self.authored, self.variants.get(tag, {}))
+
+
+def _changed(authored: Prims, changes: Mapping[str, PrimChange]) -> Prims:
+    prims = dict(authored)
+    for path, change in changes.items():
+        values = {**prims.pop(path, DescribedPrim("", {})).values, **change.values}
+        if change.role:
+            kept = {key: text for key, text in values.items() if text is not None}
+            prims[path] = DescribedPrim(change.role, kept)
+    return prims
 
 
 def render(snapshot: Snapshot) -> bytes:
@@ -168,20 +171,35 @@ def _wrapped(line: str, text: str) -> Iterator[str]:
 
 
 def parse(lines: Sequence[str]) -> Snapshot:
-    """`lines` are those after the header."""
-    parser = _Parser()
+    """`lines` are those after the header. One that is out of place, as after a merge, is bad."""
+    covers, missing, tag = list[str](), [], ""
+    sections: dict[str, dict[str, PrimChange]] = {"": {}}  # by tag
+    values: dict[str, str | None] | None = None  # of the prim that is being read
     for number, line in _whole_lines(lines):
-        try:
-            parser.add(line)
-        except ValueError:
-            raise bad_line(number, line) from None
-    authored = {
-        path: DescribedPrim(change.role, {k: v for k, v in change.values.items() if v is not None})
-        for path, change in parser.sections.pop("").items()
-    }
-    if not (parser.covers and authored):
+        if line[0].isspace():
+            key, text = _key_and_text(line.strip())
+            if not key or values is None or key in values or (text is None and not tag):
+                raise bad_line(number, line)
+            values[key] = text
+            continue
+        values, section = None, sections[tag]
+        match list(map(unquote, line.split())):
+            case ["covers", *topics] if not covers:
+                covers = topics
+            case ["missing", path]:
+                missing.append(path)
+            case ["variant", name] if name not in sections:
+                tag, sections[name] = name, {}
+            case ["no", path] if tag and path not in section:
+                section[path] = PrimChange("")
+            case [role, path] if role.isalpha() and path.startswith("/") and path not in section:
+                section[path] = PrimChange(role, values := {})
+            case _:
+                raise bad_line(number, line)
+    authored = _changed({}, sections.pop(""))
+    if not (covers and authored):
         raise BadSnapshot(len(lines), "ends before it has described anything")
-    return Snapshot(parser.covers, authored, dict(parser.sections), parser.missing)
+    return Snapshot(covers, authored, sections, missing)
 
 
 def _whole_lines(lines: Sequence[str]) -> list[tuple[int, str]]:
@@ -195,46 +213,13 @@ def _whole_lines(lines: Sequence[str]) -> list[tuple[int, str]]:
     return whole
 
 
-class _Parser:
-    def __init__(self) -> None:
-        self.covers: list[str] = []
-        self.missing: list[str] = []
-        self.sections: dict[str, dict[str, PrimChange]] = {"": {}}  # by tag
-        self._tag = ""
-        self._values: dict[str, str | None] | None = None  # of the prim that is being read
-
-    def add(self, line: str) -> None:
-        """Raise a ValueError for a line that doesn't belong there, such as a merge leaves."""
-        if line[0].isspace():
-            self._add_value(line.strip())
-            return
-        self._values, section = None, self.sections[self._tag]
-        match list(map(unquote, line.split())):
-            case ["covers", *topics] if not self.covers:
-                self.covers = topics
-            case ["missing", path]:
-                self.missing.append(path)
-            case ["variant", tag] if tag not in self.sections:
-                self._tag, self.sections[tag] = tag, {}
-            case ["no", path] if self._tag and path not in section:
-                section[path] = PrimChange("")
-            case [role, path] if role.isalpha() and path.startswith("/") and path not in section:
-                self._values = {}
-                section[path] = PrimChange(role, self._values)
-            case _:
-                raise ValueError
-
-    def _add_value(self, line: str) -> None:
-        text: str | None
-        match line.split(" ", 2):
-            case [key]:
-                text = APPLIED
-            case ["no", key] if self._tag:
-                text = None
-            case [key, "=", *value]:
-                text = unquote("".join(value))
-            case _:
-                raise ValueError
-        if self._values is None or unquote(key) in self._values:
-            raise ValueError
-        self._values[unquote(key)] = text
+def _key_and_text(line: str) -> tuple[str, str | None]:
+    """The key is "" if the line is none of a prim's."""
+    match line.split(" ", 2):
+        case [key]:
+            return unquote(key), APPLIED
+        case ["no", key]:
+            return unquote(key), None
+        case [key, "=", *text]:
+            return unquote(key), unquote("".join(text))
+    return "", None

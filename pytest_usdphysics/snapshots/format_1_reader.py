@@ -1,7 +1,7 @@
 """A stage as the lines of a format 1 snapshot. It is read only for an asset that has such a file.
 
-These are the values that release 0.1 read, right or wrong. So they don't come from the Mechanism,
-whose readings follow the engines and may be corrected.
+Stored files hold what release 0.1 read, right or wrong, in the stage's units. So only poses and
+ends come from the Mechanism, whose other readings follow the engines and may be corrected.
 """
 
 from __future__ import annotations
@@ -9,274 +9,191 @@ from __future__ import annotations
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade, Vt
+from pxr import Gf, Usd, UsdShade
 
-from ..model.parts import (
-    BODY_API,
-    COLLISION_API,
-    MASS_API,
-    MESH_COLLISION_API,
-    ROOT_API,
-    End,
-    Joint,
-)
+from ..model.geometry import Pose, times
+from ..model.parts import COLLISION_API, MASS_API, MESH_COLLISION_API, ROOT_API, Body, Joint
 from ..model.paths import nearest, parent_of
 from ..model.stage import Stage
-from ..model.vendors import with_included
 from ..usd.search import TooMany
-from ..usd.shapes import START, mesh_arrays
-from ..usd.values import stage_number, targets_of
+from ..usd.values import Values, applied_schemas, listed_schemas
 from ..usd.view import StageView
-from .describing import find_physics, is_plainly_defined, without_prototypes
-from .format_1 import Fields, Line, Readings, Writer
+from .described_geometry import decimals_for
+from .describing import find_physics, is_plainly_defined
+from .description import STAGE, Prims, numbers_text, rotation_text, rounded_text
+from .format_1 import Fields, Lines, Readings, described
 
+_LENGTHS = ("pos", "pos0", "pos1", "com", "size", "centre", "mean", "colliderCom")
+_SAME_SHARE = 1.5e-4  # a little over the last of a stored number's five digits
 _LONGEST_PATH = 50
 _NO_LIMIT = 0.5e38
-_ZERO = (0.0, 0.0, 0.0)
+_ENDLESS = 1e15  # exporters write such forces for "no limit"
+_FREE = -math.inf, math.inf
+_Schemas = Callable[[Usd.Prim], list[str]]
 
 
 def read(view: StageView, stage: Stage) -> Readings:
-    unit = stage_number(view.stage, "metersPerUnit", 0.01)
+    """The stage is read to the depth PHYSICS."""
     try:
-        prims = {
-            str(p.GetPath()): p for p in without_prototypes(find_physics(view.stage, view.limit))
-        }
+        prims = list(filter(is_plainly_defined, find_physics(view.stage, view.limit)))
     except TooMany:  # the description says so
-        return Readings(unit, ())
-    reader = _Reader(view, stage, prims, Writer(unit))
-    may_differ = any(with_included(_listed(prim)) != _listed(prim) for prim in prims.values())
-    return Readings(unit, reader.lines(False), reader.lines(True) if may_differ else None)
-
-
-class _Placement(NamedTuple):
-    matrix: Gf.Matrix4d
-    rotation: Gf.Quatd
-
-    def seen(self, position: Gf.Vec3d, rotation: Gf.Quatd) -> tuple[Gf.Vec3d, list[float]]:
-        """Return a pose in the world as it is seen from here."""
-        back = self.rotation.GetInverse()
-        turn = back * rotation
-        offset = position - self.matrix.ExtractTranslation()
-        return back.Transform(offset), [turn.real, *turn.imaginary]
+        return Readings({}, {})
+    readers = (_Reader(view, stage, prims, each) for each in (listed_schemas, applied_schemas))
+    return Readings(*(reader.describe() for reader in readers))
 
 
 class _Reader:
     def __init__(
-        self, view: StageView, stage: Stage, prims: dict[str, Usd.Prim], writer: Writer
+        self, view: StageView, stage: Stage, prims: list[Usd.Prim], schemas_of: _Schemas
     ) -> None:
-        self._view, self._prims, self._write = view, prims, writer
-        joints = stage.mechanism.joints.values()
-        self._joints = {j.path: j for j in joints if j.on_stage and self._is_seen(j.path)}
-        self._bodies = _short_names(self._having(BODY_API, is_installed=True))
-        self._enabled = {
-            b for b in self._bodies if _get(prims[b], "physics:rigidBodyEnabled", True)
-        }
-        self._joint_names = _short_names(self._joints)
+        mechanism = self._mechanism = stage.mechanism
+        self._view, self._schemas_of = view, schemas_of
+        self._prims = {str(prim.GetPath()): prim for prim in prims}
+        self._decimals = decimals_for(view.units.meters)
+        joints = (path for path, joint in mechanism.joints.items() if joint.on_stage)
+        self._joints = _short_names(j for j in joints if is_plainly_defined(view.prim(j)))
+        self._bodies = _short_names(path for path in mechanism.bodies if path in self._prims)
+        self._enabled = {path for path in self._bodies if mechanism.bodies[path].enabled}
 
-    def lines(self, is_installed: bool) -> list[Line]:
-        """`is_installed` tells whether USD knew the vendors' schemas."""
-        stage, write = self._view.stage, self._write
-        colliders: dict[str, list[Usd.Prim]] = {body: [] for body in ("", *self._bodies)}
-        for path in self._having(COLLISION_API, is_installed):
-            colliders[nearest(path, self._enabled)].append(self._prims[path])
-        default_prim = stage.GetDefaultPrim()
-        about_stage = {
-            "metersPerUnit": write.numbers(stage_number(stage, "metersPerUnit", 0.01)),
-            "kilogramsPerUnit": write.numbers(stage_number(stage, "kilogramsPerUnit", 1)),
-            "upAxis": str(stage.GetMetadata("upAxis")),
+    def describe(self) -> Prims:
+        def having(api: str) -> list[str]:
+            return [path for path, prim in self._prims.items() if api in self._schemas_of(prim)]
+
+        colliders: dict[str, list[Values]] = {body: [] for body in ("", *self._bodies)}
+        for path in having(COLLISION_API):
+            colliders[nearest(path, self._enabled)].append(self._view.values(path))
+        units, default_prim = self._view.units, self._view.stage.GetDefaultPrim()
+        lines: Lines = {}
+        lines["stage", STAGE] = {
+            "metersPerUnit": numbers_text([units.meters]),
+            "kilogramsPerUnit": numbers_text([units.kilograms]),
+            "upAxis": units.up_axis,
             "defaultPrim": str(default_prim.GetPath()) if default_prim else "",
         }
-        roots = _short_names(self._having(ROOT_API, is_installed))
-        return [
-            _line("stage", "/", "", about_stage),
-            *(
-                _line(
-                    "body",
-                    path,
-                    name,
-                    {**self._body(path), **self._colliders(path, colliders[path])},
-                )
-                for path, name in self._bodies.items()
-            ),
-            *(
-                _line("joint", path, name, self._joint(self._joints[path]))
-                for path, name in self._joint_names.items()
-            ),
-            *(_line("root", path, name, {}) for path, name in roots.items()),
-        ]
-
-    def _is_seen(self, path: str) -> bool:
-        return path in self._prims or is_plainly_defined(self._view.prim(path))
-
-    def _having(self, api: str, is_installed: bool) -> list[str]:
-        schemas = _schemas if is_installed else _listed
-        return sorted(path for path, prim in self._prims.items() if api in schemas(prim))
-
-    def _placement(self, path: str) -> _Placement:
-        matrix = self._view.transforms.matrix(self._view.prim(path)) if path else Gf.Matrix4d(1)
-        return _Placement(matrix, Gf.Transform(matrix).GetRotation().GetQuat())
-
-    def _body(self, path: str) -> Fields:
-        prim, write, own = self._prims[path], self._write, self._placement(path)
-        above = nearest(parent_of(path), self._enabled) or nearest(parent_of(path), self._bodies)
-        position, rotation = self._placement(above).seen(
-            own.matrix.ExtractTranslation(), own.rotation
-        )
-        scale = write.numbers(*Gf.Transform(own.matrix).GetScale())
-        fields = {
-            "disabled": "" if path in self._enabled else "yes",
-            "kinematic": "yes" if _get(prim, "physics:kinematicEnabled", False) else "",
-            "pos": write.offset(position),
-            "rot": write.rotation(rotation),
-            "scale": "" if scale == "1,1,1" else scale,
+        for path, name in self._bodies.items():
+            own = self._body(self._mechanism.bodies[path])
+            lines["body", _title(path, name)] = {**own, **self._colliders(path, colliders[path])}
+        for path, name in self._joints.items():
+            lines["joint", _title(path, name)] = self._joint(self._mechanism.joints[path])
+        for path, name in _short_names(having(ROOT_API)).items():
+            lines["root", _title(path, name)] = {}
+        tolerances = dict.fromkeys(_LENGTHS, 1.5 * 10**-self._decimals)
+        return {
+            name: prim._replace(tolerances=tolerances, same_share=_SAME_SHARE)
+            for name, prim in described(lines).items()
         }
-        if MASS_API in _listed(prim):
-            axes = _get(prim, "physics:principalAxes", (0.0, *_ZERO))
+
+    def _lengths(self, numbers: Iterable[float]) -> str:
+        return rounded_text(numbers, self._decimals)
+
+    def _pose(self, pose: Pose, ending: object = "") -> Fields:
+        position = self._lengths(times(pose.position, 1 / self._view.meters))
+        return {f"pos{ending}": position, f"rot{ending}": rotation_text(pose.rotation)}
+
+    def _body(self, body: Body) -> Fields:
+        values, parent = self._view.values(body.path), parent_of(body.path)
+        above = nearest(parent, self._enabled) or nearest(parent, self._bodies)
+        fields = {
+            "disabled": "" if body.enabled else "yes",
+            "kinematic": "yes" if body.kinematic else "",
+            **self._pose(self._mechanism.pose_of(above).inverse() @ body.pose),
+            "scale": numbers_text(body.scale),
+        }
+        if MASS_API in listed_schemas(values.prim):
+            axes = Gf.Quatd(*values.read("physics:principalAxes")).GetNormalized()
             fields |= {
-                "mass": write.unless_zero(_get(prim, "physics:mass", 0.0)),
-                "density": write.unless_zero(_get(prim, "physics:density", 0.0)),
-                "com": write.lengths(_centre_of_mass(prim)),
-                "inertia": write.unless_zero(*_get(prim, "physics:diagonalInertia", _ZERO)),
-                "axes": write.rotation(axes) if any(axes) else "",
+                "mass": _unless_zero(values.read("physics:mass")),
+                "density": _unless_zero(values.read("physics:density")),
+                "com": self._lengths(_centre_of_mass(values)),
+                "inertia": _unless_zero(*values.read("physics:diagonalInertia")),
+                "axes": rotation_text([axes.real, *axes.imaginary]),
             }
         return fields
 
-    def _colliders(self, path: str, colliders: Sequence[Usd.Prim]) -> Fields:
-        body, write, place = self._prims[path], self._write, self._placement(path)
-        frame = Gf.Matrix4d(1).SetRotateOnly(place.rotation)
-        into_body = frame.SetTranslateOnly(place.matrix.ExtractTranslation()).GetInverse()
+    def _colliders(self, body: str, colliders: Sequence[Values]) -> Fields:
+        view = self._view
+        into_body = view.transforms.placement(body).without_scale().GetInverse()
         boxes, centres_of_mass, densities = [], [], set()
-        for prim in colliders:
-            matrix = self._view.transforms.matrix(prim) * into_body
-            if (bounds := _bounds(prim)) is not None:
+        for each in colliders:
+            matrix = view.transforms.matrix(each.prim) * into_body
+            if (bounds := view.shapes.of(each.prim).bounds) is not None:
                 boxes.append(Gf.BBox3d(bounds, matrix).ComputeAlignedRange())
-            if prim != body and (centre := _centre_of_mass(prim)):
-                centres_of_mass.append(tuple(matrix.Transform(Gf.Vec3d(*centre))))
-            if not (_has_mass(prim) or _has_mass(body)):
-                densities.add(_material_density(prim))
-        weighed = [prim for prim in colliders if prim != body and MASS_API in _listed(prim)]
-        densities |= {_get(prim, "physics:density", 0.0) for prim in weighed}
-        inertias = [_get(prim, "physics:diagonalInertia", _ZERO) for prim in weighed]
+            if each.path != body and (centre := _centre_of_mass(each)):
+                centres_of_mass.append(matrix.Transform(Gf.Vec3d(*centre)))
+            if not (_has_mass(each) or _has_mass(view.values(body))):
+                densities.add(self._material_density(each.prim))
+        weighed = [c for c in colliders if c.path != body and MASS_API in listed_schemas(c.prim)]
+        densities |= {each.read("physics:density") for each in weighed}
+        inertias = [each.read("physics:diagonalInertia") for each in weighed]
         kinds = Counter(map(_kind_of, colliders))
         box = functools.reduce(Gf.Range3d.GetUnion, boxes, Gf.Range3d())
-        centres = [tuple(each.GetMidpoint()) for each in boxes]
         return {
             "colliders": "+".join(f"{n}*{k}" if n > 1 else k for k, n in sorted(kinds.items())),
-            "size": write.lengths(box.GetSize()) if boxes else "",
-            "centre": write.offset(box.GetMidpoint()) if boxes else "",
-            "mean": write.offset(_mean(centres)) if len(centres) > 1 else "",
-            "colliderCom": write.lengths(_mean(centres_of_mass)),
-            "colliderInertia": write.unless_zero(*_mean(inertias)),
-            "colliderMass": write.unless_zero(sum(_get(p, "physics:mass", 0.0) for p in weighed)),
-            "colliderDensity": write.unless_zero(*sorted(densities - {0})),
+            "size": self._lengths(box.GetSize()) if boxes else "",
+            "centre": self._lengths(box.GetMidpoint()) if boxes else "",
+            "mean": self._lengths(_mean([b.GetMidpoint() for b in boxes])) if boxes[1:] else "",
+            "colliderCom": self._lengths(_mean(centres_of_mass)),
+            "colliderInertia": _unless_zero(*_mean(inertias)),
+            "colliderMass": _unless_zero(sum(each.read("physics:mass") for each in weighed)),
+            "colliderDensity": _unless_zero(*sorted(densities - {0})),
         }
+
+    def _material_density(self, collider: Usd.Prim) -> float:
+        material, _ = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")
+        if not (material and "PhysicsMaterialAPI" in self._schemas_of(material.GetPrim())):
+            return 0
+        return float(self._view.values(str(material.GetPath())).read("physics:density"))
 
     def _joint(self, joint: Joint) -> Fields:
-        prim, write = self._view.prim(joint.path), self._write
+        values = self._view.values(joint.path)
         fields = {
             "type": joint.type_name if joint.kind in ("vendor", "unknown") else joint.kind,
-            "disabled": "" if _get(prim, "physics:jointEnabled", True) else "yes",
-            "excluded": "yes" if _get(prim, "physics:excludeFromArticulation", False) else "",
-            **self._end(prim, 0, joint.end0),
-            **self._end(prim, 1, joint.end1),
-            **dict(self._limits(prim, joint.kind)),
-            **self._mimics(prim),
+            "disabled": "yes" if joint.state == "disabled" else "",
+            "excluded": "yes" if joint.excluded else "",
+            **dict(_limits(values, joint.kind)),
+            **self._mimics(values),
         }
+        for side, (end, frame) in enumerate(zip(joint.ends, joint.frames, strict=True)):
+            is_world = end.fault in ("empty", "static")
+            no_body = "world" if is_world else f"{end.fault or 'dormant'}:{end.target}"
+            fields[f"body{side}"] = self._bodies.get(end.body, no_body)
+            fields |= self._pose(frame, side)
         if joint.kind in ("revolute", "prismatic", "spherical"):
-            axis = _get(prim, "physics:axis", "X")
-            fields["axis"] = axis if axis in ("Y", "Z") else "X"
+            fields["axis"] = "XYZ"[joint.direction]
         for name in ("breakForce", "breakTorque"):
-            fields[name] = write.unless_endless(_get(prim, f"physics:{name}", math.inf))
+            fields[name] = _unless_endless(values.read(f"physics:{name}"))
         usual = {"revolute": "angular", "prismatic": "linear"}.get(joint.kind)
-        for name in _instances(prim, "PhysicsDriveAPI"):
+        for name in values.instances_of("PhysicsDriveAPI"):
             prefix = "" if name == usual else f"{name}."
-            drive = self._drive(prim, f"drive:{name}:physics:")
-            fields |= {prefix + key: text for key, text in drive.items()}
+            fields |= {prefix + key: text for key, text in _drive(values, name).items()}
         return fields
 
-    def _end(self, prim: Usd.Prim, side: int, end: End) -> Fields:
-        """The frame is given as its body sees it, whichever prim in the body is the target."""
-        position = _get(prim, f"physics:localPos{side}", _ZERO)
-        rotation = _get(prim, f"physics:localRot{side}", (1.0, *_ZERO))
-        if end.body in self._bodies or end.is_world:
-            target, body = self._placement(end.target), self._placement(end.body)
-            turn = target.rotation
-            if end.body and end.body != end.target:
-                inside = (target.matrix * body.matrix.GetInverse()).RemoveScaleShear()
-                turn = (body.rotation * inside.ExtractRotationQuat()).GetNormalized()
-            turn = turn * Gf.Quatd(*rotation).GetNormalized()
-            position, rotation = body.seen(target.matrix.Transform(Gf.Vec3d(*position)), turn)
-        fault = (
-            "world"
-            if end.fault in ("empty", "static")
-            else f"{end.fault or 'dormant'}:{end.target}"
-        )
-        return {
-            f"body{side}": self._bodies.get(end.body, fault),
-            f"pos{side}": self._write.offset(position),
-            f"rot{side}": self._write.rotation(rotation),
-        }
-
-    def _limits(self, prim: Usd.Prim, kind: str) -> Iterator[tuple[str, str]]:
-        write, free = self._write, (-math.inf, math.inf)
-        if kind in ("revolute", "prismatic"):
-            limits = _range(prim, "physics:lowerLimit", "physics:upperLimit")
-            yield "limits", write.numbers(*limits) if limits != free else ""
-        elif kind == "spherical":
-            angles = [_get(prim, f"physics:coneAngle{n}Limit", -1.0) for n in "01"]
-            yield "limits", "" if max(angles) < 0 else write.numbers(*angles)
-        elif kind == "distance":
-            lengths = (_get(prim, f"physics:{end}Distance", -1.0) for end in ("min", "max"))
-            yield "limits", write.numbers(*lengths)
-        elif kind == "generic":
-            locked = []
-            for axis in sorted(_instances(prim, "PhysicsLimitAPI")):
-                low, high = _range(prim, f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
-                if low > high:
-                    locked.append(axis)
-                elif (low, high) != free:
-                    yield f"{axis}.limits", write.numbers(low, high)
-            yield "locked", "+".join(locked)
-
-    def _drive(self, prim: Usd.Prim, prefix: str) -> Fields:
-        write, is_acceleration = self._write, _get(prim, f"{prefix}type", "") == "acceleration"
-        return {
-            "drive": "acceleration" if is_acceleration else "force",
-            "stiffness": write.unless_zero(_get(prim, f"{prefix}stiffness", 0.0)),
-            "damping": write.unless_zero(_get(prim, f"{prefix}damping", 0.0)),
-            "maxForce": write.unless_endless(_get(prim, f"{prefix}maxForce", math.inf)),
-            "target": write.unless_zero(_get(prim, f"{prefix}targetPosition", 0.0)),
-            "speed": write.unless_zero(_get(prim, f"{prefix}targetVelocity", 0.0)),
-        }
-
-    def _mimics(self, prim: Usd.Prim) -> Fields:
+    def _mimics(self, joint: Values) -> Fields:
         leaders, gearings, offsets = [], [], []
-        for name, _, axis in (schema.partition(":") for schema in _schemas(prim)):
+        for name, _, axis in (schema.partition(":") for schema in joint.schemas):
             if name == "PhysxMimicJointAPI":
                 prefix, words = f"physxMimicJoint:{axis}:", ("referenceJoint", "gearing", "offset")
-            elif name == "NewtonMimicAPI" and _any_number(prim, "newton:mimicEnabled", 1):
+            elif name == "NewtonMimicAPI" and joint.read("newton:mimicEnabled"):
                 prefix, words = "newton:mimic", ("Joint", "Coef1", "Coef0")
             else:
                 continue
-            leader = next(iter(targets_of(prim, prefix + words[0])), "")
-            leaders.append(self._joint_names.get(leader, f"missing:{leader}"))
-            gearings.append(_any_number(prim, prefix + words[1], 1))
-            offsets.append(_any_number(prim, prefix + words[2], 0))
+            leader = next(iter(joint.targets(prefix + words[0])), "")
+            leaders.append(self._joints.get(leader, f"missing:{leader}"))
+            gearings.append(joint.read(prefix + words[1]))
+            offsets.append(joint.read(prefix + words[2]))
         return {
             "mimics": "+".join(leaders),
-            "gearing": self._write.numbers(*gearings),
-            "mimicOffset": self._write.unless_zero(*offsets),
+            "gearing": numbers_text(gearings),
+            "mimicOffset": _unless_zero(*offsets),
         }
 
 
-def _line(kind: str, path: str, short_name: str, fields: Fields) -> Line:
+def _title(path: str, short_name: str) -> str:
     """A nested robot's paths reach hundreds of characters, so the middle of a long one goes."""
     shortened = f"/{path.split('/')[1]}/.../{short_name}"
-    name = shortened if len(path) > max(_LONGEST_PATH, len(shortened)) else path
-    return Line(kind, name, path, {key: text for key, text in fields.items() if text})
+    return shortened if len(path) > max(_LONGEST_PATH, len(shortened)) else path
 
 
 def _short_names(paths: Iterable[str]) -> dict[str, str]:
@@ -291,89 +208,71 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def _listed(prim: Usd.Prim) -> list[str]:
-    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+def _limits(joint: Values, kind: str) -> Iterator[tuple[str, str]]:
+    if kind in ("revolute", "prismatic"):
+        limits = _range(joint, "physics:lowerLimit", "physics:upperLimit")
+        yield "limits", numbers_text(limits) if limits != _FREE else ""
+    elif kind == "spherical":
+        angles = [joint.read(f"physics:coneAngle{n}Limit") for n in "01"]
+        yield "limits", "" if max(angles) < 0 else numbers_text(angles)
+    elif kind == "distance":
+        yield "limits", numbers_text(joint.read(f"physics:{end}Distance") for end in ("min", "max"))
+    elif kind == "generic":
+        locked = []
+        for axis in sorted(joint.instances_of("PhysicsLimitAPI")):
+            low, high = _range(joint, f"limit:{axis}:physics:low", f"limit:{axis}:physics:high")
+            if low > high:
+                locked.append(axis)
+            elif (low, high) != _FREE:
+                yield f"{axis}.limits", numbers_text([low, high])
+        yield "locked", "+".join(locked)
 
 
-def _schemas(prim: Usd.Prim) -> list[str]:
-    return with_included(_listed(prim))
-
-
-def _instances(prim: Usd.Prim, api: str) -> list[str]:
-    return [name.partition(":")[2] for name in _listed(prim) if name.startswith(f"{api}:")]
-
-
-def _get(prim: Usd.Prim, name: str, fallback: Any) -> Any:
-    """Return the strongest value that has the schema's type, which the fallback shows."""
-    shape = len(fallback) if isinstance(fallback, tuple) else type(fallback)
-    type_name = {bool: "bool", float: "float", str: "token", 3: "float3", 4: "quatf"}[shape]
-    attribute = prim.GetAttribute(name)
-    for spec in attribute.GetPropertyStack() if attribute else ():
-        if not isinstance(spec, Sdf.AttributeSpec) or (value := spec.default) is None:
-            continue
-        if isinstance(value, Sdf.ValueBlock):
-            break
-        if spec.typeName.type == Sdf.ValueTypeNames.Find(type_name).type:
-            return (
-                (value.real, *value.imaginary)
-                if shape == 4
-                else tuple(value)
-                if shape == 3
-                else value
-            )
-    return fallback
-
-
-def _any_number(prim: Usd.Prim, name: str, fallback: float) -> float:
-    value = attribute.Get() if (attribute := prim.GetAttribute(name)) else None
-    return float(value) if isinstance(value, int | float) else fallback
-
-
-def _range(prim: Usd.Prim, low_name: str, high_name: str) -> tuple[float, float]:
-    low, high = _get(prim, low_name, -math.inf), _get(prim, high_name, math.inf)
+def _range(joint: Values, low_name: str, high_name: str) -> tuple[float, float]:
+    low, high = joint.read(low_name), joint.read(high_name)
     if math.isinf(low) and math.isinf(high):  # in either order
-        return -math.inf, math.inf
+        return _FREE
     return -math.inf if low <= -_NO_LIMIT else low, math.inf if high >= _NO_LIMIT else high
 
 
-def _centre_of_mass(prim: Usd.Prim) -> Sequence[float]:
-    centre: Sequence[float] = _get(prim, "physics:centerOfMass", (-math.inf,) * 3)
+def _drive(joint: Values, name: str) -> Fields:
+    prefix = f"drive:{name}:physics:"
+    return {
+        "drive": "acceleration" if joint.read(f"{prefix}type") == "acceleration" else "force",
+        "stiffness": _unless_zero(joint.read(f"{prefix}stiffness")),
+        "damping": _unless_zero(joint.read(f"{prefix}damping")),
+        "maxForce": _unless_endless(joint.read(f"{prefix}maxForce")),
+        "target": _unless_zero(joint.read(f"{prefix}targetPosition")),
+        "speed": _unless_zero(joint.read(f"{prefix}targetVelocity")),
+    }
+
+
+def _kind_of(collider: Values) -> str:
+    kind: str = collider.prim.GetTypeName() or "untyped"
+    approximation = collider.read("physics:approximation")
+    if MESH_COLLISION_API in listed_schemas(collider.prim) and approximation not in ("", "none"):
+        kind += f":{approximation}"
+    return kind if collider.read("physics:collisionEnabled", True) else f"{kind}:off"
+
+
+def _centre_of_mass(values: Values) -> Sequence[float]:
+    centre: Sequence[float] = values.read("physics:centerOfMass")
     return centre if all(map(math.isfinite, centre)) else ()
 
 
-def _has_mass(prim: Usd.Prim) -> bool:
-    is_stated = _get(prim, "physics:mass", 0.0) or _get(prim, "physics:density", 0.0)
-    return bool(is_stated) and MASS_API in _schemas(prim)
+def _has_mass(values: Values) -> bool:
+    is_stated = values.read("physics:mass") or values.read("physics:density")
+    return bool(is_stated) and MASS_API in listed_schemas(values.prim)
 
 
-def _material_density(collider: Usd.Prim) -> float:
-    material = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")[0].GetPrim()
-    is_physical = material and "PhysicsMaterialAPI" in _schemas(material)
-    return float(_get(material, "physics:density", 0.0)) if is_physical else 0.0
+def _unless_zero(*numbers: float) -> str:
+    text = numbers_text(numbers)
+    return text if text.strip("0, ") else ""
 
 
-def _kind_of(collider: Usd.Prim) -> str:
-    kind: str = collider.GetTypeName() or "untyped"
-    approximation = _get(collider, "physics:approximation", "")
-    if MESH_COLLISION_API in _listed(collider) and approximation not in ("", "none"):
-        kind += f":{approximation}"
-    return kind if _get(collider, "physics:collisionEnabled", True) else f"{kind}:off"
+def _unless_endless(number: float) -> str:
+    return "" if number >= _ENDLESS else numbers_text([number])
 
 
-def _bounds(prim: Usd.Prim) -> Gf.Range3d | None:
-    """Return the box in a collider's own space, or None if it is empty."""
-    if not prim.IsA(UsdGeom.Gprim):
-        cache = UsdGeom.BBoxCache(START, UsdGeom.Imageable.GetOrderedPurposeTokens(), False, True)
-        bounds = cache.ComputeUntransformedBound(prim).ComputeAlignedRange()
-        return None if bounds.IsEmpty() else bounds
-    if prim.IsA(UsdGeom.Mesh):
-        points, indices, counts = (array.Get(START) for array in mesh_arrays(prim))
-        is_typed = isinstance(points, Vt.Vec3fArray) and isinstance(indices, Vt.IntArray)
-        if not (is_typed and len(points) and len(indices) and counts):
-            return None
-    extent = UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), START)
-    return Gf.Range3d(Gf.Vec3d(extent[0]), Gf.Vec3d(extent[1])) if extent else None
-
-
-def _mean(vectors: Sequence[Sequence[float]]) -> list[float]:
+def _mean(vectors: Sequence[Iterable[float]]) -> list[float]:
     return [sum(axis) / len(axis) for axis in zip(*vectors, strict=True)]

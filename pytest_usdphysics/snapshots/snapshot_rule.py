@@ -18,9 +18,10 @@ from collections.abc import Iterator, Sequence
 
 from ..files import open_layer
 from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
+from ..model.mechanism import PHYSICS
 from ..model.request import Request
 from ..model.stage import Problem
-from ..rules.shared.asset import Asset, AssetRule
+from ..rules.rule import Asset, AssetRule
 from ..text import option, place, printable, some
 from . import files, format_1
 from .changes import changes, tag_of
@@ -53,7 +54,7 @@ class _AssetSnapshot:
         }
         self._now = {tag: DESCRIPTION.of(s) for tag, s in self._stages.items() if not s.is_cosmetic}
         self._has_bodies = any(stage.mechanism.bodies for stage in self._stages.values())
-        self._stored: format_1.Snapshot | Snapshot | None = None
+        self._stored: Snapshot | None = None
         self._error: BadSnapshot | None = None
         self._data = b""
         try:
@@ -84,12 +85,14 @@ class _AssetSnapshot:
     def _obstacle(self) -> Check | None:
         """Return the test's outcome if the snapshot can be neither compared nor updated."""
         error, stored = self._error, self._stored
-        covers = stored.covers if isinstance(stored, Snapshot) else ()
+        covers = stored.covers if stored else ()
         if self._is_update and (unknown := sorted({*covers} - {*TOPICS, _COMBINATIONS})):
             cause = f"covers {printable(some(unknown))}, which this release would drop"
             error = BadSnapshot(2, cause, is_newer=True)
-        # Another tool's file is replaced only where a snapshot has to take its place.
-        is_foreign = not (files.has_our_header(self._data) or self._has_bodies)
+        # Another tool's file is replaced only where a snapshot has to take its place, and never
+        # by way of a link, which could lead to an asset.
+        may_replace = self._has_bodies and not os.path.islink(self._path)
+        is_foreign = not (files.has_our_header(self._data) or may_replace)
         if error and (error.is_newer or is_foreign or not self._is_update):
             cure = "Move or delete that file." if is_foreign else f"To replace it, {_UPDATE}"
             cure = "Upgrade pytest-usdphysics." if error.is_newer else cure
@@ -118,15 +121,21 @@ class _AssetSnapshot:
         failure = Check(_ID, "fail", causes, closing=closing)
         return MissingLayers(self._newly_missing()).excuse(failure)
 
-    def _changes(self, stored: format_1.Snapshot | Snapshot) -> list[Cause]:
+    def _changes(self, stored: Snapshot) -> list[Cause]:
         tags = ["", *filter(self._was_tried, stored.variants)]
-        if isinstance(stored, format_1.Snapshot):
-            stages = {tag: self._stages[tag] for tag in self._covered(())}
-            return format_1.changes(stored, tags, stages)
-        old = {tag: Description(stored.with_variant(tag)).covering(TOPICS) for tag in tags}
-        new = self._covered(stored.covers)
+        old = {tag: stored.with_variant(tag) for tag in tags}
+        if stored.is_format_1:
+            now = {tag: format_1.READINGS.of(self._stages[tag]) for tag in self._covered(())}
+            readings = [
+                {tag: each.without_vendors_schemas for tag, each in now.items()},
+                {tag: each.with_vendors_schemas for tag, each in now.items()},
+            ]
+        else:  # leave out what only a later release records
+            old = {tag: Description(prims).covering(TOPICS) for tag, prims in old.items()}
+            readings = [self._covered(stored.covers)]
         # A variant may have come to change only how the asset looks.
-        return changes(old, {tag: new[""] for tag in tags if tag in self._stages} | new)
+        kept = [tag for tag in tags if tag in self._stages]
+        return min((changes(old, dict.fromkeys(kept, new[""]) | new) for new in readings), key=len)
 
     def _update(self) -> Check:
         stored, warnings = self._stored, []
@@ -134,7 +143,7 @@ class _AssetSnapshot:
             # They may be in a variant that was not tried, or in a layer that has gone missing.
             is_gone = not (self._has_untried_variants() or (stored and self._newly_missing()))
             return Check(_ID, "pass", detail=FileChange(self._path, None) if is_gone else None)
-        if isinstance(stored, format_1.Snapshot):
+        if stored and stored.is_format_1:
             if self._has_untried_variants():  # their lines can't be carried into format 2
                 untried = f"{printable(self._name)} has variants that this run did not try"
                 if not self._changes(stored):
@@ -172,13 +181,13 @@ class _AssetSnapshot:
             if _COMBINATIONS in topics or not self._stages[tag].is_combination
         }
 
-    def _could_cover_more(self, stored: format_1.Snapshot | Snapshot) -> bool:
+    def _could_cover_more(self, stored: Snapshot) -> bool:
         everything = {tag: description.prims for tag, description in self._now.items()}
-        return isinstance(stored, format_1.Snapshot) or self._covered(stored.covers) != everything
+        return stored.is_format_1 or self._covered(stored.covers) != everything
 
     def _was_tried(self, tag: str) -> bool:
         settings, stored = self._asset.settings, self._stored
-        has_combinations = isinstance(stored, Snapshot) and _COMBINATIONS in stored.covers
+        has_combinations = stored and _COMBINATIONS in stored.covers
         if has_combinations and "+" in tag and settings.variants != "all":
             return tag in self._stages  # as a set inside a variant is
         skips = Request(skip_variants=settings.skip_variants).skips
@@ -225,7 +234,7 @@ def _prim_changes(authored: Prims, variant: Prims) -> Iterator[tuple[str, PrimCh
 def _needs_of(asset: str) -> list[str]:
     with contextlib.suppress(OSError, BadSnapshot), open_layer(snapshot_path(asset)) as file:
         if files.format_and_lines(file.readline())[0] == 1:
-            return [format_1.READINGS.name]
+            return [*PHYSICS, format_1.READINGS.name]
     return []
 
 

@@ -5,44 +5,18 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pxr import Gf, Sdf, Usd
+
+from ..usd.values import plain
+from .description import numbers_text, rotation_text, rounded_text
 
 _MOST_NUMBERS = 128  # a longer value is given by a digest
 _MOST_CHARACTERS = 100  # and so is a longer string
 _USUAL_TYPES = ("float", "float3", "quatf", "bool", "token")  # the others are named
 _QUATERNIONS = (Gf.Quatf, Gf.Quatd, Gf.Quath)
-
-
-def numbers_text(numbers: Iterable[float]) -> str:
-    """What is next to nothing, or tiny and a billionth of the largest, is rounding noise."""
-    numbers = list(numbers)
-    largest = max((abs(number) for number in numbers if math.isfinite(number)), default=0)
-    noise = min(max(1e-12, largest * 1e-9), 1e-6)
-    return ", ".join("0" if abs(number) < noise else f"{number:.6g}" for number in numbers)
-
-
-def rounded_text(numbers: Iterable[float], decimals: int) -> str:
-    return ", ".join(f"{round(number, decimals) + 0.0:.12g}" for number in numbers)
-
-
-def rotation_text(quaternion: Gf.Quatd) -> str:
-    parts = [quaternion.real, *_three(quaternion.imaginary)]
-    if not abs(quaternion.GetLength() - 1) < 1e-3:  # such as the zeros that mean "compute it"
-        return numbers_text(parts)
-    # A quaternion and its negative are one rotation. Take that whose first part is positive.
-    is_negative = next(part for part in parts if abs(part) > 4e-5) < 0
-    rotation = Gf.Rotation((-quaternion if is_negative else quaternion).GetNormalized())
-    angle = rounded_text([rotation.angle], 2)
-    axis = rounded_text(_three(rotation.axis), 5)
-    return "0 degrees" if angle == "0" else f"{angle} degrees about {axis}"
-
-
-def paths_text(paths: Iterable[object]) -> str:
-    return ", ".join(f"<{path}>" for path in paths)
 
 
 def value_text(value: Any) -> str:
@@ -53,7 +27,7 @@ def value_text(value: Any) -> str:
     if isinstance(value, int):
         return str(value)
     if isinstance(value, _QUATERNIONS):
-        return rotation_text(Gf.Quatd(value))
+        return rotation_text(plain(value))
     if isinstance(value, Sdf.AssetPath):
         return value_text(value.path)
     if isinstance(value, str) or not hasattr(value, "__len__"):
@@ -83,7 +57,7 @@ def default_text(attribute: Usd.Attribute, decimals: int | None = None) -> str:
             break
         if value is not None and (note := _type_note(str(spec.typeName))) not in texts:
             if decimals is not None and isinstance(value, Gf.Vec3f | Gf.Vec3d):
-                texts[note] = rounded_text(_three(value), decimals) + note
+                texts[note] = rounded_text(plain(value), decimals) + note
             else:
                 texts[note] = value_text(value) + note
     return " over ".join(texts.values())
@@ -104,8 +78,8 @@ def animation_texts(attribute: Usd.Attribute) -> Iterator[tuple[str, str]]:
 def _type_note(type_name: str) -> str:
     """A point3f and a vector3f are both a float3 to whoever reads them."""
     found = Sdf.ValueTypeNames.Find(type_name)
-    plain = str(Sdf.GetValueTypeNameForValue(found.defaultValue)) if found.role else type_name
-    return "" if plain in _USUAL_TYPES else f" ({plain})"
+    name = str(Sdf.GetValueTypeNameForValue(found.defaultValue)) if found.role else type_name
+    return "" if name in _USUAL_TYPES else f" ({name})"
 
 
 def _shortened(text: str, items: int) -> str:
@@ -115,7 +89,3 @@ def _shortened(text: str, items: int) -> str:
 
 def _digest(text: str, what: str) -> str:
     return f'{what} with the digest "{hashlib.sha256(text.encode()).hexdigest()[:12]}"'
-
-
-def _three(vector: Any) -> tuple[float, float, float]:
-    return vector[0], vector[1], vector[2]

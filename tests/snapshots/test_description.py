@@ -12,14 +12,15 @@ from pytest_usdphysics.model.vendors import SCHEMAS
 from pytest_usdphysics.snapshots.description import (
     DESCRIPTION,
     TOPICS,
+    DescribedPrim,
     Description,
     Difference,
-    differences,
-    is_same,
+    prim_differences,
+    rotation_text,
     topic_of,
 )
-from pytest_usdphysics.snapshots.value_text import rotation_text
 from pytest_usdphysics.usd.scan import scan_stage
+from pytest_usdphysics.usd.values import plain
 
 from stages import HINGE, ROOT_API, as_layer, body, collider, doubling, joint, layer, pose, prim
 
@@ -96,6 +97,15 @@ def describe(text, **options):
     return DESCRIPTION.of(scan.authored)
 
 
+def differences(before, after):
+    """A prim that only one has is a difference without a key."""
+    old, new = before.prims, after.prims
+    found = [Difference(path, "", None, None) for path in old.keys() ^ new.keys()]
+    for path in old.keys() & new.keys():
+        found += prim_differences(path, old[path], new[path])
+    return found
+
+
 def changed(old, new, text=WORLD):
     assert old in text
     found = differences(describe(text), describe(text.replace(old, new)))
@@ -128,6 +138,8 @@ def changed(old, new, text=WORLD):
         ("restOffset = 0.25", "restOffset = 1", "Sand physx:restOffset"),
         ("size = 3", "size = 4", "Floor shape:size"),
         ("radius = 7", "radius = 8", "Brick shape:radius"),
+        ("double size = 3", "float size = 3", "Floor ignored:size"),
+        (f"points = [{CORNERS}]", f"points.timeSamples = {{0: [{CORNERS}]}}", "Hull ignored:mesh"),
         ("height = 6", 'height = 6\ntoken axis = "X"', "Pin shape:axis"),
         ("(4, 4, 4)", "(4, 4, 5)", "Heap shape:positions"),
         ("(0.3, 0, 0)", "(0.3003, 0, 0)", "Arm pose:position"),
@@ -223,7 +235,7 @@ def test_in_the_world_a_shape_stays_put_when_its_body_stops_being_one():
     before, after = describe(text.replace("Switch", "PhysicsRigidBodyAPI")), describe(text)
     assert len(differences(before, after)) == 2
     assert differences(before.in_world(), after.in_world()) == [
-        Difference("/Robot/Cup", "", "body", None)
+        Difference("/Robot/Cup", "", None, None)
     ]
 
 
@@ -260,6 +272,13 @@ def test_a_joints_collision_flag_counts_where_the_scene_lets_jointed_links_colli
     flag = ("friction = 0.5", "friction = 0.5\nbool physics:collisionEnabled = 0")
     text = WORLD.replace("= 9.81", "= 9.81\nbool mjc:flag:filterparent = 0")
     assert (changed(*flag), changed(*flag, text)) == (set(), {"Wrist physics:collisionEnabled"})
+
+
+def test_the_shapes_below_a_collider_that_become_an_instance_are_noticed():
+    shapes = prim("Shapes", meta="references = </Part>\ninstanceable = false")
+    part = prim("Part", prim("Box", kind="Cube"), specifier="class")
+    text = layer(prim("Robot", shapes, apis=COLLIDES), part)
+    assert changed("= false", "= true", text) == {"Box ignored:shape"}
 
 
 def test_a_copy_that_moves_inside_an_instance_is_noticed():
@@ -299,12 +318,14 @@ def test_rotations_are_the_same_within_a_few_hundredths_of_a_degree():
     rng = random.Random(0)
     for _ in range(500):
         axis, other_axis = (
-            Gf.Vec3d(*(rng.choice([1, rng.gauss(0, 1)]) for _ in "xyz")) for _ in "ab"
+            Gf.Vec3d(*(rng.choice([1, 1e-5, rng.gauss(0, 1)]) for _ in "xyz")) for _ in "ab"
         )
         turn = Gf.Rotation(axis, rng.choice([0, 180, -180, rng.uniform(-360, 360)]))
         for degrees, expected in ((0.005, True), (0.06, False)):
             nudged = turn * Gf.Rotation(other_axis, degrees)
-            assert is_same(*(rotation_text(r.GetQuat()) for r in (turn, nudged))) == expected
+            texts = (rotation_text(plain(each.GetQuat())) for each in (turn, nudged))
+            prims = (DescribedPrim("body", {"pose:rotation": text}) for text in texts)
+            assert any(prim_differences("", *prims)) != expected
 
 
 def test_every_key_has_a_topic_and_the_codec_carries_all():
@@ -315,8 +336,6 @@ def test_every_key_has_a_topic_and_the_codec_carries_all():
     assert codec.decode(Description, codec.encode(description)) == description
 
 
-def test_a_stage_past_the_limit_is_not_described_and_can_not_be_compared():
+def test_a_stage_past_the_limit_is_not_described():
     description = describe(doubling(5, collider(), instanced=True), max_objects=31)
     assert "32 prims with physics in instances" in description.too_large
-    with pytest.raises(ValueError, match="more than the limit"):
-        differences(description, description)

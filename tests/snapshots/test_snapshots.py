@@ -6,11 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from pxr import Gf
 
 from pytest_usdphysics import check
 from pytest_usdphysics.snapshots.files import escaped
-from pytest_usdphysics.snapshots.format_1 import Writer
 
 from stages import (
     HINGE,
@@ -30,7 +28,7 @@ UPDATE = "--usdphysics-update-snapshots"
 # Each is the arm below, as a release wrote it. Users have such files, so these must never change.
 FORMAT_1 = Path(__file__).with_name("format_1.snap")
 FORMAT_2 = Path(__file__).with_name("format_2.snap")
-TODAY = FORMAT_2.read_text().replace(" groups\n", " groups points prototypes\n")
+TODAY = FORMAT_2.read_text().replace(" groups\n", " groups points ignored prototypes\n")
 ELBOW = joint(
     "/Robot/Base",
     "/Robot/Fore",
@@ -100,13 +98,17 @@ def test_each_format_is_read_and_format_2_is_written(repo, snap, xdist):
     [
         ("mass = 2", "mass = 5000", "The body </Robot/Fore> has changed: mass 2 -> 5000"),
         (ELBOW, "", "The joint </Robot/Elbow> is gone"),
-        ("upperLimit = 120", "upperLimit = 121", "limits -90,120 -> -90,121"),
+        ("upperLimit = 120", "upperLimit = 121", "limits -90, 120 -> -90, 121"),
         ("stiffness = 50", "stiffness = 0", "stiffness 50 -> none"),
-        ("(0, 0, 90)", "(0, 0, 91)", "rot 0,0,90 -> 0,0,91"),
+        ("(0, 0, 90)", "(0, 0, 91)", "rot 90 degrees about 0, 0, 1 -> 91 degrees"),
         ('Cube "Pad"', 'Sphere "Pad"', "colliders 2*Cube -> Cube+Sphere"),
-        (f'"{ROOT_API}"', '"Other"', "The root </Robot> is gone"),
-        ("Joint = </Robot/Elbow>", "Joint = </Robot/Anchor>", "</Robot/Wrist> with tool:cup"),
-        (CUP, body("Cap"), "</Robot/Cap> with tool:cup is new"),
+        (f'"{ROOT_API}"', '"Other"', "roots </Robot> -> none"),
+        (
+            "Joint = </Robot/Elbow>",
+            "Joint = </Robot/Anchor>",
+            "mimics Elbow -> Anchor (with tool:cup)",
+        ),
+        (CUP, body("Cup"), "</Robot/Wrist> is gone (with tool:cup)"),
     ],
 )
 def test_format_1_notices_what_it_holds(repo, snap, old, new, said):
@@ -298,15 +300,15 @@ def test_an_asset_with_only_static_colliders_is_counted(repo):
     assert "1 asset has colliders but no rigid body" in result.text
 
 
-def test_rotations_are_the_angles_of_a_rotate_xyz():
-    rng, writer = random.Random(0), Writer(1)
-    for _ in range(300):
-        angles = [rng.choice([0, 90, -90, 180, rng.uniform(-180, 180)]) for _ in "xyz"]
-        x, y, z = (Gf.Rotation(Gf.Vec3d.Axis(n), angle) for n, angle in enumerate(angles))
-        turn = (x * y * z).GetQuat()
-        written = writer.rotation([turn.real, *turn.imaginary])
-        assert written == writer.rotation([-turn.real, *-turn.imaginary])
-        assert not writer.changed_fields({"rot": written}, {"rot": ",".join(map(str, angles))})
+def test_format_1_has_rotations_as_the_angles_of_a_rotate_xyz(repo):
+    rng, bodies, lines = random.Random(0), [], FORMAT_1.read_text().splitlines()[:2]
+    for number in range(200):
+        angles = [rng.choice([0, 0.002, 90, -90, 180, rng.uniform(-180, 180)]) for _ in "xyz"]
+        bodies.append(body(f"B{number}", pose(rotate=angles), solid=False))
+        lines.append(f"body /Robot/B{number} rot={','.join(f'{each:.2f}' for each in angles)}")
+    repo.ini(rules="snapshot")
+    repo.write("__snapshots__/robot.usda.snap", "\n".join(lines))
+    assert repo.check(layer(prim("Robot", *bodies))).outcomes["snapshot"] == "passed"
 
 
 def test_crlf_and_a_bom_compare_equal(repo, snap):
@@ -394,6 +396,15 @@ def test_an_update_keeps_a_snapshot_whose_bodies_are_only_out_of_sight(repo):
     repo.run(UPDATE, "--usdphysics-variants=none")
     assert len(before) == 2
     assert {path: path.read_bytes() for path in repo.path.glob("__snapshots__/*")} == before
+
+
+def test_an_update_does_not_follow_a_link_into_an_asset(repo, posix):
+    repo.ini(rules="snapshot")
+    asset = repo.write("robot.usda", SOUND)
+    (repo.path / "__snapshots__").mkdir()
+    (repo.path / "__snapshots__/robot.usda.snap").symlink_to(asset)
+    assert "Move or delete" in repo.run(UPDATE).messages["snapshot"]
+    assert asset.read_text() == SOUND
 
 
 def test_an_update_does_not_delete_another_tools_file(repo):
