@@ -11,7 +11,7 @@ import dataclasses
 import functools
 import os
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
@@ -25,26 +25,28 @@ from ..model.stage import Scan
 from ..reports import markdown
 from ..rules.load import check_load
 from ..snapshots.changes import changes, tag_of
-from ..snapshots.description import DESCRIPTION, Prims
+from ..snapshots.description import DESCRIPTION, STAGE, Description, Prims
 from ..text import count, indented, printable, printable_lines
 from .arguments import find_assets
 from .git_revision import Revision
 from .terminal import Terminal, UsageError
 
 _COUNTED_ROLES = {"body": "bodies", "joint": "joints", "collider": "colliders"}
+_UNREAD = "not read whole"
 _CLOSING_BYTES = 100  # kept free in the Markdown, to say what is left out
 
 
 class _Version(NamedTuple):
     """An asset, as it is or as it was."""
 
-    scan: Scan
-    problems: Sequence[str] = ()  # beyond those of `load`
+    selections: Mapping[str, Prims]  # by tag; none if the authored one can't be read
+    problems: Sequence[str]
+    parts: Sequence[str]  # the layers that are checked through it
 
 
 class _Entry(NamedTuple):
     asset: str
-    verdict: str  # "changed", "new", "deleted", or "not read whole"
+    verdict: str  # "changed", "renamed", "new", "deleted", or _UNREAD
     causes: Sequence[Cause]
 
 
@@ -65,22 +67,23 @@ def diff_git(revision: str, paths: Sequence[str], settings: Settings, out: Termi
         for path in touched:
             checker.start_reading(path, [DESCRIPTION.name])
         old = _read_old({**touched, **dict.fromkeys(deleted, ())}, git, settings, out)
-        new = {path: _Version(checker.scan(path, [DESCRIPTION.name])) for path in touched}
-    parts = {absolute(part, root) for version in old.values() for part in version.scan.parts}
-    entries = [
-        entry
-        for path in sorted({*touched, *(path for path in deleted if path not in parts)})
-        if (entry := _entry(relative(path, root), old.get(path), new.get(path), revision, settings))
-    ]
-    same = len({relative(path, root) for path in assets} - {entry.asset for entry in entries})
-    totals = _totals(entries, revision, same)
+        scans = {relative(path, root): checker.scan(path, [DESCRIPTION.name]) for path in touched}
+    new = {name: _version(name, scan, settings) for name, scan in scans.items()}
+    parts = {part for version in old.values() for part in version.parts} - new.keys()
+    entries = list(_entries({k: v for k, v in old.items() if k not in parts}, new, revision))
+    listed = {entry.asset for entry in entries}
+    counts = Counter(sorted(entry.verdict for entry in entries))
+    others = (path for path in assets if relative(path, root) not in listed)
+    counts.update("the same" if p in touched or git.has(p) else "not in git" for p in others)
+    said = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
+    totals = printable(f"Assets since {revision}: {said or 'none with physics'}")
     _print(entries, totals, out)
     if settings.summary:
         try:
             markdown.append(settings.summary, functools.partial(_markdown, entries, totals))
         except OSError as error:
             raise UsageError(f"could not write: {error}") from None
-    return 2 if any(entry.verdict == "not read whole" for entry in entries) else int(bool(entries))
+    return 2 if _UNREAD in counts else int(bool(entries))
 
 
 def _checker(root: str, settings: Settings, out: Terminal) -> Checker:
@@ -114,7 +117,7 @@ def _inputs(scan: Scan, root: str) -> list[str]:
 def _read_old(
     assets: Mapping[str, Iterable[str]], git: Revision, settings: Settings, out: Terminal
 ) -> dict[str, _Version]:
-    """`assets` give the files that each is likely to need. Those that are new are left out.
+    """Return those of the assets that the revision has, by name. Each lists the files it uses now.
 
     An old layer may name files that no asset uses now, which only a scan shows. Those are then
     written too, and the asset is read again.
@@ -147,7 +150,8 @@ def _read_old(
                     "work tree. Make that path relative."
                     for file in filter(git.has_changed, in_work_tree)
                 ]
-                versions[path] = _Version(scan, problems)
+                name = relative(path, os.getcwd())
+                versions[name] = _version(name, scan, settings, problems)
             waiting = incomplete
     return versions
 
@@ -184,58 +188,72 @@ class _Copies:
         return path in self.written
 
 
-def _entry(
-    asset: str, old: _Version | None, new: _Version | None, revision: str, settings: Settings
-) -> _Entry | None:
-    """Return None if no engine could tell the two apart."""
-    problems = [
-        Cause(printable(f"{when}: {problem}"))
-        for when, version in ((f"At {revision}", old), ("Now", new))
-        if version
-        for problem in _problems(asset, version, settings)
-    ]
-    before, after = (_selections(version.scan) if version else {} for version in (old, new))
-    verdict, causes = "changed", list[Cause]()
-    # A description always has the stage's own values, which alone are no physics.
-    if any(len(prims) > 1 for prims in (*before.values(), *after.values())):
-        if before and after:
-            differing = {tag: p for tag, p in before.items() if not tag or p != before[""]}
-            causes = changes(differing, after)
-        elif not (old and new):
-            verdict, causes = "new" if new else "deleted", [_contents((before or after)[""])]
-    if problems:  # what can't be read whole is neither the same nor different
-        return _Entry(asset, "not read whole", problems + causes)
-    return _Entry(asset, verdict, causes) if causes else None
-
-
-def _problems(asset: str, version: _Version, settings: Settings) -> Iterator[str]:
-    yield from version.problems
-    stages = [version.scan.authored, *(s for s in version.scan.variants if not s.is_cosmetic)]
+def _version(asset: str, scan: Scan, settings: Settings, problems: Iterable[str] = ()) -> _Version:
+    problems, selections = list(problems), {}
+    stages = [scan.authored, *(stage for stage in scan.variants if not stage.is_cosmetic)]
     for number, stage in enumerate(stages):
         load = check_load(stage, asset, settings.allow_missing, stages[:number])
-        yield from (cause.headline for cause in load.causes)
-        if stage.readable and (too_large := DESCRIPTION.of(stage).too_large):
-            yield f"{asset} {too_large}"
+        problems += (cause.headline for cause in load.causes)
+        description = DESCRIPTION.of(stage) if stage.readable else Description()
+        problems += [f"{asset} {description.too_large}"] if description.too_large else []
+        selections[tag_of(stage)] = description.prims
+    selections |= {tag_of(stage): selections[""] for stage in scan.variants if stage.is_cosmetic}
+    read = {tag: prims for tag, prims in selections.items() if prims and selections[""]}
+    return _Version(read, problems, scan.parts)
 
 
-def _selections(scan: Scan) -> dict[str, Prims]:
-    """Describe each selection that could be read, by its tag. Without the authored one, none."""
-    stages = {tag_of(s): s for s in (scan.authored, *scan.variants) if s.readable}
-    own = {tag: DESCRIPTION.of(s).prims for tag, s in stages.items() if not s.is_cosmetic}
-    return {tag: own.get(tag, own[""]) for tag in stages} if own.get("") else {}
+def _entries(
+    old: Mapping[str, _Version], new: Mapping[str, _Version], revision: str
+) -> Iterator[_Entry]:
+    """Leave out the assets in which no engine could notice a change."""
+    renames = _renames(old, new)
+    for asset in sorted({*old, *new} - {*renames.values()}):
+        before, after = old.get(renames.get(asset, asset)), new.get(asset)
+        problems = [
+            Cause(printable(f"{when}: {problem}"))
+            for when, version in ((f"At {revision}", before), ("Now", after))
+            for problem in (version.problems if version else ())
+        ]
+        verdict, causes = _compared(before, after)
+        if asset in renames:
+            verdict = "changed" if causes else "renamed"
+            causes.insert(0, Cause(printable(f"Its file was {renames[asset]}")))
+        if problems:  # what can't be read whole is neither the same nor different
+            yield _Entry(asset, _UNREAD, problems + causes)
+        elif causes:
+            yield _Entry(asset, verdict, causes)
 
 
-def _contents(prims: Prims) -> Cause:
-    roles = Counter(prim.role for prim in prims.values())
-    return Cause(", ".join(count(roles[role], role, many) for role, many in _COUNTED_ROLES.items()))
+def _compared(old: _Version | None, new: _Version | None) -> tuple[str, list[Cause]]:
+    before, after = (version.selections if version else {} for version in (old, new))
+    if not (_with_physics(before) or _with_physics(after)):
+        return "", []
+    if old and new:
+        # A variant that had no physics of its own is no loss.
+        differing = {tag: prims for tag, prims in before.items() if not tag or prims != before[""]}
+        return "changed", changes(differing, after) if before and after else []
+    roles = Counter(prim.role for prim in (before or after)[""].values())
+    contents = ", ".join(count(roles[role], role, many) for role, many in _COUNTED_ROLES.items())
+    return "new" if new else "deleted", [Cause(contents)]
 
 
-def _totals(entries: Sequence[_Entry], revision: str, same: int) -> str:
-    verdicts = Counter(entry.verdict for entry in entries)
-    said = [f"{number:,} {verdict}" for verdict, number in sorted(verdicts.items())]
-    if same:
-        said.append(f"{same:,} the same")
-    return printable(f"Assets since {revision}: {', '.join(said) or 'none with physics'}")
+def _with_physics(selections: Mapping[str, Prims]) -> frozenset[str]:
+    return frozenset(path for prims in selections.values() for path in prims if path != STAGE)
+
+
+def _renames(old: Mapping[str, _Version], new: Mapping[str, _Version]) -> dict[str, str]:
+    """Return the old name of each new asset that alone has a deleted one's prims or file name."""
+    renames: dict[str, str] = {}
+    for by_name, by_prims in ((True, True), (False, True), (True, False)):
+        groups = defaultdict[object, list[list[str]]](lambda: [[], []])
+        taken = (old.keys() & new.keys()).union(renames, renames.values())
+        for side, versions in enumerate((old, new)):
+            for asset in versions.keys() - taken:
+                if prims := _with_physics(versions[asset].selections):
+                    key = by_name and os.path.basename(asset), by_prims and prims
+                    groups[key][side].append(asset)
+        renames |= {now[0]: was[0] for was, now in groups.values() if len(was) == len(now) == 1}
+    return renames
 
 
 def _print(entries: Sequence[_Entry], totals: str, out: Terminal) -> None:

@@ -84,6 +84,9 @@ class Revision:
         real = self._real_path(path, as_it_was=True)
         return real != self._real_path(path, as_it_was=False) or self._differs(real)
 
+    def has(self, path: str) -> bool:
+        return self._real_path(path, as_it_was=True) in self._files
+
     def copy(self, path: str, destination: str, scratch: str) -> bool:
         """Write a file as it was, and tell whether there was one. Git LFS may fill `scratch`."""
         real = self._real_path(path, as_it_was=True)
@@ -105,8 +108,13 @@ class Revision:
         names = repository.rows(
             "diff-index", "--name-only", "--ignore-submodules=dirty", commit, "--"
         )
-        names += repository.rows("ls-files", "--others", "--exclude-standard")
         self._touched.update(os.path.normcase(repository.path(name)) for name in names)
+        # Each row starts with a letter. "H" is for an ordinary file, which diff-index looks at.
+        for row in repository.rows("ls-files", "-v", "--cached", "--others", "--exclude-standard"):
+            if row[0] != "H":
+                self._touched.add(path := os.path.normcase(repository.path(row[2:])))
+                if row[0] in "Ss" and not os.path.lexists(path):  # a sparse checkout leaves it out
+                    self._touched.remove(path)
         for row in repository.rows("ls-tree", "-r", commit):
             about, _, name = row.partition("\t")
             (mode, _, blob), path = about.split(), repository.path(name)
@@ -153,9 +161,9 @@ def _commit(repository: _Repository, revision: str) -> str:
     """Only the hash that this returns is given to other commands."""
     with contextlib.suppress(UsageError):
         if not revision.startswith("-"):  # git would take it for an option
-            commit = repository.text("rev-parse", "--verify", f"{revision}^{{commit}}")
-            if re.fullmatch("[0-9a-f]+", commit):
-                return commit
+            name = repository.text("rev-parse", "--verify", revision)
+            if re.fullmatch("[0-9a-f]+", name):  # "^HEAD" gives "^" and a hash
+                return repository.text("rev-parse", "--verify", f"{name}^{{commit}}")
     raise UsageError(
         f"git knows no commit {printable(revision)!r} in {repository.folder}. "
         "If the clone is shallow, as in most CI jobs, fetch that commit first."

@@ -88,8 +88,42 @@ def test_new_and_deleted_assets_but_not_their_parts_nor_what_has_no_physics(repo
     repo.write("wall é.usda", layer(prim("Robot", collider())))
     gone = "gone/gone.usda: deleted\n  1 body, 0 joints, 1 collider\n"
     new = "wall é.usda: new\n  0 bodies, 0 joints, 1 collider\n"
-    assert diff() == (1, f"{gone}{new}Assets since HEAD: 1 deleted, 1 new, 2 the same\n")
+    assert diff() == (
+        1,
+        f"{gone}{new}Assets since HEAD: 1 deleted, 1 new, 1 not in git, 1 the same\n",
+    )
     assert diff("gone") == (1, f"{gone}Assets since HEAD: 1 deleted\n")
+
+
+def test_a_file_that_is_moved_or_renamed_hides_no_change(repo, diff):
+    for name in ("old/a.usda", "old/b.usda"):
+        repo.write(name, crate())
+    repo.write("cup.usda", layer(body("Cup"), default="Cup"))
+    commit()
+    git("mv", "old", "new")
+    git("mv", "cup.usda", "mug.usda")
+    repo.write("new/b.usda", crate(2))
+    assert diff() == (
+        1,
+        "mug.usda: renamed\n  Its file was cup.usda\n"
+        "new/a.usda: renamed\n  Its file was old/a.usda\n"
+        "new/b.usda: changed\n  Its file was old/b.usda\n"
+        "  The body </Robot> has changed: physics:mass 1 -> 2\n"
+        "Assets since HEAD: 1 changed, 2 renamed\n",
+    )
+
+
+def test_files_that_git_is_told_not_to_look_at(repo, diff):
+    repo.write("assumed.usda", crate())
+    for mass in (1, 2):
+        sparse = repo.write("sparse.usda", crate(mass))
+        commit()
+    git("update-index", "--assume-unchanged", "assumed.usda")
+    git("update-index", "--skip-worktree", "sparse.usda")
+    sparse.unlink()
+    repo.write("assumed.usda", crate(3))
+    code, output = diff(revision="HEAD~")
+    assert (code, "1 -> 3" in output, "sparse" in output) == (1, True, False)
 
 
 def test_variants_and_layers_that_only_the_old_version_uses(repo, diff):
