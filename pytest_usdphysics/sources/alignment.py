@@ -16,7 +16,7 @@ from ..model.geometry import (
     ORIGIN,
     Pose,
     Vector,
-    cross,
+    angle_between,
     dot,
     minus,
     normalised,
@@ -25,7 +25,7 @@ from ..model.geometry import (
 )
 from ..model.parts import WORLD, Joint
 from .differences import is_small
-from .mass_differences import LumpPair, best_rotation, lump_pairs
+from .mass_differences import LumpPair, lump_pairs
 from .pairing import Line, Pairing
 
 _MOST_TRIES = 4  # so that a link with a thousand joints takes no quadratic time
@@ -48,8 +48,11 @@ class JointPair(NamedTuple):
             offsets = (math.dist(a.nearest(b.point), b.point) for a, b in ((old, new), (new, old)))
             distance = min(offsets) if types == {"revolute"} else 0.0
             return distance, angle_between(old.direction, new.direction)
-        is_point = len(types) == 1 and "fixed" not in types
-        return math.dist(new.point, old.point) if is_point else 0.0, 0.0
+        if len(types) > 1 or "fixed" in types:
+            return 0.0, 0.0
+        # The axes of a generic joint may point either way. A ball joint has none.
+        angle = angle_between(old.direction, new.direction) if "generic" in types else 0.0
+        return math.dist(new.point, old.point), min(angle, math.pi - angle)
 
     def fits(self, alignment: Pose) -> bool:
         """Tell whether the two lie on each other, be it with opposite senses."""
@@ -65,10 +68,6 @@ class JointPair(NamedTuple):
         return math.dist(one.moved(point), other.moved(point)), (one.inverse() @ other).angle
 
 
-def angle_between(one: Vector, other: Vector) -> float:
-    return math.atan2(math.hypot(*cross(one, other)), dot(one, other))
-
-
 def down(gravity: Vector) -> Vector:
     """An MJCF without gravity still has Z up."""
     return gravity if any(gravity) else (0.0, 0.0, -1.0)
@@ -80,6 +79,8 @@ class Alignments(dict[str, Pose]):
     def __init__(self, pairing: Pairing) -> None:
         super().__init__()
         self._pairing = pairing
+        downs = (down(each.mechanism.gravity) for each in (pairing.old, pairing.new))
+        self.of_worlds = Pose(ORIGIN, rotation_between(*downs))  # the same, but for which way is up
         pieces = [piece for piece in pairing.old.pieces if piece in pairing.pieces]
         self.lumps = {piece: lump_pairs(pairing, piece) for piece in pieces}
         self.joints = {  # those that join the same pieces in both robots
@@ -99,7 +100,7 @@ class Alignments(dict[str, Pose]):
 
     def _of_base(self, piece: str) -> Pose:
         """Trust the frames, or the world, as long as they explain the base itself."""
-        trusted = [*self._by_frames(piece), self._by_gravity()]
+        trusted = [*self._by_frames(piece), self.of_worlds]
         best = min(trusted, key=lambda alignment: self._faults(piece, alignment))
         # Anything can be fitted to a lone joint or a lone mass, so a fit would hide its fault.
         clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
@@ -161,11 +162,6 @@ class Alignments(dict[str, Pose]):
             if partner and pairing.new.piece_of[partner] == pairing.pieces[piece]:
                 yield pairing.new.poses[partner] @ pairing.old.poses[body].inverse()
 
-    def _by_gravity(self) -> Pose:
-        """The two worlds are the same, but for which way is up."""
-        old, new = (down(each.mechanism.gravity) for each in (self._pairing.old, self._pairing.new))
-        return Pose(ORIGIN, rotation_between(old, new))
-
     def _by_fitting(self, piece: str) -> Iterator[Pose]:
         """Fit the piece with its children, alone, and each child alone: any may hold the fault."""
         children = self._children(self._below[piece])
@@ -210,5 +206,18 @@ def _fitted(
                 ),
             ]
         )
-    if rotation := best_rotation(*vectors):
+    if rotation := _best_rotation(*vectors):
         yield Pose(minus(origins[1], Pose(ORIGIN, rotation).turned(origins[0])), rotation)
+
+
+def _best_rotation(old: Sequence[Vector], new: Sequence[Vector]) -> Sequence[float]:
+    """Return what turns some vectors most nearly onto others, by Horn's method. NaN gives ()."""
+    import numpy as np
+
+    with np.errstate(all="ignore"):
+        sums = np.transpose(old) @ np.array(new)
+        skew, trace = sums - sums.T, np.trace(sums)
+        matrix = np.zeros((4, 4))
+        matrix[0, 0], matrix[1:, 1:] = trace, sums + sums.T - trace * np.eye(3)
+        matrix[1:, 0] = matrix[0, 1:] = skew[1, 2], skew[2, 0], skew[0, 1]
+    return np.linalg.eigh(matrix)[1][:, -1].tolist() if np.isfinite(matrix).all() else ()

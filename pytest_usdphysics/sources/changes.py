@@ -11,13 +11,13 @@ from collections.abc import Iterator, Sequence
 
 from ..model.checks import Locator
 from ..model.engines import ENGINES
-from ..model.geometry import Gap, Pose
+from ..model.geometry import Gap, Pose, angle_between
 from ..model.mechanism import Mechanism
 from ..model.parts import WORLD, Joint
 from ..text import some
-from .alignment import angle_between, down
+from .alignment import down
 from .comparison import compare
-from .differences import METRES, RADIANS, degrees, is_small, millimetres
+from .differences import METRES, RADIANS, degrees, is_small, millimetres, motion
 from .pairing import Assembly
 
 Change = Sequence[str]  # a headline, and then its details
@@ -27,7 +27,7 @@ _LEAST_TWIST = math.radians(1)
 class RobotChanges:
     def __init__(self, old: Mechanism, new: Mechanism) -> None:
         self._comparison = compare(old, new, guesses_names=True)
-        self.pairing, self._alignments = self._comparison.pairing, self._comparison.alignments
+        self.pairing, self.alignments = self._comparison.pairing, self._comparison.alignments
         self._old, self._new = self.pairing.old, self.pairing.new
         self._differences = [
             difference
@@ -49,12 +49,14 @@ class RobotChanges:
             old, new, values = difference.old, difference.new, difference.values(locator)
             if old and new:
                 headline = f"{old.noun} {old.part.name}: {difference.kind}"
-                yield headline, f"- {values[0]}", f"+ {values[1]}", difference.note
+                note = f"{difference.note} In short, {difference.gist}." if difference.gist else ""
+                yield headline, f"- {values[0]}", f"+ {values[1]}", note or difference.note
             elif old:
                 yield f"{old.noun} {old.part.name}: removed from the tree", f"- {values[0]}"
             elif new:
                 yield f"{new.noun} {new.part.name}: added to the tree", f"+ {values[0]}"
         yield from self._gaps.values()
+        yield from self._moves_in_the_scene()
         for engine, *orders in self._reorderings():
             was, now = (" ".join(joint.name for joint in order) for order in orders)
             yield f"joint order in {engine}", f"- {was}", f"+ {now}"
@@ -81,9 +83,29 @@ class RobotChanges:
         return [
             body
             for body, partner in self.pairing.bodies.items()
-            if (alignment := self._alignments.get(old.piece_of[body]))
+            if (alignment := self.alignments.get(old.piece_of[body]))
             and not _is_nothing(new.poses[partner].inverse() @ alignment @ old.poses[body])
         ]
+
+    def _bases(self) -> list[str]:
+        """Return the paired pieces of the old robot that are free, or fixed to the world."""
+        old = self._old
+        return [each for each in self.alignments if old.pieces[each] and not old.joints_above(each)]
+
+    def _moves_in_the_scene(self) -> Iterator[Change]:
+        """Where a robot stands is no change, unless there is something else that it could meet."""
+        old, bases = self._old, self._bases()
+        if self.pairing.is_same_format and (len(bases) > 1 or old.mechanism.static_colliders):
+            for piece in bases:
+                top = old.pieces[piece][0]
+                was, now = (
+                    by @ old.poses[top]
+                    for by in (self.alignments.of_worlds, self.alignments[piece])
+                )
+                if how := motion(
+                    math.dist(was.position, now.position), (was.inverse() @ now).angle
+                ):
+                    yield f"link {old.name_of(top)}: its place in the scene", f"It is {how}."
 
     def _changed_gaps(self) -> Iterator[tuple[str, Change]]:
         """An engine snaps a link back that is saved off its joint."""
@@ -133,23 +155,17 @@ class RobotChanges:
             yield f"links whose own frame lies elsewhere: {some(names)}"
         if names := list(self._posed_joints()):
             yield f"joints that are saved in another pose: {some(names)}"
-        for piece, alignment in self._alignments.items():
-            if old.pieces[piece] and not old.joints_above(piece):
-                was, now = down(old.mechanism.gravity), down(new.mechanism.gravity)
-                if (angle := angle_between(alignment.turned(was), now)) > RADIANS:
-                    base = "fixed base" if piece == WORLD else f"base {old.name_of(piece)}"
-                    yield f"the {base} is turned by {degrees(angle)} against gravity"
+        was, now = down(old.mechanism.gravity), down(new.mechanism.gravity)
+        for piece in self._bases():
+            if (angle := angle_between(self.alignments[piece].turned(was), now)) > RADIANS:
+                base = "fixed base" if piece == WORLD else f"base {old.name_of(piece)}"
+                yield f"the {base} is turned by {degrees(angle)} against gravity"
 
     def _posed_joints(self) -> Iterator[str]:
-        for old, new, *_ in self._alignments.joints.values():
-            alignment, at = (
-                self._alignments[self._old.piece_of[old.parent]],
-                self._old.poses[old.child],
-            )
-            was, now = (
-                alignment @ _travel(self._old, old) @ at,
-                _travel(self._new, new) @ alignment @ at,
-            )
+        for old, new, *_ in self.alignments.joints.values():
+            alignment = self.alignments[self._old.piece_of[old.parent]]
+            was = alignment @ _travel(self._old, old) @ self._old.poses[old.child]
+            now = _travel(self._new, new) @ alignment @ self._old.poses[old.child]
             if old.path not in self._gaps and not _is_nothing(was.inverse() @ now):
                 yield old.name
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from ..model.mechanism import Mechanism
 from ..model.parts import Body, Joint
 from .alignment import Alignments
-from .differences import Difference, Side, side
+from .differences import Difference, Side
 from .joint_differences import JointDifferences, kind_of
-from .mass_differences import KINDS, has_mass, lone_link, mass_differences
+from .mass_differences import KINDS, has_mass, mass_differences
 from .pairing import Assembly, Pairing
 
 
@@ -52,27 +52,28 @@ def compare(old: Mechanism, new: Mechanism, *, guesses_names: bool = False) -> C
 
 
 def _on_one_side_only(pairing: Pairing) -> Iterator[Difference]:
-    joint_pairs = list(pairing.joint_pairs())
-    for is_old, assembly in ((True, pairing.old), (False, pairing.new)):
-        paired_joints = {pair[not is_old].path for pair in joint_pairs}
-        for joint in assembly.joints.values():
-            if joint.path not in paired_joints:
-                told = side(assembly.mechanism, joint, f"a {joint.kind} joint")
-                yield Difference("tree", told, None) if is_old else Difference("tree", None, told)
-        pieces = pairing.pieces if is_old else pairing.pieces.back
-        bodies = pairing.bodies if is_old else pairing.bodies.back
+    olds, news = ({pair[side].path for pair in pairing.joint_pairs()} for side in (0, 1))
+    for assembly, joints, bodies, pieces in (
+        (pairing.old, olds, pairing.bodies, pairing.pieces),
+        (pairing.new, news, pairing.bodies.back, pairing.pieces.back),
+    ):
+        for path, joint in assembly.joints.items():
+            if path not in joints:
+                yield pairing.on_one_side(assembly, joint)
         for path, body in assembly.bodies.items():
             is_lone = path not in bodies and assembly.piece_of[path] not in pieces
             if is_lone and has_mass(body, assembly):
-                yield lone_link(assembly, body, is_old=is_old)
+                yield pairing.on_one_side(assembly, body)
 
 
 def _of_welds(pairing: Pairing) -> Iterator[Difference]:
     """Find links that are welded to another link, and bases that only one file anchors."""
     old, new = pairing.old, pairing.new
-    paths = pairing.strays(old.bodies)
-    strays = set(paths)
-    paths = [path for path in paths if old.tree.parent(path) not in strays]  # the others go along
+    paths = [  # what is welded to a stray goes along with it
+        path
+        for path in old.bodies
+        if pairing.is_stray(path) and not pairing.is_stray(old.tree.parent(path) or "")
+    ]
     bodies = (*old.bodies.values(), *new.bodies.values())
     is_open = not pairing.is_same_format and any("anchoring" in body.unstated for body in bodies)
     for piece, partner in pairing.pieces.items():

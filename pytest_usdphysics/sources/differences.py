@@ -8,16 +8,13 @@ from typing import NamedTuple
 
 from ..model.checks import Locator
 from ..model.engines import Engine
-from ..model.mechanism import Mechanism
 from ..model.parts import Body, Joint
 from ..model.paths import Source
-from ..text import place
+from ..text import indented, place
 
 METRES = 0.001
 RADIANS = math.radians(0.1)
 SHARE = 0.01  # of a mass, a bound or a gain
-KILOGRAMS = 0.001  # also the most that a placeholder for no mass weighs
-INERTIA_SHARE = 0.02  # of the tensor's norm
 
 
 class Side(NamedTuple):
@@ -42,9 +39,10 @@ class Difference(NamedTuple):
     kind: str
     old: Side | None  # None where only the other file has the part
     new: Side | None
-    note: str = ""  # a sentence, such as how far apart the two values are
-    cure: Sequence[str] = ()  # paragraphs on what would make the new file match, if it is USD
+    note: str = ""  # sentences, such as how far apart the two values are
+    cure: str = ""  # what would make the new file match, if it is USD
     only_in: Sequence[Engine] = ()  # if it is a difference in some engines only
+    gist: str = ""  # for a headline, where the two values are too long or say too little
 
     def values(self, locator: Locator) -> list[str]:
         """Return a line for each file that has the part: the value, and where it is written."""
@@ -53,14 +51,10 @@ class Difference(NamedTuple):
         return [f"{side.value:<{width}}  {side.where(locator)}".rstrip() for side in sides]
 
 
-def side(mechanism: Mechanism, part: Body | Joint, value: str, attribute: str = "") -> Side:
-    return Side(part, value, mechanism.origin(part, attribute), attribute)
-
-
-def to_write(lines: Sequence[str], schema: str = "") -> list[str]:
+def to_write(lines: Sequence[str], schema: str = "") -> str:
     """Word a cure. `schema` is one that the prim may lack, and that the values need."""
     applying = f", with {schema} in its apiSchemas" if schema else ""
-    return [f"To make the USD match, give the prim this{applying}:", "\n".join(lines)]
+    return f"To make the USD match, set on this prim{applying}:\n" + indented("\n".join(lines))
 
 
 def is_close(one: float, other: float, least: float = 0.0, share: float = SHARE) -> bool:
@@ -86,3 +80,9 @@ def millimetres(metres: float) -> str:
 
 def degrees(radians: float) -> str:
     return f"{math.degrees(radians):.1f} degrees"
+
+
+def motion(distance: float, angle: float) -> str:
+    """Word the parts of a motion that are not small. NaN is not."""
+    parts = [f"moved by {millimetres(distance)}"] * (not distance <= METRES)
+    return " and ".join(parts + [f"turned by {degrees(angle)}"] * (not angle <= RADIANS))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -12,18 +11,22 @@ from mujoco import mjtBias, mjtDisableBit, mjtEq, mjtGeom, mjtJoint, mjtObj, mjt
 
 from ..model.geometry import Box, MassProperties, Pose, tensor
 from ..model.mechanism import Mechanism
-from ..model.parts import WORLD, Actuator, Body, Collider, Joint, Kind, Mass, Mimic, Root, actuated
+from ..model.parts import (
+    WORLD,
+    Actuator,
+    Body,
+    Collider,
+    Joint,
+    Kind,
+    Mass,
+    Mimic,
+    Root,
+    actuated,
+    as_bound,
+)
 from ..model.paths import Source
 from .mjcf_compiler import Xml, compile_mjcf
-from .source_file import (
-    UNKNOWN_BOX,
-    SourceError,
-    SourceFile,
-    make_collider,
-    make_joint,
-    sentence,
-    simple_box,
-)
+from .source_file import UNNAMED, SourceError, SourceFile, make_collider, make_joint, sentence
 
 # The arrays hold plain numbers, which `in` doesn't find among MuJoCo's enums.
 _KINDS: dict[int, Kind] = {
@@ -32,9 +35,12 @@ _KINDS: dict[int, Kind] = {
     int(mjtJoint.mjJNT_BALL): "spherical",
 }
 _ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
+_ON_SITES = (int(mjtTrn.mjTRN_SITE), int(mjtTrn.mjTRN_SLIDERCRANK))
 _PLAIN_BIASES = (int(mjtBias.mjBIAS_NONE), int(mjtBias.mjBIAS_AFFINE))
 _LOOPS = (int(mjtEq.mjEQ_CONNECT), int(mjtEq.mjEQ_WELD))
 _FROM_ACTUATORS = ("effort", "drive stiffness", "drive damping")
+_MASS_ATTRIBUTES = ("physics:mass", "physics:centerOfMass", "physics:diagonalInertia")
+_PLACING_ATTRIBUTES = ("physics:body0", "physics:localPos0")  # in MJCF, the <body> gives these
 
 
 def read_mjcf(xml: Xml) -> SourceFile:
@@ -53,12 +59,15 @@ class _Reader:
             sorted(elements, key=lambda element: element.id)
             for elements in (spec.bodies, spec.joints, spec.actuators)
         )
-        self._names = [WORLD, *(b.name or f"unnamed body {b.id}" for b in self._bodies[1:])]
+        self._names = [WORLD, *(b.name or f"{UNNAMED} {b.id}" for b in self._bodies[1:])]
         self._joint_names = [j.name or f"unnamed joint {j.id + 1}" for j in self._joints]
         self._unread: dict[str, Source] = {}  # the first of each feature
         self._moved_by: dict[int, list[int]] = {}  # the actuators of a joint, or of its tendon
         self._maybe_moved: set[int] = set()  # joints that an actuator pulls at from elsewhere
-        self._in_tendons = set(model.wrap_objid[model.wrap_type == int(mjtWrap.mjWRAP_JOINT)])
+        self._tendons_of: dict[int, list[str]] = {}
+        for tendon in range(model.ntendon):
+            for joint in self._along(tendon, mjtWrap.mjWRAP_JOINT):
+                self._tendons_of.setdefault(joint, []).append(f"MuJoCo:{tendon}")
 
     def read(self) -> SourceFile:
         model, poses = self._model, [Pose()]
@@ -66,18 +75,17 @@ class _Reader:
             self._follow(actuator)
         bodies: dict[str, Body] = {}
         joints: dict[str, Joint] = {}
-        origins = {}
+        origins: dict[str, dict[str, Source]] = {}  # a joint may have the name of a body
         for element in self._bodies[1:]:
             number, name, at = element.id, self._names[element.id], self._place(element)
             local = _pose(model.body_pos[number], model.body_quat[number])
             poses.append(poses[model.body_parentid[number]] @ local)
             bodies[name] = self._body(element, poses[number])
-            masses = ("physics:mass", "physics:centerOfMass", "physics:diagonalInertia")
-            origins[name] = dict.fromkeys(masses, self._xml.place_of_mass(element))
+            of_mass = dict.fromkeys(_MASS_ATTRIBUTES, self._xml.place_of_mass(element))
+            origins.setdefault(name, {}).update(of_mass)
             for joint in self._joints_above(element, local):
                 joints[joint.path] = joint
-                origins.setdefault(joint.path, {})["physics:localPos0"] = at
-                origins[joint.path]["physics:body0"] = at
+                origins.setdefault(joint.path, {}).update(dict.fromkeys(_PLACING_ATTRIBUTES, at))
         for equality in self._spec.equalities:
             if model.eq_active0[equality.id]:
                 self._add_equality(equality, joints)
@@ -103,6 +111,12 @@ class _Reader:
         )
         words = "has {}, which UsdPhysics can't express, so it is left out"
         unread = [sentence(at, words.format(what)) for what, at in self._unread.items()]
+        if np.isnan([model.body_mass.sum(), model.body_ipos.sum(), model.dof_damping.sum()]).any():
+            for file, at in list(self._xml.absent_meshes.items())[:1]:
+                words = (
+                    f"names the mesh {file}, which is missing or a Git LFS pointer, so a mass or"
+                )
+                unread.append(sentence(at, f"{words} springdamper that depends on it is unknown"))
         return SourceFile(mechanism, unread)
 
     def _place(self, element: Any) -> Source:
@@ -119,6 +133,13 @@ class _Reader:
         for tendon in self._spec.tendons:
             if model.tendon_limited[tendon.id] or any(each[tendon.id] for each in forces):
                 self._note("a tendon with a spring, damping, friction or limits", tendon)
+        for joint in self._joints:
+            dof = model.jnt_dofadr[joint.id]
+            if model.dof_dampingpoly[dof].any() or model.jnt_stiffnesspoly[joint.id].any():
+                self._note("a spring or damping that is not linear", joint)
+            has_forces = model.dof_damping[dof] or model.jnt_stiffness[joint.id]
+            if joint.type == mjtJoint.mjJNT_FREE and (has_forces or joint.id in self._moved_by):
+                self._note("a free joint with a spring, damping or an actuator", joint)
         for flex in self._spec.flexes:
             self._note("a soft body", flex)
         if model.opt.density or model.opt.viscosity:
@@ -153,16 +174,15 @@ class _Reader:
     def _collider(self, geom: int, path: str, body: Pose) -> Collider:
         model = self._model
         shape = mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
-        pose, (x, y, z) = _pose(model.geom_pos[geom], model.geom_quat[geom]), model.geom_size[geom]
-        if any(map(math.isnan, pose.position)):
-            return Collider(path, box=UNKNOWN_BOX, world_box=UNKNOWN_BOX)
+        pose = _pose(model.geom_pos[geom], model.geom_quat[geom])
+        x, y, z = model.geom_size[geom].tolist()
         if shape == "mesh":
             mesh = model.geom_dataid[geom]
             points = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-            return make_collider(path, functools.partial(_box_around, points), pose, body)
+            box, world_box = _box_around(points, pose), _box_around(points, body @ pose)
+            return Collider(path, "Mesh", box=box, world_box=world_box)
         halves = {"sphere": (x, x, x), "capsule": (x, x, y), "cylinder": (x, x, y)}
-        sizes = list(map(float, halves.get(shape, (x, y, z))))
-        return make_collider(path, functools.partial(simple_box, shape, sizes), pose, body)
+        return make_collider(path, shape, halves.get(shape, (x, y, z)), pose, body)
 
     # Joints
 
@@ -200,7 +220,7 @@ class _Reader:
             limits if model.jnt_limited[number] else (-math.inf, math.inf),
             values,
             reference=0.0 if kind == "spherical" else self._reference(number),
-            is_coupled=number in self._in_tendons,
+            coupled_by=self._tendons_of.get(number, ()),
         )
         actuators = [self._actuators[each] for each in self._moved_by.get(number, ())]
         names = [actuator.name or f"unnamed actuator {actuator.id + 1}" for actuator in actuators]
@@ -254,42 +274,41 @@ class _Reader:
             ),
         )
 
+    def _along(self, tendon: int, kind: mjtWrap) -> list[int]:
+        """Return the joints, or the sites, that a tendon runs along."""
+        model, first = self._model, self._model.tendon_adr[tendon]
+        wraps = range(first, first + model.tendon_num[tendon])
+        return [int(model.wrap_objid[each]) for each in wraps if model.wrap_type[each] == kind]
+
     def _follow(self, actuator: Any) -> None:
         """Find the joints that an actuator moves."""
         model, number = self._model, actuator.id
-        way, target = model.actuator_trntype[number], model.actuator_trnid[number, 0]
-        wraps = range(0)
+        way, targets = model.actuator_trntype[number], model.actuator_trnid[number].tolist()
+        joints, ends = targets[:1] if way in _ON_JOINTS else [], []
         if way == mjtTrn.mjTRN_TENDON:
-            first = model.tendon_adr[target]
-            wraps = range(first, first + model.tendon_num[target])
-        if way in _ON_JOINTS:
-            joints = [target]
-        else:
-            joints = [
-                model.wrap_objid[w] for w in wraps if model.wrap_type[w] == mjtWrap.mjWRAP_JOINT
-            ]
+            joints = self._along(targets[0], mjtWrap.mjWRAP_JOINT)
+            ends = model.site_bodyid[self._along(targets[0], mjtWrap.mjWRAP_SITE)].tolist()
+        elif way in _ON_SITES:  # without a second site, it pushes against the world
+            ends = [model.site_bodyid[site] if site >= 0 else 0 for site in targets]
         for joint in joints:
             self._moved_by.setdefault(joint, []).append(number)
         if not joints:
             self._note("an actuator on a site, a body or a tendon through space", actuator)
-            # It moves the joints across which it has leverage, and that depends on the pose.
-            sites = [
-                model.wrap_objid[w] for w in wraps if model.wrap_type[w] == mjtWrap.mjWRAP_SITE
-            ]
             if way != mjtTrn.mjTRN_BODY:  # that is adhesion, which moves no joint
-                self._maybe_moved |= self._joints_between(sites)
+                # It moves the joints across which it has leverage, and that depends on the pose.
+                self._maybe_moved |= self._joints_between(ends) if ends else {*range(model.njnt)}
         elif model.actuator_biastype[number] not in _PLAIN_BIASES:
             self._note("a muscle, or another actuator with a model of its own", actuator)
 
-    def _joints_between(self, sites: list[int]) -> set[int]:
-        """Return the joints that carry some of the sites, but not all. With no sites, any may."""
+    def _joints_between(self, bodies: list[int]) -> set[int]:
+        """Return the joints that carry some of the bodies, but not all."""
         model, carrying = self._model, []
-        for body in model.site_bodyid[sites]:
+        for body in bodies:
             chain = [body]
             while chain[-1]:
                 chain.append(model.body_parentid[chain[-1]])
             carrying.append(set(np.flatnonzero(np.isin(model.jnt_bodyid, chain)).tolist()))
-        return set.union(*carrying) - set.intersection(*carrying) if sites else {*range(model.njnt)}
+        return set.union(*carrying) - set.intersection(*carrying)
 
     def _add_equality(self, equality: Any, joints: dict[str, Joint]) -> None:
         """A tie between two joints is a mimic, and one between two bodies closes a loop."""
@@ -336,7 +355,8 @@ def _pose(position: Any, rotation: Any) -> Pose:
 
 
 def _bound(is_limited: Any, ranges: Any, number: int) -> float:
-    return float(abs(ranges[number]).max()) if number >= 0 and is_limited[number] else math.inf
+    is_bounded = number >= 0 and is_limited[number]
+    return as_bound(float(abs(ranges[number]).max())) if is_bounded else math.inf
 
 
 def _box_around(points: Any, pose: Pose) -> Box:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import math
 import os
@@ -23,6 +24,7 @@ _TOP_TAG = re.compile(rf"<\w{_REST_OF_TAG}")
 _OTHER_FILE = re.compile(rf"<(include|model)\s{_REST_OF_TAG}(?:\s*</include>)?")
 _FILE = re.compile(r"""\bfile\s*=\s*(["'])(.*?)\1""")
 _LINE = re.compile(r"(?:,? line | Line number=)(\d+)")
+_WORKING_BYTES = 500_000_000  # that the compiler may use. It touches only what it needs.
 
 # The arrays of a compiled model that we read, and that the shape of a mesh can change.
 _FROM_MESHES = (
@@ -46,6 +48,7 @@ class Xml:
     def __init__(self, path: str, root: str) -> None:
         self.path, self.root = path, root
         self.inputs: dict[str, bool] = {}  # the files that count, and whether each was there
+        self.absent_meshes: dict[str, Source] = {}  # by the file as it is written
         self.texts: dict[str, bytes] = {}  # by the paths that MuJoCo is told
         self._places = [Source(relative(path, root), "")]  # by line
         self._models = [path]  # by line, the file that has the line or includes it
@@ -93,8 +96,10 @@ class Xml:
         meshdir = os.path.join(os.path.dirname(self._models[line]), mesh.compiler.meshdir)
         beside = os.path.dirname(absolute(self._places[line].file, self.root))
         if path := self._find(file, meshdir, beside):
-            with open(path, "rb") as opened:
-                return "" if opened.read(len(LFS_POINTER)) == LFS_POINTER else path
+            with contextlib.suppress(OSError), open(path, "rb") as opened:
+                if opened.read(len(LFS_POINTER)) != LFS_POINTER:
+                    return path
+        self.absent_meshes.setdefault(file, self._places[line])
         return ""
 
     def _find(self, file: str, *folders: str) -> str:
@@ -178,7 +183,7 @@ def compile_mjcf(xml: Xml) -> tuple[Any, Any]:
 def _compile(xml: Xml, path: str, size: float) -> tuple[Any, Any, bool]:
     """A stand-in is a tetrahedron of that size. Tell whether one was needed."""
     spec = mujoco.MjSpec.from_file(path, include=xml.texts)
-    _drop_pictures(spec)
+    _drop_what_changes_no_robot(spec)
     has_stand_ins = False
     for mesh in (mesh for mesh in spec.meshes if mesh.file):
         file_name = os.path.basename(mesh.file.replace("\\", "/"))
@@ -191,8 +196,14 @@ def _compile(xml: Xml, path: str, size: float) -> tuple[Any, Any, bool]:
     return spec, spec.compile(), has_stand_ins
 
 
-def _drop_pictures(spec: Any) -> None:
-    """Textures, skins and terrain change no robot. They are slow to read, and may be absent."""
+def _drop_what_changes_no_robot(spec: Any) -> None:
+    """Textures, skins and terrain are slow to read, and may be absent.
+
+    The room for contacts may be more than our process is allowed, and MuJoCo finds the range of a
+    muscle by simulating for seconds.
+    """
+    spec.memory, spec.njmax, spec.nconmax, spec.nstack = _WORKING_BYTES, -1, -1, -1
+    spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE
     for material in spec.materials:
         material.textures = [""] * len(material.textures)
     for light in spec.lights:

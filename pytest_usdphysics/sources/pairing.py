@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..model.geometry import AXES, ORIGIN, Pose, Vector, dot, minus, plus, rotation_about, times
 from ..model.mechanism import Mechanism
-from ..model.parts import WORLD, Body, Joint
-from ..model.tree import Tree
+from ..model.parts import WORLD, Body, Joint, Mimic
+from ..model.tree import DisjointSets, Tree
+from .differences import Difference, Side, amount
+from .source_file import UNNAMED
 
 
 class Line(NamedTuple):
@@ -58,8 +61,41 @@ class Assembly:
         return piece == WORLD or any(self.bodies[body].kinematic for body in self.pieces[piece])
 
     def line(self, joint: Joint) -> Line:
+        """A generic joint's is the first axis that it turns about, such as a plane's normal."""
         frame = self.poses[joint.parent] @ joint.frames[0]
-        return Line(frame.position, frame.axis(joint.direction))
+        turning = (axis.direction for axis in joint.axes if axis.turns)
+        return Line(frame.position, frame.axis(next(turning, joint.direction)))
+
+    def side(self, part: Body | Joint, value: str, attribute: str = "") -> Side:
+        return Side(part, value, self.mechanism.origin(part, attribute), attribute)
+
+    @functools.cached_property
+    def ties(self) -> dict[str, list[Mimic]]:
+        """For each joint, its mimics, and those of its followers as if it followed them."""
+        ties: dict[str, list[Mimic]] = {path: [] for path in self.mechanism.joints}
+        for joint in self.joints.values():
+            for mimic in self.mechanism.mimics_of(joint):
+                ties[joint.path].append(mimic)
+                if factor := mimic.multiplier:
+                    ties[mimic.leader].append(Mimic(joint.path, 1 / factor, -mimic.offset / factor))
+        return ties
+
+    @functools.cached_property
+    def moving_together(self) -> dict[str, list[Joint]]:
+        """For each joint, all that mimics, gears or PhysX's tendons make move with it."""
+        groups = DisjointSets()
+        for path, joint in self.joints.items():
+            for tie in self.ties[path]:
+                groups.join(path, tie.leader)
+            for coupling in (each for axis in joint.axes for each in axis.coupled_by):
+                if not coupling.startswith(
+                    "MuJoCo:"
+                ):  # its tendons pass on only their own actuators
+                    groups.join(path, coupling)
+        members: dict[str, list[Joint]] = {}
+        for path, joint in self.joints.items():
+            members.setdefault(groups.of(path), []).append(joint)
+        return {path: members[groups.of(path)] for path in self.joints}
 
     def _zero_pose(self, joints: list[Joint]) -> Pose:
         pose = self.poses[joints[0].parent]
@@ -93,7 +129,10 @@ class Pairs(dict[str, str]):
 
 class Pairing:
     def __init__(self, old: Mechanism, new: Mechanism, *, guesses: bool) -> None:
-        """With `guesses`, a link is also found by its place if it and its joint are renamed."""
+        """With `guesses`, a link is also found by its place if it and its joint are renamed.
+
+        A body that has no name in an MJCF is always sought by its place.
+        """
         self.is_same_format = old.format == new.format
         olds, news = ([b for b in each.bodies.values() if b.enabled] for each in (old, new))
         self.bodies = _by_name(olds, news)
@@ -118,11 +157,20 @@ class Pairing:
     def joins_the_same(self, old: Joint, new: Joint) -> bool:
         return tuple(map(self.pieces.get, self.old.ends(old))) == self.new.ends(new)
 
-    def strays(self, old_bodies: Iterable[str]) -> list[str]:
-        """Return those that the two files weld to different pieces."""
-        old, new = self.old.piece_of, self.new.piece_of
-        paired = (body for body in old_bodies if body in self.bodies)
-        return [body for body in paired if self.pieces.get(old[body]) != new[self.bodies[body]]]
+    def is_stray(self, old_body: str) -> bool:
+        """Tell whether the two files weld a body to different pieces."""
+        if (partner := self.bodies.get(old_body)) is None:
+            return False
+        return self.pieces.get(self.old.piece_of[old_body]) != self.new.piece_of[partner]
+
+    def on_one_side(self, assembly: Assembly, part: Body | Joint) -> Difference:
+        """Tell of a part that only one of the two robots has."""
+        if isinstance(part, Joint):
+            side = assembly.side(part, f"a {part.kind} joint")
+        else:
+            mass = part.mass_in().mass
+            side = assembly.side(part, f"a link of {amount(mass, 'kg')}" if mass > 0 else "a link")
+        return Difference("tree", *((side, None) if assembly is self.old else (None, side)))
 
     def _pair_joints(self, old: Iterable[Joint], new: Iterable[Joint]) -> None:
         self.joints.add_leftovers((joint.path for joint in old), (joint.path for joint in new))
@@ -140,29 +188,32 @@ class Pairing:
 
     def _pair_the_rest(self, *, guesses: bool) -> None:
         old, new = self.old, self.new
+
+        def pair_by_place(olds: list[str], news: list[str]) -> None:
+            self.pieces.add_leftovers((o for o in olds if guesses or o.startswith(UNNAMED)), news)
+
         for end in (1, 0):  # children, and then parents
             for one, other in self.joint_pairs():
                 self.pieces.add(old.ends(one)[end], new.ends(other)[end])
-        if guesses:
-            self.pieces.add_leftovers(_bases(old), _bases(new))
+        pair_by_place(_bases(old), _bases(new))
         self.pieces.add(WORLD, WORLD)
         old_below, new_below = _pieces_below(old), _pieces_below(new)
         for piece in old.pieces:
             if (partner := self.pieces.get(piece)) is None:
                 continue
             self._pair_joints(old.joints_above(piece), new.joints_above(partner))
-            if guesses:
-                self.pieces.add_leftovers(old_below[piece], new_below[partner])
+            pair_by_place(old_below[piece], new_below[partner])
             self.bodies.add_leftovers(old.pieces[piece], new.pieces[partner])
 
     def _pair_loops(self) -> None:
         """A joint that closes a loop has no parent and child, so it may be either way round."""
-        new = self.new
+        old, new = self.old, self.new
         loops = [new.joints[joint.path] for joint in new.tree.loops if joint.path in new.joints]
-        for loop in self.old.tree.loops:
+        for loop in old.tree.loops:
             both_ways = (each for joint in loops for each in (joint, joint.reversed()))
             alike = {joint.path: joint for joint in both_ways if self.joins_the_same(loop, joint)}
-            self._pair_joints([loop], alike.values())
+            beside = (each for each in old.tree.loops if old.ends(each) == old.ends(loop))
+            self._pair_joints(beside, alike.values())
             if (partner := self.joints.get(loop.path)) in alike:
                 new.joints[partner] = alike[partner]
 

@@ -21,7 +21,7 @@ from .urdf import read_urdf
 
 if TYPE_CHECKING:
     from ..model.robot import Robot
-    from ..rules.shared.asset import Run
+    from ..rules.rule import Run
 
 __all__ = ["SourceError", "is_usd", "read_source", "refuse_without_mujoco", "source_robots"]
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..files import open_layer, relative
 from ..model.engines import ENGINES
-from ..model.geometry import AXES, ORIGIN, Box, Pose, Vector, minus, plus, rotation_between
+from ..model.geometry import AXES, ORIGIN, Pose, Vector, rotation_between, simple_box
 from ..model.mechanism import Mechanism
-from ..model.parts import Axis, Collider, Joint, Kind, Stated, end_on
+from ..model.parts import Axis, Collider, Joint, Kind, Stated, as_bound, end_on
 from ..model.paths import Source
 from ..text import place, printable
 
 MOST_BYTES = 20_000_000  # of a file, with all that it includes
 LFS_POINTER = b"version https://git-lfs"
-UNKNOWN_BOX = Box((math.nan,) * 3, (math.nan,) * 3)  # that of a mesh that is not read
+UNNAMED = "unnamed body"  # with a number, the name of an MJCF's body that has none
+UNKNOWN_SIZES = (math.nan,) * 3  # those of a mesh that is not read
 
 _AXES = {  # of each kind of joint: their names, and their directions
     "revolute": {"angular": 0},
@@ -85,7 +86,7 @@ def make_joint(
     """`axis` may be any direction in the frames. As in USD, they are turned to make it their X."""
     onto_axis = Pose(ORIGIN, rotation_between(AXES[0], axis))
     is_ball = kind == "spherical"
-    low, high = (-math.inf, math.inf) if is_ball else limits
+    low, high = (-math.inf, math.inf) if is_ball else map(as_bound, limits)
     engines = [engine.name for engine in ENGINES]
     stated = {
         key: [Stated(number, "", at, engines)] for key, (number, at) in (values or {}).items()
@@ -109,18 +110,9 @@ def make_joint(
     )
 
 
-def make_collider(path: str, box_at: Callable[[Pose], Box], pose: Pose, body: Pose) -> Collider:
-    """`box_at` gives the box around the shape at any pose. It is at `pose` on its body."""
-    return Collider(path, box=box_at(pose), world_box=box_at(body @ pose))
-
-
-def simple_box(shape: str, half_sizes: Vector, pose: Pose) -> Box:
-    """Return the box around a box, an ellipsoid, or a cylinder or capsule that lies along Z."""
-
-    def reach(direction: Vector) -> float:
-        x, y, z = (abs(along * half) for along, half in zip(direction, half_sizes, strict=True))
-        by_shape = {"box": x + y + z, "cylinder": math.hypot(x, y) + z}
-        return half_sizes[0] + z if shape == "capsule" else by_shape.get(shape, math.hypot(x, y, z))
-
-    halves = [reach(pose.inverse().axis(direction)) for direction in range(3)]
-    return Box(minus(pose.position, halves), plus(pose.position, halves))
+def make_collider(path: str, shape: str, half_sizes: Vector, pose: Pose, body: Pose) -> Collider:
+    """It is at `pose` on its body. A cylinder or a capsule lies along Z."""
+    box, world_box = (
+        simple_box(shape, half_sizes, at.position, at.axes) for at in (pose, body @ pose)
+    )
+    return Collider(path, "Cube" if shape == "box" else shape.title(), box=box, world_box=world_box)

@@ -33,7 +33,7 @@ from ..model.mechanism import VOLUMES
 from ..model.parts import Body
 from ..model.robot import why_unmeasured
 from ..model.settings import Settings
-from ..rules.shared.asset import Asset, AssetRule
+from ..rules.rule import Asset, AssetRule
 from ..text import closest, option, shown
 from .comparison import Comparison, compare
 from .differences import Difference
@@ -135,13 +135,10 @@ def _not_compared(comparison: Comparison, kinds: Sequence[str]) -> Iterator[Rema
 
 
 def _closing(differences: Sequence[Difference], form: str, settings: Settings) -> str:
+    cure = f"Correct the file that is wrong, or convert the {form} again. "
     if not all(each.old and each.new for each in differences):
-        return (
-            f"Correct the file that is wrong, or convert the {form} again. Parts are paired by "
-            "name, and a joint that is disabled or broken counts as absent."
-        )
-    has_cures = all(each.cure for each in differences)
-    cure = "" if has_cures else f"Correct the file that is wrong, or convert the {form} again. "
+        return f"{cure}Parts are paired by name, and a disabled or broken joint counts as absent."
+    cure = "" if all(each.cure for each in differences) else cure
     kinds = " and ".join(dict.fromkeys(each.kind for each in differences))
     ignoring = option(settings.front_end, "source_ignore")
     return f"{cure}If the difference is meant, add {kinds} to {ignoring}."
@@ -158,13 +155,12 @@ def _cause(difference: Difference, form: str, locator: Locator) -> Cause:
     if not old:
         lacks = f"The {form} lacks {shown(new.part.path)}"
         return Cause(f"{lacks}, so the tree differs: it is {new.value}", at=new.source)
-    headline = (
-        f"The {'body' if isinstance(new.part, Body) else 'joint'} {shown(new.part.path)} "
-        f"differs in {difference.kind}: {new.value} in the USD, but {old.value} in the {form}"
-    )
+    noun = "body" if isinstance(new.part, Body) else "joint"
+    gist = difference.gist or f"{new.value} in the USD, but {old.value} in the {form}"
+    headline = f"The {noun} {shown(new.part.path)} differs in {difference.kind}: {gist}"
     was, now = difference.values(locator)
-    advice = [f"{form:<4}  {was}\nUSD   {now}", difference.note, *difference.cure]
-    kind = " ".join([difference.kind, new.attribute, *difference.cure[:1]])  # without the figures
+    advice = [f"{form:<4}  {was}\nUSD   {now}", difference.note, difference.cure]
+    kind = " ".join([difference.kind, new.attribute, difference.cure.partition("\n")[0]])
     return Cause(headline, [text for text in advice if text], new.source, new.attribute, kind=kind)
 
 

@@ -2,35 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 from xml.parsers import expat
 
-from ..model.geometry import (
-    AXES,
-    ORIGIN,
-    MassProperties,
-    Pose,
-    normalised,
-    rotation_about,
-    tensor,
-    times,
-)
+from ..model.geometry import AXES, ORIGIN, MassProperties, Pose, normalised, rotation_about, tensor
 from ..model.mechanism import Mechanism
-from ..model.parts import WORLD, Body, Collider, Joint, Kind, Mass, Mimic, Root
+from ..model.parts import WORLD, Body, Collider, Joint, Kind, Mass, Mimic, Root, as_bound
 from ..model.paths import Source
 from ..text import count
-from .source_file import (
-    UNKNOWN_BOX,
-    SourceError,
-    SourceFile,
-    make_collider,
-    make_joint,
-    sentence,
-    simple_box,
-)
+from .source_file import UNKNOWN_SIZES, SourceError, SourceFile, make_collider, make_joint, sentence
 
 _KINDS: dict[str, Kind] = {
     "revolute": "revolute",
@@ -123,7 +107,7 @@ def read_urdf(data: bytes, file: str) -> SourceFile:
     if not links:
         raise top.error("is no robot: it has no <link>", "Name the URDF that has the links.")
     world = "world" if "world" in links and not links["world"].all("inertial") else None
-    poses = _poses(links, _joints_above(links, elements))
+    poses = _poses(links, elements)
     bodies = {name: _body(link, poses[name]) for name, link in links.items() if name != world}
     joints = {
         name: _joint(element, elements, world)
@@ -223,8 +207,10 @@ def _end(joint: _Element, tag: str) -> str:
     return joint.first(tag).required("link")
 
 
-def _joints_above(links: dict[str, _Element], joints: dict[str, _Element]) -> dict[str, _Element]:
+def _poses(links: dict[str, _Element], joints: dict[str, _Element]) -> dict[str, Pose]:
+    """Place each link with all joints at zero, and refuse what is no tree."""
     above: dict[str, _Element] = {}
+    below: dict[str, list[str]] = {name: [] for name in links}
     for name, joint in joints.items():
         for end in ("parent", "child"):
             if (link := _end(joint, end)) not in links:
@@ -233,23 +219,15 @@ def _joints_above(links: dict[str, _Element], joints: dict[str, _Element]) -> di
         if above.setdefault(link, joint) is not joint:
             cause = f"gives the link {link} a second parent, by the joint {name}"
             raise joint.error(cause, "A URDF is a tree: remove one of the two joints.")
-    return above
-
-
-def _poses(links: dict[str, _Element], above: dict[str, _Element]) -> dict[str, Pose]:
-    below: dict[str, list[str]] = {}
-    for child, joint in above.items():
-        below.setdefault(_end(joint, "parent"), []).append(child)
+        below[_end(joint, "parent")].append(link)
     poses = {name: Pose() for name in links if name not in above}
     queue = list(poses)
     for parent in queue:
-        for child in below.get(parent, ()):
-            poses[child] = poses[parent] @ _origin(above[child])
-            queue.append(child)
-    for name in links:
-        if name not in poses:
-            cause = f"has a loop of joints at or above the link {name}"
-            raise above[name].error(cause, "A URDF is a tree: remove one joint of the loop.")
+        poses |= {child: poses[parent] @ _origin(above[child]) for child in below[parent]}
+        queue += below[parent]
+    if in_loop := next((name for name in links if name not in poses), None):
+        cause = f"has a loop of joints at or above the link {in_loop}"
+        raise above[in_loop].error(cause, "A URDF is a tree: remove one joint of the loop.")
     return poses
 
 
@@ -288,19 +266,15 @@ def _body(link: _Element, pose: Pose) -> Body:
 
 
 def _collider(path: str, collision: _Element, body: Pose) -> Collider:
-    unknown = Collider(path, box=UNKNOWN_BOX, world_box=UNKNOWN_BOX)
-    shapes = collision.first("geometry").all("box", "sphere", "cylinder", "capsule")
-    if not shapes:
-        return unknown
-    shape = shapes[0]
-    try:
-        radius, length = shape.number("radius"), shape.number("length")
-        halves = (radius, radius, radius if shape.tag == "sphere" else length / 2)
-        sizes = times(shape.numbers("size", ORIGIN), 0.5) if shape.tag == "box" else halves
-        pose = _origin(collision)
-    except SourceError:  # shapes are not compared, so a bad one is no reason to refuse the file
-        return unknown
-    return make_collider(path, functools.partial(simple_box, shape.tag, sizes), pose, body)
+    for shape in collision.first("geometry").all("box", "sphere", "cylinder", "capsule"):
+        # Shapes are not compared, so a bad one is no reason to refuse the file.
+        with contextlib.suppress(SourceError):
+            radius, length = shape.number("radius"), shape.number("length")
+            halves = [radius, radius, radius if shape.tag == "sphere" else length / 2]
+            if shape.tag == "box":
+                halves = [size / 2 for size in shape.numbers("size", ORIGIN)]
+            return make_collider(path, shape.tag, halves, _origin(collision), body)
+    return make_collider(path, "mesh", UNKNOWN_SIZES, Pose(), body)
 
 
 def _joint(element: _Element, joints: dict[str, _Element], world: str | None) -> Joint:
@@ -320,7 +294,7 @@ def _joint(element: _Element, joints: dict[str, _Element], world: str | None) ->
         owner = element.first(tag)
         # CAD exporters write a bound of 0 where nobody filled one in.
         if owner.get(key) and (tag == "dynamics" or owner.number(key) > 0):
-            values[quantity] = owner.number(key), owner.source
+            values[quantity] = as_bound(owner.number(key)), owner.source
     parent, child = (_end(element, end) for end in ("parent", "child"))
     ends = (WORLD if parent == world else parent), (WORLD if child == world else child)
     frames, direction = (_origin(element), Pose()), direction if any(direction) else AXES[0]

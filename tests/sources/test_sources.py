@@ -112,16 +112,25 @@ def test_a_missing_mesh_costs_only_the_masses_that_depend_on_it(sourced):
     assert sourced.run().failed == ["source[/Robot/link_0]", "source[/Robot/link_1]"]
 
 
-def test_a_file_that_hangs_mujoco_fails_alone_and_leaves_no_log(sourced):
-    copies = '<replicate count="3000">' * 3 + "<site/>" + "</replicate>" * 3
-    sourced.write("robot.xml", MJCF.replace("</worldbody>", f"{copies}</worldbody>"))
+@pytest.mark.parametrize(
+    ("greedy", "words"),
+    [
+        ('<replicate count="3000">' * 3 + "<site/>" + "</replicate>" * 3, "within 3 seconds"),
+        ('</worldbody><size nuser_body="900000000"/><worldbody>', "memory"),
+    ],
+    ids=["hangs", "eats memory"],
+)
+def test_a_file_that_is_too_much_for_mujoco_fails_alone_and_leaves_no_log(sourced, greedy, words):
+    if words == "memory" and sys.platform != "linux":
+        pytest.skip("only Linux limits a process's memory")
+    sourced.write("robot.xml", MJCF.replace("</worldbody>", f"{greedy}</worldbody>"))
     sourced.write("other.usda", USD)
     sourced.write("other.xml", MJCF)
     sources = "robot.usda::robot.xml\n  other.usda::other.xml"
-    sourced.ini(rules="source", sources=sources, timeout=4)
+    sourced.ini(rules="source", sources=sources, timeout=3)
     result = sourced.run(workers=1)
     assert result.failed == ["source"]
-    assert "MuJoCo" in result.messages["source"]
+    assert words in result.messages["source"]
     assert result.outcomes["other.usda::source[/Robot/link_1]"] == "passed"
     assert not list(sourced.path.rglob("MUJOCO_LOG.TXT"))
 

@@ -77,12 +77,32 @@ def test_the_size_of_a_link(repo, read, text, size):
         (mjcf(top='<option><flag gravity="disable"/></option>'), "gravity_torque", 0),
         (mjcf(top='<compiler settotalmass="2"/>'), "gravity_torque", 0.3 * 9.81),
         (mjcf(top="<!-- MuJoCo allows -- here -->"), "limits", (-math.inf, math.inf)),
+        (mjcf(top='<size memory="100G"/>'), "name", "Hinge"),
+        (mjcf(top='<size njmax="100000" nconmax="100000"/>'), "name", "Hinge"),
     ],
-    ids=range(9),
+    ids=range(11),
 )  # fmt: skip
 @pytest.mark.filterwarnings("error")
 def test_mjcf_is_read_as_mujoco_reads_it(read, text, name, value):
-    assert getattr(read(text, "robot.mjcf").joints[0], name) == pytest.approx(value, rel=1e-4)
+    expected = value if isinstance(value, str) else pytest.approx(value, rel=1e-4)
+    assert getattr(read(text, "robot.mjcf").joints[0], name) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (mjcf('<joint damping="1 2"/>' + GEOM), "damping that is not linear"),
+        (mjcf().replace('"Base">', '"Base"><joint type="free" damping="1"/>'), "a free joint with"),
+        (mjcf('<joint name="Hinge" range="0 9"/>' + GEOM, '<actuator><muscle joint="Hinge"/></actuator>'), "a muscle"),
+        (mjcf(top='<tendon><fixed stiffness="1"><joint joint="Hinge" coef="1"/></fixed></tendon>'), "a tendon with"),
+        (mjcf(top='<equality><joint joint1="Hinge"/></equality>'), "has no joint2"),
+        (mjcf(top='<option density="1"/>'), "a fluid"),
+    ],
+    ids=range(6),
+)  # fmt: skip
+def test_what_usd_cant_express_is_named(read, text, words):
+    with pytest.warns(UserWarning, match=words):
+        read(text)
 
 
 def test_replicated_and_attached_bodies_and_no_scenery(repo, read):
@@ -103,11 +123,13 @@ def test_what_depends_on_a_missing_mesh_is_nan(repo, read, mesh):
     if mesh:
         repo.write("m.obj", mesh)
     top = '<asset><mesh file="m.obj" scale="0.001 0.001 0.001"/></asset>'
-    base, arm = read(mjcf(HINGE + '<geom type="mesh" mesh="m" mass="2"/>', top)).links
+    with pytest.warns(UserWarning, match="robot.xml:1 names the mesh m.obj, which is missing"):
+        base, arm = read(mjcf(HINGE + '<geom type="mesh" mesh="m" mass="2"/>', top)).links
     assert (base.mass, arm.mass) == (pytest.approx(4.18879), pytest.approx(2))
     assert all(map(math.isnan, (*arm.centre_of_mass, *arm.size)))
     scaled = top + '<compiler settotalmass="5"/>'
-    assert math.isnan(read(mjcf(HINGE + '<geom type="mesh" mesh="m"/>', scaled)).links[0].mass)
+    with pytest.warns(UserWarning, match="m.obj"):
+        assert math.isnan(read(mjcf(HINGE + '<geom type="mesh" mesh="m"/>', scaled)).links[0].mass)
 
 
 @pytest.mark.parametrize(
