@@ -112,7 +112,7 @@ class Shapes:
 
 def along_z(prim: Usd.Prim) -> list[int]:
     """Return the order of X, Y and Z that puts the axis of a capsule, cylinder or cone last."""
-    axis = prim.GetAttribute("axis").Get() if prim.GetTypeName() in ROUND[1:] else "Z"
+    axis = prim.GetAttribute("axis").Get() if prim.GetTypeName().startswith(ROUND[1:]) else "Z"
     return [1, 2, 0] if axis == "X" else [2, 0, 1] if axis == "Y" else [0, 1, 2]
 
 

@@ -148,6 +148,8 @@ class _Weigher:
         wall = self._wall(collider) if engine == NEWTON else None
         form = _form(collider, body, engine)
         shapes = [collider.path] if collider.is_gprim else collider.bare_shapes
+        if engine and collider.type_name.endswith("_1"):  # no engine builds a tapered shape
+            shapes = []
         mass = combined(self._volume(shape, body.path, form, wall) for shape in shapes)
         mass = mass.scaled(next(each for each in densities if each > 0))
         if own.mass > 0:
@@ -267,15 +269,17 @@ def _primitive(prim: Usd.Prim, matrix: Array) -> tuple[str, Sequence[float], Arr
         number = prim.GetAttribute(name).Get(START)
         return max(float(number), 0.0) if isinstance(number, int | float) else 0.0
 
-    kind, matrix = prim.GetTypeName(), matrix[:, [*along_z(prim), 3]]
+    # Capsule_1 and Cylinder_1 have a radius at each end. Their mean stands for both.
+    kind, matrix = prim.GetTypeName().removesuffix("_1"), matrix[:, [*along_z(prim), 3]]
+    radius = value("radius") or (value("radiusTop") + value("radiusBottom")) / 2
     x, y, z = np.linalg.norm(matrix[:3, :3], axis=0).tolist()
     # Engines keep a round shape round, by taking the largest of its scales.
     if kind == "Cube":
         half_sizes = [value("size") / 2 * scale for scale in (x, y, z)]
     elif kind == "Sphere":
-        half_sizes = [value("radius") * max(x, y, z)] * 3
+        half_sizes = [radius * max(x, y, z)] * 3
     elif kind in ROUND:
-        half_sizes = [*[value("radius") * max(x, y)] * 2, value("height") / 2 * z]
+        half_sizes = [*[radius * max(x, y)] * 2, value("height") / 2 * z]
     else:  # no engine builds it
         half_sizes = [0.0] * 3
     return kind, half_sizes, _unscaled(matrix)

@@ -315,3 +315,8 @@ def test_a_chain_may_be_deeper_than_pythons_stack():
     welds = [weld(f"/L{n}", f"/L{n + 1}", name=f"J{n}") for n in range(1099)]
     (robot,) = robots(layer(*bodies, *welds, default=""))
     assert (robot.mass, len(robot.fixed_joints[0].subtree)) == (1100, 1099)
+
+
+def test_a_shape_with_two_radii_has_a_mass():
+    sizes = "double radiusTop = 0.1\ndouble radiusBottom = 0.1\ndouble height = 1"
+    assert link_of(shape("Cylinder_1", sizes)).mass == pytest.approx(10 * math.pi)
