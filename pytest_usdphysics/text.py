@@ -113,6 +113,8 @@ def option(front_end: FrontEnd, key: str, value: str = "") -> str:
 def shell_word(word: str) -> str:
     """Quote a word of a command that the user may paste."""
     if os.name == "nt":
+        # No quotes keep both cmd and PowerShell from acting on these four. A glob takes the "?".
+        word = re.sub(r'["$`%]', "?", word)
         return word if re.fullmatch(r"[\w=:./-]+", word) else f'"{word}"'
     return shlex.quote(word)
 
