@@ -12,7 +12,6 @@ from ..checking.checker import Checker
 from ..checking.settings import flag_arguments, make_settings, validate, validate_run
 from ..checking.targets import Targets
 from ..model.settings import ROWS, Given, Settings
-from ..scanning.layout import Owners
 from ..text import option, printable
 from .terminal import Terminal, UsageError
 
@@ -50,30 +49,15 @@ def checker_for(
     settings: Settings, out: Terminal, more_facts: Sequence[str]
 ) -> contextlib.closing[Checker]:
     """The working directory is the root, and every asset has the same settings."""
-    show = out.progress.show
-    return contextlib.closing(
-        Checker(
-            os.getcwd(), settings, lambda _: settings, show_progress=show, more_facts=more_facts
-        )
-    )
+    checker = Checker(os.getcwd(), settings, show_progress=out.progress.show, more_facts=more_facts)
+    return contextlib.closing(checker)
 
 
 def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:
     """Map each asset to the number of part layers that are checked through it. Reading starts."""
     targets = Targets(paths)
-    files = dict.fromkeys(file for path in paths for file in _usd_files(path, targets, checker))
-    owners = Owners(checker.layout, files, lambda path: checker.scan(path).parts)
-    certain = {file for file in files if targets.names(file) or not owners.may_have_owner(file)}
-    for file in filter(certain.__contains__, files):
-        checker.start_reading(file)
-    assets = dict.fromkeys(files, 0)
-    for file in (file for file in files if file not in certain):
-        if owner := owners.owner_of(file):
-            assets[owner] += 1
-            del assets[file]
-        else:
-            checker.start_reading(file)
-    return assets
+    files = [file for path in paths for file in _usd_files(path, targets, checker)]
+    return checker.assets_among(files, named=set(filter(targets.names, files)))
 
 
 def reports_on(assets: Collection[str], checker: Checker, out: Terminal) -> Iterator[AssetReport]:

@@ -13,7 +13,15 @@ from ..checking.checker import Checker
 from ..files import relative
 from ..model.engines import Engine
 from ..model.settings import keys_of
-from ..reports.inventory import COLUMNS, FACTS, VARIANT_SETS, Inventory, inventory_of
+from ..reports.inventory import (
+    ALL_FACTS,
+    COLUMNS,
+    JSON_FACTS,
+    ROW_FACTS,
+    Inventory,
+    inventory_of,
+    masses_of,
+)
 from ..reports.tables import describe, list_assets
 from ..sources import reading
 from ..text import at_most, count, printable
@@ -45,7 +53,7 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
     paths, settings = arguments.paths, settings_from(arguments)
     is_one_file = len(paths) == 1 and not os.path.isdir(paths[0])
     in_detail = is_one_file and not (arguments.csv or arguments.json)
-    facts = [*FACTS, VARIANT_SETS.name] if in_detail else FACTS
+    facts = ALL_FACTS if in_detail else JSON_FACTS if arguments.json else ROW_FACTS
     kept, problems = [], []  # of many assets, only what is printed is kept
     harmed = Counter[Engine]()
     with checker_for(settings, out, facts) as checker:
@@ -87,7 +95,9 @@ def _inventories(paths: Sequence[str], checker: Checker, out: Terminal) -> Itera
         except ValueError as error:  # the extra that reads MJCF is not installed
             raise UsageError(str(error)) from None
         else:
-            yield Inventory(name, source.mechanism, notes=source.unread)
+            yield Inventory(
+                name, source.mechanism, masses_of(source.mechanism), notes=source.unread
+            )
 
 
 def _as_csv(rows: Sequence[dict[str, object]]) -> str:

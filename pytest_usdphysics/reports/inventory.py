@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.engines import ENGINES, Engine
 from ..model.geometry import Vector, box_around
-from ..model.mechanism import VOLUMES, Mechanism
+from ..model.mechanism import SHAPES, VOLUMES, Mechanism
 from ..model.parts import WORLD, Body, Collider
 from ..model.report import AssetReport
 from ..model.robot import Joint, Link, links_of, robots_of, why_unmeasured
@@ -35,9 +35,28 @@ class VariantSet(NamedTuple):
     choices: Sequence[str]
 
 
-VARIANT_SETS = Extra("reports.inventory:read_variant_sets", list[VariantSet])
+_VARIANT_SETS = Extra("reports.inventory:read_variant_sets", list[VariantSet])
 _HAS_COPIES = Extra("reports.inventory:has_copied_colliders", bool)
-FACTS = (*VOLUMES, _HAS_COPIES.name)
+_MASSES = Extra("reports.inventory:read_masses", dict[str, float])
+# What has to be read for `Inventory.row`, for `Inventory.as_json`, and for `tables.describe`.
+ROW_FACTS = (*SHAPES, _HAS_COPIES.name, _MASSES.name)
+JSON_FACTS = (*VOLUMES, _HAS_COPIES.name)
+ALL_FACTS = (*JSON_FACTS, _VARIANT_SETS.name)
+
+
+def read_masses(view: StageView, stage: Stage) -> dict[str, float]:
+    """Weigh only the bodies that state no mass: a mesh's volume costs more than all the rules."""
+    bodies = stage.mechanism.bodies
+    masses = {path: b.mass.mass for path, b in bodies.items() if b.mass.is_applied}
+    if unstated := {path: b for path, b in bodies.items() if not masses.get(path, 0) > 0}:
+        from ..usd.volumes import with_masses
+
+        masses |= masses_of(with_masses(view, Mechanism(bodies=unstated)))
+    return masses
+
+
+def masses_of(mechanism: Mechanism) -> dict[str, float]:
+    return {path: body.mass_in().mass for path, body in mechanism.bodies.items()}
 
 
 def read_variant_sets(view: StageView, _stage: Stage) -> list[VariantSet]:
@@ -67,6 +86,7 @@ class Inventory:
 
     asset: str
     mechanism: Mechanism | None  # None if nothing could be read
+    masses: Mapping[str, float] = dataclasses.field(default_factory=dict)  # of its bodies
     problem: str = ""  # why it could not be read whole
     faults: Sequence[str] = ()  # the rules that it fails
     more_faults_in: Sequence[Engine] = ()  # engines that are not named, and that other faults harm
@@ -84,7 +104,13 @@ class Inventory:
 
     @property
     def mass(self) -> float | None:
-        return sum(body.mass_in().mass for body in self.bodies) if self.bodies else None
+        return sum(self.masses[body.path] for body in self.bodies) if self.bodies else None
+
+    def density_of(self, bodies: Sequence[Body]) -> float | None:
+        """Divide the mass of the bodies that have colliders by the volume of their boxes."""
+        solid = [(self.masses[b.path], math.prod(box.size)) for b in bodies if (box := b.box)]
+        volume = sum(volume for _, volume in solid)
+        return sum(mass for mass, _ in solid) / volume if volume > 0 else None
 
     @functools.cached_property
     def colliders(self) -> list[Collider] | None:
@@ -115,7 +141,7 @@ class Inventory:
             "joints": len(self.tree.joints),
             "mass": self.mass,
             **dict(zip(("size_x", "size_y", "size_z"), self.size or (), strict=False)),
-            "density": density_of(self.bodies),
+            "density": self.density_of(self.bodies),
             "colliders": None if self.colliders is None else len(self.colliders),
             "anchored": None if self.anchored is None or not self.bodies else bool(self.anchored),
         }
@@ -146,19 +172,13 @@ def inventory_of(report: AssetReport) -> Inventory:
     return Inventory(
         report.asset,
         stage.mechanism if stage.readable and not unmeasured else None,
+        _MASSES.of(stage) if _MASSES.name in stage.extras else masses_of(stage.mechanism),
         problem=printable(some(problems, 3, "; ")),
         faults=list(dict.fromkeys(failed)),
         more_faults_in=[engine for engine in ENGINES if engine in harmed],
-        variant_sets=VARIANT_SETS.of(stage) if VARIANT_SETS.name in stage.extras else (),
+        variant_sets=_VARIANT_SETS.of(stage) if _VARIANT_SETS.name in stage.extras else (),
         has_copies=stage.readable and _HAS_COPIES.of(stage),
     )
-
-
-def density_of(bodies: Sequence[Body]) -> float | None:
-    """Divide the mass of the bodies that have colliders by the volume of their boxes."""
-    solid = [(body.mass_in().mass, math.prod(box.size)) for body in bodies if (box := body.box)]
-    volume = sum(volume for _, volume in solid)
-    return sum(mass for mass, _ in solid) / volume if volume > 0 else None
 
 
 def _fields(part: Link | Joint) -> dict[str, Any]:

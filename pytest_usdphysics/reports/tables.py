@@ -16,7 +16,7 @@ from ..model.mechanism import Units
 from ..model.parts import WORLD, Axis, Body, Joint
 from ..model.tree import Tree
 from ..text import at_most, count, printable, short, some
-from .inventory import COLUMNS, Inventory, density_of
+from .inventory import COLUMNS, Inventory
 
 _LEAST_WIDTH = 100
 _LENGTHS = {1.0: "metres", 0.01: "centimetres", 0.001: "millimetres"}
@@ -29,7 +29,7 @@ def describe(inventory: Inventory) -> Iterator[str]:
     for label, text in _overview(inventory):
         yield from _wrapped(text, f"  {label:<11}")
     if inventory.bodies:
-        yield from ("", *_links(inventory.bodies))
+        yield from ("", *_links(inventory))
     if joints := list(_joints(inventory.tree)):
         yield from ("", *joints)
     if notes := [*at_most(5, list(dict.fromkeys(_in_engines(inventory.tree)))), *inventory.notes]:
@@ -132,8 +132,8 @@ def _anchors(inventory: Inventory) -> str:
     return some(list(map(how, inventory.anchored)), 5, "; ") or "no, it is free to move"
 
 
-def _links(bodies: Sequence[Body]) -> Iterator[str]:
-    rows = [["link", "mass", "size", "density", "colliders"]]
+def _links(inventory: Inventory) -> Iterator[str]:
+    bodies, rows = inventory.bodies, [["link", "mass", "size", "density", "colliders"]]
     for name, body in zip(_names(bodies), bodies, strict=True):
         shapes = Counter(
             (each.type_name == "Mesh" and each.approximation) or each.type_name or "shape"
@@ -143,7 +143,8 @@ def _links(bodies: Sequence[Body]) -> Iterator[str]:
         kinds = [f"{n} {'Mesh' if shape == 'none' else shape}" for shape, n in shapes.most_common()]
         mass = ("*" if "mass" in body.unstated else "") + _number(body.mass_in().mass)
         size = _size(body.box.size) if body.box else "-"
-        rows.append([name, mass, size, _cell(density_of([body])), some(kinds, 3) or "none"])
+        density = _cell(inventory.density_of([body]))
+        rows.append([name, mass, size, density, some(kinds, 3) or "none"])
     yield from _table(rows, gap=2)
     yield "Masses are in kg, sizes in m, and densities in kg/m3 of the box around the colliders."
     if any("mass" in body.unstated for body in bodies):

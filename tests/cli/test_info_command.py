@@ -95,6 +95,14 @@ def test_figures_are_in_si_units_whatever_the_file_s(repo, info):
     assert figures == pytest.approx([0.35, 0.1, 350])
 
 
+def test_the_row_and_the_json_weigh_alike(repo, info):
+    double = box("Double", pose((0, 2, 0))).replace("float physics:mass", "double physics:mass")
+    repo.write("r.usda", arm(body("Water", pose((0, 9, 0))), box("Zero", mass=0), double))
+    (row,) = csv.DictReader(info("r.usda", "--csv").splitlines())
+    (asset,) = json.loads(info("r.usda", "--json"))["assets"]
+    assert [float(row["mass"]), asset["mass"]] == pytest.approx([4 + 8000 + 1 + 2] * 2)
+
+
 def test_it_says_where_the_engines_differ(repo, info):
     repo.write("chain.usda", jointed(("trunk", "thigh"), ("thigh", "calf")))
     assert "PhysX takes thigh as the base, and Newton trunk" in info("chain.usda")
