@@ -51,15 +51,9 @@ def render(run: RunSummary, room: int) -> str:
     faults = list(map(_fault_row, run.faults))
     for_faults = left() - len(coverage.encode()) - _FRAME_BYTES
     text += _table(("Asset", "Test", "Failure"), faults, for_faults) + coverage
-    known = [[[cell] for cell in row] for row in run.known]
-    waived = [[[name], asset.waived] for name, asset in run.assets.items() if asset.waived]
-    for title, head, rows in (
-        (count(len(known), "known failure"), ("Asset", "Test", "Reason"), known),
-        (run.waived(most_named=0), ("Asset", "Missing"), waived),
-        ("Settings", ("What applied",), [[[line]] for line in run.settings_used()]),
-    ):
-        if rows and left() > _FRAME_BYTES:
-            table = _table(head, rows, left() - _FRAME_BYTES)
+    for title, head, rows in run.appendices():
+        if left() > _FRAME_BYTES:
+            table = _table(head, [[[cell] for cell in row] for row in rows], left() - _FRAME_BYTES)
             text += f"\n<details><summary>{title}</summary>\n{table}\n</details>\n"
     # One diagram is enough for a fault, though it may fail many assets.
     telling = {fault.first.asset for fault in run.faults}

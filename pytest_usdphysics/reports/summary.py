@@ -174,7 +174,7 @@ class RunSummary(NamedTuple):
     other_failure: str = ""  # why the run is red, if none of these tests is
 
     def closing_lines(self, *, verbose: bool) -> list[str]:
-        lines = [*self.coverage(), self.waived(), *(self.settings_used() if verbose else ())]
+        lines = [*self.coverage(), self._waived(), *(self._settings_used() if verbose else ())]
         return [line for line in [*lines, *self._waivers_to_paste()] if line]
 
     def coverage(self) -> Iterator[str]:
@@ -185,14 +185,14 @@ class RunSummary(NamedTuple):
             yield from self._checked()
             yield from self._not_checked()
 
-    def waived(self, most_named: int = 3) -> str:
+    def _waived(self, most_named: int = 3) -> str:
         if not (paths := [path for asset in self.assets.values() for path in asset.waived]):
             return ""
         where = count(sum(bool(asset.waived) for asset in self.assets.values()), "asset")
         names = f": {some(sorted(set(paths)), most_named)}" if most_named else ""
         return f"{count(len(paths), 'missing path')} waived in {where}, and not checked{names}"
 
-    def settings_used(self) -> Iterator[str]:
+    def _settings_used(self) -> Iterator[str]:
         assets = self.assets.values()
         for label in ("Rules", "Joint types", *(row.label for row in ROWS.values() if row.label)):
             uses = Counter(asset.settings[label] for asset in assets if label in asset.settings)
@@ -203,6 +203,15 @@ class RunSummary(NamedTuple):
             yield from lines[:_MOST_SETTINGS]
             if len(lines) > _MOST_SETTINGS:
                 yield f"{label}: {count(len(lines) - _MOST_SETTINGS, 'other setting')} elsewhere"
+
+    def appendices(self) -> Iterator[tuple[str, Sequence[str], Sequence[Sequence[str]]]]:
+        """Yield the title, the head and the rows of each table that a report folds away."""
+        if self.known:
+            yield count(len(self.known), "known failure"), ("Asset", "Test", "Reason"), self.known
+        if waived := [(name, path) for name, each in self.assets.items() for path in each.waived]:
+            yield self._waived(most_named=0), ("Asset", "Missing"), waived
+        if settings := [[line] for line in self._settings_used()]:
+            yield "Settings", ("What applied",), settings
 
     def fixes_on_offer(self, assets: Iterable[str]) -> str:
         """Return the value of the setting `fix` that mends all that it can of these assets."""

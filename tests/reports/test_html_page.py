@@ -80,7 +80,7 @@ def test_sound_assets_are_drawn_only_in_a_small_run(repo, xdist):
 def test_a_known_failure_is_listed_and_not_marked(repo):
     repo.check(LOOSE, "--usdphysics-known=known.txt", "--usdphysics-update-known")
     text = report(repo, "--usdphysics-known=known.txt")
-    assert ("Known failures: 1" in text, "is loose" in text) == (True, False)
+    assert ("1 known failure" in text, "is loose" in text) == (True, False)
     assert "no new faults found" in text
 
 

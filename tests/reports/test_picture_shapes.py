@@ -102,7 +102,7 @@ def test_each_instance_has_its_own_place():
     assert {name: bounds(s)[0, 0] for name, s in shapes.items()} == {"A/I/S": 0, "B/I/S": 5}
 
 
-@pytest.mark.parametrize(("approximation", "pieces"), [("convexHull", 1), ("sdf", 2)])
+@pytest.mark.parametrize(("approximation", "pieces"), [("convexHull", 1), ("sdf", 4)])
 def test_a_mesh_keeps_its_hollows_unless_the_engine_takes_its_hull(approximation, pieces):
     how = f'uniform token physics:approximation = "{approximation}"'
     stage = opened(body("A", prim("S", L_MESH, how, kind="Mesh", apis=COLLIDES), solid=False))
@@ -131,7 +131,7 @@ def test_a_heavy_mesh_is_small_and_keeps_its_one_large_face():
         ("Cube", pose(translate=(1e300, 0, 0), scale=(1e300, 1, 1)), False),
         ("Cube", pose(scale=(0, 0, 0)), True),
         ("Mesh", "", False),
-        ("Mesh", L_MESH.replace("[4, 4]", "[]"), False),
+        ("Mesh", L_MESH.replace("[4, 4]", "[]"), True),
         ("Mesh", L_MESH.replace("(2,0,0)", "(nan,0,0)"), False),
         ("Mesh", L_MESH.replace("point3f[]", "point3d[]"), False),
         ("Mesh", L_MESH.replace("5, 6]", "-5, 600]"), True),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..summary import RunSummary
 
 MOST_FAULTS = 1000  # that are told in full
-MOST_ROWS = 1000  # of a table
+_MOST_ROWS = 1000  # of a table
 MOST_PICTURE_BYTES = 20_000_000
 _MOST_IN_CONTENTS = 50
 _MOST_NAMES = 100  # of the other tests that one fault fails
@@ -40,7 +40,8 @@ def render(run: RunSummary) -> str:
     failing, is_small = _failing_assets(run), len(run.assets) <= DRAW_ALL_UP_TO
     rest = [name for name in run.assets if is_small and name not in by_asset]
     pictures = _pictures_that_fit(run, [*by_asset, *rest])
-    undrawn = sum(name not in pictures for name in by_asset if _has_bodies(run, name))
+    with_bodies = {name for name, asset in run.assets.items() if asset.bodies}
+    undrawn = len(with_bodies & (by_asset.keys() - pictures.keys()))
     sections = [
         *_head(run),
         *([] if by_asset else [_coverage(run)]),  # so that a tick is never seen without its limits
@@ -52,8 +53,6 @@ def render(run: RunSummary) -> str:
         ),
         *(_other_asset(name, pictures[name], name in failing) for name in rest if name in pictures),
         *([_coverage(run)] if by_asset else []),
-        *_table(f"Known failures: {len(run.known):,}", run.known),
-        *_table(run.waived(most_named=0), _waived(run)),
         _limits(run, undrawn),
     ]
     here = files(__package__)
@@ -96,9 +95,20 @@ def _head(run: RunSummary) -> Iterator[str]:
 
 
 def _coverage(run: RunSummary) -> str:
-    lines = "".join(f"<li>{escaped(line)}</li>" for line in (*run.coverage(), *run.settings_used()))
-    heading = "<h2>What was checked, and what was not</h2>"
-    return f'<section class="card" id="coverage">{heading}<ul class="note">{lines}</ul></section>'
+    lines = "".join(f"<li>{escaped(line)}</li>" for line in run.coverage())
+    tables = "".join(_table(title, rows) for title, _, rows in run.appendices())
+    return (
+        '<section class="card" id="coverage"><h2>What was checked, and what was not</h2>'
+        f'<ul class="note">{lines}</ul>{tables}</section>'
+    )
+
+
+def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
+    cells = ("".join(f"<td>{escaped(cell)}</td>" for cell in row) for row in rows[:_MOST_ROWS])
+    more = len(rows) - _MOST_ROWS
+    left_out = f"<p>Left out: {count(more, 'row')}.</p>" if more > 0 else ""
+    table = "".join(f"<tr>{row}</tr>" for row in cells)
+    return f"<details><summary>{title}</summary><table>{table}</table>{left_out}</details>"
 
 
 def _contents(by_asset: Mapping[str, Sequence[Fault]]) -> Iterator[str]:
@@ -119,10 +129,6 @@ def _key() -> Iterator[str]:
         for meaning, symbol in _KEY.items()
     )
     yield f'<ul class="key note">{"".join(entries)}</ul>'
-
-
-def _has_bodies(run: RunSummary, name: str) -> bool:
-    return name in run.assets and bool(run.assets[name].bodies)
 
 
 def _pictures_that_fit(run: RunSummary, names: Sequence[str]) -> dict[str, list[Picture]]:
@@ -172,22 +178,6 @@ def _other_asset(name: str, pictures: Sequence[Picture], fails: bool) -> str:
     return (
         f'<section class="card"><h2>{sign}{escaped(name)}</h2><p class="note">{note}</p>'
         f"{''.join(picture.html for picture in pictures)}</section>"
-    )
-
-
-def _waived(run: RunSummary) -> list[Sequence[str]]:
-    return [(name, path) for name, asset in run.assets.items() for path in asset.waived]
-
-
-def _table(title: str, rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    if not rows:
-        return
-    yield f'<details class="card"><summary>{title}</summary><table>'
-    for row in rows[:MOST_ROWS]:
-        yield f"<tr>{''.join(f'<td>{escaped(cell)}</td>' for cell in row)}</tr>"
-    more = len(rows) - MOST_ROWS
-    yield (
-        "</table>" + (f"<p>Left out: {count(more, 'row')}.</p>" if more > 0 else "") + "</details>"
     )
 
 

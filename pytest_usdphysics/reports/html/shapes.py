@@ -18,7 +18,7 @@ from ...model.mechanism import Mechanism
 from ...model.parts import WORLD
 from ...model.stage import Stage
 from ...rules.colliders import misses_what_is_drawn
-from ...usd.shapes import START, mesh_arrays, where_authored
+from ...usd.shapes import START, mesh_arrays, triangles_of, where_authored
 from ...usd.view import StageView, is_collider
 from .scene import FARTHEST, Role, Shape, Shapes
 
@@ -142,46 +142,31 @@ class _ConvexPieces:
                 self.skipped_a_mesh = True
                 return []
             points, indices, counts = (array.Get(START) for array in arrays)
-            self._meshes[key] = []
-            if isinstance(points, Vt.Vec3fArray) and len(points):
-                self._points_left -= len(points)
-                self._meshes[key] = _mesh_pieces(points, indices, counts, splits)
+            if not (isinstance(points, Vt.Vec3fArray) and len(points)):
+                return []
+            self._points_left -= len(points)
+            self._meshes[key] = _mesh_pieces(np.asarray(points, float), indices, counts, splits)
         return self._meshes[key]
 
 
-def _mesh_pieces(
-    points: Vt.Vec3fArray, indices: object, counts: object, splits: int
-) -> list[Points]:
-    if not (isinstance(indices, Vt.IntArray) and isinstance(counts, Vt.IntArray)):
-        return []
-    if not (len(indices) and len(counts)):
-        return []
-    positions, vertices, sizes = np.asarray(points), np.asarray(indices), np.asarray(counts)
-    starts = np.cumsum(sizes) - sizes
-
-    def corners(faces: Indices | slice, quarters: list[int]) -> Indices:
-        """Four corners stand for a face: all of a triangle or a quad. Bad indices are clipped."""
-        places = starts[faces, None] + sizes[faces, None] * quarters // 4
-        named: Indices = vertices.take(places, mode="clip")
-        return named.clip(0, len(positions) - 1)
-
-    chosen = np.arange(len(sizes))
-    if len(sizes) > _MOST_FACES:
-        # Keep the largest faces, and others from all over. With even steps, a mesh that is a grid
-        # could be sampled along one line of it.
-        ends, half = positions.take(corners(slice(None), [0, 2]), axis=0), _MOST_FACES // 2
-        largest = np.abs(ends[:, 0] - ends[:, 1]).sum(axis=1).argpartition(-half)[-half:]
-        spread = (np.arange(half) * math.sqrt(2) % 1 * len(sizes)).astype(int)
-        chosen = np.concatenate([largest, spread])
-    parts = [corners(chosen, [0, 1, 2, 3])]
+def _mesh_pieces(points: Points, indices: object, counts: object, splits: int) -> list[Points]:
+    has_faces = isinstance(indices, Vt.IntArray) and isinstance(counts, Vt.IntArray)
+    faces = triangles_of(indices, counts, len(points)) if has_faces else None
+    if faces is None or not len(faces):  # the mesh is damaged, but its points still show its place
+        return [_outermost(points, _BALL)]
+    if len(faces) > _MOST_FACES:  # keep the largest, and others from all over
+        half, sides = _MOST_FACES // 2, points[faces[:, 0]] - points[faces[:, 2]]
+        largest = np.abs(sides).sum(axis=1).argpartition(-half)[-half:]
+        faces = faces[[*largest, *np.random.default_rng(0).integers(len(faces), size=half)]]
+    parts = [faces]
     for _ in range(splits):
-        parts = [half for faces in parts for half in _halves(faces, positions)]
-    return [_outermost(positions[np.unique(faces)].astype(float), _BALL) for faces in parts]
+        parts = [half for part in parts for half in _halves(part, points)]
+    return [_outermost(points[np.unique(part)], _BALL) for part in parts]
 
 
-def _halves(faces: Indices, positions: Points) -> list[Indices]:
+def _halves(faces: Indices, points: Points) -> list[Indices]:
     """Part faces across their longest side. Whole faces are kept, so the halves leave no gap."""
-    middles = np.ascontiguousarray((positions[faces[:, 0]] + positions[faces[:, 2]]).T)
+    middles = np.ascontiguousarray(points[faces].sum(axis=1).T)
     along = middles[np.ptp(middles, axis=1).argmax()]
     is_low = along < (along.min() + along.max()) / 2
     return [half for half in (faces[is_low], faces[~is_low]) if len(half)]
