@@ -124,7 +124,8 @@ def _table(check: Check, locator: Locator) -> Iterator[str]:
 
 def _details(cause: Cause, check: Check, locator: Locator) -> Iterator[str]:
     where = locator.where(cause.at, cause.attribute)
-    if where and all(where != locator.where(fact.source) for fact in check.places.values()):
+    in_table = any(where == locator.where(fact.source) for fact in check.places.values())
+    if where and not in_table and not any(f"({where})" in text for text in cause.advice):
         yield f"See {cause.attribute} in {where}." if cause.attribute else f"See {where}."
     yield from cause.advice
     yield from (describe_fix(fix, locator) for fix in cause.fixes)

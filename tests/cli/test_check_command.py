@@ -189,6 +189,12 @@ def test_files_that_cannot_be_read_for_one_reason_are_one_entry(repo, command):
     assert (text.count("git lfs pull"), text.count(".usd is a Git LFS pointer")) == (1, 3)
 
 
+def test_a_file_that_only_one_asset_lacks_is_not_hidden(repo, command):
+    repo.write("a.usda", referring("./common.usda"))
+    repo.write("b.usda", referring("./common.usda", "./own.usda"))
+    assert "own.usda does not exist" in command(".", ONE_RULE)[1]
+
+
 def test_it_applies_the_fixes_that_it_offers(repo, command):
     repo.write("loose.usdc", LOOSE)
     repo.write("apart.usda", robot(joint(), hand=[pose((1, 0, 0))]))
