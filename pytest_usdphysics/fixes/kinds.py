@@ -14,7 +14,6 @@ from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
 from ..model.parts import BODY_API, COLLISION_API, MASS_API, MESH_COLLISION_API, Joint, Mimic
 from ..model.paths import ancestors
 from ..model.vendors import with_included
-from ..usd.values import convert
 from .live_stage import LiveStage
 from .remove_body import remove_body
 
@@ -47,12 +46,8 @@ def declared_edits(fix: Fix, stage: LiveStage) -> tuple[Edit, ...]:
     return edits
 
 
-def _retype(fix: Fix, stage: LiveStage) -> list[Edit]:
-    """The value is the same, with more digits than the failure shows."""
-    (edit,) = fix.edits
-    (shown,) = edit.assignments
-    value = convert(stage.value(edit.prim, shown.name), shown.type_name)
-    return [edit._replace(assignments=(shown._replace(value=value),))]
+def _retype(fix: Fix, _stage: LiveStage) -> Sequence[Edit]:
+    return fix.edits
 
 
 def _apply_api(fix: Fix, stage: LiveStage) -> Sequence[Edit]:

@@ -6,13 +6,14 @@ their colliders must keep their contacts. Where that can't be had, the fix is re
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
 from ..model.attributes import INERTIA, LENGTH, MASS
 from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ..model.geometry import MassProperties, combined, principal, six_of
+from ..model.geometry import MassProperties, combined, dot, principal, six_of
 from ..model.mechanism import Mechanism
 from ..model.parts import BODY_API, MASS_API, Body, Collider
 from ..model.paths import nearest, parent_of
@@ -152,6 +153,8 @@ def _refuse_other_motion(stage: LiveStage, body: Body, heir: Body) -> None:
     stage.refuse_animated_poses([body.path])
     if (above := nearest(parent_of(body.path), stage.facts.mechanism.bodies)) != heir.path:
         raise _refusal(f"the colliders of <{body.path}> would go to the disabled body <{above}>")
+    if shape := next(filter(_is_sheared, body.colliders), None):
+        raise CannotFix(f"<{shape.path}> is sheared, so its shape depends on which body has it")
     if body.resets_transform:
         raise _refusal(f"<{body.path}> has a !resetXformStack!, so won't move with <{heir.path}>")
 
@@ -224,7 +227,12 @@ def _totals(heir: Body, bodies: Sequence[Body]) -> list[MassProperties]:
 def _is_in_doubt(collider: Collider) -> bool:
     """PhysX weighs a mesh as it has simplified it, adds to a cone's inertia, and misreads axes."""
     is_plain = collider.type_name in ("Cube", "Sphere", "Capsule", "Cylinder")
-    return not is_plain or any(collider.mass.axes[1:])
+    return not is_plain or any(collider.mass.axes[1:]) or _is_sheared(collider)
+
+
+def _is_sheared(collider: Collider) -> bool:
+    pairs = itertools.combinations(collider.edges[1:], 2)
+    return any(abs(dot(a, b)) > _SAME * math.hypot(*a) * math.hypot(*b) for a, b in pairs)
 
 
 def _is_turned(collider: Collider) -> bool:

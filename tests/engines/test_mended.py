@@ -74,10 +74,11 @@ def random_body(chance, name, *inside):
     values += sometimes(0.5, "bool physxRigidBody:disableGravity = 0")
     if filters := sometimes(0.1, "rel physics:filteredPairs = </Robot/R0/P>"):
         values, apis = values + filters, [*apis, "PhysicsFilteredPairsAPI"]
-    if not inside and chance.random() < 0.3:  # a body that is its own collider
-        place = pose(numbers(-0.3, 0.3), numbers(-180, 180), numbers(0.02, 0.08))
-        return prim(name, place, *values, kind="Cube", apis=[*apis, "PhysicsCollisionAPI"])
-    place = pose(numbers(-0.3, 0.3), numbers(-180, 180), [chance.choice([1, 1, 0.5, 2])] * 3)
+    position, turn = numbers(-0.3, 0.3), chance.choice([numbers(-180, 180), (0, 90, 0)])
+    if chance.random() < 0.3:  # a body that is its own collider, and may stretch its children
+        values += [pose(position, turn, numbers(0.5, 2)), "double size = 0.1"]
+        return prim(name, *values, *inside, kind="Cube", apis=[*apis, "PhysicsCollisionAPI"])
+    place = pose(position, turn, [chance.choice([1, 1, 0.5, 2])] * 3)
     return prim(name, place, *values, *shapes, *inside, apis=apis)
 
 

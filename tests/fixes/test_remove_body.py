@@ -113,6 +113,7 @@ def cell(*inside, **options):
         (body("Robot", "bool physxRigidBody:solveContact = 0", body("Cell")), "solveContact"),
         (body("Robot", body("Cell"), SPARE), "physics:body1 of </Robot/Wrist> needs"),
         (body("Robot", body("Cell"), GRIP), "mjc:target of </Robot/Grip> needs"),
+        (cell(pose(scale=(3, 1, 1)), TURNED), "</Robot/Cell/Bar> is sheared"),
         (cell("float physics:mass = 20"), "ignored until it has PhysicsMassAPI"),
         (cell("bool physics:kinematicEnabled.timeSamples = {9: 1}"), "has time samples"),
         (cell("float newton:rare = 1", apis=["NewtonMassAPI"]), "differ in their newton:rare"),
