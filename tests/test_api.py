@@ -53,7 +53,7 @@ def test_a_result(repo):
     load, pair = check(repo.write("robot.usda", SOUND), joint_types=UsdPhysics.RevoluteJoint)
     assert dataclasses.astuple(load) == ("load", "load", "", "pass", "", ())
     assert (pair.name, pair.rule, pair.prim, pair.outcome) == (PAIR, "nested-body", HAND, "fail")
-    assert "counts  revolute (from check())" in pair.message
+    assert "joint types  revolute (from check())" in pair.message
     with pytest.raises(dataclasses.FrozenInstanceError):
         pair.outcome = "pass"
 
@@ -74,7 +74,9 @@ def test_unsaved_edits_count_and_get_no_line_of_the_file(repo):
     stage = Usd.Stage.Open(str(repo.write("robot.usda", robot(prim("Joints", joint())))))
     stage.GetPrimAtPath("/Robot/Joints").SetActive(False)
     _, pair = check(stage)
-    assert "(robot.usda </Robot/Joints/Wrist>) comes close: it is inactive" in pair.message
+    assert (
+        "(robot.usda </Robot/Joints/Wrist>) may be meant for this. It is inactive" in pair.message
+    )
 
 
 def test_a_path_means_the_file_though_a_stage_has_it_open(repo):

@@ -63,7 +63,7 @@ class Collection:
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_collect_despite_lf(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         """--lf skips a file whose id is no existing path, and would exit 0 while it fails."""
-        is_at_risk = collector in self._nodes and collector.config.getoption("lf", False)
+        is_at_risk = collector in self._nodes and collector.nodeid in self._run.files_to_rerun
         if is_at_risk and not (collector.config.rootpath / collector.nodeid).exists():
             return pytest.CollectReport(collector.nodeid, "passed", None, [*collector.collect()])
         return None

@@ -22,8 +22,7 @@ from ..files import relative
 from ..model import joint_types
 from ..model.settings import ROWS, Given, Settings, keys_of
 from ..text import printable
-
-_LOAD_CONFTESTS = "_loadconftestmodules"  # private to pytest
+from .pytest_internals import load_conftests
 
 
 class BadSetting(Exception):
@@ -62,23 +61,12 @@ class Conftests:
         return settings
 
     def load_above(self, path: str) -> None:
-        """Load the conftests that choose an asset's settings, though pytest may never get to them.
-
-        pytest has no public way to do so, and this is the only private name of its that we use.
-        """
-        config = self._config
-        if not (load := getattr(config.pluginmanager, _LOAD_CONFTESTS, None)):
-            raise BadSetting(
-                f"usd_assets can't load conftests in pytest {pytest.__version__}, which has no "
-                f"{_LOAD_CONFTESTS}. Upgrade pytest-usdphysics, or use an earlier pytest."
-            )
+        """Load the conftests that choose an asset's settings, for a user's own test of it."""
         for conftest in (folder / "conftest.py" for folder in Path(path).parents):
-            if config.pluginmanager.has_plugin(str(conftest)):
+            if self._config.pluginmanager.has_plugin(str(conftest)):
                 return
             if conftest.is_file() and b"pytest_usdphysics_settings" in conftest.read_bytes():
-                namespaces = config.getini("consider_namespace_packages")
-                place = conftest.parent, config.getoption("importmode"), config.rootpath
-                load(*place, consider_namespace_packages=namespaces)
+                load_conftests(self._config, conftest.parent)
                 return
 
     def are_loaded_in(self, folder: str) -> bool:

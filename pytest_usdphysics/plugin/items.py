@@ -22,6 +22,7 @@ from ..reports.summary import AssetSummary
 from ..rules.load import waivers_of
 from ..text import printable
 from .conftests import BadSetting
+from .pytest_internals import count_as_last_failed
 from .run import PytestRun, id_text, label_of
 from .summary import FINISH_REPORT, Note
 
@@ -168,6 +169,11 @@ class UsdItem(pytest.Item):
         item.stash[FINISH_REPORT] = item._finish_report
         item.add_marker("usdphysics")
         item._become(test)
+        # An edit may have broken the file, or renamed the prim of a failed test. --lf would then
+        # find that test gone or skipped, leave out the new failure, and exit 0.
+        is_failure = test.check.verdict == "fail" and test.known_reason is None
+        if is_failure and parent.nodeid.partition("::")[0] in run.files_to_rerun:
+            count_as_last_failed(item)
         return item
 
     def _become(self, test: PlannedTest) -> None:

@@ -75,6 +75,13 @@ class PytestRun:
 
         return Summariser(self.settings)
 
+    @functools.cached_property
+    def files_to_rerun(self) -> set[str]:
+        """Under --lf, the ids of the files that had a failure."""
+        if not self.config.getoption("lf", False):
+            return set()
+        return {test.partition("::")[0] for test in self.config.cache.get("cache/lastfailed", {})}
+
     def warm_up(self) -> None:
         """Launch a reader before pytest collects. For one robot, its start is most of the run."""
         layout = self.layout

@@ -49,9 +49,9 @@ def test_refused_spellings(value, complaint):
 def test_a_failure_names_the_types_their_origin_and_the_unselected_joint(repo):
     repo.write("conftest.py", conftest(["revolute", "prismatic"]))
     result = repo.check(SOUND, "-v")
-    assert "counts  revolute, prismatic (from conftest.py)" in result.messages[PAIR]
+    assert "joint types  revolute, prismatic (from conftest.py)" in result.messages[PAIR]
     assert "/Robot/Wrist" in result.messages[PAIR]
-    assert "PhysicsFixedJoint, is not among those that count" in result.messages[PAIR]
+    assert "PhysicsFixedJoint, is not among the joint types" in result.messages[PAIR]
     assert "Joint types: revolute, prismatic (from conftest.py)" in result.text
 
 

@@ -101,14 +101,16 @@ def test_an_exception_in_the_hook_is_reported_with_its_line(repo):
     assert "conftest.py:2" in result.text
 
 
-@pytest.mark.parametrize(("can_load", "code"), [(True, 0), (False, pytest.ExitCode.USAGE_ERROR)])
-def test_own_tests_heed_the_waivers_of_a_folder_that_is_not_collected(repo, can_load, code):
+@pytest.mark.parametrize("can_load", [True, False])
+def test_own_tests_heed_the_waivers_of_a_folder_that_is_not_collected(repo, can_load):
     repo.write("a/conftest.py", conftest({"allow_missing": "./gone.usda"}))
     repo.write("a/r.usda", referring("./gone.usda"))
-    without = "from pytest_usdphysics.plugin import conftests\nconftests._LOAD_CONFTESTS = 'gone'\n"
-    own = "import pytest\n@pytest.mark.usd_assets('a/*.usda')\ndef test_it(usd_stage): pass"
-    repo.write("test_own.py", own if can_load else without + own)
-    assert repo.pytester.runpytest_subprocess("test_own.py").ret == code
+    without = "del pytest.PytestPluginManager._loadconftestmodules\n"
+    own = "@pytest.mark.usd_assets('a/*.usda')\ndef test_it(usd_stage): pass"
+    repo.write("test_own.py", f"import pytest\n{'' if can_load else without}{own}")
+    result = repo.pytester.runpytest_subprocess("test_own.py")
+    assert (result.ret == 0) == can_load
+    assert ("Upgrade pytest-usdphysics" in result.stdout.str()) != can_load
 
 
 @pytest.mark.parametrize("start", [".", "a/b", "a/b/robot.usda"])

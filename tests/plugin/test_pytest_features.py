@@ -110,6 +110,21 @@ def test_last_failed_stays_red_until_the_asset_is_mended(repo, name, xdist):
     assert repo.run("--lf", *xdist).failed == [f"also.usda::{PAIR}"]
 
 
+@pytest.mark.parametrize(
+    ("edited", "failure"),
+    [("damaged", "load"), (LOOSE.replace("Hand", "Claw"), f"nested-body[{ARM}/Claw]")],
+    ids=["damaged", "renamed"],
+)
+def test_last_failed_is_red_when_an_edit_trades_one_failure_for_another(
+    repo, edited, failure, xdist
+):
+    repo.write("also.usda", LOOSE)
+    assert len(repo.check(LOOSE).failed) == 2
+    repo.write("also.usda", SOUND)
+    result = repo.check(edited, "--lf", *xdist)
+    assert result.outcomes == {f"also.usda::{PAIR}": "passed", failure: "failed"}
+
+
 def test_junit_has_a_case_per_pair_with_properties(repo, xdist):
     choices = variant_set("tool", none="", cup=prim("Arm", body("Cup"), specifier="over"))
     text = SOUND.replace('"Robot"\n{', f'"Robot" (\n{selecting(tool="none")}\n)\n{{\n{choices}')
