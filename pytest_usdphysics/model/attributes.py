@@ -15,26 +15,19 @@ Role = Literal[
 ]
 Quantity = Literal[
     "armature",
-    "contact friction",
     "damping",  # passive, as opposed to a drive's
     "drive damping",
     "drive stiffness",
     "effort",
     "friction",  # in a joint, as a force or torque
-    "lower limit",
     "mimic gearing",
     "mimic leader",
     "mimic offset",
     "self collision",
-    "start position",
-    "start velocity",
     "static friction",  # the same, at rest
     "steps per second",
     "stiffness",  # passive
-    "target position",
-    "target velocity",
     "time step",
-    "upper limit",
     "velocity limit",
 ]
 

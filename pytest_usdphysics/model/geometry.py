@@ -186,18 +186,21 @@ def simple_box(shape: str, half_sizes: Vector, centre: Vector, axes: Sequence[Ve
     where the shape's own X, Y and Z point. Their lengths stretch it.
     """
 
-    def reach(direction: Vector) -> float:
-        x, y, z = (along * half for along, half in zip(direction, half_sizes, strict=True))
-        return {
-            "box": abs(x) + abs(y) + abs(z),
-            "cylinder": math.hypot(x, y) + abs(z),
-            "capsule": half_sizes[0] * math.hypot(*direction) + abs(z),
-            "cone": max(math.hypot(x, y) - z, z),  # the rim of its base, or its tip
-        }.get(shape, math.hypot(x, y, z))
+    def reach(x: float, y: float, z: float) -> float:
+        a, b, c = x * half_sizes[0], y * half_sizes[1], z * half_sizes[2]
+        if shape == "box":
+            return abs(a) + abs(b) + abs(c)
+        if shape == "cylinder":
+            return math.hypot(a, b) + abs(c)
+        if shape == "capsule":
+            return half_sizes[0] * math.hypot(x, y, z) + abs(c)
+        if shape == "cone":
+            return max(math.hypot(a, b) - c, c)  # the rim of its base, or its tip
+        return math.hypot(a, b, c)
 
     directions = list(zip(*axes, strict=True))  # the outer frame's axes, as the shape sees them
-    below, above = ([reach(times(each, sign)) for each in directions] for sign in (-1, 1))
-    return Box(minus(centre, below), plus(centre, above))
+    below = [reach(-x, -y, -z) for x, y, z in directions]
+    return Box(minus(centre, below), plus(centre, [reach(*each) for each in directions]))
 
 
 def tensor(xx: float, yy: float, zz: float, xy: float = 0, xz: float = 0, yz: float = 0) -> Tensor:

@@ -49,8 +49,8 @@ _PHYSX, _NEWTON = [PHYSX], [NEWTON]
 _ZERO = (0.0, 0.0, 0.0)
 _AXIS = choice("axis", "X", "Y", "Z")
 _LIMITS = [
-    number("lowerLimit", -inf, NUMBER, TRAVEL, "lower limit"),
-    number("upperLimit", inf, NUMBER, TRAVEL, "upper limit"),
+    number("lowerLimit", -inf, NUMBER, TRAVEL),
+    number("upperLimit", inf, NUMBER, TRAVEL),
 ]
 _OWNER = targets("simulationOwner", target_type="PhysicsScene", read_by=[PHYSX])
 _DENSITY = number("density", 0, NOT_NEGATIVE, DENSITY)
@@ -97,7 +97,7 @@ _USD_PHYSICS = [
     ]),
     Schema("PhysicsMaterialAPI", ["material"], BOTH, BOTH, "physics:", [
         number("staticFriction", 0, NOT_NEGATIVE),
-        number("dynamicFriction", 0, NOT_NEGATIVE, PLAIN, "contact friction"),
+        number("dynamicFriction", 0, NOT_NEGATIVE),
         number("restitution", 0, FRACTION),
         _DENSITY,
     ]),
@@ -134,16 +134,16 @@ _USD_PHYSICS = [
         number("maxDistance", -1, NUMBER, LENGTH),
     ]),
     Schema("PhysicsLimitAPI", ["joint"], BOTH, BOTH, "limit:*:physics:", [
-        number("low", -inf, NUMBER, TRAVEL, "lower limit"),
-        number("high", inf, NUMBER, TRAVEL, "upper limit"),
+        number("low", -inf, NUMBER, TRAVEL),
+        number("high", inf, NUMBER, TRAVEL),
     ]),
     Schema("PhysicsDriveAPI", ["joint"], BOTH, BOTH, "drive:*:physics:", [
         choice("type", "force", "acceleration", read_by=[PHYSX]),
         number("maxForce", inf, BOUND, EFFORT, "effort"),
         number("stiffness", 0, NOT_NEGATIVE, GAIN, "drive stiffness"),
         number("damping", 0, NOT_NEGATIVE, GAIN, "drive damping"),
-        number("targetPosition", 0, FINITE, TRAVEL, "target position"),
-        number("targetVelocity", 0, FINITE, TRAVEL, "target velocity"),
+        number("targetPosition", 0, FINITE, TRAVEL),
+        number("targetVelocity", 0, FINITE, TRAVEL),
     ]),
 ]
 
@@ -312,8 +312,8 @@ _PHYSX_SCHEMAS = [
         number("springDamping", 0, NOT_NEGATIVE, GAIN),
     ]),
     Schema("PhysicsJointStateAPI", ["joint"], BOTH, _PHYSX, "state:*:physics:", [
-        number("position", 0, FINITE, TRAVEL, "start position"),
-        number("velocity", 0, FINITE, TRAVEL, "start velocity"),
+        number("position", 0, FINITE, TRAVEL),
+        number("velocity", 0, FINITE, TRAVEL),
     ]),
     # follower + gearing * leader + offset = 0, so both have the opposite sign of Newton's.
     Schema("PhysxMimicJointAPI", ["joint"], BOTH, BOTH, "physxMimicJoint:*:", [
