@@ -210,7 +210,6 @@ class Axis(NamedTuple):
     # By "effort", "velocity limit", "damping", "stiffness", "friction", "static friction",
     # "armature", "drive stiffness" and "drive damping": each vendor's value, if it is no default.
     values: Mapping[str, Sequence[Stated]] = {}
-    is_coupled: bool = False  # a gear, a rack or a tendon ties it to other joints
     # The gears, racks and tendons that tie it to other joints. A tendon goes by "PhysX:" and its
     # instance's name, or by "MuJoCo:" and its path.
     coupled_by: Sequence[str] = ()
@@ -223,6 +222,10 @@ class Axis(NamedTuple):
     @property
     def turns(self) -> bool:
         return self.name == "angular" or self.name in ROTATIONS
+
+    @property
+    def is_coupled(self) -> bool:
+        return bool(self.coupled_by)
 
     @property
     def is_locked(self) -> bool:

@@ -176,7 +176,6 @@ class AxisReader:
             start=values.in_si(state, turns=axis.turns) if has_start else None,
             reference=reference,
             values=stated,
-            is_coupled=bool(coupled_by),
             coupled_by=coupled_by,
         )
 

@@ -43,7 +43,7 @@ def with_shapes(view: StageView, mechanism: Mechanism) -> Mechanism:
         parts = list(_parts_of(mechanism, view.prim(path))) if body.enabled else []
         bodies[path] = body._replace(
             colliders=colliders,
-            drawn=list(_drawn(view, body, parts)),
+            drawn=list(_drawn(view, body, parts, colliders)),
             ignored_masses=[] if body.mass.mass else list(_ignored_masses(view, parts[1:])),
         )
     static = owned.get(WORLD, [])
@@ -205,18 +205,22 @@ def _parts_of(
     return walk(top, is_another_body, repeat=repeat)
 
 
-def _drawn(view: StageView, body: Body, parts: list[Usd.Prim]) -> Iterator[Drawn]:
+def _drawn(
+    view: StageView, body: Body, parts: list[Usd.Prim], colliders: list[Collider]
+) -> Iterator[Drawn]:
     """`parts` come parents first. They enter only the first instance of each prototype."""
     entered: set[Usd.Prim] = set()
+    measured = {collider.path: collider.box for collider in colliders if collider.is_gprim}
     for prim in parts:
         is_repeated = prim.IsInstance() and prim.GetPrototype() in entered
         if prim.IsInstance():
             entered.add(prim.GetPrototype())
         if not (is_repeated or prim.IsA(UsdGeom.Gprim)) or not _is_shown(prim):
             continue
-        shape = view.shapes.drawn(prim)
-        if box := view.shapes.box(prim, shape, view.into_body(prim, body.path)):
-            yield Drawn(prim.GetPath().pathString, box)
+        if not (box := measured.get(path := prim.GetPath().pathString)):
+            box = view.shapes.box(prim, view.shapes.drawn(prim), view.into_body(prim, body.path))
+        if box:
+            yield Drawn(path, box)
 
 
 def _is_shown(prim: Usd.Prim) -> bool:

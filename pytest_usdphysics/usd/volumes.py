@@ -71,9 +71,8 @@ class _Weigher:
 
     def __init__(self, view: StageView) -> None:
         self._view = view
-        self._meshes: dict[Hashable, Array] = {}
         # Each collider is weighed for each engine, and most often as the same shape.
-        self._volume = functools.cache(self._shape)
+        self._shape = functools.cache(_Shapes(view).weigh)
         self._material = functools.cache(lambda path: dense_material(view, view.prim(path)))
 
     def weighed(self, body: Body) -> Body:
@@ -150,13 +149,13 @@ class _Weigher:
         shapes = [collider.path] if collider.is_gprim else collider.bare_shapes
         if engine and collider.type_name.endswith("_1"):  # no engine builds a tapered shape
             shapes = []
-        mass = combined(self._volume(shape, body.path, form, wall) for shape in shapes)
+        mass = combined(self._shape(shape, body.path, form, wall) for shape in shapes)
         mass = mass.scaled(next(each for each in densities if each > 0))
         if own.mass > 0:
             mass = mass.weighing(own.mass)
         if not (own.centre or any(own.inertia)):
             return mass
-        frame = _unscaled(self._matrix(prim, body.path))
+        frame = _unscaled(_matrix(self._view, prim, body.path))
         origin, axes = frame[:3, 3], frame[:3, :3]
         turned = axes @ _shapes_turn(prim, engine)
         if own.centre:
@@ -165,10 +164,27 @@ class _Weigher:
             mass = mass._replace(inertia=(turned @ _inertia(own) @ turned.T).tolist())
         return mass
 
-    def _shape(self, path: str, body: str, form: MeshForm, wall: float | None) -> MassProperties:
+    def _wall(self, collider: Collider) -> float | None:
+        """Return the thickness of a shape that Newton takes for hollow."""
+        values = self._view.values(collider.path)
+        is_mujocos = "newton:massModel" not in values.names and values.number("mjc:shellinertia", 0)
+        if not (is_mujocos or values.read("newton:massModel") == "shell"):
+            return None
+        thickness = values.in_si("newton:shellThickness")
+        return thickness if 0 <= thickness < math.inf else values.in_si("newton:contactMargin")
+
+
+class _Shapes:
+    """Works a mesh out once, however many instances or references share it."""
+
+    def __init__(self, view: StageView) -> None:
+        self._view = view
+        self._meshes: dict[Hashable, Array] = {}
+
+    def weigh(self, path: str, body: str, form: MeshForm, wall: float | None) -> MassProperties:
         """Return the properties of one shape with a density of 1, in the body's frame."""
         prim = self._view.prim(path)
-        matrix = self._matrix(prim, body)
+        matrix = _matrix(self._view, prim, body)
         if not prim.IsA(UsdGeom.Mesh):
             kind, half_sizes, placement = _primitive(prim, matrix)
             moments = _moments(kind, *half_sizes)
@@ -195,17 +211,9 @@ class _Weigher:
         self._meshes[key] = _mesh_moments(points, triangles, form)
         return _properties(self._meshes[key], matrix)
 
-    def _wall(self, collider: Collider) -> float | None:
-        """Return the thickness of a shape that Newton takes for hollow."""
-        values = self._view.values(collider.path)
-        is_mujocos = "newton:massModel" not in values.names and values.number("mjc:shellinertia", 0)
-        if not (is_mujocos or values.read("newton:massModel") == "shell"):
-            return None
-        thickness = values.in_si("newton:shellThickness")
-        return thickness if 0 <= thickness < math.inf else values.in_si("newton:contactMargin")
 
-    def _matrix(self, prim: Usd.Prim, body: str) -> Array:
-        return np.array(self._view.into_body(prim, body)).T
+def _matrix(view: StageView, prim: Usd.Prim, body: str) -> Array:
+    return np.array(view.into_body(prim, body)).T
 
 
 def _form(collider: Collider, body: Body, engine: Engine | None) -> MeshForm:

@@ -1,10 +1,13 @@
 """`read_robots` and the fixture `usd_robot`."""
 
+import functools
+import gc
+
 import pytest
-from pxr import Usd
+from pxr import Sdf, Usd
 
 import pytest_usdphysics
-from pytest_usdphysics import read_robots
+from pytest_usdphysics import check, read_robots
 
 from stages import HINGE, as_layer, body, joint, layer, prim, referring, robot
 
@@ -57,3 +60,15 @@ def test_no_robot_to_give_is_a_failure(repo, text, said):
     result = repo.run("test_house.py")
     (test,) = result.failed
     assert said in result.messages[test]
+
+
+@pytest.mark.parametrize("read", [read_robots, functools.partial(check, rules="all")])
+def test_a_file_is_let_go_without_the_garbage_collector(repo, read):
+    """A layer that stays open would be stale at the next call, and locked on Windows."""
+    repo.write("let_go.usda", HINGED)
+    gc.disable()
+    try:
+        assert read("let_go.usda")
+        assert not [each for each in Sdf.Layer.GetLoadedLayers() if "let_go" in each.identifier]
+    finally:
+        gc.enable()
