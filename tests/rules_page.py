@@ -5,6 +5,7 @@ from pathlib import Path
 from pytest_usdphysics.checking import rule_loader as rules
 
 PAGE = Path(__file__).parents[1] / "docs/rules.md"
+OWN_PAGES = {"simulate": "simulate.md", "snapshot": "snapshots.md", "source": "source.md"}
 MARKER = "<!-- From here on, tests/rules_page.py writes this page from the rules' modules. -->\n"
 
 
@@ -18,10 +19,11 @@ def up_to_date_page():
         smallest = f"`{rule.sets[0]}`" if rule.sets else "none"
         if rule.strict_for_engine:
             smallest = f"`strict` with `{rule.strict_for_engine.name}`"
-        link = f"[`{rule.name}`](#{rule.name})"
+        link = f"[`{rule.name}`]({OWN_PAGES.get(rule.name, f'#{rule.name}')})"
         lines.append(f"| {link} | {rule.one_test_per} | {smallest} | {rule.simready} |")
     for module in modules:
-        lines += ["", f"## {module.RULE.name}", "", module.__doc__.strip()]
+        if module.RULE.name not in OWN_PAGES:
+            lines += ["", f"## {module.RULE.name}", "", module.__doc__.strip()]
     head = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
     return f"{head}{MARKER}\n" + "\n".join(lines) + "\n"
 

@@ -11,7 +11,7 @@ defaults, in silence or with a line in a log.
 
 | Engine | Fails on |
 |---|---|
-| Any | A mass, density or moment of inertia that is negative or not finite; a centre of NaN |
+| Any | A mass, density or moment of inertia that is negative or not finite |
 | Any | Such values without `PhysicsMassAPI`, or of the wrong type |
 | Any | Some moments zero but not all; the largest over 1.01 times the sum of the others |
 | Any | The centre over 10, or the radius of gyration over 100, diagonals of the colliders away |
@@ -134,11 +134,6 @@ def _bad_values(context: Context, prim: Located, mass: Mass) -> Iterator[Cause]:
     yield from _invalid(context, prim, _MASS)
     yield from _invalid(context, prim, _DENSITY)
     yield from _bad_inertia(context, prim)
-    centre = context.mechanism.written(prim, _CENTRE, ORIGIN)
-    if not all(number < math.inf for number in centre):  # -inf is USD's "compute it"
-        headline = f"{name} has a {_CENTRE} of {vector(centre)}, which is no point"
-        advice = "Correct it, or remove it to have it computed from the colliders."
-        yield context.wrong_value(prim, _CENTRE, headline, advice)
     if any(mass.axes) and not abs((length := math.hypot(*mass.axes)) - 1) <= _UNIT_SLACK:
         headline = f"The {_AXES} of {name} have a length of {length:.4g}, not 1"
         advice = "PhysX rejects them, and the centre of mass with them. Normalise the quaternion."

@@ -1,8 +1,9 @@
 """What a rule is, what it is given, and how it makes its checks.
 
-A rule is one module with a `RULE`. The module's docstring is its section of the manual.
+A rule is one module with a `RULE`. Its docstring explains it, with an example that a test runs.
 
 - `rules/my_name.py` has a `StageRule`. It is run on each variant selection, with a `Context`.
+  Its docstring is its section of `docs/rules.md`.
 - `<feature>/my_name_rule.py` has an `AssetRule`. It judges an `Asset` as a whole, after the others.
 """
 

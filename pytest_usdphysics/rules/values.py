@@ -37,66 +37,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from ..model.attributes import FINITE, Attribute
 from ..model.checks import Cause, Check
 from ..model.engines import ENGINES, PHYSX, Engine
 from ..model.mechanism import PHYSICS
 from ..model.parts import Mistyped
 from ..model.paths import Prim, Source
 from ..model.stage import Extra
-from ..model.vendors import attributes_named, instance_in
-from ..text import closest, printable, shown, some, vector
+from ..text import printable, shown, some
 from .rule import STRICT, Context, StageRule
-
-# What comes of a fault, where that is more than the loss of the one value. The keys are schemas,
-# attributes and quantities.
-_EFFECTS = {
-    "PhysicsMaterialAPI": "PhysX drops the whole material, and uses its default friction.",
-    "physics:density": "",
-    "MaterialBindingAPI": "The colliders get the engine's default friction.",
-    "physics:axis": "Both engines take it for X.",
-    "physics:gravityDirection": "PhysX multiplies gravity by its length.",
-    "physics:simulationOwner": "PhysX leaves the prim out of the simulation.",
-    "physics:filteredPairs": "So it keeps no two prims from colliding.",
-    "velocity limit": "In an articulation, PhysX holds the joint still.",
-}
 
 _FASTEST_START = 1  # in m/s
 
-Fault = Literal[
-    "api",  # its schema is not applied
-    "type",
-    "token",
-    "range",
-    "default",  # it is the default, written out, and an engine takes that literally
-    "missing target",
-    "dropped target",  # USD drops one that lies outside what a reference brings in
-    "wrong target",  # a prim of another type
-    "unbound",  # it is a material's value, on a prim that is not used as a material
-]
-
 
 class BadValue(NamedTuple):
+    """It has a `fault`, or it is `mistyped`, or it has a `missing_api`."""
+
     attribute: str
-    schema: str  # its name in the vendors' table
-    fault: Fault
+    at: Source | None  # where it is authored
     harms: Sequence[Engine]
-    value: Any = None  # a plain value, or a target's path
-    type_name: str = ""  # the wrong type of the value or of the target
-    meant: Any = None  # the value in the right type, or the target that it most likely means
-    at: Source | None = None  # where it is authored
-
-
-class FaultyPrim(NamedTuple):
-    path: str
-    source: Source | None
-    values: Sequence[BadValue]
+    fault: str = ""  # continues a sentence that starts with the prim
+    advice: str = ""
+    mistyped: Mistyped | None = None
+    missing_api: str = ""
+    rests_on: Literal["a value", "prims", "subtrees"] = "a value"  # as in a Cause
+    target: str = ""  # the prim that it names
 
 
 class Findings(NamedTuple):
-    faulty: Sequence[FaultyPrim]  # sorted by path
+    faulty: Sequence[tuple[Prim, Sequence[BadValue]]]  # sorted by path
     slippery: Sequence[Prim]  # materials with a dynamic friction, but no static one
 
 
@@ -106,8 +76,8 @@ _FINDINGS = Extra("rules.values_reader:read_findings", Findings)
 def check(context: Context) -> Iterator[Check]:
     findings = _FINDINGS.of(context.stage)
     first, *others = [
-        RULE.judge(prim.path, _causes(context, prim), {"prim": prim}, {"prim": prim.path})
-        for prim in findings.faulty
+        RULE.judge(prim.path, _causes(context, prim, values), {"prim": prim}, {"prim": prim.path})
+        for prim, values in findings.faulty
     ] or [RULE.passed("", {})]
     yield first._replace(warnings=list(_warnings(context, findings.slippery)))
     yield from others
@@ -125,76 +95,30 @@ def _warnings(context: Context, slippery: Sequence[Prim]) -> Iterator[str]:
         )
 
 
-def _causes(context: Context, prim: FaultyPrim) -> Iterator[Cause]:
+def _causes(context: Context, prim: Prim, values: Sequence[BadValue]) -> Iterator[Cause]:
+    name = shown(prim.path)
     by_api: dict[str, list[BadValue]] = {}
-    for bad in prim.values:
-        if bad.fault == "api":
-            by_api.setdefault(_row(bad).api(instance_in(bad.attribute)), []).append(bad)
+    for bad in values:
+        place = Prim(prim.path, bad.at)
+        if bad.missing_api:
+            by_api.setdefault(bad.missing_api, []).append(bad)
+        elif bad.mistyped:
+            yield context.wrong_type(place, bad.mistyped, bad.advice)._replace(harms=bad.harms)
         else:
-            yield _cause(context, Prim(prim.path, bad.at), bad)._replace(harms=bad.harms)
-    for api, values in by_api.items():
-        harms = [engine for engine in ENGINES if any(engine in bad.harms for bad in values)]
-        names = some([printable(bad.attribute) for bad in values])
+            cause = context.bad_value(place, bad.attribute, f"{name} {bad.fault}", bad.advice)
+            involves = [prim.path, bad.target] if bad.target else ()
+            yield cause._replace(harms=bad.harms, rests_on=bad.rests_on, involves=involves)
+    for api, ignored in by_api.items():
+        harms = [engine for engine in ENGINES if any(engine in bad.harms for bad in ignored)]
+        names = some([printable(bad.attribute) for bad in ignored])
         names = "a physics material" if api == "MaterialBindingAPI" else names
-        headline = f"{shown(prim.path)} has {names} without {printable(api)}"
-        effect = f"{_who(harms, 'ignore')} {'it' if len(values) == 1 else 'them'}."
-        place, attribute = Prim(prim.path, values[0].at), values[0].attribute
+        headline = f"{name} has {names} without {printable(api)}"
+        effect = f"{engines_that(harms, 'ignore')} {'it' if len(ignored) == 1 else 'them'}."
+        place, attribute = Prim(prim.path, ignored[0].at), ignored[0].attribute
         yield context.missing_api(place, attribute, [api], headline, effect)._replace(harms=harms)
 
 
-def _cause(context: Context, prim: Prim, bad: BadValue) -> Cause:
-    row, name, value = _row(bad), printable(bad.attribute), bad.value
-    effect = next((_EFFECTS[k] for k in (name, row.quantity, row.schema) if k in _EFFECTS), "")
-
-    def cause(fault: str, *advice: str) -> Cause:
-        headline, paragraph = f"{shown(prim.path)} {fault}", " ".join(filter(None, advice))
-        return context.wrong_value(prim, bad.attribute, headline, paragraph)
-
-    if bad.fault == "type":
-        who = _who(bad.harms, "ignore") if len(bad.harms) == 1 else "Newton, like USD, ignores"
-        effect = "" if bad.meant is None else f"{who} a value of the wrong type."
-        mistyped = Mistyped(bad.attribute, bad.type_name, row.type_name, bad.meant)
-        return context.wrong_type(prim, mistyped, effect)
-    if bad.fault == "unbound":
-        advice = (
-            "Both engines take that value only from a material. Move it to a Material with "
-            "PhysicsMaterialAPI, and name that in the collider's material:binding:physics."
-        )
-        return cause(f"has {name}, but no physics material", advice)._replace(rests_on="subtrees")
-    if bad.fault.endswith("target"):
-        what, cure = _broken_target(bad, row)
-        broken = cause(f"names {shown(value)} as its {name}, {what}", effect, cure)
-        # A missing layer could have brought the target, or given it its type.
-        if_loaded = broken._replace(rests_on="prims", involves=[prim.path, value])
-        return broken if bad.fault == "dropped target" else if_loaded
-    if bad.fault == "token":
-        guess = f'Did you mean "{likely}"?' if (likely := closest(value, row.tokens, 0.6)) else ""
-        must = f"It must be one of {', '.join(row.tokens)}."
-        return cause(f'has a {name} of "{printable(value)}"', effect, must, guess)
-    numbers = [float(f"{n:.7g}") for n in value] if isinstance(value, Sequence) else []
-    fault = f"has a {name} of {vector(numbers) if numbers else f'{value:g}'}"
-    if bad.fault == "default":
-        literal = f"That is USD's default, but {_who(bad.harms, 'take')} it literally."
-        return cause(fault, literal, "Remove it, and the engine uses its own default.")
-    return cause(fault, effect if FINITE.holds(value) else "", f"It must be {row.range.words}.")
-
-
-def _broken_target(bad: BadValue, row: Attribute) -> tuple[str, str]:
-    if bad.fault == "dropped target":
-        cure = "USD drops such a target. Move that prim below the one that is referenced."
-        return "which lies outside what the reference brings in", cure
-    if bad.fault == "wrong target":
-        found = printable(bad.type_name) or "prim without a type"
-        return f"which is a {found}", f"It must be a {row.target_type}."
-    cure = f"Did you mean {shown(bad.meant)}?" if bad.meant else "Correct the target, or remove it."
-    return "but the stage has no such prim", cure
-
-
-def _row(bad: BadValue) -> Attribute:
-    return next(row for row in attributes_named(bad.attribute) if row.schema == bad.schema)
-
-
-def _who(engines: Sequence[Engine], verb: str) -> str:
+def engines_that(engines: Sequence[Engine], verb: str) -> str:
     names = " and ".join(engine.title for engine in engines)
     return f"{names} {verb}{'s' * (len(engines) == 1)}"
 

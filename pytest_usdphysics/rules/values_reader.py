@@ -9,11 +9,13 @@ from typing import Any
 
 from pxr import Sdf, Tf, Usd, UsdShade
 
-from ..model.attributes import Attribute, Role, Schema
+from ..model.attributes import FINITE, Attribute, Role
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
-from ..model.paths import Prim
+from ..model.parts import Mistyped
+from ..model.paths import Prim, Source
 from ..model.stage import Stage
 from ..model.vendors import SCHEMAS, STANDARD_SCHEMAS, attributes_named, instance_in
+from ..text import closest, printable, shown
 from ..usd.corrections import Corrector
 from ..usd.search import Search, state_of
 from ..usd.values import (
@@ -27,7 +29,7 @@ from ..usd.values import (
     value_type,
 )
 from ..usd.view import StageView, is_collider
-from .values import BadValue, FaultyPrim, Findings
+from .values import BadValue, Findings, engines_that
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.
 _LEFT_TO_OTHERS = {
@@ -47,111 +49,225 @@ _APPROXIMATIONS = {
     "PhysxSDFMeshCollisionAPI": "sdf",
 }
 _BINDING, _BINDING_API = "material:binding:physics", "MaterialBindingAPI"
+_MATERIAL_API = "PhysicsMaterialAPI"
 _ROLES_OF_TYPES = {s.name: s.roles[0] for s in SCHEMAS if s.roles[0] in ("group", "actuator")}
 # A vendor's type is unknown to USD, unless the vendor's package is installed.
 _EXPRESSION = "//{" + " or ".join(["not isa:Typed", *(f"isa:{t}" for t in _ROLES_OF_TYPES)]) + "}"
 
 
+# What comes of a fault, where that is more than the loss of the one value. The keys are attributes,
+# quantities and schemas.
+_EFFECTS = {
+    "physics:density": "",
+    "physics:axis": "Both engines take it for X. ",
+    "physics:gravityDirection": "PhysX multiplies gravity by its length. ",
+    "physics:simulationOwner": "PhysX leaves the prim out of the simulation. ",
+    "physics:filteredPairs": "The two prims then still collide. ",
+    "velocity limit": "In an articulation, PhysX holds the joint still. ",
+    _MATERIAL_API: "PhysX drops the whole material, and uses its default friction. ",
+    _BINDING_API: "The colliders get the engine's default friction. ",
+}
+_UNBOUND = (
+    "Both engines take that value only from a material. Move it to a Material with "
+    f"{_MATERIAL_API}, and name that in the collider's {_BINDING}."
+)
+
+
 def read_findings(view: StageView, stage: Stage) -> Findings:
-    roles, corrector = _Roles(view, stage), Corrector(view.stage, [])
-    found: dict[Usd.Prim, list[BadValue]] = {}
-    for prim, bad in (*_bad_values(roles), *_unused_materials(roles)):
-        if bad.harms and not _is_harmless(prim, bad := _located(view, prim, bad, corrector), roles):
-            found.setdefault(prim, []).append(bad)
-    prims = [FaultyPrim(*_place(view, prim), bad) for prim, bad in found.items()]
-    slippery = [_place(view, material) for material in roles.users if _never_sticks(material)]
-    return Findings(sorted(prims, key=lambda prim: prim.path), sorted(slippery))
+    roles = _Roles(view, stage)
+    found = ((prim, [bad for bad in _bad_values(roles, prim) if bad.harms]) for prim in roles.of)
+    faulty = [(roles.place(prim), values) for prim, values in found if values]
+    slippery = [roles.place(material) for material in roles.users if _never_sticks(material)]
+    return Findings(sorted(faulty, key=lambda each: each[0].path), sorted(slippery))
 
 
 def _never_sticks(material: Usd.Prim) -> bool:
     static, dynamic = (_value_of(material, name) for name in _FRICTION[:2])
-    is_applied = "PhysicsMaterialAPI" in applied_schemas(material)
+    is_applied = _MATERIAL_API in applied_schemas(material)
     return is_applied and not static and isinstance(dynamic, float) and dynamic > 0
 
 
-def _bad_values(roles: _Roles) -> Iterator[tuple[Usd.Prim, BadValue]]:
-    for prim, its in roles.of.items():
-        type_name = prim.GetTypeName()
-        for name in prim.GetAuthoredPropertyNames():
-            if found := _row_to_check(name, its, type_name):
-                yield from ((prim, bad) for bad in _faults(prim, name, *found))
-            elif name in _FRICTION and {"body", "collider"} & {*its} and _value_of(prim, name):
-                yield prim, BadValue(name, "PhysicsMaterialAPI", "unbound", ENGINES)
-
-
-def _unused_materials(roles: _Roles) -> Iterator[tuple[Usd.Prim, BadValue]]:
-    """Newton asks a collider for its material only through the API, whoever binds it."""
-    for collider in roles.with_physics_material:
-        if _BINDING_API not in applied_schemas(collider) and not is_deleted(collider, _BINDING_API):
-            yield collider, BadValue(_BINDING, _BINDING_API, "api", [NEWTON])
+def _bad_values(roles: _Roles, prim: Usd.Prim) -> Iterator[BadValue]:
+    type_name, its_roles = prim.GetTypeName(), roles.of[prim]
+    for name in prim.GetAuthoredPropertyNames():
+        if row := _row_to_check(name, its_roles, type_name):
+            yield from () if _is_idle(prim, row) else _Value(roles, prim, name, row).faults()
+        elif name in _FRICTION and {"body", "collider"} & {*its_roles} and _value_of(prim, name):
+            harms = () if prim.GetPath() in roles.paths_with_material else ENGINES
+            at, fault = roles.origin(prim, name), f"has {name}, but no physics material"
+            yield BadValue(name, at, harms, fault, _UNBOUND, rests_on="subtrees")
+    # Newton asks a collider for its material only through the API, whoever binds it.
+    if prim in roles.with_material and _lacks(prim, _BINDING_API):
+        yield BadValue(_BINDING, roles.origin(prim, _BINDING), [NEWTON], missing_api=_BINDING_API)
 
 
 @functools.lru_cache(maxsize=4096)
-def _row_to_check(
-    name: str, roles: tuple[Role, ...], type_name: str
-) -> tuple[Schema, Attribute] | None:
+def _row_to_check(name: str, roles: tuple[Role, ...], type_name: str) -> Attribute | None:
     for row in attributes_named(name):
         schema = next(schema for schema in SCHEMAS if row in schema.attributes)
         is_for_prim = set(schema.roles) & set(roles) and (schema.is_api or schema.name == type_name)
         is_others = {name, schema.name} & _LEFT_TO_OTHERS and not (row.tokens and "joint" in roles)
-        is_for_axis = (
-            "*" not in row.name
-            or schema.name in _MIMIC_APIS
-            or _INSTANCES.get(type_name) in (None, instance_in(name))
-        )
-        if is_for_prim and is_for_axis and row.read_by and not is_others:
-            return schema, row
+        is_per_axis = "*" in row.name and schema.name not in _MIMIC_APIS
+        is_leftover = is_per_axis and _INSTANCES.get(type_name) not in (None, instance_in(name))
+        if is_for_prim and row.read_by and not (is_others or is_leftover):
+            return row
     return None
 
 
-def _faults(prim: Usd.Prim, name: str, schema: Schema, row: Attribute) -> Iterator[BadValue]:
-    if row.type_name == "rel":
-        says_something = bool(targets_of(prim, name))
-        if schema.name not in _MIMIC_APIS:  # the rule `mimic` judges the leader
-            yield from _faults_of_targets(prim, name, row)
-    elif (value := _value_of(prim, name)) is None:
-        return
-    elif schema.name in _LEFT_TO_OTHERS:
-        if not schema.is_api or row.api(instance_in(name)) in applied_schemas(prim):
-            yield from _faults_of_token(name, row, value)
-        return
-    else:
-        says_something = not _is_default(row, value)
-        yield from _faults_of_value(prim, name, row, value)
-    if says_something and (harms := _ignored_by(prim, name, schema, row)):
-        yield BadValue(name, schema.name, "api", harms)
+def _is_idle(prim: Usd.Prim, row: Attribute) -> bool:
+    """Tell whether a value has no effect, because of what else its prim says."""
+    if row.schema in _APPROXIMATIONS:
+        return bool(_value_of(prim, "physics:approximation") != _APPROXIMATIONS[row.schema])
+    if row.schema == "NewtonMimicAPI":
+        return bool(_value_of(prim, "newton:mimicEnabled") == 0)
+    if row.schema == "PhysxRigidBodyAPI":
+        return _value_of(prim, "physics:kinematicEnabled") is True
+    is_direction = row.name == "physics:gravityDirection"
+    return is_direction and bool(_value_of(prim, "physics:gravityMagnitude") == 0)
 
 
-def _ignored_by(prim: Usd.Prim, name: str, schema: Schema, row: Attribute) -> Sequence[Engine]:
-    """Return the engines that would read a value, if only its schema were applied."""
-    # `links` judges the first. The second counts on the collider, wherever the binding is.
-    if not schema.is_api or schema.name in ("PhysxArticulationAPI", _BINDING_API):
-        return ()
-    harms = [engine for engine in schema.required_by if engine in row.read_by]
-    api = row.api(instance_in(name))
-    if not harms or api in (applied := applied_schemas(prim)) or is_deleted(prim, api):
-        return ()
-    if schema.name in _MIMIC_APIS:
-        if row.quantity != "mimic leader" or any(api.startswith(_MIMIC_APIS) for api in applied):
-            return ()  # no tie is lost
-        if "MjcEqualityJointAPI" in applied:  # Newton makes the tie from that
-            return [PHYSX]
-    return harms
+class _Value:
+    """An authored attribute or relationship, with its row of the vendors' table."""
+
+    def __init__(self, roles: _Roles, prim: Usd.Prim, name: str, row: Attribute) -> None:
+        self._roles, self._prim, self._name, self._row = roles, prim, name, row
+        self._api = row.api(instance_in(name)) if row.schema.endswith("API") else ""
+        self._is_standard = row.schema in STANDARD_SCHEMAS
+
+    def faults(self) -> Iterator[BadValue]:
+        prim, row = self._prim, self._row
+        if row.type_name == "rel":
+            if row.schema not in _MIMIC_APIS:  # the rule `mimic` judges the leader
+                yield from self._bad_targets()
+            yield from self._missing_api() if targets_of(prim, self._name) else ()
+        elif (value := _value_of(prim, self._name)) is None:
+            return
+        elif row.schema in _LEFT_TO_OTHERS:
+            if not self._api or self._api in applied_schemas(prim):
+                yield from self._bad_token(value)
+        elif _is_default(row, value):
+            if row.misread_by and prim.GetAttribute(self._name).HasAuthoredValue():
+                effect = f"That is USD's default, but {engines_that(row.misread_by, 'take')} it"
+                advice = f"{effect} literally. Remove it, and the engine uses its own default."
+                yield self._has(value, advice, row.misread_by)
+        elif row.name == "physics:density":
+            # Where it gives a body its mass, `mass` judges its range. Elsewhere only that counts.
+            if any(map(self._roles.needs_density, self._roles.users[prim])):
+                yield from (*self._wrong_type(value), *self._missing_api())
+            elif not any(self._wrong_type(value)):
+                yield from self._out_of_range(value)
+        else:
+            judge = self._bad_token if row.tokens else self._out_of_range
+            yield from list(self._wrong_type(value)) or judge(value)
+            yield from self._missing_api()
+
+    def _bad(self, harms: Sequence[Engine], fault: str = "", **more: Any) -> BadValue:
+        at = self._roles.origin(self._prim, self._name)
+        return BadValue(self._name, at, harms, fault, **more)
+
+    def _has(self, value: Any, advice: str, harms: Sequence[Engine]) -> BadValue:
+        return self._bad(harms, f"has a {self._name} of {_written(value)}", advice=advice)
+
+    @property
+    def _effect(self) -> str:
+        keys = (self._name, self._row.quantity, self._row.schema)
+        return next((_EFFECTS[key] for key in keys if key in _EFFECTS), "")
+
+    def _missing_api(self) -> Iterator[BadValue]:
+        prim, row = self._prim, self._row
+        harms = [engine for engine in row.required_by if engine in row.read_by]
+        # `links` judges the first. The second counts on the collider, wherever the binding is.
+        is_ours = self._api not in ("", "PhysxArticulationAPI", _BINDING_API)
+        if not (harms and is_ours and _lacks(prim, self._api)):
+            return
+        if row.schema in _MIMIC_APIS:
+            applied = applied_schemas(prim)
+            if row.quantity != "mimic leader" or any(s.startswith(_MIMIC_APIS) for s in applied):
+                return  # no tie is lost
+            if "MjcEqualityJointAPI" in applied:  # Newton makes the tie from that
+                harms = [PHYSX]
+        yield self._bad(harms, missing_api=self._api)
+
+    def _wrong_type(self, value: Any) -> Iterator[BadValue]:
+        row, right = self._row, self._row.type_name
+        if not self._is_standard and all(isinstance(n, int | float) for n in (value, row.default)):
+            return  # both engines convert a vendor's numbers
+        # Only an attribute's specs know the type that it is authored with.
+        specs = self._prim.GetAttribute(self._name).GetPropertyStack()
+        types = [s.typeName for s in specs if _is_attribute(s) and s.HasInfo("default")]
+        alike = [right, "float[]", "int[]"] if right == "double[]" else [right]
+        if not types or types[0].type in map(value_type, alike):
+            return
+        meant = convert(value, right) if isinstance(value, int | float | str | tuple) else None
+        # Newton reads the vendors' values by itself, and takes a string for a token.
+        readers = [engine for engine in row.read_by if engine != NEWTON or meant is None]
+        harms = ENGINES if self._is_standard else readers
+        who = engines_that(harms, "ignore") if len(harms) == 1 else "Newton, like USD, ignores"
+        effect = "" if meant is None else f"{who} a value of the wrong type."
+        mistyped = Mistyped(self._name, str(types[0]), right, meant)
+        yield self._bad(harms, advice=effect, mistyped=mistyped)
+
+    def _bad_token(self, value: Any) -> Iterator[BadValue]:
+        tokens = self._row.tokens
+        if isinstance(value, str) and value not in tokens:
+            guess = f' Did you mean "{near}"?' if (near := closest(value, tokens, 0.6)) else ""
+            advice = f"{self._effect}It must be one of {', '.join(tokens)}.{guess}"
+            yield self._has(value, advice, ENGINES if self._is_standard else self._row.read_by)
+
+    def _out_of_range(self, value: Any) -> Iterator[BadValue]:
+        row = self._row
+        if not isinstance(value, str) and not row.range.holds(value):
+            effect = self._effect if FINITE.holds(value) else ""
+            yield self._has(value, f"{effect}It must be {row.range.words}.", row.read_by)
+
+    def _bad_targets(self) -> Iterator[BadValue]:
+        prim, name, row = self._prim, self._name, self._row
+        if paths := targets_of(prim, name):
+            faults = [bad for path in paths for bad in self._bad_target(path)]
+            if len(faults) == len(paths) or not row.target_type:  # one scene or material is enough
+                yield from faults
+        elif self._has_no_rival:
+            return
+        elif specs := [s for s in prim.GetProperty(name).GetPropertyStack() if _is_attribute(s)]:
+            yield self._bad(row.read_by, mistyped=Mistyped(name, str(specs[0].typeName), "rel"))
+        elif dropped := dropped_target(prim, name):
+            cure = "USD drops such a target. Move that prim below the one that is referenced."
+            what = "which lies outside what the reference brings in"
+            yield self._names(dropped, what, cure)._replace(rests_on="a value")
+
+    def _bad_target(self, path: str) -> Iterator[BadValue]:
+        wanted, stage = self._row.target_type, self._prim.GetStage()
+        target = stage.GetPrimAtPath(path) if Sdf.Path(path).IsPrimPath() else None
+        # A prim that is switched off needs no filter and no motor, but it is no scene or material.
+        if not target or (wanted and state_of(target) != "enabled"):
+            guess, what = self._roles.corrector.guess(path), "but the stage has no such prim"
+            if guess and guess.path != path:
+                yield self._names(path, what, f"Did you mean {shown(guess.path)}?")
+            elif not self._has_no_rival:
+                yield self._names(path, what, "Correct the target, or remove it.")
+        elif wanted not in ("", target.GetTypeName()):
+            found = printable(target.GetTypeName()) or "prim without a type"
+            bad = self._names(path, f"which is a {found}", f"It must be a {wanted}.")
+            # PhysX takes a prim of any type for a material, if it has the API.
+            suits_physx = wanted == "Material" and _MATERIAL_API in applied_schemas(target)
+            yield bad._replace(harms=[NEWTON]) if suits_physx else bad
+
+    @property
+    def _has_no_rival(self) -> bool:
+        """The only collision group has no other to be kept apart from."""
+        return self._name == "physics:filteredGroups" and self._roles.groups == 1
+
+    def _names(self, path: str, what: str, cure: str) -> BadValue:
+        fault, advice = f"names {shown(path)} as its {self._name}, {what}", self._effect + cure
+        return self._bad(self._row.read_by, fault, advice=advice, rests_on="prims", target=path)
 
 
-def _located(view: StageView, prim: Usd.Prim, bad: BadValue, corrector: Corrector) -> BadValue:
-    """Add where the value is authored, and what a missing target most likely means."""
-    authored = prim.GetProperty(bad.attribute)
-    specs = authored.GetPropertyStack() if authored else ()
-    guess = corrector.guess(bad.value) if bad.fault == "missing target" else None
-    return bad._replace(
-        at=view.layers.source(specs[0].owner) if specs else _place(view, prim).source,
-        meant=guess.path if guess and guess.path != bad.value else bad.meant,
-    )
+def _lacks(prim: Usd.Prim, api: str) -> bool:
+    return api not in applied_schemas(prim) and not is_deleted(prim, api)
 
 
-def _place(view: StageView, prim: Usd.Prim) -> Prim:
-    return Prim(str(prim.GetPath()), view.layers.source(defining_spec(prim.GetPrimStack())))
+def _is_attribute(spec: Sdf.PropertySpec) -> bool:
+    return isinstance(spec, Sdf.AttributeSpec)
 
 
 def _value_of(prim: Usd.Prim, name: str) -> Any:
@@ -168,118 +284,18 @@ def _is_default(row: Attribute, value: Any) -> bool:
     return bool(value == row.default or (row.default == () and not value))
 
 
-def _faults_of_value(prim: Usd.Prim, name: str, row: Attribute, value: Any) -> Iterator[BadValue]:
-    if _is_default(row, value):
-        if row.misread_by and prim.GetAttribute(name).HasAuthoredValue():
-            yield BadValue(name, row.schema, "default", row.misread_by, value)
-    elif wrong_type := _wrong_type(prim, name, row, value):
-        meant = convert(value, row.type_name) if _is_plain(value) else None
-        # Newton reads the vendors' values by itself, and takes a string for a token.
-        readers = [engine for engine in row.read_by if engine != NEWTON or meant is None]
-        harms = ENGINES if row.schema in STANDARD_SCHEMAS else readers
-        yield BadValue(name, row.schema, "type", harms, type_name=wrong_type, meant=meant)
-    elif row.tokens:
-        yield from _faults_of_token(name, row, value)
-    elif not isinstance(value, str) and not row.range.holds(value):
-        yield BadValue(
-            name, row.schema, "range", row.read_by, value if _is_plain(value) else tuple(value)
-        )
-
-
-def _faults_of_token(name: str, row: Attribute, value: Any) -> Iterator[BadValue]:
-    if isinstance(value, str) and value not in row.tokens:
-        yield BadValue(
-            name,
-            row.schema,
-            "token",
-            ENGINES if row.schema in STANDARD_SCHEMAS else row.read_by,
-            value,
-        )
-
-
-def _faults_of_targets(prim: Usd.Prim, name: str, row: Attribute) -> Iterator[BadValue]:
-    paths = targets_of(prim, name)
-    if not paths:
-        specs = prim.GetProperty(name).GetPropertyStack()
-        if spec := next((s for s in specs if isinstance(s, Sdf.AttributeSpec)), None):
-            yield BadValue(name, row.schema, "type", row.read_by, type_name=str(spec.typeName))
-        elif dropped := dropped_target(prim, name):
-            yield BadValue(name, row.schema, "dropped target", row.read_by, dropped)
-    faults = [bad for path in paths if (bad := _fault_of_target(prim, name, row, path))]
-    if len(faults) == len(paths) or not row.target_type:  # one scene or material is enough
-        yield from faults
-
-
-def _fault_of_target(prim: Usd.Prim, name: str, row: Attribute, path: str) -> BadValue | None:
-    target = prim.GetStage().GetPrimAtPath(path) if Sdf.Path(path).IsPrimPath() else None
-    # A prim that is switched off needs no filter and no motor, but it is no scene or material.
-    if not target or (row.target_type and state_of(target) != "enabled"):
-        return BadValue(name, row.schema, "missing target", row.read_by, path)
-    if row.target_type in ("", target.GetTypeName()):
-        return None
-    # PhysX takes a prim of any type for a material, if it has the API.
-    suits_physx = row.target_type == "Material" and "PhysicsMaterialAPI" in applied_schemas(target)
-    harms = [NEWTON] if suits_physx else row.read_by
-    return BadValue(name, row.schema, "wrong target", harms, path, type_name=target.GetTypeName())
-
-
-def _wrong_type(prim: Usd.Prim, name: str, row: Attribute, value: Any) -> str:
-    """Return the authored type if it is a wrong one. Only its specs know it."""
-    is_number, wants_number = (isinstance(each, int | float) for each in (value, row.default))
-    if is_number and wants_number and row.schema not in STANDARD_SCHEMAS:
-        return ""  # both engines convert a vendor's numbers
-    specs = prim.GetAttribute(name).GetPropertyStack()
-    types = [s.typeName for s in specs if isinstance(s, Sdf.AttributeSpec) and s.HasInfo("default")]
-    if not types or types[0].type == value_type(row.type_name):
-        return ""
-    is_array_of_numbers = types[0] in (Sdf.ValueTypeNames.FloatArray, Sdf.ValueTypeNames.IntArray)
-    return "" if is_array_of_numbers and row.type_name == "double[]" else str(types[0])
-
-
-def _is_plain(value: Any) -> bool:
-    return isinstance(value, int | float | str | tuple)
-
-
-def _is_harmless(prim: Usd.Prim, bad: BadValue, roles: _Roles) -> bool:
-    """Tell whether a value harms nothing, because of what else the stage says."""
-    if bad.schema in _APPROXIMATIONS:
-        return bool(_value_of(prim, "physics:approximation") != _APPROXIMATIONS[bad.schema])
-    if bad.schema == "NewtonMimicAPI":
-        return bool(_value_of(prim, "newton:mimicEnabled") == 0)
-    if bad.schema == "PhysxRigidBodyAPI":
-        return _value_of(prim, "physics:kinematicEnabled") is True
-    if bad.attribute == "physics:gravityDirection":
-        return bool(_value_of(prim, "physics:gravityMagnitude") == 0)
-    if bad.attribute == "physics:filteredGroups":  # with no other group to be kept apart from
-        return not bad.meant and roles.groups == 1
-    if bad.attribute == "physics:density":
-        # A density that gives no body its mass is idle, and fails only if it is out of range. If it
-        # does give one, the rule `mass` judges its range.
-        gives_mass = any(_needs_density(collider, roles) for collider in roles.users[prim])
-        return gives_mass if bad.fault == "range" else not gives_mass
-    return bad.fault == "unbound" and prim.GetPath() in roles.paths_with_physics_material
-
-
-def _needs_density(prim: Usd.Prim, roles: _Roles) -> bool:
-    """Tell whether a collider is on a dynamic body, and neither has a mass or density."""
-    collider = prim
-    while prim and "body" not in roles.of.get(prim, ()):
-        prim = prim.GetParent()
-    if not prim or _value_of(prim, "physics:kinematicEnabled"):
-        return False
-    return not any(
-        _value_of(each, name)
-        for each in (collider, prim)
-        if "PhysicsMassAPI" in applied_schemas(each)
-        for name in ("physics:mass", "physics:density")
-    )
+def _written(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{printable(value)}"'
+    is_number = isinstance(value, int | float)
+    return f"{value:g}" if is_number else f"({', '.join(f'{number:g}' for number in value)})"
 
 
 class _Roles:
     """The prims that an engine simulates, and what each is to it."""
 
     def __init__(self, view: StageView, stage: Stage) -> None:
-        self._view = view
+        self._view, self.corrector = view, Corrector(view.stage, [])
         self._binders: dict[Usd.Prim, Usd.Prim | None] = {}
         self.of: dict[Usd.Prim, tuple[Role, ...]] = {}
         self.users: dict[Usd.Prim, list[Usd.Prim]] = {}  # the colliders, by their material
@@ -293,21 +309,39 @@ class _Roles:
                 self._add(view.prim(joint.path), "joint")
         for root in stage.mechanism.roots:
             self._add(view.prim(root.path), "root")
-        for entry in view.physics:
-            if entry.type_name == "PhysicsScene" and entry.state == "enabled":
-                self._add(entry.prim, "scene")
+        for scene in view.of_type("PhysicsScene"):
+            self._add(scene.prim, "scene")
         search = Search(view.stage, _EXPRESSION if view.may_edit else "", _weigh)
         for prim in (*filter(_weigh, search.candidates), *self._in_instances(search)):
             self._add(prim, _ROLES_OF_TYPES[prim.GetTypeName()])
         self._add_colliders(view.collider_search)
         self.groups = sum("group" in roles for roles in self.of.values())
-        physical = (m for m in self.users if "PhysicsMaterialAPI" in applied_schemas(m))
-        self.with_physics_material = [c for material in physical for c in self.users[material]]
+        physical = (each for each in self.users if _MATERIAL_API in applied_schemas(each))
+        self.with_material = {collider for each in physical for collider in self.users[each]}
 
     @functools.cached_property
-    def paths_with_physics_material(self) -> set[Sdf.Path]:
-        """The colliders that have one, and the prims above them."""
-        return {path for c in self.with_physics_material for path in c.GetPath().GetPrefixes()}
+    def paths_with_material(self) -> set[Sdf.Path]:
+        """The colliders that have a physics material, and the prims above them."""
+        return {path for prim in self.with_material for path in prim.GetPath().GetPrefixes()}
+
+    def place(self, prim: Usd.Prim) -> Prim:
+        spec = defining_spec(prim.GetPrimStack())
+        return Prim(str(prim.GetPath()), self._view.layers.source(spec))
+
+    def origin(self, prim: Usd.Prim, name: str) -> Source | None:
+        specs = prim.GetProperty(name).GetPropertyStack() if prim.HasProperty(name) else ()
+        return self._view.layers.source(specs[0].owner) if specs else self.place(prim).source
+
+    def needs_density(self, collider: Usd.Prim) -> bool:
+        """Tell whether a collider is on a dynamic body, and neither has a mass or density."""
+        body = collider
+        while body and "body" not in self.of.get(body, ()):
+            body = body.GetParent()
+        if not body or _value_of(body, "physics:kinematicEnabled"):
+            return False
+        weighed = [prim for prim in (collider, body) if "PhysicsMassAPI" in applied_schemas(prim)]
+        names = ("physics:mass", "physics:density")
+        return not any(_value_of(prim, name) for prim in weighed for name in names)
 
     def _add(self, prim: Usd.Prim, role: Role) -> None:
         roles = self.of.get(prim, ())
@@ -374,7 +408,5 @@ def _weigh(prim: Usd.Prim) -> int | None:
 
 def _is_rigid_and_enabled(collider: Usd.Prim) -> bool:
     """Cloth, cables and soft bodies have schemas and materials of their own."""
-    if any("Deformable" in schema for schema in applied_schemas(collider)):
-        return False
-    attribute = collider.GetAttribute("physics:collisionEnabled")
-    return not attribute or attribute.Get() is not False
+    is_rigid = not any("Deformable" in schema for schema in applied_schemas(collider))
+    return is_rigid and _value_of(collider, "physics:collisionEnabled") is not False

@@ -164,7 +164,6 @@ FAULTS = [
     ("mass", "", "as double, not float", weighing("double mass = 2")),
     ("mass", "", "without PhysicsMassAPI", weighing("float mass = 2", apis=())),
     ("mass", "", "a moment is negative", weighing("float3 diagonalInertia = (1, -1, 1)")),
-    ("mass", "", "(nan, 0, 0), which is no point", weighing("point3f centerOfMass = (nan, 0, 0)")),
     ("mass", "", "zero, but not all", weighing("float3 diagonalInertia = (0, 1, 1)")),
     ("mass", "", "1.5 times the sum", weighing("float3 diagonalInertia = (1, 3, 1)")),
     ("mass", "", "100 m from its colliders", weighing("point3f centerOfMass = (100, 0, 0)")),

@@ -1,1 +1,0 @@
-"""What rules are made of, and the helpers that they share."""

@@ -1,5 +1,0 @@
-"""Moved to `rules/rule.py`."""
-
-from ..rule import Context
-
-__all__ = ["Context"]
