@@ -8,6 +8,7 @@ import io
 import os
 import re
 import shlex
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
@@ -31,7 +32,7 @@ def printable_lines(text: str) -> str:
 
 
 def indented(text: str) -> str:
-    return "  " + text.replace("\n", "\n  ")
+    return textwrap.indent(text, "  ")
 
 
 def place(file: str, line: int) -> str:

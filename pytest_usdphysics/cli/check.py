@@ -130,7 +130,7 @@ def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: 
         for heading, lines in others(fault, _MOST_OTHERS):
             paragraphs.append("\n  ".join([heading, *lines]))
         out.line(f"FAILED {fault.first.id}", "red")
-        out.line(indented("\n\n".join(paragraphs)).replace("\n  \n", "\n\n") + "\n")
+        out.line(indented("\n\n".join(paragraphs)) + "\n")
     warnings = [
         f"WARNING {some(list(dict.fromkeys(assets)), most=2)}: {text}"
         for text, assets in findings.warnings.items()
