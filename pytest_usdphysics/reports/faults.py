@@ -144,7 +144,9 @@ def _order(failure: Failure) -> tuple[bool, int, str, str]:
 def others(fault: Fault, most: int) -> Iterator[tuple[str, list[str]]]:
     """Yield a heading and its lines, for each sort of failure that is not told in full."""
     if alike := fault.alike:
-        yield f"The same goes for {len(alike):,} more:", at_most(most, _alike_lines(fault))
+        # A file that doesn't load is named nowhere else, so none of those is left out.
+        lines = at_most(len(alike) if fault.first.rule == "load" else most, _alike_lines(fault))
+        yield f"The same goes for {len(alike):,} more:", lines
     if echoes := fault.echoes:
         lines = [f"{failure.test}: {some(failure.headlines, 3, '; ')}" for failure in echoes]
         yield "Other rules fail for the same value:", at_most(most, lines)

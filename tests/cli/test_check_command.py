@@ -183,10 +183,10 @@ def test_the_causes_of_one_test_share_their_cure_and_hide_no_other(repo, command
 
 
 def test_files_that_cannot_be_read_for_one_reason_are_one_entry(repo, command):
-    for name in "abc":
+    for name in range(30):
         repo.write(f"{name}.usd", "version https://git-lfs.github.com/spec/v1\n")
     _, text = command(".")
-    assert (text.count("git lfs pull"), text.count(".usd is a Git LFS pointer")) == (1, 3)
+    assert (text.count("git lfs pull"), text.count(".usd is a Git LFS pointer")) == (1, 30)
 
 
 def test_a_file_that_only_one_asset_lacks_is_not_hidden(repo, command):

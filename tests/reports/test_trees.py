@@ -1,6 +1,6 @@
 """The tree in the terminal, and the Markdown summary."""
 
-from stages import ARM, LOOSE, SOUND, body, joint, referring, robot
+from stages import ARM, LOOSE, SOUND, body, joint, robot
 
 MIXED = robot(
     joint(kind="PhysicsRevoluteJoint"),
@@ -64,16 +64,14 @@ def test_the_summary_of_a_red_run_never_looks_green(repo):
 
 
 def test_the_summary_stays_within_githubs_limits(repo):
-    for number in range(25):
+    for number in range(205):
         repo.write(f"loose{number}.usda", LOOSE)
-    for number in range(200):
-        repo.write(f"lacks{number}.usda", referring(f"./gone{number}.usda"))
     repo.write("big.usda", robot(arm=[body(f"B{number}") for number in range(600)]))
     repo.run("--usdphysics-summary=page.md", "--tb=no")
     text = (repo.path / "page.md").read_text()
     assert text.partition("<details>")[0].count(".usda |") == 200
     assert " rows. See the log." in text
-    assert "Left out: 6 diagrams" in text
+    assert "Left out: 186 diagrams" in text
     assert max(diagram.count(".->") for diagram in text.split("```mermaid")) < 500
     nearly_full = repo.write("full.md", "x" * (2**20 - 3000))
     repo.run("--usdphysics-summary=full.md", "--tb=no")
