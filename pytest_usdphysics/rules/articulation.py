@@ -101,11 +101,4 @@ def _loop_closers(mechanism: Mechanism, tree: Group) -> list[Joint]:
     return [joint for joint, *_ in edges if not joined.join(joint.parent, joint.child)]
 
 
-RULE = StageRule(
-    name="articulation",
-    one_test_per="articulation root",
-    sets=RECOMMENDED,
-    needs=PHYSICS,
-    simready="DJ.011, JT.ART.002",
-    check=check,
-)
+RULE = StageRule(name="articulation", sets=RECOMMENDED, needs=PHYSICS, check=check)

@@ -296,11 +296,4 @@ def _warnings(context: Context, body: Body) -> Iterator[str]:
         )
 
 
-RULE = StageRule(
-    name="colliders",
-    one_test_per="body, and static collider",
-    sets=STRICT,
-    needs=SHAPES,
-    simready="RB.COL.001",
-    check=check,
-)
+RULE = StageRule(name="colliders", sets=STRICT, needs=SHAPES, check=check)

@@ -52,12 +52,4 @@ def _is_given(mass: Mass) -> bool:
     return mass.is_applied and bool(mass.mass or mass.density)
 
 
-RULE = StageRule(
-    name="complete-body",
-    one_test_per="dynamic body",
-    sets=OPTIONAL,
-    needs=SHAPES,
-    needs_bodies=True,
-    simready="RB.013",
-    check=check,
-)
+RULE = StageRule(name="complete-body", sets=OPTIONAL, needs=SHAPES, needs_bodies=True, check=check)

@@ -66,11 +66,4 @@ def _joints_outside(context: Context, top: str) -> Iterator[Cause]:
         yield Cause(headline, advice, at=joints[0].source, rests_on="a value")
 
 
-RULE = StageRule(
-    name="default-prim",
-    one_test_per="stage",
-    sets=STRICT,
-    needs=(*PHYSICS, HEADER.name),
-    simready="HI.004",
-    check=check,
-)
+RULE = StageRule(name="default-prim", sets=STRICT, needs=(*PHYSICS, HEADER.name), check=check)

@@ -152,12 +152,4 @@ def _out_of_reach(context: Context, joint: Joint, axis: Axis) -> Iterator[Cause]
         )
 
 
-RULE = StageRule(
-    name="drives",
-    one_test_per="joint with drive values",
-    sets=STRICT,
-    needs=PHYSICS,
-    needs_bodies=True,
-    simready="DJ.001",
-    check=check,
-)
+RULE = StageRule(name="drives", sets=STRICT, needs=PHYSICS, needs_bodies=True, check=check)

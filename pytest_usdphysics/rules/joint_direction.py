@@ -50,10 +50,4 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.judge(joint.path, causes, places, pair_properties(pair, joint))
 
 
-RULE = StageRule(
-    name="joint-direction",
-    one_test_per="joint of a pair or of an articulation's tree",
-    sets=OPTIONAL,
-    strict_for_engine=NEWTON,
-    check=check,
-)
+RULE = StageRule(name="joint-direction", sets=OPTIONAL, strict_for_engine=NEWTON, check=check)

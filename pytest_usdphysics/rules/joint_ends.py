@@ -123,12 +123,5 @@ def _physx(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 RULE = StageRule(
-    name="joint-ends",
-    one_test_per="joint",
-    sets=STRICT,
-    needs=SHAPES,
-    needs_bodies=True,
-    is_structural=True,
-    simready="JT.002, JT.003",
-    check=check,
+    name="joint-ends", sets=STRICT, needs=SHAPES, needs_bodies=True, is_structural=True, check=check
 )

@@ -159,10 +159,4 @@ def _moved_alone(context: Context, base: str) -> Cause | None:
     return Cause(headline, [advice], at=mechanism.bodies[base].source, involves=[base, *links])
 
 
-RULE = StageRule(
-    name="joint-frames",
-    one_test_per="joint between two bodies",
-    sets=RECOMMENDED,
-    needs=PHYSICS,
-    check=check,
-)
+RULE = StageRule(name="joint-frames", sets=RECOMMENDED, needs=PHYSICS, check=check)

@@ -174,10 +174,4 @@ def _how_to_hold(context: Context, joint: Joint) -> Iterator[str]:
     yield f"{effect} Make it a PhysicsFixedJoint, or lock its translations with PhysicsLimitAPI."
 
 
-RULE = StageRule(
-    name="joint-limits",
-    one_test_per="joint",
-    sets=RECOMMENDED,
-    needs=PHYSICS,
-    check=check,
-)
+RULE = StageRule(name="joint-limits", sets=RECOMMENDED, needs=PHYSICS, check=check)

@@ -238,12 +238,4 @@ def _warnings(context: Context, base: str, joints: Sequence[Joint]) -> Iterator[
         )
 
 
-RULE = StageRule(
-    name="links",
-    one_test_per="group of jointed bodies",
-    sets=STRICT,
-    needs=PHYSICS,
-    needs_bodies=True,
-    simready="JT.ART.001, JT.ART.003",
-    check=check,
-)
+RULE = StageRule(name="links", sets=STRICT, needs=PHYSICS, needs_bodies=True, check=check)

@@ -53,11 +53,4 @@ def check(context: Context) -> Iterator[Check]:
         yield failure._replace(detail=LooseBodies([path]))
 
 
-RULE = StageRule(
-    name="loose-body",
-    one_test_per="dynamic body beside an articulation's links",
-    sets=OPTIONAL,
-    needs=PHYSICS,
-    is_structural=True,
-    check=check,
-)
+RULE = StageRule(name="loose-body", sets=OPTIONAL, needs=PHYSICS, is_structural=True, check=check)

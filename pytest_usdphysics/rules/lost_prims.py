@@ -48,6 +48,4 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.judge(subject, causes, {}, {})
 
 
-RULE = StageRule(
-    name="lost-prims", one_test_per="loss", sets=STRICT, needs=(_LOST.name,), check=check
-)
+RULE = StageRule(name="lost-prims", sets=STRICT, needs=(_LOST.name,), check=check)

@@ -25,8 +25,8 @@ defaults, in silence or with a line in a log.
 
 Mass may come from a collider, or from a density on its physics material. A mass of 0 beside a
 collider means "compute it". A body that is welded to the world needs no mass, and only warns.
-Many files are drawn in metres but say centimetres, so a prop's density fails only if it is absurd
-on both readings.
+A prop is judged by the mass that it or all its colliders state. Many files are drawn in metres but
+say centimetres, so its density fails only if it is absurd on both readings.
 """
 
 from __future__ import annotations
@@ -311,12 +311,4 @@ def _massless(context: Context, body: Body, has_mass_welded_on: bool) -> Iterato
         yield Cause(headline, [advice], harms=(NEWTON,), rests_on="subtrees")
 
 
-RULE = StageRule(
-    name="mass",
-    one_test_per="dynamic body",
-    sets=STRICT,
-    needs=SHAPES,
-    needs_bodies=True,
-    simready="RB.007, RB.011",
-    check=check,
-)
+RULE = StageRule(name="mass", sets=STRICT, needs=SHAPES, needs_bodies=True, check=check)

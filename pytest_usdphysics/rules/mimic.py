@@ -193,12 +193,4 @@ def _ties_agree(joint: Joint, leader: Joint) -> bool:
     return all(math.isclose(one, other, rel_tol=_SAME, abs_tol=_SAME) for one, other in pairs)
 
 
-RULE = StageRule(
-    name="mimic",
-    one_test_per="follower joint",
-    sets=STRICT,
-    needs=PHYSICS,
-    needs_bodies=True,
-    simready="DJ.007",
-    check=check,
-)
+RULE = StageRule(name="mimic", sets=STRICT, needs=PHYSICS, needs_bodies=True, check=check)

@@ -246,11 +246,5 @@ def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
 
 
 RULE = StageRule(
-    name="nested-body",
-    one_test_per="nested pair",
-    sets=RECOMMENDED,
-    skips_if_incomplete=False,
-    is_structural=True,
-    simready="RB.012",
-    check=check,
+    name="nested-body", sets=RECOMMENDED, skips_if_incomplete=False, is_structural=True, check=check
 )

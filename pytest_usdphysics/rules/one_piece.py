@@ -18,8 +18,9 @@ other, jointed bodies without a root count too, wherever they lie. These need no
 
 - a piece with a root of its own, and an instancer's prototype;
 - a lone body that is tied to the world;
-- a lone body beside a static collider, or outside the prim that holds the links (it is then a prop
-  in a scene), unless a broken joint was meant for it;
+- a prop in a scene, unless a broken joint was meant for it. That is a lone body beside a static
+  collider, or one outside the prim that holds the links. The latter counts as a link after all if
+  links and joints each have a group of their own, and there is no `PhysicsScene` beside them;
 - a piece that is tied to the world, when the root is on a body or a joint.
 """
 
@@ -115,12 +116,17 @@ class _Robot:
         return pieces
 
     def _prim_of_links(self) -> str:
-        """Joints often lie further up than the links, in the scene among the props."""
-        links, welded = self.main.parents, self.scene.mechanism.welded_to(self.main.base).parents
+        """Return the robot's prim, unless that is a scene in which its joints lie among props."""
+        mechanism, links = self.scene.mechanism, self.main.parents
         # A sensor that is welded into the base doesn't show that the other links would be nested.
-        if self._has_root_above or len(welded) >= len(links):
+        if self._has_root_above or len(mechanism.welded_to(self.main.base).parents) >= len(links):
             return self.prim
-        return common_prim(list(links))
+        inner = common_prim(list(links))
+        # A robot has a group for its links and one for its joints, and no PhysicsScene.
+        joints = _joints_of(self.main, mechanism)
+        has_groups = inner not in links and all(parent_of(joint) != self.prim for joint in joints)
+        has_scene = any(is_within(scene, self.prim) for scene in mechanism.scenes)
+        return self.prim if has_groups and not has_scene else inner
 
     def _rank(self, piece: Group) -> tuple[bool, bool, bool, int, str]:
         """The robot proper is the piece that is bolted down, or else the largest."""
@@ -161,10 +167,13 @@ def _explain(context: Context, robot: _Robot, piece: Group) -> Cause:
     )
 
 
+def _joints_of(piece: Group, mechanism: Mechanism) -> list[str]:
+    return [mechanism.neighbours[link][up][0].path for link, up in piece.parents.items() if up]
+
+
 def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:
     """Return the lowest prim above a root, its links and their joints; "" for the whole stage."""
-    paths = [root.path, *piece.parents]
-    joints = [mechanism.neighbours[link][up][0].path for link, up in piece.parents.items() if up]
+    paths, joints = [root.path, *piece.parents], _joints_of(piece, mechanism)
     return (
         common_prim([*map(parent_of, paths + joints)])
         or common_prim([*map(parent_of, paths)])
@@ -174,12 +183,5 @@ def _prim_above(root: Root, piece: Group, mechanism: Mechanism) -> str:
 
 
 RULE = StageRule(
-    name="one-piece",
-    one_test_per="articulation root",
-    sets=STRICT,
-    needs=SHAPES,
-    needs_bodies=True,
-    is_structural=True,
-    simready="JT.001",
-    check=check,
+    name="one-piece", sets=STRICT, needs=SHAPES, needs_bodies=True, is_structural=True, check=check
 )

@@ -68,11 +68,4 @@ def _causes(context: Context, validator: str, errors: Sequence[Finding]) -> Iter
             yield cause._replace(attribute=next(broken, ""), involves=prims_of(joint))
 
 
-RULE = StageRule(
-    name="openusd",
-    one_test_per="OpenUSD validator",
-    sets=RECOMMENDED,
-    needs=(_FINDINGS.name,),
-    simready="RB.003, RB.005, RB.COL.004, JT.ART.004",
-    check=check,
-)
+RULE = StageRule(name="openusd", sets=RECOMMENDED, needs=(_FINDINGS.name,), check=check)

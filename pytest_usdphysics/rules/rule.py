@@ -39,7 +39,7 @@ OPTIONAL = ("all",)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str
-    one_test_per: str
+    one_test_per: str = ""
     sets: Sequence[str]
     needs: Sequence[str] = ()  # the depth to read to, such as SHAPES, and the names of Extras
     strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too
@@ -48,7 +48,6 @@ class Rule:
     skips_if_incomplete: bool = True  # where a missing layer could be the reason for a failure
     needs_file: bool = False  # it can't judge a stage that is only in memory
     instead_of_listing: str = ""  # if its failures can't be known failures, what to use instead
-    simready: str = ""  # the SimReady requirements that it covers
 
     def judge(
         self,

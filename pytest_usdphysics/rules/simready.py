@@ -127,11 +127,5 @@ def _why_overlooked(context: Context, theirs: Pair, ours: Pair, joint: Joint) ->
 
 
 RULE = StageRule(
-    name="simready",
-    one_test_per="nested pair",
-    sets=OPTIONAL,
-    skips_if_incomplete=False,
-    is_structural=True,
-    simready="RB.012",
-    check=check,
+    name="simready", sets=OPTIONAL, skips_if_incomplete=False, is_structural=True, check=check
 )

@@ -98,10 +98,4 @@ def _outside_cone(context: Context, joint: Joint, swing: Sequence[float]) -> Ite
         yield _outside(context, joint, "", excess, figures)
 
 
-RULE = StageRule(
-    name="start-pose",
-    one_test_per="joint between two bodies, of a type with limits",
-    sets=OPTIONAL,
-    needs=PHYSICS,
-    check=check,
-)
+RULE = StageRule(name="start-pose", sets=OPTIONAL, needs=PHYSICS, check=check)

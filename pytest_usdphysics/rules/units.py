@@ -180,11 +180,5 @@ def _damping(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 RULE = StageRule(
-    name="units",
-    one_test_per="stage, and revolute joint that looks wrong",
-    sets=STRICT,
-    needs=(*SHAPES, HEADER.name),
-    needs_bodies=True,
-    simready="UN.002, UN.004",
-    check=check,
+    name="units", sets=STRICT, needs=(*SHAPES, HEADER.name), needs_bodies=True, check=check
 )

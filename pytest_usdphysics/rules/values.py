@@ -123,10 +123,4 @@ def engines_that(engines: Sequence[Engine], verb: str) -> str:
     return f"{names} {verb}{'s' * (len(engines) == 1)}"
 
 
-RULE = StageRule(
-    name="values",
-    one_test_per="prim with such a value, or else stage",
-    sets=STRICT,
-    needs=(*PHYSICS, _FINDINGS.name),
-    check=check,
-)
+RULE = StageRule(name="values", sets=STRICT, needs=(*PHYSICS, _FINDINGS.name), check=check)

@@ -36,11 +36,4 @@ def check(context: Context) -> Iterator[Check]:
             yield RULE.judge(child, causes, pair._asdict(), properties)
 
 
-RULE = StageRule(
-    name="xform-reset",
-    one_test_per="nested pair",
-    sets=OPTIONAL,
-    needs=PHYSICS,
-    simready="RB.006",
-    check=check,
-)
+RULE = StageRule(name="xform-reset", sets=OPTIONAL, needs=PHYSICS, check=check)

@@ -96,6 +96,16 @@ def test_a_prop_beside_a_robot_whose_joints_lie_in_the_scene(is_nested):
     assert message.startswith("</Robot/Ball>")
 
 
+def test_a_sensor_beside_a_robots_groups_of_links_and_joints_needs_a_joint_but_in_a_scene():
+    links = prim("Links", body("A", apis=[ROOT_API]), body("B"))
+    joints = prim("Joints", joint("/Robot/Links/A", "/Robot/Links/B", kind=HINGE))
+    groups = links, joints, prim("Sensors", body("Camera"))
+    (message,) = failures(layer(prim("Robot", *groups)), "one-piece").values()
+    assert message.startswith("</Robot/Sensors/Camera>")
+    scene = prim("Scene", kind="PhysicsScene")
+    assert failures(layer(prim("Robot", *groups, scene)), "one-piece") == {}
+
+
 def test_a_loose_piece_does_not_hide_another_in_a_variant(repo):
     tools = variant_set("tool", none="", grip=body("Grip"), same="custom int physics:x = 1")
     text = layer(

@@ -357,6 +357,17 @@ def test_the_sets_of_the_first_release_have_gained_no_rule():
     assert "joint-direction" not in chosen("strict,-joint-direction", engine="newton")
 
 
+def test_the_manual_lists_each_rule_with_its_smallest_set(project):
+    page = (project / "docs/rules.md").read_text(encoding="utf-8")
+    listed = dict(re.findall(r"^\| \[`([\w-]+)`\]\S+ \| [^|]+ \| ([^|]+) \|", page, re.MULTILINE))
+    expected = {}
+    for rule in map(rules.rule_named, rules.NAMES):
+        expected[rule.name] = f"`{rule.sets[0]}`" if rule.sets else "none"
+        if rule.strict_for_engine:
+            expected[rule.name] = f"`strict` with `{rule.strict_for_engine.name}`"
+    assert listed == expected
+
+
 def test_a_stage_without_bodies_gets_no_test():
     text = layer(prim("Robot", joint(), apis=[ROOT_API]), default="")
     about_stages = (name for name in rules.NAMES if not rules.judges_whole_asset(name))
