@@ -48,7 +48,7 @@ class JointPair(NamedTuple):
             offsets = (math.dist(a.nearest(b.point), b.point) for a, b in ((old, new), (new, old)))
             distance = min(offsets) if types == {"revolute"} else 0.0
             return distance, angle_between(old.direction, new.direction)
-        if len(types) > 1 or "fixed" in types:
+        if len(types) > 1 or "fixed" in types or len(self.old.axes) != len(self.new.axes):
             return 0.0, 0.0
         # The axes of a generic joint may point either way. A ball joint has none.
         angle = angle_between(old.direction, new.direction) if "generic" in types else 0.0

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..model import vendors
 from ..model.attributes import TRAVEL, Attribute, Quantity
-from ..model.engines import PHYSX
+from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
 from ..model.geometry import AXES, NO_TURN, Pose, rotation_about
 from ..model.parts import BOUNDS, Joint, Mimic, Stated
 from .alignment import Alignments, JointPair
@@ -38,6 +38,10 @@ _UNITS: dict[Quantity, tuple[str, str]] = {  # for a joint that turns, and one t
     "drive damping": ("N m s/rad", "N s/m"),
 }
 QUANTITIES = tuple(_UNITS)
+_MIXED_MIMICS = (
+    "Between a hinge and a slider, PhysX takes the factor for one of degrees, and Newton for one "
+    "of radians. No value suits both."
+)
 
 
 def kind_of(quantity: str) -> str:
@@ -169,6 +173,35 @@ class JointDifferences:
     # Which joint it follows
 
     def _of_mimics(self, old: Joint, new: Joint) -> Iterator[Difference]:
+        unlike = {each: pair for each in ENGINES if (pair := self._unlike_mimics(old, new, each))}
+        for engine, (one, other) in list(unlike.items())[:1]:
+            was = _following(self._old, old, one, engine)
+            now = _following(self._new, new, other, engine)
+            note = (
+                _MIXED_MIMICS
+                if other and _multiplier(self._new, new, other, NEWTON) != other.multiplier
+                else ""
+            )
+            only_in = [engine] if len(unlike) == 1 else []
+            yield Difference(
+                "mimic", was, now, note, self._mimic_cure(new, one, other, engine), only_in
+            )
+
+    def _unlike_mimics(self, old: Joint, new: Joint, engine: Engine) -> list[Mimic | None]:
+        """Return an old and a new mimic that differ, either of which may be None. Or nothing."""
+
+        def is_same(one: Mimic, other: Mimic) -> bool:
+            was, now = (
+                _multiplier(self._old, old, one, engine),
+                _multiplier(self._new, new, other, engine),
+            )
+            return pairs.get(one.leader) == other.leader and any(
+                is_close(was, now * sign * leaders_sign, 1e-9)
+                and is_close(one.offset, other.offset * sign, _tolerance(old), 0)
+                for sign in self._signs(old.path)
+                for leaders_sign in self._signs(one.leader)
+            )
+
         pairs = self._pairing.joints
         olds, news = self._old.mechanism.mimics_of(old), self._new.mechanism.mimics_of(new)
         old_ties, new_ties = olds, news
@@ -180,33 +213,25 @@ class JointDifferences:
                 news = [m for m in news if not _in_tendon(self._old, old, pairs.back.get(m.leader))]
             elif not news:
                 olds = [m for m in olds if not _in_tendon(self._new, new, pairs.get(m.leader))]
-        lost = [a for a in olds if not any(self._is_same_mimic(old, a, b) for b in new_ties)]
-        added = [b for b in news if not any(self._is_same_mimic(old, a, b) for a in old_ties)]
-        if lost or added:
-            one, other = next(iter(lost or olds), None), next(iter(added or news), None)
-            sides = _following(self._old, old, one), _following(self._new, new, other)
-            yield Difference("mimic", *sides, cure=self._mimic_cure(new, one, other))
+        lost = [one for one in olds if not any(is_same(one, other) for other in new_ties)]
+        added = [other for other in news if not any(is_same(one, other) for one in old_ties)]
+        return [next(iter(each), None) for each in (lost or olds, added or news) if lost or added]
 
-    def _is_same_mimic(self, old: Joint, one: Mimic, other: Mimic) -> bool:
-        return self._pairing.joints.get(one.leader) == other.leader and any(
-            is_close(one.multiplier, other.multiplier * sign * leaders_sign, 1e-9)
-            and is_close(one.offset, other.offset * sign, _tolerance(old), 0)
-            for sign in self._signs(old.path)
-            for leaders_sign in self._signs(one.leader)
-        )
-
-    def _mimic_cure(self, joint: Joint, right: Mimic | None, wrong: Mimic | None) -> str:
+    def _mimic_cure(
+        self, joint: Joint, right: Mimic | None, wrong: Mimic | None, engine: Engine
+    ) -> str:
         if not right:
             return f"Remove {wrong.schema} from the prim's apiSchemas." if wrong else ""
         leader = self._new.joints.get(self._pairing.joints.get(right.leader, ""))
         if not leader or not joint.axes or not leader.axes:
             return ""
         unit, leaders_unit = _travel_unit(self._new, joint), _travel_unit(self._new, leader)
+        as_read = _multiplier(self._new, joint, Mimic(leader.path, unit / leaders_unit), engine)
         zero = right.multiplier * leader.axes[0].reference - joint.axes[0].reference
         lines = [
             f"rel newton:mimicJoint = <{leader.path}>",
             f"float newton:mimicCoef0 = {(right.offset + zero) / unit + 0.0:.6g}",
-            f"float newton:mimicCoef1 = {right.multiplier * leaders_unit / unit:.6g}",
+            f"float newton:mimicCoef1 = {right.multiplier / as_read:.6g}",
         ]
         schema = wrong.schema if wrong else ""
         instead = f" in place of {schema}" if schema else ""
@@ -339,10 +364,18 @@ def _in_tendon(assembly: Assembly, joint: Joint, other_path: str | None) -> bool
     return not set(joint.axes[0].coupled_by).isdisjoint(other.axes[0].coupled_by)
 
 
-def _following(assembly: Assembly, joint: Joint, mimic: Mimic | None) -> Side:
+def _multiplier(assembly: Assembly, joint: Joint, mimic: Mimic, engine: Engine) -> float:
+    """The mechanism has it as PhysX reads it. See _MIXED_MIMICS."""
+    if engine != NEWTON or assembly.format != "USD":
+        return mimic.multiplier
+    leader = assembly.joints.get(mimic.leader, joint)
+    return mimic.multiplier * math.radians(1) ** (_turns(leader) - _turns(joint))
+
+
+def _following(assembly: Assembly, joint: Joint, mimic: Mimic | None, engine: Engine) -> Side:
     if not mimic:
         return assembly.side(joint, "follows no joint")
     leader = assembly.mechanism.joints[mimic.leader].name
     offset = f", plus {_travel(joint, mimic.offset)}" if mimic.offset else ""
-    value = f"{amount(mimic.multiplier, 'times')} {leader}{offset}"
+    value = f"{amount(_multiplier(assembly, joint, mimic, engine), 'times')} {leader}{offset}"
     return Side(joint, value, mimic.source, mimic.relationship)

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..files import absolute, relative
 from ..model.paths import Source
-from .source_file import LFS_POINTER, MOST_BYTES, SourceError, read_bytes
+from .source_file import LFS_POINTER, MOST_BYTES, TOO_LARGE, SourceError, read_bytes
 
 _COMMENT = re.compile(r"(?s)<!--.*?-->")
 _REST_OF_TAG = r"""(?:"[^"]*"|'[^']*'|[^>"'])*>"""
@@ -171,7 +171,8 @@ def compile_mjcf(xml: Xml) -> tuple[Any, Any]:
     except (ValueError, mujoco.FatalError) as error:
         words = _LINE.sub("", " ".join(str(error).replace("\nElement", ". Element").split()))
         cause = f"is refused by MuJoCo {mujoco.__version__}: {words.removeprefix('Error: ')}"
-        raise SourceError(xml.place(str(error)), cause, "Correct it there.") from None
+        cure = f"{TOO_LARGE}." if "memory" in words else "Correct it there."
+        raise SourceError(xml.place(str(error)), cause, cure) from None
     finally:
         mujoco.set_mju_user_warning(before)
     for name in _FROM_MESHES:

@@ -16,7 +16,7 @@ from ..model.request import USD_FILES, Inputs, ScanOptions
 from ..scanning.pool import Job
 from ..scanning.processes import Failure, Worker
 from ..text import option
-from .source_file import SourceError, SourceFile, is_mjcf, read_bytes
+from .source_file import TOO_LARGE, SourceError, SourceFile, is_mjcf, read_bytes
 from .urdf import read_urdf
 
 if TYPE_CHECKING:
@@ -98,10 +98,10 @@ def _cached(path: str, request: bytes, run: Run) -> bytes:
         answer = encode(_compile(request))
     else:
         answers, failure = run.pool.ask(_MUJOCO, request, run.options.timeout)
-        if failure and failure.kind != "no python":
+        if failure:
             at = Source(relative(path, run.options.root), "")
             return encode(_Answer(None, (at, *_explain(failure, run.options))))
-        answer = encode(_compile(request)) if failure else answers[0]
+        answer = answers[0]
     if inputs := decode(_Answer, answer).inputs:
         run.cache.store(path, "mjcf", terms, answer, inputs)
     return answer
@@ -109,12 +109,11 @@ def _cached(path: str, request: bytes, run: Run) -> bytes:
 
 def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
     """Return a cause and a cure."""
-    too_much = "Look for a huge mesh, <replicate> or <size>"
     if failure.kind == "timeout":
         cause = f"was not compiled by MuJoCo within {options.timeout:g} seconds"
-        return cause, f"{too_much}, or raise {option(options.front_end, 'timeout')}."
+        return cause, f"{TOO_LARGE}, or raise {option(options.front_end, 'timeout')}."
     if failure.kind == "memory":
-        return f"made MuJoCo take more than {_GIGABYTES} GB of memory", f"{too_much}."
+        return f"made MuJoCo take more than {_GIGABYTES} GB of memory", f"{TOO_LARGE}."
     if failure.kind == "no start":
         why = [failure.how, *failure.log][-1]
         return f"was not read, since MuJoCo did not start ({why})", "Install it again."

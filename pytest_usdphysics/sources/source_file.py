@@ -16,6 +16,7 @@ from ..model.paths import Source
 from ..text import place, printable
 
 MOST_BYTES = 20_000_000  # of a file, with all that it includes
+TOO_LARGE = "Look for a huge mesh, height field, <replicate> or <size>"
 LFS_POINTER = b"version https://git-lfs"
 UNNAMED = "unnamed body"  # with a number, the name of an MJCF's body that has none
 UNKNOWN_SIZES = (math.nan,) * 3  # those of a mesh that is not read

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from pxr import Sdf, Usd
-from small_arm import BALL, arm, follower, generic, hand, hinge, link, mesh, shape, tie
+from small_arm import BALL, SLIDER, arm, follower, generic, hand, hinge, link, mesh, shape, tie
 
 from pytest_usdphysics import check
 
@@ -123,6 +123,25 @@ def test_a_mimic_may_run_either_way_but_needs_a_tie_in_the_mjcf(failures):
     assert failures(mjcf(tied.format(0.5), has_hand=True), usd) == {}
     assert ["mimic"] in kinds(failures(mjcf(tied.format(2), has_hand=True), usd)).values()
     assert kinds(failures(mjcf(has_hand=True), usd)) == {"Wrist": ["mimic"]}
+
+
+@pytest.mark.parametrize(
+    ("factor", "right", "wrong"), [(0.1, "newton", "physx"), (0.001745, "physx", "newton")]
+)
+def test_a_slider_that_follows_a_hinge_suits_one_engine(failures, factor, right, wrong):
+    tied = '<equality><joint joint1="Wrist" joint2="Hinge" polycoef="0 0.1"/></equality>'
+    source = mjcf(tied, has_hand=True).replace(
+        '"Wrist" axis="0 1 0"', '"Wrist" type="slide" axis="1 0 0"'
+    )
+    values = f"rel newton:mimicJoint = </Robot/Hinge>; newton:mimicCoef1 = {factor}"
+    usd = arm(
+        hand(f"lowerLimit = -30; upperLimit = 30; {values}", apis=["NewtonMimicAPI"], kind=SLIDER)
+    )
+    assert failures(source, usd) == failures(source, usd, engine=right) == {}
+    found = failures(source, usd, engine=wrong)
+    assert "No value suits both" in found["Wrist"]
+    paste(found)
+    assert failures(source, None, engine=wrong) == {}
 
 
 def test_the_values_of_a_ball_joint(failures):
