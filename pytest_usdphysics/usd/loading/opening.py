@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,8 @@ from . import damage
 from .damage import clean_text, saving_problem, text_problem
 from .hints import Hints
 from .usd_errors import usd_says
+
+_OPENINGS = itertools.count()
 
 
 class Refused(Exception):
@@ -79,10 +82,11 @@ def open_stage(path: str, options: ScanOptions, hints: Hints) -> tuple[Usd.Stage
         raise Refused(damage.diagnose(path, root)) from None
     if not hints.has_cr_line_ends:
         try:
-            # If this process has the layer open, it may have unsaved edits. Given an extra
-            # argument, USD reads the file again instead of sharing that layer.
+            # If this process has the layer open, it may be stale or have unsaved edits. Given an
+            # argument that is new to it, USD reads the file again instead of sharing that layer.
             is_open = not options.sees_unsaved_edits and Sdf.Layer.Find(path)
-            if layer := Sdf.Layer.FindOrOpen(path, {"usdphysics": "fresh"} if is_open else {}):
+            arguments = {"usdphysics": str(next(_OPENINGS))} if is_open else {}
+            if layer := Sdf.Layer.FindOrOpen(path, arguments):
                 return Usd.Stage.Open(layer, resolver_context(path, options), Usd.Stage.LoadAll), []
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             reason = usd_says(error)
