@@ -87,6 +87,15 @@ def in_turn(commands, repeats):
     }
 
 
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_heading(*titles):
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
 def pytest_job(folder, scratch, *options, python=sys.executable):
     """Nothing is written to the folder. Each Python has its own cache."""
     cache = f"cache_dir={scratch / f'cache{hash((python, folder))}'}"
@@ -144,9 +153,7 @@ def compare(name, folder, scratch, arguments, rules="nested-body"):
     ]
     if arguments.release:
         cells.append(f"{seconds['its first']:.2f} s, {seconds['its rerun']:.2f} s")
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    if peer and rules == "strict":
-        print(f"  (its first run takes {seconds['first'] / peer:.2f} of the time of NVIDIA's)")
+    print_row(name, *cells)
 
 
 def generate(name, folder, scale):
@@ -173,7 +180,7 @@ def main():
         titles = ["Repository", "Floor: first run, rerun", "First run (times the floor)"]
         titles += ["Rerun (times the floor)", "NVIDIA's checker", "The command (share of that)"]
         titles += ["The other release: first run, rerun"] * bool(arguments.release)
-        print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
+        print_heading(*titles)
         for folder in arguments.folders:
             compare(folder.name, folder.resolve(), scratch, arguments)
         for folder in arguments.strict:
