@@ -71,6 +71,7 @@ class Revision:
         top = _Repository(here.path(here.text("rev-parse", "--show-cdup")))
         self._files: dict[str, _File] = {}  # both go by os.path.normcase
         self._touched: set[str] = set()  # the files and folders that may have changed
+        self._absent: set[str] = set()  # the revision's submodules that are not checked out
         self._folders: dict[tuple[str, bool], str] = {}
         self._add(top, _commit(top, revision))
 
@@ -124,6 +125,8 @@ class Revision:
                 self._touched.discard(os.path.normcase(path))
                 submodule = _Repository(path, is_submodule=True)
                 self._add(submodule, _commit(submodule, blob))
+            else:
+                self._absent.add(os.path.normcase(path))
 
     def _differs(self, real: str) -> bool:
         """git lists a file that was only saved again too, so compare the content."""
@@ -133,7 +136,9 @@ class Revision:
             if above == below:
                 return False
         file = self._files.get(real)
-        return not _has_content(real, file.blob) if file else os.path.isfile(real)
+        if file:
+            return not _has_content(real, file.blob)
+        return above in self._absent or os.path.isfile(real)
 
     def _real_path(self, path: str, *, as_it_was: bool, links: int = 0) -> str:
         """Follow symbolic links, as they are now or as they were."""

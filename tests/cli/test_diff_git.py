@@ -191,6 +191,16 @@ def test_links_submodules_and_files_outside_the_repository(repo, diff, posix, mo
     assert ("1 -> 2" in output, "3 -> 4" in output) == (True, True)
 
 
+def test_a_submodule_that_is_removed_does_not_pass_for_no_change(repo, diff):
+    repo.write(".library/part.usda", crate())
+    commit(".library")
+    repo.write("robot.usda", referring("./.library/part.usda"))
+    commit()
+    Path(".library").rename(".elsewhere")
+    code, output = diff()
+    assert (code, "robot.usda: not read whole" in output) == (2, True)
+
+
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
 def test_git_lfs_also_where_the_old_version_has_to_be_fetched(repo, diff, monkeypatch):
     repo.write("origin/.gitattributes", "*.usdc filter=lfs -text\n")
