@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
 
-from ..checking.checker import Checker
 from ..model.mechanism import VOLUMES
 from ..model.settings import Settings, keys_of
 from ..snapshots.description import DESCRIPTION
 from ..sources import reading
 from ..text import option, printable
-from .arguments import add_settings, settings_from
+from .arguments import add_settings, checker_for, settings_from
 from .terminal import Terminal, UsageError
 
 EXAMPLES = """\
@@ -25,7 +23,7 @@ examples:
   usdphysics diff --git origin/main assets/ --summary changes.md
 
 exit code: 0 if nothing differs, 1 if something does, 2 for bad usage or an unreadable file"""
-_ONLY_WITH_GIT = ("summary", "variants", "skip_variants", "files")
+_ONLY_WITH_GIT = ("summary", "files")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--git", metavar="REV", help="Tell how each asset differs from that git revision of it"
     )
-    add_settings(parser, ["allow_missing", *keys_of("reading"), *_ONLY_WITH_GIT])
+    of_reading = ["allow_missing", "variants", "skip_variants", *keys_of("reading")]
+    add_settings(parser, [*of_reading, *_ONLY_WITH_GIT])
 
 
 def run(arguments: argparse.Namespace, out: Terminal) -> int:
@@ -54,7 +53,7 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
             raise UsageError(f"{option('command', key)} can be used only with --git")
     if len(arguments.paths) != 2:
         raise UsageError("give two files, OLD and NEW, or --git REV")
-    return _diff_files(arguments.paths, dataclasses.replace(settings, skip_variants=["*"]), out)
+    return _diff_files(arguments.paths, settings, out)
 
 
 def _diff_files(names: Sequence[str], settings: Settings, out: Terminal) -> int:
@@ -67,10 +66,9 @@ def _diff_files(names: Sequence[str], settings: Settings, out: Terminal) -> int:
         if not os.path.isfile(name):
             raise UsageError(f"there is no file {printable(name)!r}")
     paths, facts = list(map(os.path.abspath, names)), [*VOLUMES, DESCRIPTION.name]
-    checker = Checker(
-        os.getcwd(), settings, lambda _: settings, show_progress=out.progress.show, more_facts=facts
-    )
-    with contextlib.closing(checker):
+    if not all(map(reading.is_usd, paths)):  # a URDF or MJCF has no variants to compare with
+        settings = dataclasses.replace(settings, variants="each", skip_variants=["*"])
+    with checker_for(settings, out, facts) as checker:
         for path in filter(reading.is_usd, paths):
             checker.start_reading(path)
         # This brings numpy, and is imported while the readers start.

@@ -1,4 +1,8 @@
-"""`usdphysics diff OLD NEW`: comparing two robots, each in USD, URDF or MJCF."""
+"""`usdphysics diff OLD NEW`: comparing two robots, each in USD, URDF or MJCF.
+
+`sources` compares their links and joints, in whichever frames and units the files give them.
+Between two USD files, the snapshots' description then gives all that this has not covered.
+"""
 
 from __future__ import annotations
 
@@ -13,18 +17,20 @@ from ..checking.checker import Checker
 from ..files import relative
 from ..model import vendors
 from ..model.checks import Locator
+from ..model.geometry import AXES, Pose, plus, times
 from ..model.mechanism import Mechanism
 from ..model.parts import Collider
 from ..model.paths import after_moves, nearest
 from ..model.robot import why_unmeasured
 from ..model.settings import Settings
+from ..model.stage import Stage
 from ..rules.load import check_load, waivers_of
+from ..snapshots.changes import tag_of
 from ..snapshots.description import (
     DESCRIPTION,
     NEUTRAL_POSE,
     STAGE,
     DescribedPrim,
-    Difference,
     Prims,
     numbers_in,
     prim_differences,
@@ -32,31 +38,37 @@ from ..snapshots.description import (
     topic_of,
 )
 from ..sources import reading
-from ..sources.changes import RobotChanges
-from ..sources.differences import figures, is_close
+from ..sources.changes import Change, RobotChanges
+from ..sources.differences import METRES, figures, is_close, is_small
 from ..sources.joint_differences import QUANTITIES
 from ..text import count, indented, printable, printable_lines, some
 from .terminal import Terminal, UsageError
 
-# What the comparison of two robots has covered, in whichever frames the files give it.
-_COVERED = re.compile(
-    r"physics:(body[01]|local(Pos|Rot)[01]|axis|(lower|upper)Limit|mass|density|centerOfMass"
-    r"|diagonalInertia|principalAxes)|newton:(inertia|mimic.*)|physxMimicJoint:\w+:"
-    r"(gearing|offset|referenceJoint)|\w+(Joint|Mimic|Mass)API(:\w+)?"
+# The keys that the comparison of links and joints stands for.
+_OF_MASS = re.compile(
+    r"physics:(mass|density|centerOfMass|diagonalInertia|principalAxes)|newton:inertia|\w+MassAPI"
+)
+_OF_DIRECTIONS = ("physics:axis", "physics:localRot0", "physics:localRot1")
+_OF_JOINT = re.compile(
+    r"type|physics:(body[01]|localPos[01]|(lower|upper)Limit)|newton:mimic.*"
+    r"|physxMimicJoint:\w+:(gearing|offset|referenceJoint)|\w+(Joint|Mimic)API(:\w+)?"
 )
 _GEOMETRY = ("pose", "shape", "mesh", "points", "xformOp")  # topics that depend on frames and units
+# By how much each figure of a collider may differ, if that is more than 1%.
+_SLACK = {"area in square metres": 0, "centre in metres": METRES}
+_LEAST_LENGTH = 1e-4
+_GRAM = 0.001
 
 
-class _UsdFile(NamedTuple):
-    prims: Prims
+class Robot(NamedTuple):
     mechanism: Mechanism
+    prims: Prims  # only USD has any
 
 
 class RobotFile(NamedTuple):
-    mechanism: Mechanism
-    unread: Sequence[str] = ()  # of a URDF or MJCF
-    usd: _UsdFile | None = None
-    has_variants: bool = False
+    selections: Mapping[str, Robot]  # by tag; the authored one has ""
+    notes: Sequence[str]  # on what was not read
+    looks: Sequence[str] = ()  # the tags of the variants that change only how it looks
 
 
 def read_robot(path: str, checker: Checker, settings: Settings) -> RobotFile:
@@ -64,185 +76,265 @@ def read_robot(path: str, checker: Checker, settings: Settings) -> RobotFile:
     name = relative(path, os.getcwd())
     if not reading.is_usd(path):
         try:
-            return RobotFile(*reading.read_source(path, checker.run))
+            mechanism, unread = reading.read_source(path, checker.run)
         except ValueError as error:
             raise UsageError(str(error)) from None
+        return RobotFile({"": Robot(mechanism, {})}, unread)
     scan = checker.scan(path)
-    stage, mechanism = scan.authored, scan.authored.mechanism
+    selections = {"": _robot_in(scan.authored, name, settings)}
+    if not scan.authored.mechanism.bodies:
+        raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
+    notes = ["Not compared: the variants that are not selected."] * bool(scan.skipped_choices)
+    for stage in (stage for stage in scan.variants if not stage.is_cosmetic):
+        try:
+            selections[tag_of(stage)] = _robot_in(stage, name, settings)
+        except UsageError as error:
+            notes.append(f"Not compared: the variant {tag_of(stage)}, since {error}")
+    return RobotFile(selections, notes, [tag_of(s) for s in scan.variants if s.is_cosmetic])
+
+
+def _robot_in(stage: Stage, name: str, settings: Settings) -> Robot:
     if (load := check_load(stage, name, settings.allow_missing)).verdict == "fail":
         waive = " See --allow-missing and --search-path." if waivers_of(load).suggested else ""
         raise UsageError(f"{some([cause.headline for cause in load.causes], most=3)}.{waive}")
-    if not mechanism.bodies:
-        raise UsageError(f"{name} has no rigid bodies, so there is no robot to compare")
-    if why := why_unmeasured(mechanism):
+    if why := why_unmeasured(stage.mechanism):
         raise UsageError(f"{name}: {why}")
     if (description := DESCRIPTION.of(stage)).too_large:
         raise UsageError(f"{name} {description.too_large}. Raise --max-objects.")
-    usd = _UsdFile(description.prims, mechanism)
-    return RobotFile(mechanism, (), usd, bool(scan.skipped_choices))
+    return Robot(stage.mechanism, description.prims)
 
 
 def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Terminal) -> int:
-    """Return the exit code."""
-    robot = RobotChanges(old.mechanism, new.mechanism)
-    changes, renamed = list(robot.changes(locator)), list(robot.renames())
-    others = None
-    if old.usd and new.usd:
-        others = _OtherValues(old.usd, new.usd, robot)
-        changes += _other_changes(others)
+    """Return the exit code. A variant tells only of what the authored selection doesn't."""
+    changes, renamed, notes, parts = _compared(old.selections[""], new.selections[""], locator)
+    told, lone = {*changes, *renamed}, []
+    for tag in sorted({*old.selections, *new.selections} - {""}):
+        one, other = (f.selections.get("" if tag in f.looks else tag) for f in (old, new))
+        if one and other:
+            more, more_renamed, *_ = _compared(one, other, locator)
+            changes += [(f"{c[0]} (with {tag})", *c[1:]) for c in more if c not in told]
+            renamed += [f"{each} (with {tag})" for each in more_renamed if each not in told]
+        else:
+            lone.append(tag)
+    notes += [f"Not compared: variants in one file only: {some(lone)}."] if lone else []
     for headline, *details in changes:
         out.line(printable(headline), "bold")
         for text in filter(None, details):
             out.line(indented(printable_lines(text)))
-    notes = (*old.unread, *new.unread, *robot.notes(), *_not_compared(old, new, others))
-    for sentence in (*renamed, *notes):
+    for sentence in (*renamed, *dict.fromkeys([*old.notes, *new.notes, *notes])):
         out.line(printable(sentence), "yellow")
     if not changes and not renamed:
-        tree = robot.pairing.new.tree
-        parts = count(len(tree.bodies), "link"), count(len(tree.joints), "joint")
-        out.line(f"The same: {parts[0]} and {parts[1]}", "green")
+        out.line(f"The same: {parts}", "green")
         return 0
     totals = [count(len(changes), "change") + " of behaviour", count(len(renamed), "new name")]
     out.line(", ".join(totals), "red")
     return 1
 
 
-def _other_changes(others: _OtherValues) -> Iterator[list[str]]:
-    for path, key, before, after in others.differences():
-        if key:
-            absent = NEUTRAL_POSE.get(key, "none")
-            yield [f"{path}: {key}", f"- {before or absent}", f"+ {after or absent}"]
-        else:
-            yield [f"{before or after} {path}: {'removed' if before else 'added'}"]
-
-
-def _not_compared(old: RobotFile, new: RobotFile, others: _OtherValues | None) -> Iterator[str]:
-    if not others:
-        yield "Not compared: colliders, materials, how actuators are commanded, and settings."
+def _compared(
+    old: Robot, new: Robot, locator: Locator
+) -> tuple[list[Change], list[str], list[str], str]:
+    """Return the changes of behaviour, the renames, the notes, and what the new robot has."""
+    robot = RobotChanges(old.mechanism, new.mechanism)
+    changes, notes = list(robot.changes(locator)), list(robot.notes())
+    if not (old.prims and new.prims):
+        notes.append(
+            "Not compared: colliders, materials, how actuators are commanded, and settings."
+        )
     else:
-        yield from (f"Not compared: {left_out}." for left_out in others.left_out())
-    if old.has_variants or new.has_variants:
-        yield "Not compared: the variants that are not selected."
+        others = _OtherValues(old, new, robot)
+        changes += others.changes()
+        if others.rough:
+            paths = some(list(others.rough))
+            notes.append(f"Not compared in detail, since their frames or units differ: {paths}.")
+    tree = robot.pairing.new.tree
+    parts = f"{count(len(tree.bodies), 'link')} and {count(len(tree.joints), 'joint')}"
+    return changes, list(robot.renames()), notes, parts
 
 
 class _OtherValues:
     """What differs between two USD files beyond links and joints: colliders, materials, tuning."""
 
-    def __init__(self, old: _UsdFile, new: _UsdFile, robot: RobotChanges) -> None:
-        pairing = robot.pairing
+    def __init__(self, old: Robot, new: Robot, robot: RobotChanges) -> None:
+        self._old, self._new, self._robot, self._pairing = old, new, robot, robot.pairing
+        self._old_colliders, self._new_colliders = (_colliders(f.mechanism) for f in (old, new))
+        self._new_joints = {joint.path: joint for joint in robot.pairing.new.tree.joints}
+        units = old.mechanism.units, new.mechanism.units
+        self._has_same_units = is_close(*(each.meters for each in units), share=1e-5)
+        self._has_same_units &= is_close(*(each.kilograms for each in units), share=1e-5)
         tops = [f.prims[STAGE].values.get("stage:defaultPrim", "").strip("<>") for f in (old, new)]
-        moved = ({tops[0]: tops[1]} if all(tops) else {}) | {**pairing.bodies, **pairing.joints}
+        # An old prim moves with the link or the top prim above it.
+        self._moved = {tops[0]: tops[1]} if all(tops) else {}
+        self._moved |= {**robot.pairing.bodies, **robot.pairing.joints}
+        sizes = {len(each.bodies) for each in (robot.pairing.old, robot.pairing.new)}
+        self._are_links_merged = sizes != {len(robot.pairing.bodies)}
+        if self._are_links_merged:
+            self._follow_merged_colliders()
+        self.rough: dict[str, None] = {}  # prims with values that `changes` could not compare
 
-        def follow(path: str) -> str:
-            """An old prim moves with the link or the top prim above it."""
-            return after_moves(path, moved)
+    def changes(self) -> Iterator[Change]:
+        partners = {path: self._follow(path) for path in self._old.prims if path != STAGE}
+        for was, now in partners.items():
+            if now in self._new.prims:
+                yield from self._of_prim(was, now)
+        gone = [was for was, now in partners.items() if now not in self._new.prims]
+        added = sorted(self._new.prims.keys() - {STAGE, *partners.values()})
+        excess = Counter(self._old.prims[path].role for path in gone)
+        excess.subtract(self._new.prims[path].role for path in added)
+        for what, paths, prims, assembly in (
+            ("removed", gone, self._old.prims, self._pairing.old),
+            ("added", added, self._new.prims, self._pairing.new),
+        ):
+            covered = {*assembly.bodies, *(joint.path for joint in assembly.tree.joints)}
+            for path in (path for path in paths if path not in covered):
+                role = prims[path].role
+                # A merged link's other prims are only elsewhere, unless one file has fewer.
+                if role == "collider" or excess[role] or not self._are_links_merged:
+                    yield (f"{role} {path}: {what}",)
 
-        # From here on, the prims of both files go by their paths in the new one.
-        self._old = {follow(path): prim.with_targets(follow) for path, prim in old.prims.items()}
-        self._new, self._mechanism = new.prims, new.mechanism
-        self._old_colliders = {follow(path): c for path, c in _colliders(old.mechanism).items()}
-        self._new_colliders = _colliders(new.mechanism)
-        self._old_units, self._new_units = old.mechanism.units, new.mechanism.units
-        self._has_same_units = all(
-            is_close(was, now, share=1e-5)
-            for was, now in zip(self._old_units[:2], self._new_units[:2], strict=True)
-        )
+    def _follow(self, path: str) -> str:
+        return after_moves(path, self._moved)
+
+    def _follow_merged_colliders(self) -> None:
+        """Such a collider has another path, and is known by its size and place."""
+        followed = {path: self._follow(path) for path in self._old_colliders}
+        spare = sorted(self._new_colliders.keys() - followed.values())
+        for was in (was for was, now in followed.items() if now not in self._new_colliders):
+            if now := next((each for each in spare if not any(self._of_figures(was, each))), ""):
+                self._moved[was] = now
+                spare.remove(now)
+
+    def _frame(self, was: str, now: str) -> Pose:
+        """Return the frame of the link of an old prim, as the link of a new prim sees it."""
+        old, new = self._pairing.old, self._pairing.new
+        one, other = nearest(was, old.bodies), nearest(now, new.bodies)
+        alignment = self._robot.alignments.get(old.piece_of[one])
         # Only a joint can show that a link has another frame. Without one, its shapes have moved.
-        jointed = {end.body for joint in old.mechanism.joints.values() for end in joint.ends}
-        self._reframed = {follow(path) for path in robot.reframed() if path in jointed}
-        self._are_links_merged = {len(f.mechanism.bodies) for f in (old, new)} != {
-            len(pairing.bodies)
-        }
+        if not (alignment and old.mechanism.is_jointed(one)):
+            return Pose()
+        return new.poses[other].inverse() @ alignment @ old.poses[one]
 
-    def differences(self) -> Iterator[Difference]:
-        old, new = self._old, self._new
-        for path in (path for path in old if path in new and path != STAGE):
-            yield from self._of_prim(path)
-        gone = [
-            Difference(path, "", prim.role, None) for path, prim in old.items() if path not in new
-        ]
-        added = [
-            Difference(path, "", None, prim.role) for path, prim in new.items() if path not in old
-        ]
-        excess = Counter(each.before for each in gone)
-        excess.subtract(each.after for each in added)
-        for difference in (*gone, *added):
-            role = difference.before or difference.after
-            # A merged link's prims are only elsewhere, unless one file has fewer of their role.
-            if role not in ("body", "joint") and (excess[role] or not self._are_links_merged):
-                yield difference
+    def _has_same_frame(self, was: str, now: str) -> bool:
+        return _is_nothing(self._frame(was, now))
 
-    def left_out(self) -> Iterator[str]:
-        if any(map(self._is_reframed, self._new_colliders)):
-            yield "where the colliders lie on the links that have another frame"
-        if self._are_links_merged and self._old_colliders.keys() - self._new.keys():
-            yield "the shapes of colliders that have moved to another link"
-
-    def _is_reframed(self, path: str) -> bool:
-        return nearest(path, self._mechanism.bodies) in self._reframed
-
-    def _of_prim(self, path: str) -> Iterator[Difference]:
-        old, new = self._old[path], self._new[path]
-        joint = self._mechanism.joints.get(path)
-        has_one_axis = bool(joint and joint.kind in ("revolute", "prismatic"))
-        is_alike = self._has_same_units and not self._is_reframed(path)
+    def _of_prim(self, was: str, now: str) -> Iterator[Change]:
+        written, new = self._old.prims[was], self._new.prims[now]
+        old = written.with_targets(self._follow)
         if not self._has_same_units:
-            turns = not joint or joint.kind != "prismatic"
+            turns = new.values["type"] != "PhysicsPrismaticJoint"
             values = {key: self._in_new_units(key, text, turns) for key, text in old.values.items()}
             old = DescribedPrim(old.role, values)
-        for difference in prim_differences(path, old, new):
-            key = difference.key
-            is_covered = old.role in ("body", "joint") and _is_covered(key, has_one_axis)
-            if not is_covered and (is_alike or topic_of(key) not in _GEOMETRY):
-                yield difference._replace(before=self._old[path].values.get(key))
-        if not is_alike and path in self._old_colliders and path in self._new_colliders:
-            yield from self._of_geometry(path)
+        is_alike = self._has_same_units and self._has_same_frame(was, now)
+        for _, key, _, after in prim_differences(now, old, new):
+            topic, absent = topic_of(key), NEUTRAL_POSE.get(key, "none")
+            if self._is_covered(key, was, now):
+                continue
+            if is_alike or topic not in _GEOMETRY:
+                before = written.values.get(key)
+                yield f"{now}: {key}", f"- {before or absent}", f"+ {after or absent}"
+            elif topic not in ("pose", "shape") or new.role in ("shape", "instancer"):
+                self.rough[now] = None
+        if not is_alike and was in self._old_colliders and now in self._new_colliders:
+            yield from self._of_figures(was, now)
+
+    def _is_covered(self, key: str, was: str, now: str) -> bool:
+        """Tell whether the comparison of links and joints stands for a value."""
+        if was in self._pairing.bodies:
+            if _OF_MASS.fullmatch(key):
+                return self._covers_mass(was, now)
+            return key in ("type", "pose:position", "pose:rotation")
+        if was not in self._pairing.joints:
+            return False
+        if key in _OF_DIRECTIONS:
+            return self._covers_directions(was, now)
+        is_compared = any(row.quantity in QUANTITIES for row in vendors.attributes_named(key))
+        if is_compared or key.startswith("limit:"):
+            return self._new_joints[now].type_name in (
+                "PhysicsRevoluteJoint",
+                "PhysicsPrismaticJoint",
+            )
+        return bool(_OF_JOINT.fullmatch(key))
+
+    def _covers_mass(self, was: str, now: str) -> bool:
+        """The comparison passes over a gram, which a converter may give a link without mass."""
+        links = self._old.mechanism.bodies[was], self._new.mechanism.bodies[now]
+        one, other = (link.mass_in().mass for link in links)
+        is_missed = abs(one - other) <= _GRAM and (one <= _GRAM or not is_close(one, other))
+        return not is_missed or self._are_links_merged or not self._has_same_frame(was, now)
+
+    def _covers_directions(self, was: str, now: str) -> bool:
+        """The comparison knows only the place of a joint with several axes.
+
+        And if a joint's frame is turned on a link whose mass is alike all round, it takes that for
+        another frame of the link. But such a link is still saved where it was.
+        """
+        old, new = self._old.mechanism, self._new.mechanism
+        pairs = zip(old.joints[was].ends, new.joints[now].ends, strict=True)
+        links = [(one.body, other.body) for one, other in pairs]
+        reframed = [pair for pair in links if not self._has_same_frame(*pair)]
+        has_several_axes = len(self._new_joints[now].axes) > 1
+        if all(self._follow(one) == other for one, other in links) and all(
+            _is_nothing(old.pose_of(one).inverse() @ new.pose_of(other)) for one, other in reframed
+        ):
+            return not (has_several_axes or reframed)
+        if has_several_axes:
+            self.rough[now] = None
+        return True
 
     def _in_new_units(self, key: str, text: str, turns: bool) -> str:
-        rows = vendors.attributes_named(key)
+        if not (rows := vendors.attributes_named(key)):
+            return text
         turns = turns and not vendors.instance_in(key).startswith(("trans", "linear", "distance"))
         was, now = (
-            rows[0].unit.in_si(units.meters, units.kilograms, turns=turns) if rows else 1
-            for units in (self._old_units, self._new_units)
+            each.mechanism.units.factor(rows[0].unit, turns=turns)
+            for each in (self._old, self._new)
         )
         return scaled(text, was / now)
 
-    def _of_geometry(self, path: str) -> Iterator[Difference]:
-        """Compare a collider by figures that hold in any units, and its size in any frame."""
-        old, new = self._old_colliders[path], self._new_colliders[path]
-        measures = {
-            "size in metres": [sorted(math.hypot(*e) for e in c.edges[1:]) for c in (old, new)]
-        }
-        if not self._is_reframed(path):
-            measures["centre in metres"] = [list(c.box.centre) if c.box else [] for c in (old, new)]
-        elif "mesh:area" in self._old[path].values:  # its points may be saved in the new frame
-            sides = (self._old, self._old_units.meters), (self._new, self._new_units.meters)
-            measures = {
-                "area in square metres": [_area(prims[path], unit) for prims, unit in sides]
-            }
-        for name, (was, now) in measures.items():
-            least = 0 if name.startswith("area") else 1e-4
-            if len(was) != len(now) or not all(
-                is_close(a, b, least) for a, b in zip(was, now, strict=True)
-            ):
-                yield Difference(path, name, figures(was), figures(now))
+    def _of_figures(self, was: str, now: str) -> Iterator[Change]:
+        """Compare a collider by figures that hold in any units and frames. One change will do."""
+        old = _figures(self._old, self._old_colliders[was], self._frame(was, now))
+        new = _figures(self._new, self._new_colliders[now], Pose())
+        boxes = _own_box(self._old.prims.get(was)), _own_box(self._new.prims.get(now))
+        # A mesh whose points are saved in the link's new frame has another box.
+        is_rewritten = boxes[0] != boxes[1] and not self._has_same_frame(was, now)
+        for name in ["area in square metres"] if is_rewritten else old:
+            pairs = zip(old[name], new[name], strict=True)
+            slack = _SLACK.get(name, _LEAST_LENGTH)
+            if not all(is_close(one, other, slack) for one, other in pairs):
+                yield f"{now}: {name}", f"- {figures(old[name])}", f"+ {figures(new[name])}"
+                return
+
+
+def _is_nothing(motion: Pose) -> bool:
+    return is_small(math.hypot(*motion.position), motion.angle)
 
 
 def _colliders(mechanism: Mechanism) -> Mapping[str, Collider]:
     on_bodies = (collider for body in mechanism.bodies.values() for collider in body.colliders)
-    return {collider.path: collider for collider in (*on_bodies, *mechanism.static_colliders)}
+    return {each.path: each for each in (*on_bodies, *mechanism.static_colliders) if each.box}
 
 
-def _area(mesh: DescribedPrim, meters_per_unit: float) -> list[float]:
-    scale = abs(math.prod(numbers_in(mesh.values.get("pose:scale", "1")))) ** (1 / 3)
-    return [
-        area * (scale * meters_per_unit) ** 2
-        for area in numbers_in(mesh.values.get("mesh:area", ""))
-    ]
+def _own_box(prim: DescribedPrim | None) -> list[str | None]:
+    return [prim.values.get(key) for key in ("mesh:low", "mesh:high")] if prim else []
 
 
-def _is_covered(key: str, has_one_axis: bool) -> bool:
-    rows = vendors.attributes_named(key)
-    is_compared = any(row.quantity in QUANTITIES for row in rows)
-    is_covered = key in ("type", "pose:position", "pose:rotation") or bool(_COVERED.fullmatch(key))
-    return is_covered or (has_one_axis and (is_compared or key.startswith("limit:")))
+def _figures(robot: Robot, collider: Collider, frame: Pose) -> dict[str, Sequence[float]]:
+    """`frame` is that of the collider's link."""
+    assert collider.box
+    centre, *edges = collider.edges or (collider.box.low, *map(times, AXES, collider.box.size))
+    for edge in edges:
+        centre = plus(centre, times(edge, 0.5))
+    values = robot.prims.get(collider.path, DescribedPrim("", {})).values
+    scale = abs(math.prod(numbers_in(values.get("pose:scale", "1")))) ** (1 / 3)
+    area = (
+        sum(numbers_in(values.get("mesh:area", ""))) * (scale * robot.mechanism.units.meters) ** 2
+    )
+    # These don't change when a ball is turned, or a cylinder about its axis.
+    reaches = [math.hypot(*parts) for parts in zip(*map(frame.turned, edges), strict=True)]
+    return {
+        "size in metres": sorted(math.hypot(*edge) for edge in edges),
+        "area in square metres": [area],
+        "centre in metres": frame.moved(centre),
+        "reach along each axis, in metres": reaches,
+    }

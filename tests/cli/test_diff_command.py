@@ -1,10 +1,14 @@
 """`usdphysics diff`."""
 
 import re
+from dataclasses import replace
 
 import pytest
+from pxr import Gf
 
+from pytest_usdphysics.cli import diff as command
 from pytest_usdphysics.cli import main
+from pytest_usdphysics.cli.arguments import settings_from
 
 from random_robots import as_mjcf, as_urdf, as_usd, random_parts
 from stages import HINGE, body, joint, layer, pose, prim, selecting, variant_set
@@ -14,7 +18,10 @@ USD = as_usd(PARTS)
 
 
 @pytest.fixture
-def diff(repo, capsys):
+def diff(repo, capsys, monkeypatch):
+    """It reads in this process, which saves starting a reader. The command has no flag for that."""
+    monkeypatch.setattr(command, "settings_from", lambda a: replace(settings_from(a), workers=0))
+
     def run(old, new, names=("old.usdc", "new.usda")):
         for name, content in zip(names, (old, new), strict=True):
             repo.write(name, content)
@@ -149,14 +156,108 @@ def test_a_props_collider_is_always_compared(diff, new, words):
     assert "Not compared: " not in output
 
 
-def test_a_collider_that_has_grown_on_a_link_with_another_frame(diff):
-    old, new = (
-        text.replace("float physics:mass", f"{BALL}float physics:mass", 1)
-        for text in (USD, as_usd(PARTS, "reframe"))
+WEIGHT = "float physics:mass = 1\nfloat3 physics:diagonalInertia = (1, 1, 1)"
+WEIGHED = ["PhysicsMassAPI"]
+
+
+def arm(*inside, tip=0.3, turn=0, pad=0.3, radius=0.1, axis="X"):
+    """The frame of the link Arm lies at `tip` and has a `turn`. Its pad lies at `pad`."""
+    back = Gf.Rotation(Gf.Vec3d.XAxis(), -turn).GetQuat()
+    shape = prim(
+        "Pad",
+        pose((pad - tip, 0, 0), (-turn, 0, 0)),
+        f'double radius = {radius}\ntoken axis = "{axis}"',
+        kind="Capsule",
+        apis=["PhysicsCollisionAPI"],
     )
-    assert "Not compared: where the colliders lie" in diff(old, new)[1]
-    code, output = diff(old, new.replace("]) {}", "]) {\ndouble radius = 3\n}"))
-    assert (code, "Ball: size in metres" in output) == (1, True)
+    mass = f"{WEIGHT}\npoint3f physics:centerOfMass = ({0.3 - tip}, 0, 0)"
+    frame = (
+        f"point3f physics:localPos1 = ({-tip}, 0, 0)\ntoken physics:axis = 'Z'\n"
+        f"quatf physics:localRot1 = {(back.real, *back.imaginary)}"
+    )
+    link = body("Arm", pose((tip, 0, 0), (turn, 0, 0)), mass, shape, solid=False, apis=WEIGHED)
+    hinge = joint("/Robot/Base", "/Robot/Arm", frame, kind=HINGE)
+    return layer(prim("Robot", body("Base"), link, hinge, *inside))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({}, "The same"),
+        ({"radius": 0.2}, "Pad: size in metres"),
+        ({"pad": 0.4}, "Pad: centre in metres"),
+        ({"axis": "Y"}, "Pad: reach along each axis"),
+    ],
+)
+def test_a_collider_on_a_link_with_another_frame(diff, change, words):
+    code, output = diff(arm(), arm(tip=0.1, turn=30, **change))
+    assert (code, words in output, "Not compared" in output) == (bool(change), True, False)
+
+
+@pytest.mark.parametrize(("x", "same"), [(2, True), (3, False)])
+def test_a_collider_of_a_link_that_is_merged_into_another(diff, x, same):
+    def lamp(x):
+        return prim("Lamp", pose((x, 0, 0)), kind="Sphere", apis=["PhysicsCollisionAPI"])
+
+    apart = body("Lid", "float physics:mass = 1e-6", lamp(2), solid=False, apis=WEIGHED)
+    old = arm(apart, joint("/Robot/Base", "/Robot/Lid", name="Weld"))
+    new = arm().replace(body("Base"), body("Base", lamp(x)))
+    output = diff(old, new)[1]
+    assert ("collider /Robot/Lid/Lamp: removed" not in output) == same
+
+
+GEAR = joint("/Robot/Base", "/Robot/Arm", name="Gear", kind="PhysxPhysicsGearJoint")
+CONE = "float physics:coneAngle0Limit = 20\nfloat physics:coneAngle1Limit = 20"
+SOCKET = joint(None, "/Robot/Hand", CONE, name="Ball", kind="PhysicsSphericalJoint")
+TURNED = "quatf physics:localRot1 = (0.8, 0, 0.6, 0)"
+SCREW = body("Screw", "float physics:mass = 0.002", apis=WEIGHED)
+FLOOR = prim("Floor", "double size = 7", kind="Cube", apis=["PhysicsCollisionAPI"])
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "new", "words"),
+    [
+        (GEAR, GEAR, "", "joint /Robot/Gear: removed"),
+        (GEAR, GEAR, GEAR.replace("Base", "Arm"), "/Robot/Gear: physics:body0"),
+        (f"{body('Hand')}\n{SOCKET}", CONE, f"{CONE}\ntoken physics:axis = 'Y'", "physics:axis"),
+        (f"{body('Hand')}\n{SOCKET}", CONE, f"{CONE}\n{TURNED}", "/Robot/Ball: physics:localRot1"),
+        (SCREW, "0.002", "0.0029", "Screw: "),
+        (FLOOR, "metersPerUnit = 1", "metersPerUnit = 2", "/Robot/Floor: size in metres"),
+        (body("Ball", pose((5, 0, 0))), "(5, 0, 0)", "(6, 0, 0)", "Ball: "),
+    ],
+    ids=[
+        "lost gear",
+        "gear's end",
+        "cone's axis",
+        "cone",
+        "light prop",
+        "static size",
+        "moved prop",
+    ],
+)
+def test_what_lies_beside_the_tree_of_links(diff, part, old, new, words):
+    code, output = diff(arm(part), arm(part).replace(old, new))
+    assert (code, words in output) == (1, True)
+
+
+def test_a_variant_tells_only_its_own_changes(diff):
+    tools = variant_set("tool", none="", cup=body("Cup", "float physics:mass = 2", apis=WEIGHED))
+    old = arm(prim("Tool", tools, meta=selecting(tool="none")))
+    assert diff(old, old)[0] == 0
+    code, output = diff(old, old.replace("mass = 2", "mass = 3").replace("mass = 1", "mass = 5"))
+    assert (code, output.count("link Arm: mass")) == (1, 1)
+    assert "link Cup: mass (with /Robot/Tool:tool:cup)" in output
+    assert "variants in one file only" in diff(old, old.replace('"cup"', '"mug"'))[1]
+
+
+def test_a_variant_that_has_lost_its_bodies(diff):
+    def robot(spare):
+        sets = variant_set("physics", on=body("Arm"), spare=spare, off="")
+        return layer(prim("Robot", sets, meta=selecting(physics="on")))
+
+    assert diff(robot(body("Hand")), robot(body("Hand")))[0] == 0
+    code, output = diff(robot(body("Hand")), robot(""))
+    assert (code, "link Hand: removed from the tree (with physics:spare)" in output) == (1, True)
 
 
 @pytest.mark.parametrize("unit", ["0", "nan", "-1"])
@@ -194,9 +295,8 @@ def test_a_renamed_top_prim_hides_nothing(diff):
         (USD.replace('"Z"', '"Y"'), "turned by 90.0 degrees against gravity"),
         (as_usd(PARTS, "merge"), "merged or have no mass: link_2"),
         (as_usd(PARTS, "reframe"), "own frame lies elsewhere: link_0"),
-        (USD + prim("Lid", variant_set("a", b="", c=""), meta=selecting(a="b")), "variants"),
     ],
-    ids=["pose", "gravity", "merged", "frames", "variants"],
+    ids=["pose", "gravity", "merged", "frames"],
 )
 def test_what_is_no_change_of_the_mechanism_is_still_noted(diff, new, note):
     assert "Not co" not in diff(USD, USD)[1]
