@@ -159,9 +159,8 @@ class _OtherValues:
         self._old, self._new, self._robot, self._pairing = old, new, robot, robot.pairing
         self._old_colliders, self._new_colliders = (_colliders(f.mechanism) for f in (old, new))
         self._new_joints = {joint.path: joint for joint in robot.pairing.new.tree.joints}
-        units = old.mechanism.units, new.mechanism.units
-        self._has_same_units = is_close(*(each.meters for each in units), share=1e-5)
-        self._has_same_units &= is_close(*(each.kilograms for each in units), share=1e-5)
+        units = zip(old.mechanism.units[:2], new.mechanism.units[:2], strict=True)
+        self._has_same_units = all(is_close(was, now, share=1e-5) for was, now in units)
         tops = [f.prims[STAGE].values.get("stage:defaultPrim", "").strip("<>") for f in (old, new)]
         # An old prim moves with the link or the top prim above it.
         self._moved = {tops[0]: tops[1]} if all(tops) else {}
