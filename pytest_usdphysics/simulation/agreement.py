@@ -36,7 +36,7 @@ LEAST_CENTRE, LEAST_INERTIA = 0.001, 1e-5  # smaller differences never count
 LEAST_DROP, LEAST_SHARE_OF_DROP = 0.005, 0.2
 MOST_APART, MOST_SHARE_OF_TRAVEL = Amount(2, 0.004), 0.1
 
-_ACTUATOR = "MjcActuator"
+_ACTUATORS = ("MjcActuator", "NewtonActuator")
 _MEANS_APART = 12  # steps
 _MOST_LISTED = 4
 
@@ -78,7 +78,7 @@ def observe(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
     suspects = _suspects(overlay)
     for name in suspects.keys() & job.without:
         for path in suspects[name].prims:
-            if name == _ACTUATOR:
+            if name in _ACTUATORS:
                 overlay.editable(path).SetActive(False)
             else:
                 overlay.block(path, name)
@@ -149,7 +149,8 @@ def _suspects(overlay: Overlay) -> dict[str, Suspect]:
     """Return the actuators, and the authored values that only one engine reads."""
     specimen, found = overlay.specimen, dict[str, tuple[list[str], str]]()
     for actuator in dict.fromkeys(a for joint in specimen.joints.values() for a in joint.actuators):
-        found.setdefault(_ACTUATOR, ([], "newton"))[0].append(actuator)
+        kind = str(overlay.stage.GetPrimAtPath(actuator).GetTypeName())
+        found.setdefault(kind, ([], "newton"))[0].append(actuator)
     roots = [root.path for root in specimen.mechanism.roots]
     for path in dict.fromkeys([*specimen.joints, *specimen.dynamic, *roots, *overlay.scenes]):
         for attribute in overlay.stage.GetPrimAtPath(path).GetAuthoredAttributes():
@@ -358,7 +359,7 @@ def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Findi
 def _accused(name: str, suspect: Suspect) -> Finding:
     reader = next(engine.title for engine in ENGINES if engine.name == suspect.reader)
     where = some([*map(shown, suspect.prims)], 2)
-    if name == _ACTUATOR:
+    if name in _ACTUATORS:
         what = f"the {name} {where}, which only {reader} reads. Both read PhysicsDriveAPI."
         return Finding(what, suspect.prims)
     what = f"{name} on {where}, which only {reader} reads."

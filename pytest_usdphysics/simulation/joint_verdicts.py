@@ -158,9 +158,17 @@ def sag_and_swing(sags: Array) -> tuple[float, float]:
     return abs(float(sags[len(sags) // 2 :].mean())), float(np.ptp(sags[len(sags) * 3 // 4 :]))
 
 
-def holds(axis: Axis, sags: Array) -> bool:
-    sag, swing = sag_and_swing(sags)
-    return sag <= MOST_SAG.on(axis) and swing <= MOST_SWING.on(axis)
+def has_fallen_to_limit(motion: Motion, axis: Axis) -> bool:
+    """In a narrow range, a limit catches a joint before it has sagged far."""
+    end = motion.positions(axis)[-1]
+    is_at_limit = min(end - axis.low, axis.high - end) < LEAST_TRAVEL.on(axis)
+    return bool(is_at_limit and abs(sags(motion, axis)[-1]) > MOST_SWING.on(axis))
+
+
+def may_not_hold(motion: Motion, axis: Axis) -> bool:
+    sag, swing = sag_and_swing(sags(motion, axis))
+    is_off = sag > MOST_SAG.on(axis) or swing > MOST_SWING.on(axis)
+    return is_off or has_fallen_to_limit(motion, axis)
 
 
 def will_hold(motion: Motion, axis: Axis) -> bool:
@@ -173,24 +181,21 @@ def will_hold(motion: Motion, axis: Axis) -> bool:
 def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str | None:
     """Judge what gravity adds to the motion, as the same run without gravity shows it."""
     specimen, drive = motion.specimen, motion.specimen.drive(axis)
-    by_gravity = sags(motion, axis) - sags(weightless, axis)
-    if holds(axis, by_gravity):
-        return None
-    sag, swing = sag_and_swing(by_gravity)
-    does = f"sags {travel(axis, sag)}"
-    if sag <= MOST_SAG.on(axis):
+    sag, swing = sag_and_swing(sags(motion, axis) - sags(weightless, axis))
+    load = _most_load(motion, axis)
+    if sag > MOST_SAG.on(axis):
+        does = f"sags {travel(axis, sag)}"
+    elif swing > MOST_SWING.on(axis):
         does = f"keeps swinging by {travel(axis, swing)}"
+    elif sag > MOST_SWING.on(axis) and load > drive.max_force and has_fallen_to_limit(motion, axis):
+        does = f"falls {travel(axis, sag)} to its limit"
+    else:
+        return None
     if math.isinf(drive.max_force):
         return f"{named(axis)} {does}, but without a maxForce its drive may be meant as a spring"
     if is_tied(specimen, axis):
         return f"{named(axis)} {does}, but it shares its load with other joints"
 
-    # The load changes as the links sink, so take the most at the start and a few later moments.
-    carriers = {axis: 1.0, **specimen.followers(axis)}
-    load = max(
-        abs(sum(ratio * motion.load(each, step) for each, ratio in carriers.items()))
-        for step in (0, *range(motion.steps, motion.steps // 2, -max(motion.steps // 8, 1)))
-    )
     stiffness = drive.stiffness * (motion.inertia(axis) if drive.is_acceleration else 1)
     name = f"drive:{axis.name}:physics"
     if load >= LEAST_SHARE_OF_FORCE * drive.max_force:
@@ -214,6 +219,15 @@ def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str 
         f"{travel(axis, target)}",
         [axis.joint, specimen.child(axis)],
         [f"Gravity loads it with {effort(axis, load)}, {why}; or check the links' masses."],
+    )
+
+
+def _most_load(motion: Motion, axis: Axis) -> float:
+    """The load changes as the links sink, so take the most at the start and a few later moments."""
+    carriers = {axis: 1.0, **motion.specimen.followers(axis)}
+    return max(
+        abs(sum(ratio * motion.load(each, step) for each, ratio in carriers.items()))
+        for step in (0, *range(motion.steps, motion.steps // 2, -max(motion.steps // 8, 1)))
     )
 
 

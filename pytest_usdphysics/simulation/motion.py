@@ -5,15 +5,13 @@ A pose is a 4 x 4 matrix here, so that numpy can work on all the moments of a ru
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import math
 
 import numpy as np
 
-from ..model.geometry import MassProperties, Pose, dot
+from ..model.geometry import MassProperties, Pose, combined, dot
 from ..model.parts import Axis, Joint
-from ..model.tree import Tree
 from .recording import Array, Recording
 from .specimen import Setup, Specimen
 
@@ -40,7 +38,7 @@ class Motion:
         self.steps = max(map(len, recording.poses.values()), default=1) - 1
         self.seconds = self.steps / self.rate
         self._offsets: dict[str, Array] = {}
-        self._trees: dict[int | None, Tree] = {}
+        self._carried: dict[int | None, dict[str, MassProperties]] = {}
 
     # Bodies
 
@@ -138,7 +136,13 @@ class Motion:
 
     def carried(self, body: str, step: int | None = None) -> MassProperties:
         """Add up a body and all that hangs from it, in the world: at a step, or as authored."""
-        return self._tree(step).carried(body)
+        if step not in self._carried:
+            tree, totals = self.specimen.tree, self._carried.setdefault(step, {})
+            for each in reversed(tree.bodies):
+                built = self.recording.bodies.get(each)
+                own = [built.properties.placed(self._pose(each, step))] if built else []
+                totals[each] = combined([*own, *map(totals.__getitem__, tree.children[each])])
+        return self._carried[step][body]
 
     def inertia(self, axis: Axis) -> float:
         """Return the inertia that an axis carries as authored, or for a slider the mass."""
@@ -156,28 +160,19 @@ class Motion:
     def load(self, axis: Axis, step: int) -> float:
         """Return the torque or force with which gravity pushes an axis towards its upper limit."""
         joint, child = self.specimen.joints[axis.joint], self.specimen.child(axis)
-        moved = self._tree(step).mechanism
-        frame = moved.frames_in_world(joint)[0]
-        line = frame.position, frame.axis(axis.direction)
-        load = self.carried(child, step).load(moved.gravity, *line, turns=axis.turns)
+        frame = self._pose(joint.parent, step) @ joint.frames[0]
+        line, gravity = (
+            (frame.position, frame.axis(axis.direction)),
+            self.specimen.mechanism.gravity,
+        )
+        load = self.carried(child, step).load(gravity, *line, turns=axis.turns)
         return load if child == joint.child else -load
 
-    def _tree(self, step: int | None) -> Tree:
-        if step not in self._trees:
-            mechanism, recording = self.specimen.mechanism, self.recording
-            bodies = {}
-            for path, body in mechanism.bodies.items():
-                if step is not None and path in recording.poses:
-                    row = recording.poses[path][step].tolist()
-                    body = body._replace(pose=Pose(row[:3], row[3:]))
-                built = recording.bodies.get(path)
-                bodies[path] = body._replace(masses={"": built.properties if built else _NOTHING})
-            moved = dataclasses.replace(mechanism, bodies=bodies)
-            self._trees[step] = Tree(moved, bases=self.specimen.kinematic)
-        return self._trees[step]
-
-
-_NOTHING = MassProperties()
+    def _pose(self, body: str, step: int | None) -> Pose:
+        if step is None or body not in self.recording.poses:
+            return self.specimen.mechanism.pose_of(body)
+        row = self.recording.poses[body][step].tolist()
+        return Pose(row[:3], row[3:])
 
 
 def _matrices(rows: Array) -> Array:

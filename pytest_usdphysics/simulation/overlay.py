@@ -19,6 +19,7 @@ from ..model.mechanism import SHAPES
 from ..model.parts import Axis, Drive
 from ..model.vendors import attributes_for, attributes_named, instance_in
 from ..usd.mechanism import read_open_stage
+from ..usd.values import listed_schemas
 from .outcomes import Job
 from .specimen import FLOOR, Setup, Specimen
 
@@ -106,7 +107,7 @@ class Overlay:
     def write(self, path: str | Sdf.Path, name: str, value: Any) -> None:
         """Set an attribute of the vendors' table, and apply its schema."""
         row, prim = attributes_named(name)[0], self.editable(path)
-        if row.schema.endswith("API") and row.api(instance_in(name)) not in _schemas(prim):
+        if row.schema.endswith("API") and row.api(instance_in(name)) not in listed_schemas(prim):
             prim.AddAppliedSchema(row.api(instance_in(name)))
         prim.CreateAttribute(name, Sdf.ValueTypeNames.Find(row.type_name), custom=False).Set(value)
 
@@ -116,8 +117,7 @@ class Overlay:
         self.write(axis.joint, name, float(number) / self.units_in_si(axis, name))
 
     def units_in_si(self, axis: Axis, name: str) -> float:
-        unit = attributes_named(name)[0].unit
-        return unit.in_si(self.units.meters, self.units.kilograms, turns=axis.turns)
+        return self.units.factor(attributes_named(name)[0].unit, turns=axis.turns)
 
     def remove(self, path: str | Sdf.Path, name: str) -> None:
         """Take away an attribute's value, unless that is absent, zero or false already."""
@@ -134,7 +134,7 @@ class Overlay:
 
     def remove_scene_schemas(self, prefixes: tuple[str, ...]) -> None:
         for scene in map(self.editable, self.scenes):
-            for schema in _schemas(scene):
+            for schema in listed_schemas(scene):
                 if schema.startswith(prefixes):
                     scene.RemoveAppliedSchema(schema)
 
@@ -164,8 +164,7 @@ class Overlay:
         for number, base in enumerate(setup.pinned):
             self._pin(base, f"{_PIN}{number}")
         for body in setup.muted:
-            others = [other for other in self.specimen.tree.bodies if other != body]
-            self.filter_pairs(body, [*others, *mechanism.static_prims])
+            self.filter_pairs(body, [*self.specimen.near(body), *mechanism.static_prims])
         if setup.floor is not None:
             self._add_floor(setup.floor)
 
@@ -175,9 +174,7 @@ class Overlay:
         if axis in setup.starts:
             self.write_axis(axis, "state:*:physics:position", setup.starts[axis])
         if axis in setup.limits:
-            names = "physics:lowerLimit", "physics:upperLimit"
-            if axis.name not in ("angular", "linear"):
-                names = "limit:*:physics:low", "limit:*:physics:high"
+            names = self.specimen.mechanism.joints[axis.joint].limit_names(axis)
             for name, limit in zip(names, setup.limits[axis], strict=True):
                 self.write_axis(axis, name, limit)
         if not setup.has_speed_limits:
@@ -297,11 +294,6 @@ def _wanted_variants(name: str, names: list[str], authored: str, engine: Engine)
     if own and name.lower() in ("physx", "newton", "mujoco"):
         return _ON if name.lower() == own else _OFF
     return ()
-
-
-def _schemas(prim: Usd.Prim) -> list[str]:
-    """Unlike GetAppliedSchemas, this includes those that aren't installed."""
-    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
 
 
 def _files_of(stage: Usd.Stage) -> list[str]:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 
 _LEAST_STEPS = 4  # at any rate, so that a run has a last quarter
-_FIRST_LOOK = 0.25  # seconds after which a run may end early; and then at twice that, and so on
+_FIRST_LOOK, _BETWEEN_LOOKS = 0.25, 0.125  # seconds, to see whether a run may end early
 _ERROR = re.compile(r"\W*(error|fatal|coding error|runtime error)\b", re.IGNORECASE)
 
 
@@ -168,7 +168,7 @@ class Recorder:
             if len(rows) > next_look:
                 if is_decided(recording._replace(poses=poses(rows))):
                     break
-                next_look *= 2
+                next_look += max(round(_BETWEEN_LOOKS * rate), 1)
             rows.append(simulator.step(1 / rate))
         if setup.reports_contacts:
             recording = recording._replace(

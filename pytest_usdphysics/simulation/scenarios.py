@@ -122,8 +122,13 @@ class Scenarios:
         nudges = {axis: self._nudge(axis) for axis in self._starts}
         targets = self._specimen.targets(self._starts, nudges, with_speeds=False)
         motion = self._move(self._at_rest._replace(targets=targets))
-        yield from _shown_by(motion, verdicts.breakdown(motion) or verdicts.judge_rest(motion))
-        if outside := len(motion.setup.limits):
+        findings = verdicts.breakdown(motion) or verdicts.judge_rest(motion)
+        outside = len(motion.setup.limits)
+        if outside and not findings:  # with its real limits it may move, but must not blow up
+            motion = self._move(self._command({}))
+            findings = verdicts.breakdown(motion)
+        yield from _shown_by(motion, findings)
+        if outside:
             rest = (
                 f"limits, so overlaps beyond that were not tested in {self._specimen.engine.title}"
             )
@@ -206,11 +211,15 @@ class Scenarios:
         for setup in as_authored, *self._second_pose(as_authored):
             motion = self._move(setup, lambda run: all(joints.will_hold(run, a) for a in servos))
             if findings := verdicts.breakdown(motion):
+                # An error may be about our weld, and a jolt may come from our second pose.
+                if setup is as_authored and findings[0].tries_cures:
+                    yield from _shown_by(motion, findings)
+                    return
                 yield f"with the robot held at its base, {findings[0].what}"
                 continue
-            if not (suspects := [a for a in servos if not joints.holds(a, joints.sags(motion, a))]):
+            if not (suspects := [axis for axis in servos if joints.may_not_hold(motion, axis)]):
                 continue
-            weightless = self._move(setup._replace(gravity=NO_GRAVITY))
+            weightless = self._move(setup._replace(gravity=NO_GRAVITY, seconds=motion.seconds))
             if findings := verdicts.breakdown(weightless):
                 yield f"with the robot held at its base, {findings[0].what}"
                 continue
@@ -237,13 +246,13 @@ class Scenarios:
     def _moved(self, steps: Mapping[Axis, float]) -> dict[Axis, float]:
         """Return new starts, these steps from the old ones or from the limit that those lie beyond.
 
-        Followers move along. Only the plain hinges and sliders of an articulation can be moved.
+        Followers move along. Only an articulation's joints of one axis can be moved.
         """
         specimen, moved = self._specimen, dict[Axis, float]()
 
         def can_move(axis: Axis) -> bool:
             joint = specimen.joints[axis.joint]
-            is_single = axis.name in ("angular", "linear") and joint.path not in specimen.stacked
+            is_single = len(joint.axes) == 1 and joint.path not in specimen.stacked
             is_free = not axis.is_coupled and joint.path not in specimen.looped
             return is_single and is_free and specimen.mechanism.is_articulated(joint)
 
@@ -334,6 +343,10 @@ class Scenarios:
         starts = {**self._starts, **self._in_range.starts}
         inside = {axis: within_limits(axis, starts[axis]) for axis in axes}
         sweeps = {axis: joints.Sweep(start, start) for axis, start in inside.items()}
+
+        def has_covered_enough(motion: Motion, axis: Axis, goal: float) -> bool:
+            return sweeps[axis].further(motion, axis, goal).is_enough(axis)
+
         for backwards in False, True:
             ways = {a: room(a, inside[a], backwards=backwards) for a in axes}
             goals = {
@@ -344,9 +357,8 @@ class Scenarios:
             if not goals:
                 break
             drives = {a: self._test_drive(a, start, goals, others) for a, start in starts.items()}
-            motion = self._move(
-                self._in_range._replace(test_drives=drives, reports_contacts=reports_contacts)
-            )
+            setup = self._in_range._replace(test_drives=drives, reports_contacts=reports_contacts)
+            motion, _ = self._until_all(setup, goals, has_covered_enough)
             if verdicts.breakdown(motion):
                 return {}, motion
             sweeps |= {a: sweeps[a].further(motion, a, goal) for a, goal in goals.items()}

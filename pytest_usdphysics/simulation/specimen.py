@@ -23,7 +23,7 @@ NO_GRAVITY = ORIGIN
 SECONDS = 0.5  # of a run, unless its scenario says otherwise
 STEP = Amount(10, 0.02)  # what `drives` asks of each drive
 LEAST_STEP = Amount(0.5, 0.0005)  # a smaller one is lost in the engine's noise
-# Further than any run moves a joint. PhysX refuses a limit on one side only, or beyond a turn.
+# Further than any run moves a joint. They are finite, as PhysX refuses a limit on one side only.
 _WIDE_LIMITS = {"angular": Amount(350, 0), "any other": Amount(175, 10)}
 
 
@@ -36,7 +36,7 @@ class Setup(NamedTuple):
     is_still: bool = False  # nothing has an initial velocity
     pinned: Collection[str] = ()  # free bases to weld to the world
     has_contacts: bool = True
-    muted: Collection[str] = ()  # bodies that collide with nothing
+    muted: Collection[str] = ()  # bodies that collide with nothing around them
     reports_contacts: bool = False
     starts: Mapping[Axis, float] = {}
     limits: Mapping[Axis, tuple[float, float]] = {}
@@ -71,25 +71,34 @@ class Specimen:
         """Return the body of a joint that is further from the base."""
         return self._children[axis.joint]
 
-    def hanging_from(self, body: str) -> list[str]:
-        """Return a body and all below it in the tree."""
-        found = [body]
-        for each in found:
-            found += self.tree.children[each]
-        return found
-
     def side(self, axis: Axis) -> list[str]:
         """Return the bodies that an axis moves, with the base held and any loops cut."""
-        return self.hanging_from(self.child(axis))
+        return self.tree.hanging_from(self.child(axis))
 
     def body_of(self, collider: str) -> str:
         return nearest(collider, self.tree.joints_above) or WORLD
+
+    def near(self, body: str) -> list[str]:
+        """Return the other bodies that may touch one as it is authored, or after a small motion."""
+        if not (own := self._extents.get(body)):
+            return []
+        return [
+            other
+            for other, (centre, size) in self._extents.items()
+            if other != body and math.dist(own[0], centre) < own[1] + size
+        ]
+
+    @functools.cached_property
+    def _extents(self) -> dict[str, tuple[Vector, float]]:
+        """The centre and the diagonal of the box around each body's colliders."""
+        boxes = {body: self.mechanism.box_in_world([body]) for body in self.tree.bodies}
+        return {body: (box.centre, box.diagonal) for body, box in boxes.items() if box}
 
     @functools.cached_property
     def free_groups(self) -> list[list[str]]:
         """The loose props, and the groups of jointed bodies that nothing holds, base first."""
         bases = [body for body in self.dynamic if self.tree.parent(body) is None]
-        return list(map(self.hanging_from, bases))
+        return list(map(self.tree.hanging_from, bases))
 
     @property
     def free_bases(self) -> list[str]:
@@ -230,12 +239,12 @@ def step_for(axis: Axis, start: float, size: Amount, *, backwards: bool = False)
 
 def wide_limits(axes: Sequence[Axis]) -> dict[Axis, tuple[float, float]]:
     """Return limits that these axes won't reach, for those that have any, and room between them."""
-    reaches = {
-        axis: _WIDE_LIMITS.get(axis.name, _WIDE_LIMITS["any other"]).on(axis)
-        for axis in axes
-        if axis.low < axis.high and not (math.isinf(axis.low) and math.isinf(axis.high))
-    }
-    return {axis: (-reach, reach) for axis, reach in reaches.items()}
+    widened = {}
+    for axis in axes:
+        if axis.low < axis.high and (ends := [*filter(math.isfinite, (axis.low, axis.high))]):
+            reach = _WIDE_LIMITS.get(axis.name, _WIDE_LIMITS["any other"]).on(axis)
+            widened[axis] = min(-reach, *ends), max(reach, *ends)
+    return widened
 
 
 def _simulated_part(mechanism: Mechanism) -> Mechanism:
@@ -245,9 +254,7 @@ def _simulated_part(mechanism: Mechanism) -> Mechanism:
     for path, joint in mechanism.joints.items():
         if joint.state != "enabled" or mechanism.is_prototype(path):
             continue
-        if any(axis.has_gains and not axis.turns for axis in joint.axes):
-            joint = joint._replace(lets_drift=False)  # its drives hold it
-        ends = [end.body for end in joint.ends if end.body]
+        ends = joint.bodies
         if all(body in bodies for body in ends) and not (joint.lets_drift and len(ends) == 2):
             joints[path] = joint
     return dataclasses.replace(mechanism, bodies=bodies, joints=joints)

@@ -202,12 +202,11 @@ def _open_joints(motion: Motion) -> Iterator[Finding]:
             "between a light body and a heavy one. Put it in an articulation that is switched on, "
             "or bring the masses closer together."
         ]
-        if min(joint.breaks.values(), default=math.inf) < 1e30:
+        if min(joint.breaks.values(), default=math.inf) < math.inf:
             advice.insert(
                 0, "It may have broken: check that its breakForce and breakTorque bear the weight."
             )
-        prims = [joint.path, *filter(None, (joint.parent, joint.child))]
-        yield Finding(what, prims, advice, tries_cures=True)
+        yield Finding(what, [joint.path, *joint.bodies], advice, tries_cures=True)
 
 
 def _drifted(motion: Motion, strays: dict[str, str]) -> Iterator[Finding]:
@@ -327,7 +326,7 @@ def _snaps(motion: Motion) -> Iterator[Finding]:
             continue
         yield Finding(
             f"the joint {shown(joint.path)} snaps its bodies together by {amount} at the start",
-            [joint.path, *filter(None, (joint.parent, joint.child))],
+            [joint.path, *joint.bodies],
             [
                 "Its two frames don't meet in the authored pose. Correct its localPos and "
                 "localRot, or the bodies' transforms. The rule joint-frames gives the values."

@@ -1,6 +1,11 @@
 """Small stages to simulate, as USDA text without a header."""
 
 
+def failed(said):
+    """Return the scenarios that failed, given what the fixture `simulate` returned."""
+    return sorted(name for name, text in said.items() if not text.startswith(("pass", "skip")))
+
+
 def box(name, *, at=(0, 0, 0), mass=1, size=0.1, shape_at=(0, 0, 0), shape="Cube", extra=""):
     return f"""
 def Xform "{name}" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {{

@@ -1,7 +1,8 @@
-"""The example project's shoulder and safe do what their files say."""
+"""The example project's assets do what their files say."""
 
 import numpy as np
 import pytest
+from simulated_stages import failed
 
 TORSO, ARM = "/Shoulder/Torso", "/Shoulder/Torso/UpperArm"
 CASE, DOOR = "/Safe/Case", "/Safe/Case/Door"
@@ -30,6 +31,27 @@ over "{top}" {schemas} {{
 @pytest.fixture
 def assets(project):
     return project / "example_project/assets"
+
+
+SOUND = ["assets/arm/arm.usda", "assets/camera/camera.usda"]
+OUTSIDE_ARTICULATIONS = ["assets/platform.usda", "assets/safe/safe.usda", "assets/shoulder.usda"]
+BROKEN = {
+    "broken/arm_too_weak.usda": ["hold"],
+    "broken/gripper_fingers_overlap.usda": ["rest"],
+    "broken/no_joint.usda": ["gravity"],
+}
+# tox runs those of Newton on its oldest supported release too.
+FAILURES = {
+    "physx": {**{asset: [] for asset in SOUND + OUTSIDE_ARTICULATIONS}, **BROKEN},
+    "newton": {**{asset: [] for asset in SOUND}, "assets/safe/safe.usda": ["load"], **BROKEN},
+}
+FAILURES["physx"]["broken/drawer_blocked.usda"] = ["range"]
+
+
+@pytest.mark.parametrize(("engine", "asset"), [(e, a) for e in FAILURES for a in FAILURES[e]])
+def test_each_asset_fails_what_it_is_meant_to(simulate, project, engine, asset):
+    said = simulate(engine, project / "example_project" / asset)
+    assert failed(said) == FAILURES[engine][asset], said
 
 
 def widest_swing(played):

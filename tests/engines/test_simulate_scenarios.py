@@ -4,7 +4,7 @@ import http.server
 import threading
 
 import pytest
-from simulated_stages import arm, box, hinge
+from simulated_stages import arm, box, failed, hinge
 
 both = pytest.mark.parametrize("engine", ["physx", "newton"])
 GAINS = {"stiffness": 5, "damping": 0.3}
@@ -13,10 +13,6 @@ WELD = """def PhysicsFixedJoint "Weld" {
     rel physics:body1 = </Robot/Post>
     point3f physics:localPos0 = (0.3, 0, 0.05)
 }"""
-
-
-def failed(said):
-    return sorted(name for name, text in said.items() if not text.startswith(("pass", "skip")))
 
 
 def with_follower(coefficient, limits=(-30, 30)):
@@ -148,12 +144,30 @@ def test_bodies_that_start_asleep_do_not_hide_an_overlap(simulate):
     assert "rest" in failed(simulate("physx", stage))
 
 
-def test_what_only_newton_does_to_a_disabled_body_and_a_capsule_of_no_height(simulate):
-    post = box("Post", at=(1, 0, 1), extra="bool physics:rigidBodyEnabled = false")
-    ball = box("Ball", shape="Capsule").replace("size = 0.1", "height = 0")
-    assert failed(simulate("physx", ball + post)) == []
-    assert "the disabled body </Post> moves" in simulate("newton", box("Crate") + post)["gravity"]
-    assert "</Ball> hovers above the floor" in simulate("newton", ball)["gravity"]
+def test_a_capsule_of_no_height_is_a_ball_in_physx_and_too_long_in_newton(simulate):
+    stage = arm().replace("def Cube", "def Capsule").replace("size = 0.1", "height = 0")
+    assert failed(simulate("physx", stage)) == []
+    assert "</Robot/Arm/Shape> reaches 0.5 m further" in simulate("newton", stage)["gravity"]
+
+
+@both
+def test_a_disabled_body_fails_if_the_engine_lets_it_fall(simulate, run_stage, engine):
+    stage = box("Post", at=(1, 0, 1), extra="bool physics:rigidBodyEnabled = false")
+    falls = "/Post" in run_stage(engine, stage, seconds=0).poses  # it does up to Newton 1.8
+    assert failed(simulate(engine, stage)) == ["gravity"] * falls
+
+
+@both
+def test_an_upright_arm_on_a_generic_joint_is_bent_to_see_if_it_holds(simulate, engine):
+    locked = "transX", "transY", "transZ", "rotX", "rotZ"
+    limits = [f"float limit:{axis}:physics:low = 1" for axis in locked]
+    limits += [f"float limit:{axis}:physics:high = -1" for axis in locked]
+    limits += ["float limit:rotY:physics:low = -120", "float limit:rotY:physics:high = 120"]
+    schemas = [f"PhysicsLimitAPI:{axis}" for axis in (*locked, "rotY")]
+    for force, failures in (1, ["hold"]), (20, []):
+        stage = arm(drive={**GAINS, "maxForce": force}, schemas=schemas, on_hinge="\n".join(limits))
+        stage = stage.replace("Revolute", "").replace(":angular", ":rotY")
+        assert failed(simulate(engine, stage.replace("(0.3, 0, 0)", "(0, 0, 0.3)"))) == failures
 
 
 def test_a_drive_that_is_blocked_one_way_passes_the_other_way(simulate):

@@ -10,7 +10,7 @@ from pytest_usdphysics.model.parts import Axis
 from pytest_usdphysics.simulation.joint_verdicts import predicted_share
 from pytest_usdphysics.simulation.outcomes import Contact
 from pytest_usdphysics.simulation.scenarios import Scenarios
-from pytest_usdphysics.simulation.specimen import NO_GRAVITY, STEP, step_for
+from pytest_usdphysics.simulation.specimen import NO_GRAVITY, STEP, step_for, wide_limits
 
 from stages import joint
 
@@ -105,9 +105,16 @@ def test_a_follower_must_move_about_as_far_as_is_due(ratio, fails):
 def test_a_joint_outside_its_limits_gets_wider_ones_and_only_its_links_are_muted():
     setups, hand = [], robot(hinge("A", limits=(2, 40)), hinge("B", limits=(0, 40)), links="AB")
     assert run(hand, "rest", setups=setups) == "pass"
-    assert (list(setups[-1].limits), setups[-1].muted) == ([hand.axes[0]], {"/R/A"})
+    _, widened, as_saved = setups
+    assert (list(widened.limits), widened.muted) == ([hand.axes[0]], {"/R/A"})
+    assert (as_saved.limits, as_saved.muted) == ({}, ())
     said = run(hand, "rest", lambda setup, axis, time: 20 * time * (axis == hand.axes[1]))
     assert "</R/B> turns 10 degrees by itself" in said
+
+
+def test_wider_limits_are_never_narrower():
+    axis = Axis("/J", "angular", low=-13, high=1)
+    assert wide_limits([axis]) == {axis: (-13, math.radians(350))}
 
 
 def sinking(by):
@@ -129,6 +136,19 @@ def sinking(by):
 )
 def test_a_sag_fails_if_the_load_explains_it(drive, sag, expected):
     assert expected in run(robot(hinge(**SERVO | drive)), "hold", sinking(sag))
+
+
+@pytest.mark.parametrize(
+    ("force", "limit", "expected"),
+    [(9, 8, "falls 8 degrees to its limit"), (11, 8, "pass"), (9, 4, "pass")],
+)
+def test_a_limit_does_not_hide_a_drive_that_lacks_the_force(force, limit, expected):
+    arm = robot(hinge(limits=(-limit, limit), **SERVO | {"maxForce": force}))
+
+    def degrees(setup, axis, time):
+        return limit if time and setup.gravity is None else obeys(setup, axis, time)
+
+    assert expected in run(arm, "hold", degrees)
 
 
 def test_what_happens_without_gravity_too_is_no_sag():
@@ -193,6 +213,13 @@ def test_only_a_joints_own_links_count_as_blocking_it(blocker, expected):
 )
 def test_a_weak_drive_must_still_move_its_joint(drive, degrees, expected):
     assert expected in run(robot(hinge(**SERVO | drive)), "range", stopped_at(-degrees, degrees))
+
+
+def test_a_wheel_whose_friction_exceeds_its_motors_force_is_frozen():
+    wheel = hinge(
+        "Arm", "float newton:friction = 9", apis=["NewtonJointAPI"], damping=0.1, maxForce=5
+    )
+    assert "the joint's friction of 9 N m" in run(robot(wheel), "range", stopped_at(0, 0))
 
 
 def test_a_sound_robot_takes_six_runs():

@@ -158,6 +158,12 @@ def test_an_anchored_link_needs_the_shapes_of_its_colliders():
     assert [(fix.name, fix.prims) for fix in found.fixes] == [("move-collider", ["/R/Arm/Group"])]
 
 
+def test_a_collider_with_nothing_in_it_is_no_shape_either():
+    prop = specimen_of(body("A", prim("Group", apis=["PhysicsCollisionAPI"]), solid=False))
+    (what,) = under_gravity(prop, bodies={"/A": BUILT._replace(shapes=0)})
+    assert what.endswith("makes no shape of </A/Group>")
+
+
 def test_a_disabled_body_must_stay_with_the_body_above_it():
     cart = specimen_of(body("Cart", body("Sign", DISABLED_BODY)), body("Post", DISABLED_BODY))
     rolls = dict.fromkeys(["/Cart", "/Cart/Sign"], lambda t: at(x=t))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
+import time
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -27,6 +29,7 @@ _BODIES = (SimObjectType.RIGID_BODY, SimObjectType.ARTICULATION_LINK)
 
 class Simulator:
     def __init__(self) -> None:
+        began = time.time()
         # ovstage has a USD of its own. It must be told of the schemas before it opens a stage.
         package = metadata.distribution("physx-usd-schemas")
         folders = [
@@ -40,9 +43,7 @@ class Simulator:
         # One asset is too little work to share out: PhysX is far faster without its threads.
         ovphysx.set_global_config(ovphysx.GlobalConfigKey.NUM_THREADS, 0)
         self._physx = ovphysx.PhysX()
-        # It never removes its shared memory. Unnamed, that is freed however the process ends.
-        for file in Path("/dev/shm").glob(f"*carb-RString*-{os.getpid()}"):
-            file.unlink(missing_ok=True)
+        _unlink_shared_memory(began)
         self._stage: Any = None
         self._poses: Any = None
         self.bodies: Sequence[str] = ()
@@ -128,6 +129,17 @@ class Simulator:
     def _paths(self, handles: Any) -> list[str]:
         with ovstage.PathDictionary(self._stage) as names:
             return [names.path_to_string(int(each)) if each else "" for each in np.ravel(handles)]
+
+
+def _unlink_shared_memory(began: float) -> None:
+    """PhysX never removes its own. Without a name, that is freed however the process ends."""
+    for file in Path("/dev/shm").glob(f"*carb-RString*-{os.getpid()}"):
+        file.unlink(missing_ok=True)
+    # All of NVIDIA's programs share this one, so it stays if it was there before.
+    lock = Path("/dev/shm/sem.carbonite-sharedmemory")
+    with contextlib.suppress(OSError):
+        if lock.stat().st_mtime >= began:
+            lock.unlink()
 
 
 def _arrange(overlay: Overlay, setup: Setup) -> None:
