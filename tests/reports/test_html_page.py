@@ -27,9 +27,9 @@ def report(repo, *arguments):
 def test_each_kind_of_fault_has_its_mark(example, xdist):
     text = report(example, "broken", *xdist)
     assert "Gripper is loose (hatched)" in text
-    assert re.search(r"frames of Ball are [\d.]+ mm and 0.0° apart. UpperArm .* would snap", text)
+    assert "frames of Ball miss, so UpperArm (hatched) would snap to the dashed outline" in text
     assert "The joint Elbow (circled)" in text
-    assert "frames of Elbow" not in text  # its axis is reversed, but its frames meet
+    assert "frames of Elbow miss" not in text  # its axis is reversed, but its frames meet
 
 
 def test_one_cause_is_told_once_with_its_assets(repo):
@@ -58,13 +58,23 @@ def test_a_collider_that_misses_is_shown_beside_what_is_drawn(repo):
     assert text.partition("<figure>")[2].count('<path class="missed"') == 3
 
 
+def test_in_a_crowd_a_small_fault_gets_a_close_up(repo):
+    crowd = [body(f"B{n}", pose((9 * (n % 20), 9 * (n // 20), 0))) for n in range(320)]
+    far = "point3f physics:centerOfMass = (0, 0, 500)"
+    odd = body("Odd", far, "float physics:mass = 1", apis=["PhysicsMassAPI"])
+    repo.write("yard.usda", layer(prim("Robot", *crowd, odd)))
+    text = report(repo, "--usdphysics-rules=mass", "--usdphysics-failures-only")
+    assert "Drawn: the 300 bodies and 300 shapes nearest to the first mark" in text
+    assert (text.count("close up view"), text.count('href="#mass"')) == (1, 4)
+
+
 def test_the_end_pose_is_drawn_only_for_what_moved():
     text = layer(prim("Robot", body("Still"), body("Fell", pose((5, 0, 0)))))
     _, scan = scan_stage(Usd.Stage.Open(as_layer(text)), ScanOptions("."), Request(FACTS))
     ended = {"/Robot/Still": (0, 0, 1e-4, 1, 0, 0, 0), "/Robot/Fell": (5, -3, 0, 1, 0, 0, 0)}
     check = Check(CheckId("simulate", "physx-rest"), "fail", detail=EndPoses(ended))
     mark = Marker(Scene(scan.authored)).mark([check])
-    assert [ghost.shape.body for ghost in mark.ghosts] == ["/Robot/Fell"]
+    assert [solid.shape.body for style, solid in mark.solids if style == "ghost"] == ["/Robot/Fell"]
     assert "Fell moved furthest: 3 m" in mark.words
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,29 +33,21 @@ class Mark(NamedTuple):
     words: str  # for the legend
     target: Array  # where the mark's number points
     bodies: Sequence[str]  # those concerned
-    hatched: Sequence[Solid] = ()
-    ghosts: Sequence[Solid] = ()  # where shapes will be, or have ended up
-    missed: Sequence[Solid] = ()  # what is drawn of a body whose colliders lie elsewhere
+    # Each with its style: "fault" is hatched, a "ghost" is where a shape ends up, and "missed" is
+    # what is drawn of a body whose colliders lie elsewhere.
+    solids: Sequence[tuple[str, Solid]] = ()
+    symbols: Sequence[tuple[str, Array]] = ()  # each by its id in page.html, with its position
     arrow: Arrow | None = None
     frames: Sequence[Array] = ()
-    rings: Sequence[Array] = ()  # around joints, and prims without a shape
-    centre_of_mass: Array | None = None
     is_end_pose: bool = False
 
     @property
     def points(self) -> Array:
-        solids = (solid.points for solid in (*self.hatched, *self.ghosts, *self.missed))
-        return np.vstack([self.target, *solids, *self.rings, *(self.arrow or ())[:2]])
+        shown = [*(solid.points for _, solid in self.solids), *(at for _, at in self.symbols)]
+        return np.vstack([self.target, *shown, *(self.arrow or ())[:2]])
 
-    def within(self, bodies: Sequence[str], most: int) -> Mark:
-        """Keep what lies on these bodies, and at most so many of each kind of shape."""
-        kept = {*bodies, ""}
-        return self._replace(
-            bodies=[body for body in self.bodies if body in kept],
-            hatched=[solid for solid in self.hatched if solid.shape.body in kept][:most],
-            ghosts=[solid for solid in self.ghosts if solid.shape.body in kept][:most],
-            rings=sorted(self.rings, key=lambda ring: math.dist(ring, self.target))[:most],
-        )
+    def adding(self, style: str, solids: Iterable[Solid]) -> Mark:
+        return self._replace(solids=[*self.solids, *((style, solid) for solid in solids)])
 
 
 class Marker:
@@ -65,7 +57,7 @@ class Marker:
     def mark(self, checks: Sequence[Check]) -> Mark | None:
         """Mark all the prims that have one fault. Return None if it lies in no one place."""
         plain = (self._loose, self._prim)
-        detailed = (self._loose, self._frames, self._centre_of_mass, self._misfit, self._prim)
+        detailed = (self._frames, self._centre_of_mass, self._misfit, *plain)
         marks: dict[str, Mark] = {}  # by subject, as several rules may fail on one
         for check in checks:
             kinds = detailed if len(marks) < _MOST_IN_DETAIL else plain
@@ -78,11 +70,8 @@ class Marker:
         more = sum(subject.startswith("/") for subject in list(marks)[1:])
         return first._replace(
             words=first.words + (f" The same fault is marked on {more:,} more." if more else ""),
-            bodies=list(dict.fromkeys(body for mark in every for body in mark.bodies)),
-            hatched=[solid for mark in every for solid in mark.hatched],
-            ghosts=[solid for mark in every for solid in mark.ghosts],
-            missed=[solid for mark in every for solid in mark.missed],
-            rings=[ring for mark in every for ring in mark.rings],
+            solids=[solid for mark in every for solid in mark.solids],
+            symbols=[symbol for mark in every for symbol in mark.symbols],
         )
 
     def _end_pose(self, check: Check) -> Mark | None:
@@ -117,9 +106,7 @@ class Marker:
         words.append(f"{name_of(body)} moved furthest: {arrow.label}.")
         mark = self._prim(check) or self._hatched("", lost or [body])
         text = " ".join([mark.words, *words]).strip()
-        return mark._replace(
-            words=text, bodies=bodies, ghosts=ghosts, arrow=arrow, is_end_pose=True
-        )
+        return mark.adding("ghost", ghosts)._replace(words=text, arrow=arrow, is_end_pose=True)
 
     def _loose(self, check: Check) -> Mark | None:
         paths = check.detail.paths if isinstance(check.detail, LooseBodies) else ()
@@ -154,20 +141,13 @@ class Marker:
         if not (body and is_finite(motion)):
             return None
         arrow = self._arrow(frame1[:3, 3], (motion @ frame1)[:3, 3], self._reach([body]))
-        distance, degrees = length(gap.distance), f"{math.degrees(gap.angle):.1f}°"
-        words = f"The two frames of {name_of(joint.path)} are {distance} and {degrees} apart. "
-        words += f"{name_of(body)} (hatched) would snap "
-        words += "along the arrow." if arrow.is_shortened else "to the dashed outline."
-        moving = [] if arrow.is_shortened else scene.solids_of(self._tree.hanging_from(body))
-        return Mark(
-            words,
-            target=frame1[:3, 3],
-            bodies=[body],
-            hatched=scene.solids_of([body]),
-            ghosts=[solid.moved(motion) for solid in moving],
-            arrow=arrow,
-            frames=[frame1] if arrow.is_shortened else [frame0, frame1],
-        )
+        words = f"The frames of {name_of(joint.path)} miss, so {name_of(body)} (hatched) would snap"
+        mark = self._hatched("", [body])._replace(target=frame1[:3, 3], arrow=arrow)
+        if arrow.is_shortened:
+            return mark._replace(words=f"{words} along the arrow.", frames=[frame1])
+        moving = scene.solids_of(self._tree.hanging_from(body))
+        mark = mark.adding("ghost", (solid.moved(motion) for solid in moving))
+        return mark._replace(words=f"{words} to the dashed outline.", frames=[frame0, frame1])
 
     def _centre_of_mass(self, check: Check) -> Mark | None:
         scene, body = self._scene, check.id.subject
@@ -183,31 +163,29 @@ class Marker:
             return None
         arrow = self._arrow(middle, centre, self._reach([body]))
         words = f"The centre of mass of {name_of(body)} (hatched) is {arrow.label} from its middle."
-        return self._hatched(words, [body])._replace(arrow=arrow, centre_of_mass=arrow.end)
+        return self._hatched(words, [body])._replace(arrow=arrow, symbols=[("mass", arrow.end)])
 
     def _misfit(self, check: Check) -> Mark | None:
-        if not (isinstance(check.detail, Misfit) and check.detail.body in self._scene.poses):
-            return None
-        body = check.detail.body
+        body = check.detail.body if isinstance(check.detail, Misfit) else None
         if not (drawn := [solid for solid in self._scene.missed if solid.shape.body == body]):
             return None
+        body = drawn[0].shape.body
         words = f"The colliders of {name_of(body)} (hatched) miss what is drawn of it (pale)."
-        return self._hatched(words, [body])._replace(missed=drawn)
+        return self._hatched(words, [body]).adding("missed", drawn)
 
     def _prim(self, check: Check) -> Mark | None:
         scene = self._scene
         for path in filter(None, (check.id.subject, *(p.path for p in check.places.values()))):
             name = name_of(path)
             if placed := scene.joints.get(path):
-                words = f"The joint {name} (circled)."
-                return Mark(words, placed.position, placed.joint.bodies, rings=[placed.position])
+                at, bodies = placed.position, placed.joint.bodies
+                return Mark(f"The joint {name} (circled).", at, bodies, symbols=[("ring", at)])
             if path in scene.poses:
                 return self._hatched(f"The body {name} (hatched).", [path])
             solids = [solid for solid in scene.solids if is_within(solid.shape.path, path)]
             if 0 < len(solids) < len(scene.solids):
                 middle = centre_of(np.vstack([solid.points for solid in solids]))
-                bodies = [solid.shape.body for solid in solids]
-                return Mark(f"{name} (hatched).", middle, bodies, hatched=solids)
+                return Mark(f"{name} (hatched).", middle, []).adding("fault", solids)
             if body := nearest(parent_of(path), scene.poses):
                 return self._hatched(f"{name}, in the body {name_of(body)} (hatched).", [body])
         return None
@@ -215,9 +193,9 @@ class Marker:
     def _hatched(self, words: str, bodies: Sequence[str]) -> Mark:
         scene = self._scene
         middle, solids = centre_of(scene.points_of(bodies[:1])), scene.solids_of(bodies)
-        if not solids:
-            words = words.replace("(hatched)", "(circled)")
-        return Mark(words, middle, bodies, hatched=solids, rings=[] if solids else [middle])
+        if solids:
+            return Mark(words, middle, bodies).adding("fault", solids)
+        return Mark(words.replace("(hatched)", "(circled)"), middle, bodies, [], [("ring", middle)])
 
     def _reach(self, bodies: Sequence[str]) -> float:
         robot = {*bodies, *self._mechanism.piece_of(bodies[0]).parents}

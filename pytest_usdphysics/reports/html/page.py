@@ -1,12 +1,13 @@
-"""The HTML report: one page that needs no network and no JavaScript."""
+"""The HTML report: one page that needs no network and no JavaScript. `page.html` is its frame."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
+from string import Template
 from typing import TYPE_CHECKING
 
-from ...text import count
+from ...text import at_most, count
 from ..faults import Fault, others
 from . import badge, escaped
 from .pictures import DRAW_ALL_UP_TO, MOST_ASSETS, Picture
@@ -14,67 +15,46 @@ from .pictures import DRAW_ALL_UP_TO, MOST_ASSETS, Picture
 if TYPE_CHECKING:
     from ..summary import RunSummary
 
-MOST_FAULTS = 1000  # that are told in full
+_MOST_FAULTS = 1000  # that are told in full
 _MOST_ROWS = 1000  # of a table
-MOST_PICTURE_BYTES = 20_000_000
+_MOST_PICTURE_BYTES = 20_000_000
 _MOST_IN_CONTENTS = 50
 _MOST_NAMES = 100  # of the other tests that one fault fails
 _LONGEST_MESSAGE = 6000
 _OPEN_MESSAGES = 3  # of one asset; the others are folded
 
-_KEY = {
-    "a link's colliders": '<path class="solid" d="M-20 -14h40v28h-40z"/>',
-    "hinge or ball": '<use href="#joint" transform="scale(1.6)"/>',
-    "slider": '<use href="#slider" transform="scale(1.4)"/>',
-    "weld": '<use href="#weld" transform="scale(1.8)"/>',
-    "at fault": '<path class="fault" d="M-20 -14h40v28h-40z"/>',
-    "what is drawn": '<path class="missed" d="M-20 -14h40v28h-40z"/>',
-    "where it ends up": '<path class="ghost" d="M-20 -14h40v28h-40z"/>',
-}
-
 
 def render(run: RunSummary) -> str:
     by_asset: dict[str, list[Fault]] = {}
-    for fault in run.faults[:MOST_FAULTS]:
+    for fault in run.faults[:_MOST_FAULTS]:
         by_asset.setdefault(fault.first.asset, []).append(fault)
-    failing, is_small = _failing_assets(run), len(run.assets) <= DRAW_ALL_UP_TO
-    rest = [name for name in run.assets if is_small and name not in by_asset]
-    pictures = _pictures_that_fit(run, [*by_asset, *rest])
-    with_bodies = {name for name, asset in run.assets.items() if asset.bodies}
-    undrawn = len(with_bodies & (by_asset.keys() - pictures.keys()))
+    failing = {failure.asset for fault in run.faults for failure in fault.failures}
+    is_small = len(run.assets) <= DRAW_ALL_UP_TO
+    pictures = _pictures_that_fit(run, [*by_asset, *(run.assets if is_small else ())])
     sections = [
-        *_head(run),
-        *([] if by_asset else [_coverage(run)]),  # so that a tick is never seen without its limits
-        *_contents(by_asset),
-        *(_key() if pictures else ()),
-        *(
-            _failing_asset(number, name, faults, pictures.get(name, ()))
-            for number, (name, faults) in enumerate(by_asset.items())
-        ),
-        *(_other_asset(name, pictures[name], name in failing) for name in rest if name in pictures),
-        *([_coverage(run)] if by_asset else []),
-        _limits(run, undrawn),
+        _asset(number, name, by_asset.get(name, ()), pictures.get(name, ()), name in failing)
+        for number, name in enumerate({**by_asset, **pictures})
     ]
+    is_red = run.faults or run.other_failure or not run.outcomes
     here = files(__package__)
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        '<meta http-equiv="Content-Security-Policy" '
-        "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        f"<title>USD physics: {_verdict(run)}</title>\n"
-        f"<style>\n{(here / 'style.css').read_text('utf-8')}</style></head>\n<body>\n"
-        + "\n".join([(here / "symbols.svg").read_text("utf-8"), *sections])
-        + "\n</body></html>\n"
+    return Template((here / "page.html").read_text("utf-8")).substitute(
+        style=(here / "style.css").read_text("utf-8"),
+        colour="failed" if is_red else "passed",
+        sign="✗" if is_red else "✓",
+        verdict=_verdict(run, len(failing)),
+        totals=_items(f"<b>{n:,}</b> {word}" for word, n in sorted(run.outcomes.items())),
+        # A tick must not be seen without its limits. Faults come before those.
+        overview=_contents(by_asset) if by_asset else _coverage(run),
+        sections="\n".join([*sections, _coverage(run) if by_asset else ""]),
+        left_out=_left_out(run, [name for name in by_asset if name not in pictures]),
+        limits=f"This page tells up to {_MOST_FAULTS:,} faults, and draws up to {MOST_ASSETS} "
+        f"failing assets. Sound assets are drawn in a run of up to {DRAW_ALL_UP_TO}.",
     )
 
 
-def _failing_assets(run: RunSummary) -> set[str]:
-    return {failure.asset for fault in run.faults for failure in fault.failures}
-
-
-def _verdict(run: RunSummary) -> str:
+def _verdict(run: RunSummary, failing_assets: int) -> str:
     if run.faults:
-        return f"{count(len(run.faults), 'fault')} in {count(len(_failing_assets(run)), 'asset')}"
+        return f"{count(len(run.faults), 'fault')} in {count(failing_assets, 'asset')}"
     if run.other_failure:
         return "the run failed"
     if not run.outcomes:
@@ -82,59 +62,32 @@ def _verdict(run: RunSummary) -> str:
     return "no new faults found" if run.known else "no faults found"
 
 
-def _head(run: RunSummary) -> Iterator[str]:
-    is_red = run.faults or run.other_failure or not run.outcomes
-    style, sign = ("failed", "✗") if is_red else ("passed", "✓")
-    yield f'<h1>USD physics: <span class="{style}">{sign} {_verdict(run)}</span></h1>'
-    totals = (
-        f"<li><b>{number:,}</b> {outcome}</li>" for outcome, number in sorted(run.outcomes.items())
-    )
-    yield f'<ul class="totals">{"".join(totals)}</ul>'
-    for line in list(run.coverage())[:1] if run.faults else ():
-        yield f'<p class="note">{escaped(line)}. <a href="#coverage">What was checked</a></p>'
-
-
 def _coverage(run: RunSummary) -> str:
-    lines = "".join(f"<li>{escaped(line)}</li>" for line in run.coverage())
-    tables = "".join(_table(title, rows) for title, _, rows in run.appendices())
-    return (
-        '<section class="card" id="coverage"><h2>What was checked, and what was not</h2>'
-        f'<ul class="note">{lines}</ul>{tables}</section>'
-    )
+    html = '<section class="card" id="coverage"><h2>What was checked, and what was not</h2>'
+    html += f'<ul class="note">{_items(map(escaped, run.coverage()))}</ul>'
+    for title, _, rows in run.appendices():
+        lines = at_most(_MOST_ROWS, ["  ".join(map(escaped, row)) for row in rows])
+        html += f"<details><summary>{title}</summary><pre>{'<br>'.join(lines)}</pre></details>"
+    return f"{html}</section>"
 
 
-def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
-    cells = ("".join(f"<td>{escaped(cell)}</td>" for cell in row) for row in rows[:_MOST_ROWS])
-    more = len(rows) - _MOST_ROWS
-    left_out = f"<p>Left out: {count(more, 'row')}.</p>" if more > 0 else ""
-    table = "".join(f"<tr>{row}</tr>" for row in cells)
-    return f"<details><summary>{title}</summary><table>{table}</table>{left_out}</details>"
-
-
-def _contents(by_asset: Mapping[str, Sequence[Fault]]) -> Iterator[str]:
-    if len(by_asset) < 2:
-        return
-    yield '<nav class="card"><h2>Where the faults are</h2><ol>'
-    for number, (name, faults) in enumerate(list(by_asset.items())[:_MOST_IN_CONTENTS]):
-        rules = dict.fromkeys(fault.first.test.partition("[")[0] for fault in faults)
-        link = f'<a href="#asset{number}">{escaped(name)}</a>'
-        yield f'<li>{link} <span class="note">{escaped(", ".join(rules))}</span></li>'
-    more = len(by_asset) - _MOST_IN_CONTENTS
-    yield "</ol>" + (f"<p>{count(more, 'more asset')} below.</p>" if more > 0 else "") + "</nav>"
-
-
-def _key() -> Iterator[str]:
-    entries = (
-        f'<li><svg viewBox="-28 -28 56 56" aria-hidden="true">{symbol}</svg>{meaning}</li>'
-        for meaning, symbol in _KEY.items()
-    )
-    yield f'<ul class="key note">{"".join(entries)}</ul>'
+def _contents(by_asset: Mapping[str, Sequence[Fault]]) -> str:
+    html = '<p class="note"><a href="#coverage">What was checked, and what was not</a></p>'
+    links = []
+    for number, (name, faults) in enumerate(by_asset.items()):
+        rules = ", ".join(dict.fromkeys(fault.first.test.partition("[")[0] for fault in faults))
+        note = f'<span class="note">{escaped(rules)}</span>'
+        links.append(f'<a href="#asset{number}">{escaped(name)}</a> {note}')
+    if len(links) > 1:
+        listed = _items(at_most(_MOST_IN_CONTENTS, links))
+        html += f'<nav class="card"><h2>Where the faults are</h2><ol>{listed}</ol></nav>'
+    return html
 
 
 def _pictures_that_fit(run: RunSummary, names: Sequence[str]) -> dict[str, list[Picture]]:
     fitting: dict[str, list[Picture]] = {}
-    room = MOST_PICTURE_BYTES
-    for name in filter(run.assets.__contains__, names):
+    room = _MOST_PICTURE_BYTES
+    for name in filter(run.assets.__contains__, dict.fromkeys(names)):
         pictures = [Picture(*each) for each in run.assets[name].pictures]
         size = sum(len(picture.html) for picture in pictures)
         if pictures and size <= room and len(fitting) < MOST_ASSETS:
@@ -142,19 +95,20 @@ def _pictures_that_fit(run: RunSummary, names: Sequence[str]) -> dict[str, list[
     return fitting
 
 
-def _failing_asset(
-    number: int, name: str, faults: Sequence[Fault], pictures: Sequence[Picture]
+def _asset(
+    number: int, name: str, faults: Sequence[Fault], pictures: Sequence[Picture], fails: bool
 ) -> str:
+    sign = '<span class="failed">✗</span> ' if fails else ""
+    html = f'<section class="card" id="asset{number}"><h2>{sign}{escaped(name)}</h2>'
+    if not faults:
+        note = "It fails for a fault that is told above." if fails else "None of its tests failed."
+        html += f'<p class="note">{note}</p>'
+    html += "".join(picture.html for picture in pictures)
     marks = {test: mark for picture in pictures for test, mark in picture.numbers.items()}
     in_order = sorted(faults, key=lambda fault: marks.get(fault.first.test, len(marks) + 1))
-    told = (
-        _fault(fault, marks.get(fault.first.test), is_open=index < _OPEN_MESSAGES)
-        for index, fault in enumerate(in_order)
-    )
-    return (
-        f'<section class="card" id="asset{number}"><h2><span class="failed">✗</span> '
-        f"{escaped(name)}</h2>{''.join(p.html for p in pictures)}{''.join(told)}</section>"
-    )
+    for index, fault in enumerate(in_order):
+        html += _fault(fault, marks.get(fault.first.test), is_open=index < _OPEN_MESSAGES)
+    return f"{html}</section>"
 
 
 def _fault(fault: Fault, mark: int | None, *, is_open: bool) -> str:
@@ -172,22 +126,13 @@ def _fault(fault: Fault, mark: int | None, *, is_open: bool) -> str:
     return f"{html}</div>"
 
 
-def _other_asset(name: str, pictures: Sequence[Picture], fails: bool) -> str:
-    sign = '<span class="failed">✗</span> ' if fails else ""
-    note = "It fails for a fault that is told above." if fails else "None of its tests failed."
-    return (
-        f'<section class="card"><h2>{sign}{escaped(name)}</h2><p class="note">{note}</p>'
-        f"{''.join(picture.html for picture in pictures)}</section>"
-    )
+def _left_out(run: RunSummary, without_pictures: Sequence[str]) -> str:
+    faults = len(run.faults) - _MOST_FAULTS
+    parts = [count(faults, "fault")] if faults > 0 else []
+    if undrawn := sum(bool(run.assets[n].bodies) for n in without_pictures if n in run.assets):
+        parts.append(f"the pictures of {count(undrawn, 'failing asset')}")
+    return f"<p><b>Left out: {' and '.join(parts)}.</b> See the log.</p>" if parts else ""
 
 
-def _limits(run: RunSummary, undrawn: int) -> str:
-    left_out = [f"the pictures of {count(undrawn, 'failing asset')}"] * bool(undrawn)
-    if (faults := len(run.faults) - MOST_FAULTS) > 0:
-        left_out.insert(0, count(faults, "fault"))
-    said = f"<p><b>Left out: {' and '.join(left_out)}.</b> See the log.</p>" if left_out else ""
-    return (
-        f'<footer>{said}<p class="note">This page tells up to {MOST_FAULTS:,} faults, and draws up '
-        f"to {MOST_ASSETS} failing assets. Sound assets are drawn in a run of up to "
-        f"{DRAW_ALL_UP_TO}. A mesh is drawn as a few convex pieces.</p></footer>"
-    )
+def _items(contents: Iterable[str]) -> str:
+    return "".join(f"<li>{content}</li>" for content in contents)

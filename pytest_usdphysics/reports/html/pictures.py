@@ -11,6 +11,7 @@ import numpy as np
 
 from ...model.checks import Check
 from ...model.mechanism import SHAPES
+from ...model.parts import WORLD
 from ...model.report import AssetReport
 from ...text import count, printable
 from ..faults import Fault, failure_of, faults_of
@@ -91,7 +92,7 @@ def _picture(plan: _Plan, first_number: int, notes: list[str]) -> Picture:
     if plan.unmarked:
         notes.append(f"{count(plan.unmarked, 'fault has', 'faults have')} no place to mark.")
     content = _content(scene, {number: mark for number, (_, mark) in marked.items()}, notes)
-    views = _views(scene, content, notes)
+    views = _views(scene, content)
     if scene.is_partial:
         notes.append("The stage is too large to draw whole, so some of its shapes are left out.")
     if scene.has_unplaced:
@@ -123,11 +124,16 @@ def _content(scene: Scene, marks: Mapping[int, Mark], notes: list[str]) -> Conte
     bodies, solids = list(scene.poses), scene.solids
     if len(bodies) > _MOST_BODIES or len(solids) > _MOST_SHAPES:
         near = next((mark.target for mark in marks.values()), np.zeros(3))
-        bodies.sort(key=lambda body: math.dist(scene.poses[body][:3, 3], near))
-        bodies = bodies[:_MOST_BODIES]
-        solids = scene.solids_of([*bodies, ""])
+        bodies = sorted(bodies, key=lambda b: math.dist(scene.poses[b][:3, 3], near))[:_MOST_BODIES]
+        kept, solids = {*bodies, WORLD}, scene.solids_of([*bodies, WORLD])
         solids = sorted(solids, key=lambda s: math.dist(centre_of(s.points), near))[:_MOST_SHAPES]
-        marks = {number: mark.within(bodies, _MOST_SHAPES) for number, mark in marks.items()}
+
+        def cut(mark: Mark) -> Mark:
+            own = [(style, solid) for style, solid in mark.solids if solid.shape.body in kept]
+            symbols = sorted(mark.symbols, key=lambda symbol: math.dist(symbol[1], near))
+            return mark._replace(solids=own[:_MOST_SHAPES], symbols=symbols[:_MOST_BODIES])
+
+        marks = {number: cut(mark) for number, mark in marks.items()}
         notes.append(
             f"Drawn: the {count(len(bodies), 'body', 'bodies')} and {count(len(solids), 'shape')} "
             f"nearest to {'the first mark' if marks else 'the origin'}."
@@ -150,9 +156,9 @@ def _bones(scene: Scene, joints: Sequence[PlacedJoint]) -> Iterator[Array]:
             yield np.array([holders[body], frame[:3, 3]])
 
 
-def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
+def _views(scene: Scene, content: Content) -> list[View]:
     """Return three views at one scale, and a close-up if the first mark is small in them."""
-    points = _framed(scene, content, notes)
+    points = _framed(content)
     cameras = CAMERAS["Z" if scene.mechanism.units.up_axis == "Z" else "Y"]
     spans = np.ptp(points, axis=0) if size_of(points) > 1e-12 else np.ones(3)
     wide, tall = np.max([np.abs(camera.axes[:2]) @ spans for camera in cameras], axis=0)
@@ -163,7 +169,7 @@ def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
         detail = mark.points
         if mark.frames and mark.arrow and math.dist(*mark.arrow[:2]) * scale > 0.1:
             detail = np.array(mark.arrow[:2])
-        elif mark.rings:  # a joint has no size, but its bodies have
+        elif mark.symbols:  # a joint has no size, but its bodies have
             detail = np.vstack([detail, scene.points_of(mark.bodies)])
         if 1e-3 < (size := size_of(detail) * scale) < 45:
             camera = max(cameras, key=lambda c: np.ptp(detail @ c.axes[:2].T, axis=0).sum())
@@ -172,20 +178,11 @@ def _views(scene: Scene, content: Content, notes: list[str]) -> list[View]:
     return views
 
 
-def _framed(scene: Scene, content: Content, notes: list[str]) -> Array:
+def _framed(content: Content) -> Array:
     """Return the points that must be in view: the bodies, the marks, and small static shapes."""
-    marks, mechanism = content.marks.values(), scene.mechanism
     moving = [solid.points for solid in content.solids if solid.shape.body]
-    points = np.vstack(
-        [np.empty((0, 3)), *moving, *content.bare_bodies, *(m.points for m in marks)]
-    )
-    bases = {mechanism.piece_of(body).base for mark in marks for body in mark.bodies if body}
-    robots = scene.points_of(body for base in bases for body in mechanism.piece_of(base).parents)
-    at_fault = np.vstack([robots, *(mark.points for mark in marks)])
-    if len(scene.poses) > 50 and 0 < size_of(at_fault) < size_of(points) / 6:
-        notes.append("The views show the part of the stage where the faults are.")
-        with_surroundings: Array = 2 * at_fault - centre_of(at_fault)
-        return with_surroundings
+    marked = [mark.points for mark in content.marks.values()]
+    points = np.vstack([np.empty((0, 3)), *moving, *content.bare_bodies, *marked])
     static = [solid.points for solid in content.solids if not solid.shape.body]
     if len(points):  # a floor or a far wall would shrink the robot to a dot
         most, corners = 3 * size_of(points), np.array([points.min(0), points.max(0)])

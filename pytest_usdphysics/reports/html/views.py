@@ -53,17 +53,21 @@ class View(NamedTuple):
 
     def svg(self, content: Content) -> str:
         marks = content.marks.values()
-        hatched = {solid.shape.path: solid for mark in marks for solid in mark.hatched}
+
+        def marked(style: str) -> Iterable[Solid]:
+            """Two faults may mark one solid."""
+            return {id(s): s for mark in marks for each, s in mark.solids if each == style}.values()
+
         grid, labels = self._grid_and_labels()
         parts = [
             grid,
             *(self._solids(_style_of(solid), [solid]) for solid in self._far_first(content.solids)),
             _path("bone", "".join(_line(self._at(ends)) for ends in content.bones)),
             *(_symbol("bare", self._at(position)) for position in content.bare_bodies),
-            *(self._solids("missed", mark.missed) for mark in marks),
-            *(self._solids("fault", [solid]) for solid in self._far_first(hatched.values())),
-            *(self._solids("rim", mark.missed) for mark in marks),  # a collider may cover it all
-            *(self._solids("ghost", mark.ghosts) for mark in marks),
+            self._solids("missed", marked("missed")),
+            *(self._solids("fault", [solid]) for solid in self._far_first(marked("fault"))),
+            self._solids("rim", marked("missed")),  # a collider may have covered it all
+            self._solids("ghost", marked("ghost")),
             *(part for placed in content.joints for part in self._joint(placed)),
             *(part for mark in marks for part in self._symbols(mark)),
             labels,
@@ -81,7 +85,7 @@ class View(NamedTuple):
         placed: Array = np.clip(flat + np.array([WIDTH, self.height]) / 2, -20_000, 20_000)
         return placed
 
-    def _solids(self, style: str, solids: Sequence[Solid]) -> str:
+    def _solids(self, style: str, solids: Iterable[Solid]) -> str:
         pieces = (self._at(piece) for solid in solids for piece in solid.pieces)
         return _path(style, "".join(_silhouette(p) for p in pieces if self._shows(p)))
 
@@ -97,7 +101,7 @@ class View(NamedTuple):
             yield _symbol({"fixed": "weld", "prismatic": "slider"}.get(kind, "joint"), at)
 
     def _symbols(self, mark: Mark) -> Iterator[str]:
-        yield from (_symbol("ring", self._at(position)) for position in mark.rings)
+        yield from (_symbol(name, self._at(position)) for name, position in mark.symbols)
         if mark.arrow:
             yield from self._arrow(mark.arrow)
         for frame in mark.frames:
@@ -105,8 +109,6 @@ class View(NamedTuple):
             tips = at + frame[:3, :3].T @ self.camera.axes[:2].T * 48
             lines = "".join(_line(np.array([at, tip])) for tip in tips)
             yield _path("halo", lines) + _path("frame", lines) + _symbol("origin", at)
-        if mark.centre_of_mass is not None:
-            yield _symbol("mass", self._at(mark.centre_of_mass))
 
     def _arrow(self, arrow: Arrow) -> Iterator[str]:
         start, end = self._at(arrow.start), self._at(arrow.end)
