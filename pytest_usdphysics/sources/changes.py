@@ -57,9 +57,7 @@ class RobotChanges:
                 yield f"{new.noun} {new.part.name}: added to the tree", f"+ {values[0]}"
         yield from self._gaps.values()
         yield from self._moves_in_the_scene()
-        for engine, *orders in self._reorderings():
-            was, now = (" ".join(joint.name for joint in order) for order in orders)
-            yield f"joint order in {engine}", f"- {was}", f"+ {now}"
+        yield from self._reorderings()
 
     def renames(self) -> Iterator[str]:
         for path, body in self._old.bodies.items():
@@ -117,30 +115,25 @@ class RobotChanges:
                 headline = f"joint {old.name}: the saved pose of its links"
                 yield old.path, (headline, f"- {_in_words(was)}", f"+ {_in_words(now)}")
 
-    def _reorderings(self) -> Iterator[tuple[str, list[Joint], list[Joint]]]:
+    def _reorderings(self) -> Iterator[Change]:
         """Only the joints that both have count. Any other is a difference already."""
-        old, new = self._old.tree, self._new.tree
-        orders = []
-        if self._old.format == self._new.format == "MJCF":  # it applies a body's joints in order
-            pairs = self.pairing.bodies.items()
-            orders += [("MuJoCo", old.joints_above[a], new.joints_above[b]) for a, b in pairs]
-        robot_of = {
-            joint.path: base
-            for base in new.robots
-            for body in new.robots[base]
-            for joint in new.joints_above[body]
+        old, new, partners = self._old.tree, self._new.tree, self.pairing.joints
+        # For each engine, the lists that it numbers in the old robot, and all joints of the new.
+        orders = {
+            engine.title: (
+                [old.joint_order(engine, base) for base in old.robots],
+                [joint for base in new.robots for joint in new.joint_order(engine, base)],
+            )
+            for engine in ENGINES
         }
-        for base in old.robots:
-            for engine in ENGINES:
-                olds = old.joint_order(engine, base)
-                partners = (self.pairing.joints.get(joint.path, "") for joint in olds)
-                bases = dict.fromkeys(robot_of[path] for path in partners if path in robot_of)
-                orders += [(engine.title, olds, new.joint_order(engine, each)) for each in bases]
-        for title, olds, news in orders:
+        if self._old.format == self._new.format == "MJCF":  # it applies a body's joints in order
+            orders["MuJoCo"] = [*old.joints_above.values()], new.joints
+        for title, (lists, news) in orders.items():
             places = {joint.path: index for index, joint in enumerate(news)}
-            partners = (self.pairing.joints.get(joint.path, "") for joint in olds)
-            if (shared := [places[path] for path in partners if path in places]) != sorted(shared):
-                yield title, olds, news
+            for olds in ([j for j in each if partners.get(j.path) in places] for each in lists):
+                if (shared := [places[partners[joint.path]] for joint in olds]) != sorted(shared):
+                    was, now = [j.name for j in olds], [news[at].name for at in sorted(shared)]
+                    yield f"joint order in {title}", f"- {' '.join(was)}", f"+ {' '.join(now)}"
 
     def _layout(self) -> Iterator[str]:
         old, new, paired = self._old, self._new, self.pairing.bodies

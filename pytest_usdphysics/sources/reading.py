@@ -54,9 +54,7 @@ def read_source(path: str, run: Run | None = None) -> SourceFile:
     request = encode((path, root))
     if run:
         job = Job(("mjcf", path), lambda: _cached(path, request, run), "MJCF files compiled")
-        source, refusal, _ = decode(_Answer, run.pool.result(job))
-    else:
-        source, refusal, _ = _compile(request)
+    source, refusal, _ = decode(_Answer, run.pool.result(job) if run else _compile(request))
     if refusal:
         raise SourceError(*refusal)
     assert source
@@ -95,7 +93,7 @@ def _cached(path: str, request: bytes, run: Run) -> bytes:
     if answer := run.cache.load(path, "mjcf", terms):
         return answer
     if run.reads_in_process:
-        answer = encode(_compile(request))
+        answer = _compile(request)
     else:
         answers, failure = run.pool.ask(_MUJOCO, request, run.options.timeout)
         if failure:
@@ -118,23 +116,23 @@ def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
         why = [failure.how, *failure.log][-1]
         return f"was not read, since MuJoCo did not start ({why})", "Install it again."
     why = failure.how.strip().rpartition("\n")[2]  # the signal, or the end of a traceback
-    cure = "See whether MuJoCo's own viewer opens it. If it does, please report this."
+    cure = f"{TOO_LARGE}. If MuJoCo's own viewer opens the file, please report this."
     return f"crashed the MJCF reader ({why})", cure
 
 
 def start(_setup: bytes) -> Callable[[bytes, bool], Iterator[bytes]]:
     """A process of the pool calls this. MuJoCo's import is then outside any file's time limit."""
     importlib.import_module("mujoco")
-    return lambda request, _cores_are_free: iter([encode(_compile(request))])
+    return lambda request, _cores_are_free: iter([_compile(request)])
 
 
-def _compile(request: bytes) -> _Answer:
-    """A refusal has no `inputs`, so it is not kept: it may be for lack of memory."""
+def _compile(request: bytes) -> bytes:
+    """Return an _Answer. A refusal has no `inputs`, so it isn't kept: memory may have lacked."""
     from .mjcf import read_mjcf
     from .mjcf_compiler import Xml
 
     xml = Xml(*decode(list[str], request))
     try:
-        return _Answer(read_mjcf(xml), None, Inputs(xml.inputs, relocatable=True))
+        return encode(_Answer(read_mjcf(xml), None, Inputs(xml.inputs, relocatable=True)))
     except SourceError as error:
-        return _Answer(None, (error.at, error.cause, error.cure))
+        return encode(_Answer(None, (error.at, error.cause, error.cure)))

@@ -1,11 +1,4 @@
-"""The robot is the one in the URDF or MJCF file that the setting `source` names. A stale mass or a
-reversed axis runs without complaint, so no other rule can find it. The rule is in no set.
-[Comparing with a URDF or MJCF](source.md) has the details.
-
-| Test | Fails when |
-|---|---|
-| `source` | The source can't be read, or a joint or a link with mass is in one file only |
-| `source[/Robot/Elbow]` | That joint or body differs from the source |
+"""The robot is the one in the URDF or MJCF file that the setting `source` names.
 
 Here the URDF says `<limit upper="0.7854"/>`, which is 45 degrees:
 
@@ -166,7 +159,6 @@ def _cause(difference: Difference, form: str, locator: Locator) -> Cause:
 
 RULE = AssetRule(
     name="source",
-    one_test_per="asset, joint and body",
     sets=(),
     needs=VOLUMES,
     check=check,

@@ -239,7 +239,7 @@ def paste(found):
     stage.Reload()
     for name, message in found.items():
         lines = re.findall(r"(?m)^ +((?:float|double|point3f|quatf|rel)\S* \S+ = .*)$", message)
-        layer, path = Sdf.Layer.CreateAnonymous(), Sdf.Path(f"/Robot/{name}")
+        layer, path = Sdf.Layer.CreateAnonymous(".usda"), Sdf.Path(f"/Robot/{name}")
         layer.ImportFromString("#usda 1.0\n" + prim("Robot", prim(name, *lines)))
         for each in layer.GetPrimAtPath(path).properties:
             Sdf.CopySpec(layer, each.path, stage.GetRootLayer(), each.path)

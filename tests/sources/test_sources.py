@@ -116,12 +116,12 @@ def test_a_missing_mesh_costs_only_the_masses_that_depend_on_it(sourced):
     ("greedy", "words"),
     [
         ('<replicate count="3000">' * 3 + "<site/>" + "</replicate>" * 3, "within 3 seconds"),
-        ('</worldbody><size nuser_body="900000000"/><worldbody>', "memory"),
+        ('</worldbody><size nuser_body="900000000"/><worldbody>', "Look for a huge"),
     ],
     ids=["hangs", "eats memory"],
 )
 def test_a_file_that_is_too_much_for_mujoco_fails_alone_and_leaves_no_log(sourced, greedy, words):
-    if words == "memory" and sys.platform != "linux":
+    if "<size" in greedy and sys.platform != "linux":
         pytest.skip("only Linux limits a process's memory")
     sourced.write("robot.xml", MJCF.replace("</worldbody>", f"{greedy}</worldbody>"))
     sourced.write("other.usda", USD)
