@@ -19,20 +19,20 @@ from typing import NamedTuple
 from ..checking.checker import Checker
 from ..checking.targets import Targets
 from ..files import absolute, relative
-from ..model.checks import Cause
 from ..model.settings import Settings
 from ..model.stage import Scan
 from ..reports import markdown
 from ..rules.load import check_load
 from ..snapshots.changes import changes, tag_of
 from ..snapshots.description import DESCRIPTION, STAGE, Description, Prims
-from ..text import count, indented, printable, printable_lines
+from ..text import count, indented, printable
 from .arguments import find_assets
 from .git_revision import Revision
 from .terminal import Terminal, UsageError
 
 _COUNTED_ROLES = {"body": "bodies", "joint": "joints", "collider": "colliders"}
 _UNREAD = "not read whole"
+_FACTS = [DESCRIPTION.name]
 _CLOSING_BYTES = 100  # kept free in the Markdown, to say what is left out
 
 
@@ -47,37 +47,38 @@ class _Version(NamedTuple):
 class _Entry(NamedTuple):
     asset: str
     verdict: str  # "changed", "renamed", "new", "deleted", or _UNREAD
-    causes: Sequence[Cause]
+    items: Sequence[str]  # one for each change, with any details indented below it
 
 
 def diff_git(revision: str, paths: Sequence[str], settings: Settings, out: Terminal) -> int:
     """Return the exit code."""
     root, git = os.getcwd(), Revision(revision)
-    with contextlib.closing(_checker(root, settings, out)) as checker:
-        deleted = list(filter(checker.layout.is_usd, git.deleted_files()))
-        assets, deleted = _assets(paths or ["."], deleted, checker)
-        has_changed = functools.cache(git.has_changed)
-        inputs = {path: _inputs(checker.scan(path), root) for path in assets}
+    with _checker(root, settings, out) as checker:
+        assets, deleted = _assets(paths or ["."], git, checker)
+        has_changed = functools.cache(lambda name: git.has_changed(absolute(name, root)))
+        inputs = {relative(path, root): checker.scan(path).input_files for path in assets}
         touched = {
-            path: files
-            for path, files in inputs.items()
+            name: files
+            for name, files in inputs.items()
             # An asset that USD breaks down on lists no inputs, so any change could be one of its.
             if not files or any(map(has_changed, files))
         }
-        for path in touched:
-            checker.start_reading(path, [DESCRIPTION.name])
+        for name in touched:
+            checker.start_reading(absolute(name, root), _FACTS)
         old = _read_old({**touched, **dict.fromkeys(deleted, ())}, git, settings, out)
-        scans = {relative(path, root): checker.scan(path, [DESCRIPTION.name]) for path in touched}
-    new = {name: _version(name, scan, settings) for name, scan in scans.items()}
+        new = {n: _version(n, checker.scan(absolute(n, root), _FACTS), settings) for n in touched}
+    # A deleted part layer is told through the asset that used it.
     parts = {part for version in old.values() for part in version.parts} - new.keys()
     entries = list(_entries({k: v for k, v in old.items() if k not in parts}, new, revision))
-    listed = {entry.asset for entry in entries}
     counts = Counter(sorted(entry.verdict for entry in entries))
-    others = (path for path in assets if relative(path, root) not in listed)
-    counts.update("the same" if p in touched or git.has(p) else "not in git" for p in others)
+    for name in sorted(inputs.keys() - {entry.asset for entry in entries}):
+        counts["the same" if name in new or git.has(absolute(name, root)) else "not in git"] += 1
     said = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
     totals = printable(f"Assets since {revision}: {said or 'none with physics'}")
-    _print(entries, totals, out)
+    for asset, verdict, items in entries:
+        out.line(f"{printable(asset)}: {verdict}", "bold")
+        out.line(indented("\n".join(items)))
+    out.line(totals, "red" if entries else "green")
     if settings.summary:
         try:
             markdown.append(settings.summary, functools.partial(_markdown, entries, totals))
@@ -86,106 +87,91 @@ def diff_git(revision: str, paths: Sequence[str], settings: Settings, out: Termi
     return 2 if _UNREAD in counts else int(bool(entries))
 
 
-def _checker(root: str, settings: Settings, out: Terminal) -> Checker:
-    return Checker(root, settings, lambda _: settings, show_progress=out.progress.show)
+def _checker(root: str, settings: Settings, out: Terminal) -> contextlib.closing[Checker]:
+    show = out.progress.show
+    return contextlib.closing(Checker(root, settings, lambda _: settings, show_progress=show))
 
 
 def _assets(
-    paths: Sequence[str], deleted: Sequence[str], checker: Checker
+    paths: Sequence[str], git: Revision, checker: Checker
 ) -> tuple[Collection[str], list[str]]:
-    """Return the assets at these paths, and those of the deleted files that lay there."""
+    """Return the assets at these paths, and the names of the deleted USD files that lay there."""
+    deleted = [PurePath(file) for file in git.deleted_files() if checker.layout.is_usd(file)]
     with_assets, gone = [], list[str]()
     for path in paths:
-        top = PurePath(os.path.abspath(path))
+        top = os.path.abspath(path)
         below = [
-            file
-            for file in map(PurePath, deleted)
+            relative(file, os.getcwd())
+            for file in deleted
             if file.is_relative_to(top)
             if not any(name.startswith(".") for name in file.relative_to(top).parts[:-1])
         ]
-        gone += map(str, below)
-        files = Targets([path]).files_in_folders()
-        if not below or any(map(checker.layout.is_usd, files)):
+        gone += below
+        if not below or any(map(checker.layout.is_usd, Targets([path]).files_in_folders())):
             with_assets.append(path)
     return find_assets(with_assets, checker), gone
-
-
-def _inputs(scan: Scan, root: str) -> list[str]:
-    return [absolute(name, root) for name in scan.input_files]
 
 
 def _read_old(
     assets: Mapping[str, Iterable[str]], git: Revision, settings: Settings, out: Terminal
 ) -> dict[str, _Version]:
-    """Return those of the assets that the revision has, by name. Each lists the files it uses now.
+    """Read those of the assets that the revision has. Each comes with the files that it uses now.
 
-    An old layer may name files that no asset uses now, which only a scan shows. Those are then
-    written too, and the asset is read again.
+    An old layer may name other files, which only a scan shows. Those are then written too, and the
+    asset is read again.
     """
     versions: dict[str, _Version] = {}
     with tempfile.TemporaryDirectory() as folder:
-        copies = _Copies(git, folder)
-        root = copies.path_of(os.getcwd())
-        search_path = tuple(map(copies.path_of, settings.search_path))
+        tree = _OldTree(git, os.path.realpath(folder))
+        search_path = tuple(tree.path(relative(each, os.getcwd())) for each in settings.search_path)
         settings = dataclasses.replace(settings, search_path=search_path)
-        waiting = [path for path in assets if copies.add(path)]
-        for path in waiting:
-            for file in assets[path]:
-                copies.add(file)
-        os.makedirs(root, exist_ok=True)
+        waiting = sorted(tree.restore(assets))
+        tree.restore(file for name in waiting for file in assets[name])
         while waiting:
-            written = set(copies.written)
-            with contextlib.closing(_checker(root, settings, out)) as checker:
-                for path in waiting:
-                    checker.start_reading(copies.path_of(path), [DESCRIPTION.name])
-                scans = [checker.scan(copies.path_of(p), [DESCRIPTION.name]) for p in waiting]
-            incomplete = []
-            for path, scan in zip(waiting, scans, strict=True):
-                files = {file: copies.original_of(file) for file in _inputs(scan, root)}
-                if {each for each in files.values() if each and copies.add(each)} - written:
-                    incomplete.append(path)
-                in_work_tree = (file for file in files if not files[file])
+            with _checker(tree.root, settings, out) as checker:
+                for name in waiting:
+                    checker.start_reading(tree.path(name), _FACTS)
+                scans = {name: checker.scan(tree.path(name), _FACTS) for name in waiting}
+            for name, scan in scans.items():
+                outside = (tree.path(file) for file in scan.input_files if not tree.holds(file))
                 problems = [
                     f"{file} has changed, and is named by an absolute path, which leads to the "
                     "work tree. Make that path relative."
-                    for file in filter(git.has_changed, in_work_tree)
+                    for file in filter(git.has_changed, outside)
                 ]
-                name = relative(path, os.getcwd())
                 versions[name] = _version(name, scan, settings, problems)
-            waiting = incomplete
+            more = tree.restore(file for scan in scans.values() for file in scan.input_files)
+            waiting = [name for name, scan in scans.items() if more.intersection(scan.input_files)]
     return versions
 
 
-class _Copies:
-    """Files as they were. Each lies at its whole path, so that `../` leads where it did."""
+class _OldTree:
+    """Files as they were. They have the same names from `root` as from the working directory."""
 
     def __init__(self, git: Revision, folder: str) -> None:
         self._git, self._scratch = git, os.path.join(folder, "git")
-        self._top = os.path.join(os.path.realpath(folder), "old")
-        self._drive = PurePath(os.getcwd()).anchor
-        self._tried: set[str] = set()
-        self.written: set[str] = set()
+        self._top, self._tried = os.path.join(folder, "old"), set[str]()
+        # It lies as deep as the working directory, so that `../` leads where it did.
+        self.root = os.path.join(self._top, *PurePath(os.getcwd()).parts[1:])
+        os.makedirs(self.root)
 
-    def path_of(self, path: str) -> str:
-        """Only an absolute path leads to another drive, so there is no copy of that."""
-        whole = PurePath(path)
-        return os.path.join(self._top, *whole.parts[1:]) if whole.anchor == self._drive else path
+    def path(self, name: str) -> str:
+        return absolute(name, self.root)
 
-    def original_of(self, copy: str) -> str:
-        """Return "" for a file that is no copy."""
-        is_copy = PurePath(copy).is_relative_to(self._top)
-        return os.path.join(self._drive, os.path.relpath(copy, self._top)) if is_copy else ""
+    def holds(self, name: str) -> bool:
+        """Only an absolute path in a layer leads out of it."""
+        return PurePath(self.path(name)).is_relative_to(self._top)
 
-    def add(self, path: str) -> bool:
-        """Tell whether the revision has the file."""
-        if path not in self._tried and (copy := self.path_of(path)) != path:
-            self._tried.add(path)
-            try:
-                if self._git.copy(path, copy, self._scratch):
-                    self.written.add(path)
-            except OSError as error:
-                raise UsageError(f"could not make a copy of {path}: {error}") from None
-        return path in self.written
+    def restore(self, names: Iterable[str]) -> set[str]:
+        """Return those that the revision has, and that were not here yet."""
+        new, here = set(filter(self.holds, {*names} - self._tried)), os.getcwd()
+        self._tried |= new
+        try:
+            return {
+                n for n in new if self._git.copy(absolute(n, here), self.path(n), self._scratch)
+            }
+        except OSError as error:
+            raise UsageError(f"could not copy a file of the revision: {error}") from None
 
 
 def _version(asset: str, scan: Scan, settings: Settings, problems: Iterable[str] = ()) -> _Version:
@@ -210,31 +196,32 @@ def _entries(
     for asset in sorted({*old, *new} - {*renames.values()}):
         before, after = old.get(renames.get(asset, asset)), new.get(asset)
         problems = [
-            Cause(printable(f"{when}: {problem}"))
+            printable(f"{when}: {problem}")
             for when, version in ((f"At {revision}", before), ("Now", after))
             for problem in (version.problems if version else ())
         ]
-        verdict, causes = _compared(before, after)
+        verdict, items = _compared(before, after)
         if asset in renames:
-            verdict = "changed" if causes else "renamed"
-            causes.insert(0, Cause(printable(f"Its file was {renames[asset]}")))
+            verdict = "changed" if items else "renamed"
+            items.insert(0, printable(f"Its file was {renames[asset]}"))
         if problems:  # what can't be read whole is neither the same nor different
-            yield _Entry(asset, _UNREAD, problems + causes)
-        elif causes:
-            yield _Entry(asset, verdict, causes)
+            yield _Entry(asset, _UNREAD, problems + items)
+        elif items:
+            yield _Entry(asset, verdict, items)
 
 
-def _compared(old: _Version | None, new: _Version | None) -> tuple[str, list[Cause]]:
+def _compared(old: _Version | None, new: _Version | None) -> tuple[str, list[str]]:
     before, after = (version.selections if version else {} for version in (old, new))
     if not (_with_physics(before) or _with_physics(after)):
         return "", []
     if old and new:
         # A variant that had no physics of its own is no loss.
         differing = {tag: prims for tag, prims in before.items() if not tag or prims != before[""]}
-        return "changed", changes(differing, after) if before and after else []
+        causes = changes(differing, after) if before and after else []
+        return "changed", ["\n".join([c.headline, *map(indented, c.advice)]) for c in causes]
     roles = Counter(prim.role for prim in (before or after)[""].values())
     contents = ", ".join(count(roles[role], role, many) for role, many in _COUNTED_ROLES.items())
-    return "new" if new else "deleted", [Cause(contents)]
+    return "new" if new else "deleted", [contents]
 
 
 def _with_physics(selections: Mapping[str, Prims]) -> frozenset[str]:
@@ -256,32 +243,20 @@ def _renames(old: Mapping[str, _Version], new: Mapping[str, _Version]) -> dict[s
     return renames
 
 
-def _print(entries: Sequence[_Entry], totals: str, out: Terminal) -> None:
-    for asset, verdict, causes in entries:
-        out.line(f"{printable(asset)}: {verdict}", "bold")
-        for cause in causes:
-            out.line(indented(cause.headline))
-            for details in cause.advice:
-                out.line(indented(indented(printable_lines(details))))
-    out.line(totals, "red" if entries else "green")
-
-
 def _markdown(entries: Sequence[_Entry], totals: str, room: int) -> str:
     """Each asset gets a like share of the page, so that one huge change can't hide the others."""
     text = f"\n## {markdown.escaped(totals)}\n"
-    for done, (asset, verdict, causes) in enumerate(entries):
+    for done, (asset, verdict, items) in enumerate(entries):
         left = room - len(text.encode()) - _CLOSING_BYTES
         section = f"\n### {markdown.escaped(printable(asset))}: {verdict}\n\n"
         if len(section.encode()) > left:
             return f"{text}\nAnd {count(len(entries) - done, 'more asset')}: see the log.\n"
         share = left // (len(entries) - done) - len(section.encode())
-        for told, cause in enumerate(causes):
-            details = (line for each in cause.advice for line in each.split("\n"))
-            item = f"- {markdown.escaped(cause.headline)}\n"
-            item += "".join(f"  - {markdown.escaped(line)}\n" for line in details)
-            if (share := share - len(item.encode())) < 0:
-                section += f"- And {len(causes) - told:,} more: see the log.\n"
+        for told, item in enumerate(items):
+            bullets = "  ".join(f"- {markdown.escaped(line)}\n" for line in item.split("\n  "))
+            if (share := share - len(bullets.encode())) < 0:
+                section += f"- And {len(items) - told:,} more: see the log.\n"
                 break
-            section += item
+            section += bullets
         text += section
     return text

@@ -1,6 +1,4 @@
-"""The mechanism is the one in the asset's committed snapshot. Other rules pass a robot that has
-lost a joint's limits, or gained 5,000 kg; this one shows every such change in a pull request. It is
-in no set. See [Snapshots](snapshots.md).
+"""The rule `snapshot`: an asset's physics is that in its committed snapshot.
 
 ```diff
  def Xform "Arm" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
@@ -240,7 +238,6 @@ def _needs_of(asset: str) -> list[str]:
 
 RULE = AssetRule(
     name="snapshot",
-    one_test_per="asset with bodies",
     sets=(),
     needs=(DESCRIPTION.name,),
     needs_of=_needs_of,

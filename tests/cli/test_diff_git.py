@@ -245,3 +245,11 @@ def test_the_summary_keeps_text_as_text_and_every_asset_within_the_page(repo, di
     assert (len(text) < 2000, "more: see the log" in text) == (True, True)
     assert "### \\[a\\]\\_heap.usda: changed\n\n- The body &lt;/Robot/B0&gt; has" in text
     assert "### robot.usda: changed\n\n- The body" in text
+
+
+def test_many_changes_of_one_prim_are_listed_below_it(repo, diff, tmp_path):
+    repo.write("robot.usda", layer(body("Robot")))
+    commit()
+    repo.write("robot.usda", layer(body("Robot", *(f"float mjc:{n} = 1" for n in "abcd"))))
+    assert "more values\n    mjc:a none -> 1\n" in diff("--summary", tmp_path / "page.md")[1]
+    assert "more values\n  - mjc:a none -&gt; 1\n" in (tmp_path / "page.md").read_text()
