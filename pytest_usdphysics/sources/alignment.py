@@ -105,10 +105,8 @@ class Alignments(dict[str, Pose]):
         # Anything can be fitted to a lone joint or a lone mass, so a fit would hide its fault.
         clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
         if len(trusted) == 1 or (clues > 1 and self._misfits(piece, best)):
-            return min(
-                [best, *self._by_fitting(piece)],
-                key=lambda alignment: self._faults(piece, alignment),
-            )
+            fits = sorted(self._by_fitting(piece), key=lambda fit: self._strain(piece, fit))
+            return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
         return best
 
     def _of_child(self, piece: str) -> Pose:
@@ -144,6 +142,14 @@ class Alignments(dict[str, Pose]):
 
     def _misplaced_masses(self, piece: str, alignment: Pose) -> int:
         return sum(k != "mass" for lump in self.lumps[piece] for k in lump.differing(alignment))
+
+    def _strain(self, piece: str, fit: Pose) -> int:
+        """Count what a fit doesn't meet exactly. A fault pulls it aside, if only a little."""
+        group = [piece, *self._children(self._below[piece])]
+        lumps = [lump for each in group for lump in self.lumps[each] if "centre" in lump.compared]
+        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, *_ in lumps]
+        gaps += [joint.gaps(fit) for each in group for joint in self._below[each]]
+        return sum(not is_small(distance * 20, angle * 20) for distance, angle in gaps)
 
     def _children(self, joints: Sequence[JointPair]) -> list[str]:
         children = ((self._pairing.old.piece_of[joint.old.child], joint) for joint in joints)
