@@ -164,7 +164,7 @@ class _Describer:
         )
 
     def _add_bare_shapes(self) -> None:
-        """PhysX makes a collider of each shape below a collider that is no shape itself."""
+        """PhysX may make a collider of a shape below a collider that is no shape itself."""
         visited = 0
         for prim in list(self._prims.values()):
             if prim.IsA(UsdGeom.Gprim) or COLLISION_API not in applied_schemas(prim):
@@ -174,8 +174,6 @@ class _Describer:
                     raise TooMany(visited, "or more prims inside colliders")
                 if below.IsA(UsdGeom.Gprim) and (path := str(below.GetPath())) not in self._prims:
                     self._add(path, below)
-                    if below.IsInstanceProxy() and not prim.IsInstanceProxy():
-                        self._values[path]["ignored:shape"] = "it is in an instance"
 
     def _add_materials(self, shaped: list[str]) -> None:
         """A shape may get its material from a prim above, or from a binding meant for looks."""

@@ -274,13 +274,6 @@ def test_a_joints_collision_flag_counts_where_the_scene_lets_jointed_links_colli
     assert (changed(*flag), changed(*flag, text)) == (set(), {"Wrist physics:collisionEnabled"})
 
 
-def test_the_shapes_below_a_collider_that_become_an_instance_are_noticed():
-    shapes = prim("Shapes", meta="references = </Part>\ninstanceable = false")
-    part = prim("Part", prim("Box", kind="Cube"), specifier="class")
-    text = layer(prim("Robot", shapes, apis=COLLIDES), part)
-    assert changed("= false", "= true", text) == {"Box ignored:shape"}
-
-
 def test_a_copy_that_moves_inside_an_instance_is_noticed():
     heap = prim(
         "Heap",
