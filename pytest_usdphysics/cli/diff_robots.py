@@ -39,7 +39,7 @@ from ..snapshots.description import (
 )
 from ..sources import reading
 from ..sources.changes import Change, RobotChanges
-from ..sources.differences import METRES, figures, is_close, is_small
+from ..sources.differences import METRES, figures, is_close, is_no_motion
 from ..sources.joint_differences import QUANTITIES
 from ..text import count, indented, printable, printable_lines, some
 from .terminal import Terminal, UsageError
@@ -214,7 +214,7 @@ class _OtherValues:
         return new.poses[other].inverse() @ alignment @ old.poses[one]
 
     def _has_same_frame(self, was: str, now: str) -> bool:
-        return _is_nothing(self._frame(was, now))
+        return is_no_motion(self._frame(was, now))
 
     def _of_prim(self, was: str, now: str) -> Iterator[Change]:
         written, new = self._old.prims[was], self._new.prims[now]
@@ -273,7 +273,7 @@ class _OtherValues:
         reframed = [pair for pair in links if not self._has_same_frame(*pair)]
         has_several_axes = len(self._new_joints[now].axes) > 1
         if all(self._follow(one) == other for one, other in links) and all(
-            _is_nothing(old.pose_of(one).inverse() @ new.pose_of(other)) for one, other in reframed
+            is_no_motion(old.pose_of(one).inverse() @ new.pose_of(other)) for one, other in reframed
         ):
             return not (has_several_axes or reframed)
         if has_several_axes:
@@ -303,10 +303,6 @@ class _OtherValues:
             if not all(is_close(one, other, slack) for one, other in pairs):
                 yield f"{now}: {name}", f"- {figures(old[name])}", f"+ {figures(new[name])}"
                 return
-
-
-def _is_nothing(motion: Pose) -> bool:
-    return is_small(math.hypot(*motion.position), motion.angle)
 
 
 def _colliders(mechanism: Mechanism) -> Mapping[str, Collider]:

@@ -17,7 +17,7 @@ from ..model.parts import WORLD, Joint
 from ..text import some
 from .alignment import down
 from .comparison import compare
-from .differences import METRES, RADIANS, degrees, is_small, millimetres, motion
+from .differences import METRES, RADIANS, degrees, is_no_motion, millimetres, motion
 from .pairing import Assembly
 
 Change = Sequence[str]  # a headline, and then its details
@@ -82,7 +82,7 @@ class RobotChanges:
             body
             for body, partner in self.pairing.bodies.items()
             if (alignment := self.alignments.get(old.piece_of[body]))
-            and not _is_nothing(new.poses[partner].inverse() @ alignment @ old.poses[body])
+            and not is_no_motion(new.poses[partner].inverse() @ alignment @ old.poses[body])
         ]
 
     def _bases(self) -> list[str]:
@@ -159,7 +159,7 @@ class RobotChanges:
             alignment = self.alignments[self._old.piece_of[old.parent]]
             was = alignment @ _travel(self._old, old) @ self._old.poses[old.child]
             now = _travel(self._new, new) @ alignment @ self._old.poses[old.child]
-            if old.path not in self._gaps and not _is_nothing(was.inverse() @ now):
+            if old.path not in self._gaps and not is_no_motion(was.inverse() @ now):
                 yield old.name
 
 
@@ -170,10 +170,6 @@ def _travel(assembly: Assembly, joint: Joint) -> Pose:
         for body in (joint.parent, joint.child)
     )
     return parent.inverse() @ child
-
-
-def _is_nothing(motion: Pose) -> bool:
-    return is_small(math.hypot(*motion.position), motion.angle)
 
 
 def _gap(assembly: Assembly, joint: Joint) -> Gap:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..model.checks import Locator
 from ..model.engines import Engine
+from ..model.geometry import Pose
 from ..model.parts import Body, Joint
 from ..model.paths import Source
 from ..text import indented, place
@@ -64,6 +65,10 @@ def is_close(one: float, other: float, least: float = 0.0, share: float = SHARE)
 
 def is_small(distance: float, angle: float) -> bool:
     return distance <= METRES and angle <= RADIANS
+
+
+def is_no_motion(pose: Pose) -> bool:
+    return is_small(math.hypot(*pose.position), pose.angle)
 
 
 def amount(number: float, unit: str) -> str:

@@ -342,3 +342,13 @@ def test_a_free_base_that_is_turned_against_gravity_is_noted(diff):
     old = hinged((0, 0, 0))
     code, output = diff(old, old.replace("metersPerUnit", 'upAxis = "Z"\nmetersPerUnit'))
     assert (code, "the base Base is turned by 90.0 degrees against gravity" in output) == (0, True)
+
+
+def test_a_move_is_a_change_only_beside_something_else(diff):
+    def scene(x, *others):
+        return layer(prim("Robot", body("Cup", pose((x, 0, 0))), *others))
+
+    assert diff(scene(1), scene(2))[0] == 0
+    code, output = diff(scene(1, body("Plate")), scene(2, body("Plate")))
+    assert code == 1
+    assert "its place in the scene\n  It is moved by 1,000.0 mm" in output
