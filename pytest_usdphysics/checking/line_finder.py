@@ -16,15 +16,17 @@ class LineFinder:
     def __init__(self, root: str, unsaved: Iterable[str] = ()) -> None:
         """The files of the `unsaved` layers don't hold what was checked, so give no lines."""
         self._root = root
-        self._texts = {file: LayerText("") for file in unsaved}
+        self._texts: dict[str, LayerText | None] = dict.fromkeys(unsaved)
 
     def line(self, source: Source, attribute: str = "") -> int:
         """Return the line of a prim, or of one of its properties; 0 in a binary layer."""
         if source.line:
             return source.line
         if source.file not in self._texts:
-            self._texts[source.file] = LayerText(layer_text(absolute(source.file, self._root)))
-        return self._texts[source.file].line(source.spec, attribute)
+            text = layer_text(absolute(source.file, self._root))
+            self._texts[source.file] = LayerText(text) if text else None
+        layer = self._texts[source.file]
+        return layer.line(source.spec, attribute) if layer else 0
 
     def where(self, source: Source | None, attribute: str = "") -> str:
         """Return `file:line`, or where there are no lines, the prim's path in that layer."""
