@@ -69,13 +69,10 @@ class Checker:
         """
         assets = dict.fromkeys(files, 0)
         owners = Owners(self.layout, set(assets), self.parts_of)
-        may_be_parts = []
-        for path in assets:
-            if path not in named and owners.may_have_owner(path):
-                may_be_parts.append(path)
-            else:
-                self.start_reading(path, more_facts)
-        for path in may_be_parts:
+        may_be_parts = {path for path in assets if self.layout.may_be_part(path)}.difference(named)
+        for path in (path for path in assets if path not in may_be_parts):
+            self.start_reading(path, more_facts)
+        for path in sorted(may_be_parts):
             if owner := owners.owner_of(path):
                 assets[owner] += 1
                 del assets[path]

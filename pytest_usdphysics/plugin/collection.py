@@ -109,7 +109,7 @@ class Collection:
         """Only now is it known which tests run, so the engines can work ahead on those."""
         option, has_slow_work = session.config.option, False
         stops_here = session.testsfailed and not option.continue_on_collection_errors
-        if self._nodes and not (option.collectonly or option.setuponly or stops_here):
+        if self._nodes and not (self._run.is_dry or stops_here):
             from .items import start_slow_work
 
             has_slow_work = start_slow_work(session.items)
@@ -158,8 +158,6 @@ class _LookAhead:
     def __init__(self, run: PytestRun) -> None:
         self._run = run
         self._waiting = run.targets.paths  # the files and folders not looked at yet
-        self._seen: set[str] = set()
-        self._owners = Owners(run.layout, self._seen, lambda _: ())
 
     def __call__(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -178,11 +176,8 @@ class _LookAhead:
 
     def _start(self, path: str) -> None:
         run = self._run
-        if not run.layout.is_usd(path):
-            return
-        self._seen.add(path)
-        is_asset = run.targets.names(path) or not self._owners.may_have_owner(path)
-        if is_asset and run.is_in_shard(path):
+        is_asset = run.targets.names(path) or not run.layout.may_be_part(path)
+        if run.layout.is_usd(path) and is_asset and run.is_in_shard(path):
             # A conftest may raise. It does so again, and is reported, when its asset is checked.
             with contextlib.suppress(Exception):
                 run.checker.start_reading(path)

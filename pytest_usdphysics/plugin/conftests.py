@@ -33,8 +33,8 @@ class Conftests:
     """Hooks are called one by one and once an asset, because pluggy doesn't tell who answered."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self.flags, self._ini = config, read_flags(config), read_ini(config)
-        self.run_settings = make_settings(self.flags, self._ini)
+        self._config, self.flags = config, _read_flags(config)
+        self.run_settings = make_settings(self.flags, _read_ini(config))
         self._answers: dict[tuple[pluggy.HookImpl, str], Any] = {}
         self._settings: dict[tuple[str, int], Settings] = {}
 
@@ -121,13 +121,13 @@ def add_options(parser: pytest.Parser) -> None:
             parser.addini(f"usdphysics_{key}", f"As {flag_of(key)}", row.ini_type, default=None)
 
 
-def read_flags(config: pytest.Config) -> dict[str, Given]:
+def _read_flags(config: pytest.Config) -> dict[str, Given]:
     values = {key: config.getoption(f"usdphysics_{key}") for key in ROWS}
     folder = str(config.invocation_params.dir)
     return {k: Given(value, flag_of(k), folder) for k, value in values.items() if value is not None}
 
 
-def read_ini(config: pytest.Config) -> dict[str, Given]:
+def _read_ini(config: pytest.Config) -> dict[str, Given]:
     givens, in_file = {}, f" in {config.inipath.name}" if config.inipath else ""
     for key in (key for key, row in ROWS.items() if row.ini_type):
         try:

@@ -47,6 +47,7 @@ class PytestRun:
             from ..checking.known import KnownFailures
 
             self.known = KnownFailures(settings.known, updating=settings.update_known)
+        self.is_dry = config.option.collectonly or config.getoption("setuponly", False)
         self.closing_lines: list[str] = []
         self.left_files_to_other_shards = False
         # What collection finds out. Under xdist, the workers hand it to the main process.

@@ -72,7 +72,7 @@ class Summary:
 
     @pytest.hookimpl(trylast=True)  # another plugin may turn the run red, which reports must show
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        run, option = self._run, session.config.option
+        run = self._run
         if run.findings["empty_shard"] and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
             run.closing_lines.append("This shard has no tests; the files are in other shards.")
@@ -81,8 +81,7 @@ class Summary:
                 f"sys.executable ({sys.executable}) starts no Python, so files were read in this "
                 "process, without a time limit or protection from crashes."
             )
-        is_dry_run = option.collectonly or getattr(option, "setuponly", False)
-        if run.is_xdist_worker or is_dry_run:
+        if run.is_xdist_worker or run.is_dry:
             return
         try:
             self._write_files(session)

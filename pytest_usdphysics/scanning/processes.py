@@ -44,8 +44,7 @@ class Worker(NamedTuple):
 
 
 class Failure(NamedTuple):
-    # "no python": sys.executable is none. "exception": `serve` raised one.
-    kind: Literal["no python", "no start", "timeout", "crash", "memory", "exception"]
+    kind: Literal["no start", "timeout", "crash", "memory", "exception"]  # that `serve` raised
     how: str = ""  # the signal or the exit code; the traceback; why there was no start
     log: Sequence[str] = ()  # the last lines that the process printed
 
@@ -120,7 +119,7 @@ class Processes:
 
     def _launch(self, worker: Worker) -> _Process | Failure:
         if not has_python():  # starting an application would open a window
-            return Failure("no python")
+            return Failure("no start", "sys.executable is not a Python")
         try:
             self._all.append(_Process(worker, self._environment))
         except OSError as error:

@@ -97,7 +97,7 @@ class Scanner:
 
 def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:
     """Return the cause and the cure."""
-    if failure.kind in ("no python", "no start"):
+    if failure.kind == "no start":
         why = printable(failure.log[-1] if failure.log else failure.how)
         in_process = option(options.front_end, "workers", "0")
         return (

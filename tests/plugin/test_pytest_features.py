@@ -174,7 +174,7 @@ def test_many_failures_keep_other_tests_output(repo):
     assert "so long" in result.text
 
 
-@pytest.mark.parametrize("plugin", ["xdist", "cacheprovider", "terminal", "junitxml"])
+@pytest.mark.parametrize("plugin", ["xdist", "cacheprovider", "terminal", "junitxml", "setuponly"])
 def test_other_plugins_may_be_absent(repo, plugin):
     assert repo.check(LOOSE, "-p", f"no:{plugin}").failed == [PAIR]
 
