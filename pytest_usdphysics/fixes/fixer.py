@@ -75,9 +75,14 @@ class Fixer:
             elif not mended_later.isdisjoint(self._reports[asset].scan.layers):
                 again.add((asset, test))
         outcomes |= self._round([(a, c) for a, c in failures if (a, c.id.name) in again], trial)
-        # A variant that has no test of its own is told of only if it took a fix of its own.
+        # A variant that has no test of its own is told of only if there is something new to say.
         tested = {(asset, check.id.name) for asset, check in failures}
-        return [outcome for key, outcome in outcomes.items() if outcome.names or key in tested]
+        refusals = {outcomes[key].refusal for key in tested} - {""}
+        return [
+            outcome
+            for key, outcome in outcomes.items()
+            if key in tested or (outcome.names and outcome.refusal not in refusals)
+        ]
 
     def _round(
         self, failures: Sequence[tuple[str, Check]], trial: Trial
