@@ -18,8 +18,7 @@ from .layer_users import LayerUsers
 from .layers import EditedLayers
 from .live_stage import LiveStage
 from .plans import Plan, chosen_fixes, fix_names, make_plan
-from .states import StateReader
-from .trial import Objected, Objection, Trial
+from .trial import Objected, Objection, StateReader, Trial
 
 
 class Fixer:

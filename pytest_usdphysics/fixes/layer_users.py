@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 
 from pxr import Ar, Sdf, Tf
 
+from ..checking.targets import is_environment
 from ..files import absolute, path_text, relative
 from ..model.request import Request, ScanOptions
 from ..scanning.layout import Layout
@@ -87,8 +88,7 @@ def _walk(root: str) -> Iterator[str]:
     tops, entered = [root], set()
     for top in tops:
         for folder, below, names in os.walk(top):
-            is_environment = folder != root and {"pyvenv.cfg", "conda-meta"} & {*names, *below}
-            if is_environment or os.path.realpath(folder) in entered:
+            if (folder != root and is_environment(folder)) or os.path.realpath(folder) in entered:
                 below.clear()
                 continue
             entered.add(os.path.realpath(folder))

@@ -10,6 +10,7 @@ from pxr import Sdf, Usd
 from ..model.checks import Cause, CheckId
 from ..model.edits import Assignment, CannotFix, Edit, Fix
 from ..model.paths import Source, ancestors
+from ..usd.values import defining_spec
 from ..usd.walking import instances_above, node_of, path_in_layer
 from .kinds import declared_edits
 from .live_stage import LiveStage
@@ -81,7 +82,8 @@ def _edits_at_origin(stage: LiveStage, change: Edit) -> Iterator[Edit]:
     if change.add_apis:
         yield Edit(home, add_apis=change.add_apis, prim=change.prim)
     for spec in prim.GetPrimStack():
-        apis = tuple(api for api in change.remove_apis if _applies(spec, api))
+        listed = spec.GetInfo("apiSchemas").GetAddedOrExplicitItems()
+        apis = tuple(api for api in change.remove_apis if api in listed)
         names = tuple(name for name in change.removals if name in spec.properties)
         if apis or names:
             yield Edit(stage.source(spec), removals=names, remove_apis=apis, prim=change.prim)
@@ -158,9 +160,7 @@ def _may_be_absent(prim: Usd.Prim, above: Usd.Prim, spec: Sdf.PrimSpec) -> bool:
 def _beside(stage: LiveStage, change: Edit) -> tuple[Usd.Prim, Sdf.PrimSpec]:
     path, api = change.beside or (change.prim, "")
     prim = stage.usd.GetPrimAtPath(path)
-    specs = [spec for spec in prim.GetPrimStack() if not spec.layer.anonymous]
-    chosen = [spec for spec in specs if _applies(spec, api)] or [s for s in specs if s.typeName]
-    return prim, (chosen or specs)[0]
+    return prim, defining_spec(prim.GetPrimStack(), api)
 
 
 def _in_layer(
@@ -175,10 +175,6 @@ def _in_layer(
         file = stage.name_of(spec.layer)
         raise CannotFix(f"{relationship.name} would need a target that {file} can't reach")
     return relationship._replace(value=targets)
-
-
-def _applies(spec: Sdf.PrimSpec, api: str) -> bool:
-    return api in spec.GetInfo("apiSchemas").GetAddedOrExplicitItems()
 
 
 def _has_value(spec: Sdf.PrimSpec, name: str) -> bool:

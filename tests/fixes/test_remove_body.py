@@ -8,7 +8,7 @@ import pytest
 from mending import at, fix, heavy, mesh, over, paths_with, refusal, scene, value
 from pxr import Gf, UsdPhysics
 
-from pytest_usdphysics.fixes import states
+from pytest_usdphysics.fixes.trial import StateReader
 
 from stages import DISABLED_JOINT, KINEMATIC, ROOT_API, body, joint, layer, pose, prim
 
@@ -152,8 +152,8 @@ def test_a_scene_that_gives_the_part_another_mass_keeps_it(repo):
 def test_all_the_children_of_a_parent_take_one_trial(repo, monkeypatch):
     cells = (heavy(f"Cell{number}", 1, at(number)) for number in range(20))
     repo.write("robot.usda", layer(heavy("Robot", 1, *cells, body("Own", KINEMATIC))))
-    reads, read = [], states.StateReader.read
-    monkeypatch.setattr(states.StateReader, "read", lambda *call: reads.append(call) or read(*call))
+    reads, read = [], StateReader.read
+    monkeypatch.setattr(StateReader, "read", lambda *call: reads.append(call) or read(*call))
     assert fix(repo, "remove-body").count("Fixed") == 20
     assert (len(reads), value(repo, "robot.usda", "/Robot.physics:mass")) == (2, 21)
 

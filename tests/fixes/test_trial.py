@@ -19,7 +19,7 @@ from mending import (
 )
 from pxr import UsdPhysics
 
-from pytest_usdphysics.fixes import states
+from pytest_usdphysics.fixes.trial import StateReader
 
 from stages import KINEMATIC, ROOT_API, body, layer, prim, selecting, variant_set
 
@@ -254,8 +254,8 @@ def test_each_scene_of_a_layer_is_read_a_few_times_however_many_there_are(repo, 
         repo.write("z.usda", scene("./payloads/robot.usdc", over("Arm", at(0.2))))
     elif case == "read-only":
         robot.chmod(0o444)
-    reads, read = [], states.StateReader.read
-    monkeypatch.setattr(states.StateReader, "read", lambda *call: reads.append(call) or read(*call))
+    reads, read = [], StateReader.read
+    monkeypatch.setattr(StateReader, "read", lambda *call: reads.append(call) or read(*call))
     said = fix(repo, "move-frame0")
     assert said.count("Refused" if case == "read-only" else "Fixed") == scenes
     assert scenes <= len(reads) <= 5 * scenes + 5
