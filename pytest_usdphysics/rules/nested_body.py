@@ -37,7 +37,7 @@ from ..model.edits import Assignment, Edit, Fix, rounded
 from ..model.joint_types import BUILT_IN, JointTypes
 from ..model.mechanism import Pair
 from ..model.parts import BODY_API, TRANSLATIONS, Body, Joint
-from ..model.paths import is_within
+from ..model.paths import is_within, nearest, parent_of
 from ..model.stage import UnjoinedPair
 from ..text import short, shown, some
 from .near_misses import NearMisses, explain_near_miss, retarget, why_it_wont_hold
@@ -153,17 +153,24 @@ class Advisor:
 
     def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
         parent, child = pair
+        is_below_disabled = nearest(parent_of(child.path), self._mechanism.bodies) != parent.path
         if unjoined.position and not unjoined.instance:
             edit = _new_joint(unjoined, self._context.settings.joint_types)
             purpose = "hold the two bodies in their pose"
             yield Fix("add-joint", purpose, [edit], [parent.path, child.path])
         if self._only_groups_links(pair):
-            if not unjoined.parent_collides:  # its colliders would become static
+            # Its colliders would become static.
+            if not (unjoined.parent_collides or self._has_joints(parent)):
                 purpose = f"make {shown(parent.path)} a plain prim, if it only groups the bodies"
                 yield from _remove_body(purpose, parent)
-        elif not (self._mechanism.is_jointed(child.path) or child.kinematic):
+        elif not (self._has_joints(child) or child.kinematic or is_below_disabled):
             purpose = f"merge {shown(child.path)} into its parent, if it is just a rigid part of it"
             yield from _remove_body(purpose, child, parent)
+
+    def _has_joints(self, body: Body) -> bool:
+        """One that is disabled or only couples counts too: it would lose its end with the body."""
+        idle = self._near_misses.touching([body.path])
+        return self._mechanism.is_jointed(body.path) or any(body.path in j.bodies for j in idle)
 
     def _jointed_beside(self, pair: Pair) -> list[str]:
         bodies = self._mechanism.neighbours.get(pair.child.path, ())

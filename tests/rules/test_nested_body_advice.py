@@ -221,6 +221,15 @@ def test_no_fix_welds_a_hinge_whose_target_is_mistyped_or_outdated(text):
     assert "remove-body" not in message
 
 
+def test_remove_body_is_not_offered_where_it_would_be_refused():
+    assert "remove-body" in failures(LOOSE, "nested-body")[PAIR]
+    geared = robot(joint(kind="PhysxPhysicsGearJoint"))
+    assert "remove-body" not in failures(geared, "nested-body")[PAIR]
+    below_disabled = layer(body("Robot", body("Off", DISABLED_BODY, body("Hand"))))
+    (message,) = failures(below_disabled, "nested-body").values()
+    assert ("add-joint" in message, "remove-body" in message) == (True, False)
+
+
 def test_the_parents_own_hinge_to_the_world_is_not_taken_for_the_pairs():
     text = robot(prim("Wall"), joint("/Robot/Wall", ARM, kind=HINGE))
     assert "add-joint" in failures(text, "nested-body")[PAIR]
