@@ -164,6 +164,10 @@ class Box(NamedTuple):
         xs, ys, zs = zip(self.low, self.high, strict=True)
         return [(x, y, z) for x in xs for y in ys for z in zs]
 
+    def touches(self, other: Box, within: float = 0.005) -> bool:
+        gaps = *minus(self.low, other.high), *minus(other.low, self.high)
+        return all(gap <= within for gap in gaps)
+
     def placed(self, pose: Pose) -> Box:
         """Return the box around this one, in the frame in which `pose` is given."""
         xs, ys, zs = zip(*map(pose.moved, self.corners), strict=True)

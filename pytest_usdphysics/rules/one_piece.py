@@ -20,7 +20,8 @@ other, jointed bodies without a root count too, wherever they lie. These need no
 - a lone body that is tied to the world;
 - a prop in a scene, unless a broken joint was meant for it. That is a lone body beside a static
   collider, or one outside the prim that holds the links. The latter counts as a link after all if
-  links and joints each have a group of their own, and there is no `PhysicsScene` beside them;
+  the links have a group, there is no `PhysicsScene` beside it, and either the joints have a group
+  too or the body touches a link;
 - a piece that is tied to the world, when the root is on a body or a joint.
 """
 
@@ -102,12 +103,11 @@ class _Robot:
         self.main = min({piece.base: piece for piece in pieces}.values(), key=self._rank)
 
     def loose_pieces(self) -> list[Group]:
-        scene, links = self.scene, self._prim_of_links()
+        scene = self.scene
         pieces = [
             piece
             for piece in scene.needing_joints(self.prim, self._has_root_above)
-            if piece.base != self.main.base
-            if is_within(piece.base, links) or not scene.may_be_prop(piece)
+            if piece.base != self.main.base and not self._is_prop(piece)
         ]
         if len(self.main.parents) == 1 and not self._has_root_above:
             # With its first joint gone, nothing tells where the rest of the robot lies.
@@ -115,18 +115,27 @@ class _Robot:
             pieces += [piece for piece in others if piece not in pieces]
         return pieces
 
-    def _prim_of_links(self) -> str:
-        """Return the robot's prim, unless that is a scene in which its joints lie among props."""
+    def _is_prop(self, piece: Group) -> bool:
+        """Tell whether the robot's prim is a scene, in which this piece only lies beside it."""
         mechanism, links = self.scene.mechanism, self.main.parents
         # A sensor that is welded into the base doesn't show that the other links would be nested.
         if self._has_root_above or len(mechanism.welded_to(self.main.base).parents) >= len(links):
-            return self.prim
-        inner = common_prim(list(links))
-        # A robot has a group for its links and one for its joints, and no PhysicsScene.
-        joints = _joints_of(self.main, mechanism)
-        has_groups = inner not in links and all(parent_of(joint) != self.prim for joint in joints)
-        has_scene = any(is_within(scene, self.prim) for scene in mechanism.scenes)
-        return self.prim if has_groups and not has_scene else inner
+            return False
+        inner = self._prim_of_links
+        if is_within(piece.base, inner) or not self.scene.may_be_prop(piece):
+            return False
+        if inner in links or any(is_within(scene, self.prim) for scene in mechanism.scenes):
+            return True
+        # The links have a group. In a robot the joints have one too, or a tool sits on its link.
+        has_groups = all(
+            parent_of(joint) != self.prim for joint in _joints_of(self.main, mechanism)
+        )
+        box, *boxes = (mechanism.box_in_world([body]) for body in (piece.base, *links))
+        return not has_groups and not any(box and each and box.touches(each) for each in boxes)
+
+    @functools.cached_property
+    def _prim_of_links(self) -> str:
+        return common_prim(list(self.main.parents))
 
     def _rank(self, piece: Group) -> tuple[bool, bool, bool, int, str]:
         """The robot proper is the piece that is bolted down, or else the largest."""

@@ -18,6 +18,7 @@ from stages import (
     joint,
     layer,
     link,
+    pose,
     prim,
     selecting,
     variant_set,
@@ -89,11 +90,20 @@ def test_a_prop_beside_a_robot_whose_joints_lie_in_the_scene(is_nested):
     )
     oven = prim("Oven", body("Base", apis=[ROOT_API]), body("Door"))
     oven = body("Oven", body("Door"), apis=[ROOT_API]) if is_nested else oven
-    scene = oven, joint(base, door, kind=HINGE), body("Ball"), prim("Props", body("Cup"))
+    props = body("Ball", pose((5, 0, 0))), prim("Props", body("Cup", pose((0, 5, 0))))
+    scene = oven, joint(base, door, kind=HINGE), *props
     assert failures(layer(prim("Robot", *scene)), "one-piece") == {}
     mount = joint(door, "/Robot/Ball", DISABLED_JOINT, name="Mount")
     (message,) = failures(layer(prim("Robot", *scene, mount)), "one-piece").values()
     assert message.startswith("</Robot/Ball>")
+
+
+def test_a_tool_that_is_cut_off_is_no_prop_though_it_lies_outside_the_group_of_links():
+    arm = prim("Arm", body("A", apis=[ROOT_API]), body("B", pose((0, 0, 2))))
+    elbow = joint("/Robot/Arm/A", "/Robot/Arm/B", kind=HINGE)
+    hand = prim("Hand", body("Palm", pose((0, 0, 4))))
+    (message,) = failures(layer(prim("Robot", arm, elbow, hand)), "one-piece").values()
+    assert message.startswith("</Robot/Hand/Palm>")
 
 
 def test_a_sensor_beside_a_robots_groups_of_links_and_joints_needs_a_joint_but_in_a_scene():
