@@ -16,7 +16,7 @@ from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
 from ..model.geometry import MassProperties, combined, dot, principal, six_of
 from ..model.mechanism import Mechanism
 from ..model.parts import BODY_API, MASS_API, Body, Collider
-from ..model.paths import nearest, parent_of
+from ..model.paths import nearest
 from ..model.vendors import NAMESPACES, attributes_named
 from .live_stage import LiveStage, is_same
 
@@ -138,21 +138,17 @@ def _own_schemas_and_values(stage: LiveStage, path: str) -> tuple[list[str], lis
 
 
 def _refuse_if_named(stage: LiveStage, body: Body) -> None:
-    """A filter, an actuator or a joint that is switched off would be about another body."""
+    """A filter, an actuator or a sensor would then be about a prim that is no body."""
     if filters := stage.filters_naming(body.path):
         raise _refusal(f"<{filters[0]}> filters the contacts of <{body.path}> as a body")
-    for target in (body.path, *(collider.path for collider in body.colliders)):
-        starts = (*NAMESPACES, "isaac:physics:") if target == body.path else ("physics:body",)
-        for owner, name in stage.pointing_at(target):
-            if name.startswith(starts):
-                raise _refusal(f"the {name} of <{owner}> needs <{body.path}> to be a body")
+    for owner, name in stage.pointing_at(body.path):
+        if name.startswith((*NAMESPACES, "isaac:physics:")):
+            raise _refusal(f"the {name} of <{owner}> needs <{body.path}> to be a body")
 
 
 def _refuse_other_motion(stage: LiveStage, body: Body, heir: Body) -> None:
-    """All that lies between the two must move with the heir, and belong to it."""
+    """The colliders must stay as they are, and move with the heir."""
     stage.refuse_animated_poses([body.path])
-    if (above := nearest(parent_of(body.path), stage.facts.mechanism.bodies)) != heir.path:
-        raise _refusal(f"the colliders of <{body.path}> would go to the disabled body <{above}>")
     if shape := next(filter(_is_sheared, body.colliders), None):
         raise CannotFix(f"<{shape.path}> is sheared, so its shape depends on which body has it")
     if body.resets_transform:

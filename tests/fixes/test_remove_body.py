@@ -10,12 +10,11 @@ from pxr import Gf, UsdPhysics
 
 from pytest_usdphysics.fixes.trial import StateReader
 
-from stages import DISABLED_JOINT, KINEMATIC, ROOT_API, body, joint, layer, pose, prim
+from stages import KINEMATIC, ROOT_API, body, joint, layer, pose, prim
 
 COLLISION, FILTERS, MASS = "PhysicsCollisionAPI", "PhysicsFilteredPairsAPI", "PhysicsMassAPI"
 JOINTED = body("A"), body("B"), joint("/Robot/A", "/Robot/B")
 HULL = mesh(apis=[COLLISION])
-SPARE = joint("/Other", "/Robot/Cell/Shape", DISABLED_JOINT)
 GRIP = prim("Grip", "rel mjc:target = </Robot/Cell>", kind="MjcActuator")
 TURNED = prim("Bar", pose(rotate=(0, 0, 30), scale=(1, 2, 3)), kind="Cube", apis=[COLLISION])
 INERTIA = "float3 physics:diagonalInertia = (1, 2, 2.5)"
@@ -111,7 +110,6 @@ def cell(*inside, **options):
         (body("Robot", FILTER, body("Cell"), apis=[FILTERS]), "collision filter with </Other>"),
         (body("Robot", FILTER.replace("Other", "Robot/Cell"), body("Cell")), "</Robot> filters"),
         (body("Robot", "bool physxRigidBody:solveContact = 0", body("Cell")), "solveContact"),
-        (body("Robot", body("Cell"), SPARE), "physics:body1 of </Robot/Wrist> needs"),
         (body("Robot", body("Cell"), GRIP), "mjc:target of </Robot/Grip> needs"),
         (cell(pose(scale=(3, 1, 1)), TURNED), "</Robot/Cell/Bar> is sheared"),
         (cell("float physics:mass = 20"), "ignored until it has PhysicsMassAPI"),
