@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..model.codec import decode, encode
 from ..model.engines import ENGINES, Engine
 from ..model.geometry import MassProperties
 from ..model.parts import Axis
@@ -70,13 +69,10 @@ class Observation(NamedTuple):
 # In an engine's process
 
 
-def observe(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
-    from .overlay import Overlay  # it needs pxr, which the main process does without
-
-    job = decode(Job, job_line.encode())
-    overlay = Overlay(job, recorder.engine, folder)
+def observe(recorder: Recorder, overlay: Overlay, job: Job) -> Iterator[Observation]:
+    """The job's argument names the suspects to take out of the asset."""
     suspects = _suspects(overlay)
-    for name in suspects.keys() & job.without:
+    for name in suspects.keys() & job.argument:
         for path in suspects[name].prims:
             if name in _ACTUATORS:
                 overlay.editable(path).SetActive(False)
@@ -86,8 +82,7 @@ def observe(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
     def move(setup: Setup) -> Motion:
         return Motion(overlay.specimen, setup, recorder.record(overlay, setup, RATE))
 
-    with np.errstate(all="ignore"):
-        yield encode(observation(overlay.specimen, move)._replace(suspects=suspects))
+    yield observation(overlay.specimen, move)._replace(suspects=suspects)
 
 
 def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observation:

@@ -11,10 +11,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ..files import relative
-from ..model.codec import decode, encode
 from ..model.parts import Axis
 from ..text import count, indented, shown, some
 from .outcomes import Contact, Finding, Job, Outcome, figure, length
@@ -39,30 +36,22 @@ class Cure(NamedTuple):
     rate: float | None = None
 
 
-def simulate(recorder: Recorder, folder: str, job_line: str) -> Iterator[bytes]:
+def simulate(recorder: Recorder, overlay: Overlay, job: Job) -> Iterator[Outcome]:
     """Give each outcome as soon as it is known, so that a later crash doesn't lose it."""
-    job, began = decode(Job, job_line.encode()), time.monotonic()
-    overlay = Overlay(job, recorder.engine, folder)
-    rate = job.rate or overlay.scene_rate() or DEFAULT_RATE
+    rate, began = job.rate or overlay.scene_rate() or DEFAULT_RATE, time.monotonic()
     scenarios, outcomes = _scenarios(recorder, overlay, rate), []
-    files = [
-        relative(file, os.path.dirname(job.path)) for file in overlay.files if overlay.variants
-    ]
-    with np.errstate(all="ignore"):  # a run that blows up is full of huge numbers
-        for outcome in _broken_variant(overlay) or scenarios.run_all():
-            seconds, began = time.monotonic() - began, time.monotonic()
-            outcomes.append(
-                outcome._replace(seconds=seconds, variants=overlay.variants, files=files)
-            )
-            yield encode(outcomes[-1])
-        curable = [each for each in outcomes if any(f.tries_cures for f in each.findings)]
-        if curable:
-            setups = [scenarios.failed_setups[each.scenario] for each in curable]
-            passed = [each.scenario for each in outcomes if each.verdict == "pass"]
-            tried, cure = _Trials(recorder, overlay, rate, curable, passed).run(setups)
-            share = (time.monotonic() - began) / len(curable)
-            for each in curable:
-                yield encode(_with_cure(each, tried, cure)._replace(seconds=each.seconds + share))
+    files = [relative(f, os.path.dirname(job.path)) for f in overlay.files if overlay.variants]
+    for outcome in _broken_variant(overlay) or scenarios.run_all():
+        seconds, began = time.monotonic() - began, time.monotonic()
+        outcomes.append(outcome._replace(seconds=seconds, variants=overlay.variants, files=files))
+        yield outcomes[-1]
+    if curable := [each for each in outcomes if any(f.tries_cures for f in each.findings)]:
+        setups = [scenarios.failed_setups[each.scenario] for each in curable]
+        passed = [each.scenario for each in outcomes if each.verdict == "pass"]
+        tried, cure = _Trials(recorder, overlay, rate, curable, passed).run(setups)
+        share = (time.monotonic() - began) / len(curable)
+        for each in curable:
+            yield _with_cure(each, tried, cure)._replace(seconds=each.seconds + share)
 
 
 def _with_cure(outcome: Outcome, tried: Sequence[str], cure: Cure | None) -> Outcome:
@@ -145,7 +134,7 @@ class _Trials(NamedTuple):
         if not filters:
             return
         lines = [_overlapping(sorted(overlaps.values(), reverse=True))] if overlaps else []
-        lines.append("Shrink or move the colliders, or else add:")
+        lines.append("Shrink or move the colliders, or else keep their bodies from colliding.")
         for body, others in filters.items():
             line = f"prepend rel physics:filteredPairs = [{', '.join(f'<{o}>' for o in others)}]"
             lines.append(_to_paste(shown(body), "PhysicsFilteredPairsAPI", line))

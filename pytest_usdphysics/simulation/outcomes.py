@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..model.checks import Remark, Verdict
 from ..model.edits import Fix
@@ -22,9 +22,12 @@ def scenarios_after(failed: Collection[str]) -> Sequence[str]:
 
 class Job(NamedTuple):
     path: str
+    # "module:name" of a function that takes the Recorder, the asset's Overlay and this job. Each
+    # piece of plain data that it yields is an answer.
+    function: str = f"{__package__}.cures:simulate"
     search_path: Sequence[str] = ()  # absolute folders
     rate: float | None = None  # None for the scene's own
-    without: Sequence[str] = ()  # for `agree`: the suspects to take out of the asset
+    argument: Any = None  # whatever else the function needs
 
 
 class Finding(NamedTuple):

@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterable
 from importlib import metadata
-from typing import NamedTuple
 
 from ..model.engines import NEWTON, PHYSX, Engine
 from ..scanning.processes import Worker
@@ -52,13 +51,6 @@ def without_noise(lines: Iterable[str]) -> list[str]:
     """Return the different lines that an engine has printed about an asset."""
     different = dict.fromkeys(map(str.strip, lines))
     return [line for line in different if line and not _NOISE.search(line)]
-
-
-class Task(NamedTuple):
-    # "module:name" of a function that takes the Recorder, a temporary folder and the argument.
-    # It yields its answers, each one line of bytes.
-    function: str
-    argument: str
 
 
 def worker_for(engine: Engine) -> Worker:

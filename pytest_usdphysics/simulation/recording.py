@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.codec import decode
+from ..model.codec import decode, encode
 from ..model.engines import ENGINES, Engine
 from ..model.geometry import MassProperties, Tensor, Vector
 from ..scanning.child import LOG_FILE
-from .outcomes import Contact
-from .process import Task, without_noise
+from .outcomes import Contact, Job
+from .process import without_noise
 from .specimen import Setup
 
 if TYPE_CHECKING:
@@ -206,11 +206,16 @@ def _print_warning(message: object, *_where: Any, **_more: Any) -> None:
 def start_engine(name: bytes) -> Callable[[bytes, bool], Iterator[bytes]]:
     sys.addaudithook(_refuse_downloads)
     recorder = Recorder(next(e for e in ENGINES if e.name == name.decode()), LOG_FILE)
+    from .overlay import Overlay  # it needs pxr, which the main process does without
 
     def serve(request: bytes, _cores_are_free: bool) -> Iterator[bytes]:
-        task = decode(Task, request)
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            yield from pkgutil.resolve_name(task.function)(recorder, folder, task.argument)
+        job = decode(Job, request)
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            np.errstate(all="ignore"),  # a run that blows up is full of huge numbers
+        ):
+            overlay = Overlay(job, recorder.engine, folder)
+            yield from map(encode, pkgutil.resolve_name(job.function)(recorder, overlay, job))
 
     return serve
 

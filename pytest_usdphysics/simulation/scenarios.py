@@ -156,7 +156,7 @@ class Scenarios:
     def _drives(self) -> Results:
         specimen, steps = self._specimen, self._specimen.steps(self._starts)
         if not steps:
-            yield "no joint has a drive with gains, and room to move"
+            yield "no joint has both a drive with gains and room to move"
             return
         motion = self._stepped
         if findings := verdicts.breakdown(motion):

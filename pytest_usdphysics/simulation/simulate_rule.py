@@ -1,17 +1,7 @@
 """Runs the asset in the real engine, on the CPU. It needs the setting `engine`, and the extra of
-that name. [Simulating](simulate.md) has the details.
+that name. [Simulating](simulate.md) has its tests.
 
-| Test | Fails when |
-|---|---|
-| `simulate[physx-load]` | The engine refuses the asset, logs an error, or leaves out a body |
-| `simulate[physx-gravity]` | It explodes, a joint opens, a part comes off, or it sinks |
-| `simulate[physx-rest]` | Without gravity, something jumps, shakes or goes NaN |
-| `simulate[physx-drives]` | A driven joint doesn't follow a command, or a follower its leader |
-| `simulate[physx-hold]` | A position drive can't hold its links against gravity |
-| `simulate[physx-range]` | A joint is blocked over most of its range, frozen or limp |
-| `simulate[agree]` | With both engines named, they build or move the asset differently |
-
-The first six exist for `newton` too. Here two bodies start inside each other, and fly apart:
+Here two bodies start inside each other, and fly apart:
 
 ```diff
  def Sphere "Left" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {}
@@ -110,7 +100,8 @@ def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
                 yield from outcome.remarks
             else:
                 stopped = ids["rest"] if ids["rest"] in last_failed else last_failed[-1]
-                yield Check(check_id, "skip", reason=f"{stopped.name} failed", undecided=True)
+                reason = f"{stopped.name} failed, and has to be mended first"
+                yield Check(check_id, "skip", reason=reason, undecided=True)
         if len(engines) == 1 and (variants := outcomes["load"].variants):
             choice = f"in {engines[0].title} with the variant {', '.join(variants)}"
             yield Remark(f"asset is simulated {choice}", f"assets are simulated {choice}")
@@ -186,7 +177,6 @@ def _explained(check: Check, outcome: Outcome, asset: Asset, engine: Engine | No
 
 RULE = AssetRule(
     name="simulate",
-    one_test_per="engine and scenario",
     sets=(),
     needs_bodies=True,
     needs_file=True,

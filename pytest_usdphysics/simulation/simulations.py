@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from ..files import absolute, path_text
 from ..model.codec import decode, encode
 from ..model.engines import Engine
+from ..model.request import ScanOptions
 from ..rules.rule import Asset
 from ..scanning import pool
 from ..scanning.processes import Failure, Reply
-from ..text import FrontEnd, option
+from ..text import option
 from .outcomes import AGREE, SCENARIOS, Finding, Job, Outcome, scenarios_after
-from .process import Task, all_versions, without_noise, worker_for
+from .process import all_versions, without_noise, worker_for
 
 # It returns outcomes, and whether they may be cached. A crash may be the machine's fault.
 Work = Callable[[], tuple[list[Outcome], bool]]
@@ -29,7 +30,7 @@ class Simulations:
             *(path_text(absolute(each, self._options.root)) for each in self._options.search_path),
             *(path_text(os.path.abspath(each)) for each in environment if each),
         ]
-        self._job = Job(path_text(asset.path), search_path, asset.settings.rate)
+        self._job = Job(path_text(asset.path), search_path=search_path, rate=asset.settings.rate)
 
     def in_engine(self, engine: Engine) -> pool.Job:
         work = functools.partial(self._simulate, engine)
@@ -64,22 +65,18 @@ class Simulations:
             ("simulate", name, kind, rate), compute, "simulations done", f"{name} {where}"
         )
 
-    def _ask(self, engine: Engine, function: str, job: Job) -> Reply:
-        task = Task(f"{__package__}.{function}", encode(job).decode())
-        return self._run.pool.ask(worker_for(engine), encode(task), self._options.timeout)
-
-    def _cut_short(self, scenario: str, failure: Failure) -> Outcome:
-        return _cut_short(scenario, failure, self._options.timeout, self._options.front_end)
+    def _ask(self, engine: Engine, job: Job) -> Reply:
+        return self._run.pool.ask(worker_for(engine), encode(job), self._options.timeout)
 
     def _simulate(self, engine: Engine) -> tuple[list[Outcome], bool]:
-        answers, failure = self._ask(engine, "cures:simulate", self._job)
+        answers, failure = self._ask(engine, self._job)
         outcomes = {each.scenario: each for each in (decode(Outcome, line) for line in answers)}
         failed = [name for name, outcome in outcomes.items() if outcome.verdict == "fail"]
         left = [name for name in scenarios_after(failed) if name not in outcomes]
         # With none left and some that failed, it was only trying cures, and the verdicts stand.
         if failure and (left or not failed):
             name = left[0] if left else SCENARIOS[-1]
-            outcomes[name] = self._cut_short(name, failure)
+            outcomes[name] = _cut_short(name, failure, self._options)
         # A variant may fail to load for want of a file, which the cache would not watch for.
         may_lack_file = "load" in failed and outcomes["load"].variants
         return list(outcomes.values()), not (failure or may_lack_file)
@@ -100,9 +97,8 @@ class Simulations:
 
         @functools.cache
         def observed(engine: Engine, without: tuple[str, ...]) -> Observation:
-            answers, failure = self._ask(
-                engine, "agreement:observe", self._job._replace(without=without)
-            )
+            job = self._job._replace(function=f"{__package__}.agreement:observe", argument=without)
+            answers, failure = self._ask(engine, job)
             if failure:
                 failures.append(failure)
                 return Observation(trouble=failure.kind)
@@ -111,19 +107,20 @@ class Simulations:
         began = time.monotonic()
         outcome = judge(engines, observed, next((test for _, test in failed), ""))
         if failures and outcome.verdict == "skip":
-            outcome = self._cut_short(AGREE, failures[0])
+            outcome = _cut_short(AGREE, failures[0], self._options)
         files = sorted({file for _, each in own for file in each.files})
         return [outcome._replace(seconds=time.monotonic() - began, files=files)], not failures
 
 
-def _cut_short(scenario: str, failure: Failure, timeout: float, front_end: FrontEnd) -> Outcome:
+def _cut_short(scenario: str, failure: Failure, options: ScanOptions) -> Outcome:
     """Fail the scenario that was running."""
+    timeout, front_end = options.timeout, options.front_end
     if failure.kind in ("no python", "no start"):
         why = failure.how or "sys.executable is not a Python"
         what = f"nothing can run, because the engine does not start ({why})"
         advice = "This says nothing about the asset. Check how the engine is installed."
     elif failure.kind == "timeout":
-        what = f"the asset is not done within {timeout:g} seconds (timed out)"
+        what = f"this test is not done within {timeout:g} seconds (timed out)"
         advice = (
             f"If it is sound and only slow, raise {option(front_end, 'timeout')}. The time usually "
             "goes into preparing detailed mesh colliders, or into a very high rate."

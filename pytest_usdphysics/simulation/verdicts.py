@@ -212,15 +212,17 @@ def _open_joints(motion: Motion) -> Iterator[Finding]:
 def _drifted(motion: Motion, strays: dict[str, str]) -> Iterator[Finding]:
     for body, host in strays.items():
         if (drift := motion.drift(body, host)) > MOST_DRIFT:
-            yield Finding(
-                f"{shown(body)} comes {length(drift)} away from {shown(host)} "
-                f"in {figure(motion.seconds)} s",
-                [body, host],
-                [
-                    "No joint holds it. Add one, or remove its PhysicsRigidBodyAPI to make it part "
-                    "of the body above. If it is meant to be loose, move it out of the other prim."
-                ],
+            what = f"{shown(body)} moves {length(drift)} away from {shown(host)}"
+            advice = (
+                "No joint holds it. Add one between it and a link of the robot. If it is meant to "
+                "be loose, move it out of the robot's prim."
             )
+            if host in ancestors(body):
+                advice = (
+                    "No joint holds it. Add one, or remove its PhysicsRigidBodyAPI to make it part "
+                    "of the body above. If it is meant to be loose, move it out of that body."
+                )
+            yield Finding(f"{what} within {figure(motion.seconds)} s", [body, host], [advice])
 
 
 def _not_disabled(motion: Motion) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 import base64
 import itertools
-import json
 import os
 import pickle
 
@@ -13,17 +12,17 @@ from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.engines import ENGINES
 from pytest_usdphysics.scanning.pool import Pool
 from pytest_usdphysics.simulation.outcomes import Job, Outcome
-from pytest_usdphysics.simulation.process import Task, worker_for
+from pytest_usdphysics.simulation.process import worker_for
 
 
 @pytest.fixture(scope="session")
 def in_engine():
-    """Run a task in an engine's one long-lived process, and return the list of its answers."""
+    """Run a job in an engine's one long-lived process, and return the list of its answers."""
     workers, pool = {engine.name: worker_for(engine) for engine in ENGINES}, Pool()
 
-    def run(engine, function, argument):
-        task = encode(Task(function, json.dumps(argument)))
-        answers, failure = pool.ask(workers[getattr(engine, "name", engine)], task, timeout=300)
+    def run(engine, job):
+        worker = workers[getattr(engine, "name", engine)]
+        answers, failure = pool.ask(worker, encode(job), timeout=300)
         assert not failure, "\n".join([failure.kind, failure.how, *failure.log])
         return answers
 
@@ -53,8 +52,7 @@ def simulate(in_engine, stage_file):
     """Run the six scenarios. Return, for each: "pass", "skip: why", or all that a failure says."""
 
     def run(engine, stage, rate=None):
-        job = Job(stage_file(stage), rate=rate)
-        lines = in_engine(engine, "pytest_usdphysics.simulation.cures:simulate", job)
+        lines = in_engine(engine, Job(stage_file(stage), rate=rate))
         return {each.scenario: words(each) for each in (decode(Outcome, line) for line in lines)}
 
     def words(outcome):
@@ -73,8 +71,8 @@ def run_stage(in_engine, stage_file):
     """
 
     def run(engine, stage, *, seconds=0.5, rate=240, gravity=True, floor=False):
-        argument = stage_file(stage), seconds, rate, gravity, floor
-        (answer,) = in_engine(engine, "played:play", argument)
-        return Played(*pickle.loads(base64.b64decode(answer)))
+        job = Job(stage_file(stage), "played:play", rate=rate, argument=(seconds, gravity, floor))
+        (answer,) = in_engine(engine, job)
+        return Played(*pickle.loads(base64.b64decode(decode(str, answer))))
 
     return run

@@ -1,7 +1,6 @@
 """A stage that was run as authored, and the figures that tests ask of it."""
 
 import base64
-import json
 import pickle
 from unittest import mock
 
@@ -10,7 +9,6 @@ import numpy as np
 from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.mechanism import Mechanism
 from pytest_usdphysics.simulation.motion import Motion, angle_between
-from pytest_usdphysics.simulation.outcomes import Job
 from pytest_usdphysics.simulation.recording import is_error
 from pytest_usdphysics.simulation.specimen import NO_GRAVITY, Setup, Specimen
 from pytest_usdphysics.simulation.verdicts import floor_for
@@ -38,12 +36,9 @@ def order_in_newton(simulator):
 JOINT_ORDERS = {"physx": order_in_physx, "newton": order_in_newton}
 
 
-def play(recorder, folder, argument):
+def play(recorder, overlay, job):
     """This runs in the engine's process."""
-    from pytest_usdphysics.simulation.overlay import Overlay
-
-    path, seconds, rate, gravity, floor = json.loads(argument)
-    overlay = Overlay(Job(path), recorder.engine, folder)
+    seconds, gravity, floor = job.argument
     setup = Setup(
         seconds,
         gravity=None if gravity else NO_GRAVITY,
@@ -57,9 +52,9 @@ def play(recorder, folder, argument):
         return type(simulator).built_bodies(simulator)
 
     with mock.patch.object(simulator, "built_bodies", built_bodies):
-        recording = recorder.record(overlay, setup, rate)
+        recording = recorder.record(overlay, setup, job.rate)
     played = encode(overlay.specimen.mechanism), recorder.engine, setup, recording, order
-    yield base64.b64encode(pickle.dumps(played))
+    yield base64.b64encode(pickle.dumps(played)).decode()
 
 
 class Played:

@@ -31,8 +31,8 @@ def test_a_nested_body_drifts_without_a_joint_and_stays_with_one(simulate, engin
     lidar = box("Lidar", at=(0.3, 0, 1))
     said = simulate(engine, box("Chassis", extra=lidar))
     assert failed(said) == ["gravity"]
-    assert said["gravity"].startswith("</Chassis/Lidar> comes 1")
-    assert " m away from </Chassis> in 0.5 s" in said["gravity"]
+    assert said["gravity"].startswith("</Chassis/Lidar> moves 1")
+    assert " m away from </Chassis> within 0.5 s" in said["gravity"]
     mount = """def PhysicsFixedJoint "Mount" {
         rel physics:body0 = </Rover/Chassis>
         rel physics:body1 = </Rover/Chassis/Lidar>
@@ -214,7 +214,7 @@ def test_units_and_a_newton_scene_make_no_difference_to_physx(simulate):
     scene = 'def PhysicsScene "Scene" (prepend apiSchemas = ["NewtonSceneAPI"]) {}'
     assert failed(simulate("physx", header + scene + box("Crate", size=10))) == []
     loose = box("Chassis", size=10, extra=box("Lidar", at=(30, 50, 0), size=10))
-    assert "comes 0.5" in simulate("physx", header + scene + loose)["gravity"]
+    assert "moves 0.5" in simulate("physx", header + scene + loose)["gravity"]
 
 
 @both

@@ -45,7 +45,9 @@ def overlay_of(tmp_path):
         folder = tempfile.mkdtemp(dir=tmp_path)
         (tmp_path / "asset").mkdir(exist_ok=True)
         (tmp_path / "asset/robot.usda").write_text(HEADER + text)
-        return Overlay(Job(str(tmp_path / "asset/robot.usda"), search_path), engine, folder)
+        return Overlay(
+            Job(str(tmp_path / "asset/robot.usda"), search_path=search_path), engine, folder
+        )
 
     return make
 

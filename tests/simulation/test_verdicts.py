@@ -128,7 +128,7 @@ def test_a_generic_joint_with_only_a_distance_limit_holds():
 def test_a_stray_fails_only_if_it_leaves_its_host():
     car = specimen_of(body("Car", body("Lidar")))
     falls = {"/Car/Lidar": lambda t: at(z=-2.4 * t)}
-    assert under_gravity(car, falls) == ["</Car/Lidar> comes 1.2 m away from </Car> in 0.5 s"]
+    assert under_gravity(car, falls) == ["</Car/Lidar> moves 1.2 m away from </Car> within 0.5 s"]
     assert under_gravity(car, dict.fromkeys(car.dynamic, lambda t: at(x=2.4 * t))) == []
 
 
