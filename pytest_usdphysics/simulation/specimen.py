@@ -264,4 +264,6 @@ def _as_authored(built: Joint, authored: Joint) -> Joint:
     joint = built if built.end0 == authored.end0 else built.reversed()
     # Equal limits lock an axis of a generic joint.
     axes = [a for a in joint.free_axes if a.low < a.high or a.name in ("angular", "linear")]
-    return joint._replace(axes=axes)
+    # No engine is known to heed the drives of a ball joint, but whether it does is for it to show.
+    drives = {name: drive for name, drive in joint.ignored_drives.items() if drive.is_applied}
+    return joint._replace(axes=[a._replace(drive=drives.get(a.name, a.drive)) for a in axes])
