@@ -14,7 +14,7 @@ from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
 from ..files import outer_file
 from ..model.attributes import Quantity
-from ..model.engines import Engine
+from ..model.engines import PHYSX, Engine
 from ..model.mechanism import SHAPES
 from ..model.parts import Axis, Drive
 from ..model.vendors import attributes_for, attributes_named, instance_in
@@ -219,11 +219,13 @@ class Overlay:
         collision = UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
         if len(self.scenes) > 1:
             collision.CreateSimulationOwnerRel().SetTargets(self.scenes)
-        # A group that collides only with the groups that it lists must list the floor's.
+        # A group that collides only with the groups that it lists must list the floor's. PhysX
+        # takes that from the scene, for all groups at once, and ignores a group's own flag.
         scene = self.stage.GetPrimAtPath(self.scenes[0])
         all_are_inverted = scene.GetAttribute("physxScene:invertCollisionGroupFilter").Get()
         for group in self._collision_groups():
-            if all_are_inverted or group.GetInvertFilteredGroupsAttr().Get():
+            is_inverted = group.GetInvertFilteredGroupsAttr().Get()
+            if all_are_inverted if self.engine == PHYSX else is_inverted:
                 floors = UsdPhysics.CollisionGroup.Define(self.stage, _FLOOR_GROUP)
                 floors.GetCollidersCollectionAPI().CreateIncludesRel().AddTarget(FLOOR)
                 group = UsdPhysics.CollisionGroup(self.editable(group.GetPath()))

@@ -115,9 +115,8 @@ class Simulations:
 def _cut_short(scenario: str, failure: Failure, options: ScanOptions) -> Outcome:
     """Fail the scenario that was running."""
     timeout, front_end = options.timeout, options.front_end
-    if failure.kind in ("no python", "no start"):
-        why = failure.how or "sys.executable is not a Python"
-        what = f"nothing can run, because the engine does not start ({why})"
+    if failure.kind == "no start":
+        what = f"nothing can run, because the engine does not start ({failure.how})"
         advice = "This says nothing about the asset. Check how the engine is installed."
     elif failure.kind == "timeout":
         what = f"this test is not done within {timeout:g} seconds (timed out)"
@@ -138,6 +137,6 @@ def _cut_short(scenario: str, failure: Failure, options: ScanOptions) -> Outcome
         scenario,
         "fail",
         [Finding(what, advice=[advice])],
-        undecided=failure.kind in ("no python", "no start", "exception"),
+        undecided=failure.kind in ("no start", "exception"),
         log=without_noise(failure.log)[-3:],
     )

@@ -38,7 +38,6 @@ OUTSIDE_ARTICULATIONS = ["assets/platform.usda", "assets/safe/safe.usda", "asset
 BROKEN = {
     "broken/arm_too_weak.usda": ["hold"],
     "broken/gripper_fingers_overlap.usda": ["rest"],
-    "broken/no_joint.usda": ["gravity"],
 }
 # tox runs those of Newton on its oldest supported release too.
 FAILURES = {
@@ -46,6 +45,7 @@ FAILURES = {
     "newton": {**{asset: [] for asset in SOUND}, "assets/safe/safe.usda": ["load"], **BROKEN},
 }
 FAILURES["physx"]["broken/drawer_blocked.usda"] = ["range"]
+FAILURES["physx"]["broken/flat_arm_gripper_loose.usda"] = ["gravity"]
 
 
 @pytest.mark.parametrize(("engine", "asset"), [(e, a) for e in FAILURES for a in FAILURES[e]])

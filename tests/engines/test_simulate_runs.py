@@ -30,6 +30,7 @@ def engine_starts(repo, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(WATCH.format(log=str(log)))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     repo.ini(rules="simulate", engine="physx", variants="none")
+    repo.workers = 1  # what is read in-process is not cached
     return lambda: set(log.read_text().split())
 
 

@@ -129,12 +129,19 @@ def test_a_free_arm_that_is_too_weak_for_its_weight_fails_hold(simulate, engine)
 
 
 @both
-def test_a_body_that_collides_only_with_its_own_group_stands_on_the_floor(simulate, engine):
-    group = """def PhysicsCollisionGroup "Own" (prepend apiSchemas = ["CollectionAPI:colliders"]) {
+@pytest.mark.parametrize(("by_group", "by_scene"), [(1, 0), (0, 1)])
+def test_a_body_that_collides_only_with_its_own_group_stands_on_the_floor(
+    simulate, engine, by_group, by_scene
+):
+    group = f"""
+    def PhysicsCollisionGroup "Own" (prepend apiSchemas = ["CollectionAPI:colliders"]) {{
         rel collection:colliders:includes = </Crate>
         rel physics:filteredGroups = </Own>
-        bool physics:invertFilteredGroups = true
-    }"""
+        bool physics:invertFilteredGroups = {by_group}
+    }}
+    def PhysicsScene "Scene" (prepend apiSchemas = ["PhysxSceneAPI"]) {{
+        bool physxScene:invertCollisionGroupFilter = {by_scene}
+    }}"""
     assert failed(simulate(engine, box("Crate") + group)) == []
 
 
