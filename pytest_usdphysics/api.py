@@ -7,7 +7,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from .checking.line_finder import LineFinder
 from .checking.pipeline import check_asset
 from .checking.rule_loader import rule_named
 from .checking.settings import (
@@ -30,6 +29,7 @@ from .scanning.layout import Layout
 from .scanning.pool import Pool
 from .scanning.reader import Job, read_file
 from .text import printable, some
+from .usda import LineFinder
 
 if TYPE_CHECKING:
     from pxr import Usd

@@ -103,7 +103,7 @@ class Checker:
     @functools.cached_property
     def run(self) -> Run:
         from ..rules.rule import Run
-        from .line_finder import LineFinder
+        from ..usda import LineFinder
 
         locator, updates = LineFinder(self._options.root), self._settings.update_snapshots
         return Run(self._options, locator, self.pool, self._cache, self._in_process, updates)

@@ -7,13 +7,13 @@ import os
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
-from ..checking.line_finder import LineFinder
 from ..model.settings import Settings, keys_of
 from ..reports.faults import Failure, Fault, failure_of, faults_of, others
 from ..reports.fixes import describe_fixes
 from ..reports.messages import failure_message, result_of
 from ..reports.summary import AssetSummary, RunSummary, Summariser, excused
 from ..text import count, indented, printable, some
+from ..usda import LineFinder
 from .arguments import add_settings, checker_for, find_assets, reports_on, settings_from
 from .terminal import Terminal, UsageError
 

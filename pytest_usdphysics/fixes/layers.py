@@ -14,13 +14,13 @@ from pxr import Sdf, Tf
 from ..checking.obstacles import why_unwritable
 from ..files import absolute, digest_of, outer_file, path_text, relative
 from ..model.edits import Assignment, CannotFix, Edit
-from ..usd.loading import crate
-from ..usd.loading.usd_errors import brief, usd_says
+from ..usd.loading.damage import brief, usd_says
+from ..usd.loading.hints import CRATE_MAGIC
 from .layer_users import LayerUsers
 from .patching import patched
 from .replacing import locked, replace_together
 
-_CRATE_HEADER = len(crate.MAGIC) + 3  # with its version
+_CRATE_HEADER = len(CRATE_MAGIC) + 3  # with its version
 _LISTS = ("addedItems", "prependedItems", "appendedItems")
 
 
@@ -121,7 +121,7 @@ class EditedLayers:
 
 def edited_content(original: bytes, edits: Sequence[Edit]) -> bytes:
     """Return what a layer's file should hold after these edits."""
-    name, is_crate = edits[0].at.file, original.startswith(crate.MAGIC)
+    name, is_crate = edits[0].at.file, original.startswith(CRATE_MAGIC)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         copy = Path(folder, "copy.usdc" if is_crate else "copy.usda")
         copy.write_bytes(original)

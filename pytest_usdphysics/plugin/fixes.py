@@ -6,11 +6,11 @@ import functools
 
 import pytest
 
-from ..checking.line_finder import LineFinder
 from ..fixes.fixer import Fixer
 from ..model.checks import Check
 from ..reports.fixes import describe_fixes
 from ..text import count
+from ..usda import LineFinder
 from .items import UsdFile, UsdItem
 from .run import PytestRun
 

@@ -10,7 +10,7 @@ from typing import Any
 from pxr import Tf, Usd, UsdPhysics
 
 from ..model.stage import Stage
-from ..usd.loading.usd_errors import brief, usd_says
+from ..usd.loading.damage import brief, usd_says
 from ..usd.transforms import axes_of
 from ..usd.view import StageView
 from ..usd.walking import walk

@@ -17,7 +17,6 @@ from ..model.stage import Stage
 from ..model.vendors import SCHEMAS, STANDARD_SCHEMAS, attributes_named, instance_in
 from ..text import closest, printable, shown
 from ..usd.corrections import Corrector
-from ..usd.search import Search, state_of
 from ..usd.values import (
     applied_schemas,
     convert,
@@ -29,6 +28,7 @@ from ..usd.values import (
     value_type,
 )
 from ..usd.view import StageView, is_collider
+from ..usd.walking import Search, state_of
 from .values import BadValue, Findings, engines_that
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.

@@ -15,10 +15,9 @@ from ..model.parts import BODY_API, COLLISION_API, ROOT_API
 from ..model.paths import ancestors
 from ..model.stage import Stage
 from ..model.vendors import with_included
-from ..usd.search import Search, TooMany, state_of
 from ..usd.values import applied_schemas, listed_schemas, targets_of
 from ..usd.view import StageView
-from ..usd.walking import in_stage_order, walk
+from ..usd.walking import Search, TooMany, in_stage_order, state_of, walk
 from .described_geometry import PoseDescriber, ShapeDescriber, animated_transform
 from .description import (
     APPLIED,

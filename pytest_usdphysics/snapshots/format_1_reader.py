@@ -17,9 +17,9 @@ from ..model.geometry import Pose, times
 from ..model.parts import COLLISION_API, MASS_API, MESH_COLLISION_API, ROOT_API, Body, Joint
 from ..model.paths import nearest, parent_of
 from ..model.stage import Stage
-from ..usd.search import TooMany
 from ..usd.values import Values, applied_schemas, listed_schemas
 from ..usd.view import StageView
+from ..usd.walking import TooMany
 from .described_geometry import decimals_for
 from .describing import find_physics, is_plainly_defined
 from .description import STAGE, Prims, numbers_text, rotation_text, rounded_text

@@ -24,12 +24,11 @@ from ..model.parts import (
     Material,
 )
 from ..model.paths import Prim, ancestors, nearest, paths_below
-from .search import TooMany
 from .shapes import Shape
 from .transforms import axes_of, numbers
 from .values import applied_schemas
 from .view import StageView, is_collider
-from .walking import walk
+from .walking import TooMany, walk
 
 _ZERO_SCALE = 1e-12
 _DIMENSIONS = ("size", "radius", "height")

@@ -14,15 +14,14 @@ from ..text import option
 from .loading import lost_physics, variants
 from .loading.composition import composition_problems, left_out, unportable_paths
 from .loading.cosmetic_variants import CosmeticVariants
-from .loading.damage import RESTORE
+from .loading.damage import RESTORE, brief, usd_says
 from .loading.layers import Layers, PartRules, Parts, file_of
 from .loading.opening import Refused, caught_diagnostics, open_stage, with_prototypes
-from .loading.usd_errors import brief, usd_says
 from .loading.variants import Selection, SelectionQueue, TooManySelections
 from .mechanism import read_stage
-from .search import TooMany
 from .shapes import Shapes
 from .view import StageView
+from .walking import TooMany
 
 
 def scan_file(

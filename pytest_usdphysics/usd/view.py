@@ -11,10 +11,10 @@ from ..model.engines import PHYSX, Engine
 from ..model.mechanism import Units
 from ..model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, Mass, State
 from .loading.layers import Layers
-from .search import Search, TooMany, state_of
 from .shapes import Shapes
 from .transforms import Transforms, numbers
 from .values import ValueLog, Values, applied_schemas, stage_number
+from .walking import Search, TooMany, state_of
 
 # A prim of no known type may be a vendor's joint, or a misspelt one.
 _PHYSICS = f"hasAPI:{BODY_API} or isa:PhysicsJoint or hasAPI:{ROOT_API} or not isa:Typed"

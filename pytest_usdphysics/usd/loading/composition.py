@@ -17,8 +17,8 @@ from ...model.stage import Problem
 from ...text import closest, option, printable, shown, some
 from ..walking import composition_nodes, instances_above, walk
 from . import damage
+from .damage import brief, usd_says
 from .layers import URL, Dependency, Layers, file_of, is_bare, path_of, without_arguments
-from .usd_errors import brief, usd_says
 
 _UNOPENED = re.compile(
     r"Could not (?:open asset|load sublayer) @(?P<path>.*?)@ (?:for \w+ introduced by|of layer) "

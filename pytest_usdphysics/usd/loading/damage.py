@@ -18,15 +18,15 @@ from ...files import (
 )
 from ...model.stage import Problem
 from ...text import printable
-from .crate import MAGIC as CRATE_MAGIC
-from .hints import CR_LINE_ENDS
-from .usd_errors import AT_LINE, brief, usd_says
+from .hints import CR_LINE_ENDS, CRATE_MAGIC
 
 MISSING = "does not exist"
 RESTORE = "Restore it from version control, or export it again."
 _UPGRADE = "Upgrade usd-core (and your simulator), or export the file for an older USD."
 _HEADER = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*?[ \t]*(#usda [^\n]*)")
 _REPACK = "Pack it again with `usdzip` or UsdUtils.CreateNewUsdzPackage"
+# A position in quotes is one inside a bad name, not one in the file.
+AT_LINE = re.compile(r".*?(?<!'):(?P<line>\d+):\d+: (?P<complaint>.*)", re.DOTALL)
 
 
 def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Problem:
@@ -225,3 +225,23 @@ def _syntax_problem(text: str, file: str, reason: str) -> Problem:
     elif odd := re.search("[\u2018\u2019\u201c\u201d\xa0\ufeff\u200b\u2212]", line):
         cure = f"Replace the typographic character U+{ord(odd[0]):04X} with a plain one."
     return Problem(file, f"has a syntax error at `{printable(line[:80])}`", cure, number)
+
+
+def usd_says(error: object) -> str:
+    """Return the text of one of USD's errors, without addresses and C++ namespaces."""
+    try:
+        if isinstance(error, Tf.ErrorException):
+            # One syntax error can raise several errors. Prefer the one that gives the line.
+            texts = [str(getattr(each, "commentary", each)) for each in error.args]
+            error = next(filter(AT_LINE.match, texts), texts[0])
+        text = str(error)
+    except UnicodeDecodeError as undecodable:  # it quotes a file that isn't UTF-8
+        text = as_text(bytes(undecodable.object))
+    text = re.sub(r",@anon:[^@]*@| <0x[0-9a-f]+>|pxrInternal_\w+::", "", text)
+    return text.strip()
+
+
+def brief(text: str, root: str, most: int = 300) -> str:
+    """Return one line, with paths from the root."""
+    text = " ".join(text.replace(root.replace(os.sep, "/") + "/", "").split())
+    return printable(text if len(text) <= most else f"{text[:most]}...")

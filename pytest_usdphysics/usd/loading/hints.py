@@ -9,13 +9,13 @@ from __future__ import annotations
 import functools
 import os
 import re
+import struct
 from collections.abc import Collection, Iterable
 from typing import IO, NamedTuple
 
 from ...files import by_version, open_layer
 from ...model.parts import BODY_API, COLLISION_API, ROOT_API
 from ...model.vendors import INCLUDED
-from . import crate
 
 CR_LINE_ENDS = re.compile(rb"[^\r\n]*\r+[^\r\n]")  # the first line ends in CR without LF
 _INCLUDING_SCHEMAS = frozenset(name.encode() for name in INCLUDED)
@@ -32,6 +32,8 @@ _USUAL_GUESSES = {
     "physicsarticulationapi": ROOT_API,
 }
 _LIKE_A_SCHEMA = re.compile(rb"ph|ics|api|rigid", re.IGNORECASE)  # two slips leave one of these
+CRATE_MAGIC = b"PXR-USDC"
+_LARGEST_TABLE = 100_000_000  # bytes; a damaged header could claim any size
 
 
 class Hints(NamedTuple):
@@ -50,8 +52,8 @@ class Hints(NamedTuple):
 def read_hints(layer: str) -> Hints:
     try:
         with open_layer(layer) as file:
-            start = file.read(len(crate.MAGIC))
-            if start == crate.MAGIC:
+            start = file.read(len(CRATE_MAGIC))
+            if start == CRATE_MAGIC:
                 return _hints_in_crate(file)
             if start.startswith(b"#usda"):
                 return _hints_in_text(start + file.read())
@@ -69,8 +71,8 @@ def mentions(layer: str, word: str) -> bool:
     """Tell whether a layer's text, or its table of names, has the word."""
     try:
         with open_layer(layer) as file:
-            start = file.read(len(crate.MAGIC))
-            texts = crate.read_names(file) if start == crate.MAGIC else [start + file.read()]
+            start = file.read(len(CRATE_MAGIC))
+            texts = _names_in_crate(file) if start == CRATE_MAGIC else [start + file.read()]
     except (OSError, ValueError):
         return False
     return os.fsencode(word) in b"\0".join(texts)
@@ -121,7 +123,7 @@ def _hints_in_text(data: bytes) -> Hints:
 
 
 def _hints_in_crate(file: IO[bytes]) -> Hints:
-    names = crate.read_names(file)
+    names = _names_in_crate(file)
     return Hints(
         may_have_variants=not names.isdisjoint((b"variantSetNames", b"variantSetChildren")),
         may_have_dependencies=not names.isdisjoint((b"references", b"payload", b"subLayers")),
@@ -130,3 +132,26 @@ def _hints_in_crate(file: IO[bytes]) -> Hints:
         may_include_schemas=not names.isdisjoint(_INCLUDING_SCHEMAS),
         may_have_instancers=b"PointInstancer" in names,
     )
+
+
+def _names_in_crate(file: IO[bytes]) -> set[bytes]:
+    """Read a binary layer's table of names, for which USD has no API, or raise a ValueError."""
+    import lz4.block
+
+    try:
+        file.seek(len(CRATE_MAGIC))
+        major, minor, contents_offset = struct.unpack("<BB6xq", file.read(16))
+        file.seek(contents_offset)
+        first_section, section_offset = struct.unpack("<8x16sq", file.read(32))
+        file.seek(section_offset)
+        # The last byte of the header counts LZ4 blocks. Only tables of gigabytes have several.
+        number, size, packed_size = struct.unpack("<QQQx", file.read(25))
+        is_known = major == 0 and minor >= 4 and first_section.startswith(b"TOKENS\0")
+        if not (is_known and size <= _LARGEST_TABLE and 0 < packed_size <= _LARGEST_TABLE):
+            raise ValueError("the table of names has an unknown format, or is too large")
+        table: bytes = lz4.block.decompress(file.read(packed_size - 1), uncompressed_size=size)
+    except (OverflowError, struct.error, lz4.block.LZ4BlockError) as error:
+        raise ValueError("the table of names is damaged") from error
+    if len(table) != size or table.count(0) != number:
+        raise ValueError("the table of names doesn't match its header")
+    return set(table.split(b"\0"))

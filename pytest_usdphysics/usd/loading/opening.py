@@ -15,9 +15,8 @@ from ...model.request import ScanOptions
 from ...model.stage import Problem
 from ..walking import instances_above, walk
 from . import damage
-from .damage import clean_text, saving_problem, text_problem
+from .damage import clean_text, saving_problem, text_problem, usd_says
 from .hints import Hints
-from .usd_errors import usd_says
 
 _OPENINGS = itertools.count()
 
