@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..model.engines import ENGINES, Engine
-from ..model.geometry import MassProperties
+from ..model.geometry import MassProperties, times
 from ..model.parts import Axis
 from ..model.vendors import attributes_for, attributes_named
 from ..text import count, indented, shown, some
@@ -21,7 +21,7 @@ from .motion import Motion
 from .outcomes import AGREE, Amount, Finding, Job, Outcome, figure, inertia, length, named, travel
 from .recording import Recorder
 from .specimen import NO_GRAVITY, Setup, Specimen, wide_limits
-from .verdicts import breakdown
+from .verdicts import breakdown, quoted
 
 if TYPE_CHECKING:
     from .overlay import Overlay
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 RATE = 960.0
 DROP_SECONDS, FALL_SECONDS, MEAN_SECONDS = 0.1, 0.25, 0.1
 TILTED = (0.48, 0.36, -0.8)  # under gravity as it is, an upright robot would not move
+MOST_GRAVITY = 10.0  # m/s^2. A stronger one whips a chain about so that no two runs are alike.
 
 MOST_MASS, MOST_CENTRE, MOST_INERTIA = 0.1, 0.1, 0.2  # shares; the centre's of the gyration radius
 LEAST_CENTRE, LEAST_INERTIA = 0.001, 1e-5  # smaller differences never count
@@ -57,12 +58,14 @@ class Suspect(NamedTuple):
 
 class Observation(NamedTuple):
     has_shapes: Mapping[str, bool] = {}  # by body
-    unweighed: Mapping[str, MassProperties] = {}  # moving bodies without a mass or an inertia
+    masses: Mapping[str, MassProperties] = {}  # by moving body
+    unweighed: Sequence[str] = ()  # the bodies that state no mass, or no inertia
     free_groups: Mapping[str, MassProperties] = {}  # by their base
     drops: Mapping[str, float] = {}  # how far each base falls
     axes: Sequence[tuple[Axis, SeenAxis]] = ()
     commanded: Sequence[tuple[str, str]] = ()  # the axes whose drives were asked for a step
     suspects: Mapping[str, Suspect] = {}  # by the name of an attribute or a prim type
+    warnings: Sequence[str] = ()
     trouble: str = ""  # what ended a run early
 
 
@@ -90,8 +93,9 @@ def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observat
     # What the file says gives both engines the same commands, whatever each starts from.
     starts = {axis: specimen.authored_position(axis) for axis in specimen.axes}
     steps = specimen.steps(starts)
+    share = MOST_GRAVITY / max(math.hypot(*mechanism.gravity), MOST_GRAVITY)
     plain = Setup(
-        gravity=TILTED if mechanism.has_gravity else NO_GRAVITY,
+        gravity=times(TILTED, share) if mechanism.has_gravity else NO_GRAVITY,
         is_still=True,
         has_contacts=False,
         limits=wide_limits(specimen.axes),
@@ -119,13 +123,13 @@ def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observat
     moving.update(*specimen.free_groups)
     return Observation(
         has_shapes={body: bool(each and each.shapes) for body, each in built.items()},
-        unweighed={
-            body: each.properties
-            for body, each in built.items()
-            for stated in [mechanism.bodies[body].mass]
-            if each and body in moving
-            if not (stated.is_applied and stated.mass and any(stated.inertia))
-        },
+        masses={body: each.properties for body, each in built.items() if each and body in moving},
+        unweighed=[
+            body.path
+            for body in mechanism.bodies.values()
+            if not (body.mass.is_applied and body.mass.mass and any(body.mass.inertia))
+        ],
+        warnings=fall.recording.log,
         free_groups={group[0]: fall.carried(group[0]) for group in specimen.free_groups},
         drops={body: dropped(body) for body in specimen.dynamic if not specimen.tree.parent(body)},
         axes=[(Axis(axis.joint, axis.name), seen(axis)) for axis in specimen.axes],
@@ -268,15 +272,21 @@ def judge(engines: Sequence[Engine], observed: Observed, own_failure: str) -> Ou
     if not (found := differences(first, second)):
         return Outcome(AGREE, "pass", rate=RATE)
 
-    causes = list(_stacked(first, found))
-    if any(difference.is_of_mass for difference in found):
-        causes += _unweighed(engines, first, second)
+    causes, log = list(_stacked(first, found)), []
+    is_of_mass = any(difference.is_of_mass for difference in found)
+    unweighed = _weighed_apart(engines, pair, {*first.unweighed, *second.unweighed}, _LEFT_OPEN)
+    if is_of_mass:
+        causes += unweighed
     if not causes and not any(_SHAPES[False] in each.figures for each in found):
-        causes = _tried_suspects(engines, observed) or _unweighed(engines, first, second)
+        causes = _tried_suspects(engines, observed) or unweighed
+        if not causes and is_of_mass:
+            causes = _weighed_apart(engines, pair, first.masses, _NOT_AS_STATED)
         if not causes and own_failure:
             reason = f"the engines differ, but that may be why {own_failure} fails"
             return Outcome(AGREE, "skip", reason=reason, undecided=True)
-        causes = causes or [Finding("No value that only one of them reads explains that.")]
+        if not causes:
+            causes = [Finding("No value that only one of them reads explains that.")]
+            log = [quoted(line) for each in pair for line in each.warnings[-_MOST_LISTED:]]
 
     first_line, *others = (difference.worded(engines) for difference in found[:_MOST_LISTED])
     if found[_MOST_LISTED:]:
@@ -285,7 +295,7 @@ def judge(engines: Sequence[Engine], observed: Observed, own_failure: str) -> Ou
     advice += [cause.what for cause in causes]
     prims = [found[0].prim, *(prim for cause in causes for prim in cause.prims[:2])]
     finding = Finding(f"The engines disagree: {first_line}", [*dict.fromkeys(prims)], advice)
-    return Outcome(AGREE, "fail", [finding], rate=RATE)
+    return Outcome(AGREE, "fail", [finding], rate=RATE, log=log)
 
 
 def _stacked(first: Observation, found: Sequence[Difference]) -> Iterator[Finding]:
@@ -299,22 +309,32 @@ def _stacked(first: Observation, found: Sequence[Difference]) -> Iterator[Findin
         )
 
 
-def _unweighed(engines: Sequence[Engine], first: Observation, second: Observation) -> list[Finding]:
-    """Name the body whose mass is left to the engines, and which they weigh most differently."""
+_LEFT_OPEN = (
+    "since the file leaves that to the engine. Give it a physics:mass, a physics:centerOfMass and "
+    "a physics:diagonalInertia."
+)
+_NOT_AS_STATED = (
+    "so one of them does not take what the file states. Check that a real body can have that "
+    "physics:mass and physics:diagonalInertia."
+)
+
+
+def _weighed_apart(
+    engines: Sequence[Engine], pair: Sequence[Observation], bodies: Collection[str], why: str
+) -> list[Finding]:
+    """Name the one of these bodies that the engines weigh most differently."""
+    first, second = pair
     differing = [
         (abs(one.mass - other.mass), body, differences[0])
-        for body, one in first.unweighed.items()
-        if (other := second.unweighed.get(body))
+        for body, one in first.masses.items()
+        if body in bodies and (other := second.masses.get(body))
         if (differences := _mass_differences(body, one, other))
     ]
     if not differing:
         return []
     _, body, difference = max(differing)
     more = f" The same goes for {count(len(differing) - 1, 'more body', 'more bodies')}."
-    advice = (
-        f"{difference.worded(engines)}, since the file leaves that to the engine. Give it a "
-        "physics:mass, a physics:centerOfMass and a physics:diagonalInertia."
-    )
+    advice = f"{difference.worded(engines)}, {why}"
     return [Finding(advice + more * (len(differing) > 1), [body])]
 
 

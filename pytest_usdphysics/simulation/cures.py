@@ -1,6 +1,6 @@
 """Simulates one asset in an engine's process, and tries the usual cures on what fails.
 
-A cure is named only if the failed scenarios then pass, and no other one newly fails. The failure
+A cure is named only if it mends every failed scenario, and no other one newly fails. The failure
 stays, since a cure can hide a fault: an armature calms colliders that overlap, for one.
 """
 
@@ -48,21 +48,9 @@ def simulate(recorder: Recorder, overlay: Overlay, job: Job) -> Iterator[Outcome
     if curable := [each for each in outcomes if any(f.tries_cures for f in each.findings)]:
         setups = [scenarios.failed_setups[each.scenario] for each in curable]
         passed = [each.scenario for each in outcomes if each.verdict == "pass"]
-        tried, cure = _Trials(recorder, overlay, rate, curable, passed).run(setups)
+        explained = _Trials(recorder, overlay, rate, curable, passed).run(setups)
         share = (time.monotonic() - began) / len(curable)
-        for each in curable:
-            yield _with_cure(each, tried, cure)._replace(seconds=each.seconds + share)
-
-
-def _with_cure(outcome: Outcome, tried: Sequence[str], cure: Cure | None) -> Outcome:
-    """Once a contact is known to be the cause, what else was said of the cause would mislead."""
-    findings = [
-        each._replace(advice=()) if each.tries_cures and not each.contacts else each
-        for each in outcome.findings
-    ]
-    if cure and cure.filters:
-        outcome = outcome._replace(findings=findings)
-    return outcome._replace(tried=tried, curing_rate=cure.rate if cure else None)
+        yield from (each._replace(seconds=each.seconds + share) for each in explained)
 
 
 def _scenarios(recorder: Recorder, overlay: Overlay, rate: float) -> Scenarios:
@@ -89,8 +77,8 @@ class _Trials(NamedTuple):
     failed: Sequence[Outcome]
     passed: Sequence[str]
 
-    def run(self, failed_setups: Sequence[Setup]) -> tuple[list[str], Cure | None]:
-        """Return the paragraphs that say what was found, and the first cure that works."""
+    def run(self, failed_setups: Sequence[Setup]) -> list[Outcome]:
+        """Return the failed outcomes, with what the cures showed."""
         higher_rate = self.rate * RATE_FACTOR
         cures = [
             *self._filters(failed_setups),
@@ -98,11 +86,13 @@ class _Trials(NamedTuple):
             *self._armatures(),
         ]
         for cure in cures:
-            if self._passes(cure):
-                return [f"It passes with {cure.name}.", *cure.lines], cure
-        return [f"It does not pass with {', nor with '.join(c.name for c in cures)}."], None
+            if cured := self._try(cure):
+                return [_with_cure(each, cured[each.scenario], cure) for each in self.failed]
+        tried = f"It does not pass with {', nor with '.join(cure.name for cure in cures)}."
+        return [each._replace(tried=[tried]) for each in self.failed]
 
-    def _passes(self, cure: Cure) -> bool:
+    def _try(self, cure: Cure) -> dict[str, Outcome]:
+        """Return what becomes of the failed scenarios, or nothing if the cure doesn't work."""
         overlay = self.overlay
         with overlay.temporarily():
             for body, others in cure.filters.items():
@@ -111,11 +101,15 @@ class _Trials(NamedTuple):
                 overlay.write_axis(axis, "newton:armature", LEAST_ARMATURES[axis.turns])
             overlay.read()
             run = _scenarios(self.recorder, overlay, cure.rate or self.rate).run
-            return (
-                run("load").verdict == "pass"
-                and all(_is_cured(each, run(each.scenario)) for each in self.failed)
-                and all(run(name).verdict != "fail" for name in self.passed)
-            )
+            if run("load").verdict != "pass":
+                return {}
+            cured = {}
+            for name in (each.scenario for each in self.failed):
+                # What no cure is meant for, such as a loose body, may stay or come to light.
+                after = cured[name] = run(name)
+                if after.verdict == "skip" or any(each.tries_cures for each in after.findings):
+                    return {}
+            return {} if any(run(name).verdict == "fail" for name in self.passed) else cured
 
     def _filters(self, failed_setups: Sequence[Setup]) -> Iterator[Cure]:
         """Filter what overlaps at the start of the failed runs, and what was in a joint's way."""
@@ -164,12 +158,17 @@ class _Trials(NamedTuple):
             yield Cure("an armature", [about, *lines], armatures=light)
 
 
-def _is_cured(before: Outcome, after: Outcome) -> bool:
-    """What no cure is meant for, such as a loose body, may stay."""
-    staying = {tuple(finding.prims) for finding in before.findings if not finding.tries_cures}
-    return after.verdict != "skip" and all(
-        tuple(finding.prims) in staying and not finding.tries_cures for finding in after.findings
-    )
+def _with_cure(before: Outcome, after: Outcome, cure: Cure) -> Outcome:
+    result = f"It passes with {cure.name}."
+    if after.findings:
+        result = f"With {cure.name}, it fails only because {after.findings[0].what}."
+    if cure.filters:  # a contact is the cause, so what else was said of that would mislead
+        findings = [
+            each._replace(advice=()) if each.tries_cures and not each.contacts else each
+            for each in before.findings
+        ]
+        before = before._replace(findings=findings)
+    return before._replace(tried=[result, *cure.lines], curing_rate=cure.rate)
 
 
 def _overlapping(overlaps: Sequence[Contact]) -> str:

@@ -31,7 +31,7 @@ class Setup(NamedTuple):
     """How one run differs from the asset as it is authored. In every run, nothing sleeps."""
 
     seconds: float = SECONDS
-    gravity: Vector | None = None  # another direction for it, of length 1; or NO_GRAVITY
+    gravity: Vector | None = None  # another one, in multiples of the scene's strength
     floor: float | None = None  # its height
     is_still: bool = False  # nothing has an initial velocity
     pinned: Collection[str] = ()  # free bases to weld to the world

@@ -79,6 +79,21 @@ def test_an_armature_is_named_where_it_is_the_only_cure(simulate):
     assert "float newton:armature = 0.01" in simulate("newton", light)["rest"]
 
 
+def test_a_cure_is_named_though_it_brings_another_fault_to_light(simulate):
+    stage = arm(drive={"stiffness": 1000}, limits=(-170, 170), extra=box("Tool", at=(0, 1, 0)))
+    said = simulate("newton", stage)["gravity"]
+    assert "With 960 steps a second, it fails only because </Robot/Tool> moves" in said
+
+
+@both
+def test_a_hinge_to_the_world_is_frozen_where_one_on_a_fixed_base_moves(simulate, engine):
+    stage = box("Arm", shape_at=(0.3, 0, 0)) + hinge("Hinge", "Arm", drive=GAINS)
+    stage = stage.replace("rel physics:body0 = </Robot/Base>", "")
+    stage = f'def "Robot" (apiSchemas = ["PhysicsArticulationRootAPI"]) {{{stage}}}'
+    assert "Add a base link that is fixed to the world" in simulate(engine, stage)["drives"]
+    assert simulate(engine, arm(drive=GAINS))["drives"] == "pass"
+
+
 @both
 def test_a_refusal_or_an_error_fails_load_and_ends_there(simulate, engine):
     weld = 'def PhysicsFixedJoint "Weld" {\nrel physics:body0 = </Robot/Base>\n'

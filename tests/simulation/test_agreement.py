@@ -66,6 +66,13 @@ def test_what_the_engines_build_of_a_prop(built, expected):
     assert expected in compared(seen(PROP), seen(PROP, **built))
 
 
+def test_a_stated_mass_that_an_engine_changes_is_named_though_another_test_fails():
+    values = "float physics:mass = 2", "float3 physics:diagonalInertia = (0.1, 0.2, 0.3)"
+    prop = specimen_of(body("A", *values, apis=["PhysicsMassAPI"]))
+    said = compared(seen(prop), seen(prop, mass=3), "simulate[newton-rest]")
+    assert "</A> weighs 2 kg in PhysX, and 3 kg in Newton, so one of them does not take" in said
+
+
 @pytest.mark.parametrize("guilty", [{"mjc:armature"}, {"mjc:armature", "MjcActuator"}])
 def test_the_cause_is_the_least_that_must_go_for_the_engines_to_agree(guilty):
     names = "MjcActuator", "mjc:armature", "mjc:damping"

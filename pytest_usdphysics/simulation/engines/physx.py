@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -148,10 +149,16 @@ def _arrange(overlay: Overlay, setup: Setup) -> None:
     for scene in map(overlay.editable, overlay.scenes):
         scene.AddAppliedSchema("PhysxSceneAPI")
         scene.CreateAttribute("physxScene:disableSleeping", Sdf.ValueTypeNames.Bool).Set(True)
-        if setup.gravity is not None and any(setup.gravity):
-            overlay.write(scene.GetPath(), "physics:gravityDirection", Gf.Vec3f(*setup.gravity))
-        elif setup.gravity is not None:
-            overlay.write(scene.GetPath(), "physics:gravityMagnitude", 0.0)
+        if setup.gravity is None:
+            continue
+        if share := math.hypot(*setup.gravity):
+            direction = Gf.Vec3f(*setup.gravity) / share
+            overlay.write(scene.GetPath(), "physics:gravityDirection", direction)
+        if not math.isclose(share, 1):
+            strength = share and share * math.hypot(*overlay.specimen.mechanism.gravity)
+            overlay.write(
+                scene.GetPath(), "physics:gravityMagnitude", strength / overlay.units.meters
+            )
     if not setup.has_contacts:
         overlay.switch_off_contacts()
     if setup.reports_contacts:
