@@ -39,7 +39,6 @@ OPTIONAL = ("all",)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Rule:
     name: str
-    one_test_per: str = ""
     sets: Sequence[str]
     needs: Sequence[str] = ()  # the depth to read to, such as SHAPES, and the names of Extras
     strict_for_engine: Engine | None = None  # with this engine named, `strict` takes it in too

@@ -216,9 +216,9 @@ def test_many_paths_that_are_alike_are_waived_by_one_glob(repo, pattern, waiver)
 def test_one_cause_is_reported_once_with_a_count(repo):
     text = referring(*["./gone.usda"] * 30, *(f"./mesh{number}.usd" for number in range(40)))
     message = repo.check(text).messages["load"]
-    assert message.count("does not exist") == 1
+    assert message.count("gone.usda does not exist") == message.count("Add the file") == 1
     assert "(30 times)" in message
-    assert "40 more files" in message
+    assert "The same goes for 40 more" in message
 
 
 @pytest.mark.parametrize(
