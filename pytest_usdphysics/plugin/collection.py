@@ -38,17 +38,15 @@ class Collection:
         self._owners = Owners(run.layout, self._files, lambda path: run.checker.parts_of(path))
         self._parts_of: dict[str, set[str]] = {}
         self._look_ahead = _LookAhead(run)
-        self._usual_thresholds = gc.get_threshold()
         self._output_folders: set[str] = set()
+        self._garbage = _Garbage(run.config)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> UsdFile | None:
         """pytest calls this for the siblings of a named file too, so nothing is read here."""
         if not self._run.layout.is_usd(path := str(file_path)):
             return None
         if not self._nodes:
-            # Facts and tests are many objects and no garbage. Seeking it takes a tenth of a run.
-            self._usual_thresholds = gc.get_threshold()
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            self._garbage.stop_seeking()
         from .items import UsdFile
 
         if self._run.targets.takes_in(path):
@@ -114,7 +112,7 @@ class Collection:
 
             has_slow_work = start_slow_work(session.items)
         if not self._nodes.issuperset(item.parent for item in session.items):
-            self._restore_garbage_collection()  # Python tests run as they would without us
+            self._garbage.seek_again()  # Python tests run as they would without us
         if has_slow_work:
             self._run.checker.pool.processes.stop_idle()
         else:
@@ -122,11 +120,7 @@ class Collection:
         return (yield)
 
     def pytest_unconfigure(self) -> None:
-        self._restore_garbage_collection()
-
-    def _restore_garbage_collection(self) -> None:
-        if gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
-            gc.set_threshold(*self._usual_thresholds)
+        self._garbage.skip_last_searches()
 
     def _is_asset(self, path: str) -> bool:
         """Tell whether a file gets tests here, rather than in another shard or by its owner."""
@@ -139,6 +133,32 @@ class Collection:
         if owner:
             self._parts_of.setdefault(owner, set()).add(path)
         return not owner
+
+
+class _Garbage:
+    """Facts and tests are many objects and no garbage. Seeking it takes a tenth of a run."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._usual_thresholds: Sequence[int] = ()  # given while none is sought
+        config.add_cleanup(self.seek_again)  # added this early, it runs after pytest's own
+
+    def stop_seeking(self) -> None:
+        self._usual_thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    def skip_last_searches(self) -> None:
+        """pytest searches all objects as it ends, for the errors that Python tests left behind.
+
+        Python's own last search must stay: it flushes the files that other plugins left open.
+        """
+        if self._usual_thresholds:
+            gc.freeze()
+
+    def seek_again(self) -> None:
+        if self._usual_thresholds:
+            gc.unfreeze()
+            gc.set_threshold(*self._usual_thresholds)
+        self._usual_thresholds = ()
 
 
 def _entries_but_files(folder: Path) -> list[os.DirEntry[str]]:

@@ -231,3 +231,11 @@ assert pytest.main(["--usdphysics-workers=0"]) == 0
 assert state() == before
 """
     assert repo.pytester.run(sys.executable, "-c", script).ret == 0
+
+
+def test_a_file_that_another_plugin_leaves_open_is_flushed(repo):
+    repo.write("robot.usda", SOUND)
+    conftest = "def pytest_configure(config):\n    config.log = open('log', 'w')\n"
+    repo.write("conftest.py", conftest + "    config.log.write('kept')\n")
+    assert repo.pytester.runpytest_subprocess().ret == 0
+    assert (repo.path / "log").read_text() == "kept"
