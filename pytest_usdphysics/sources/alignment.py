@@ -106,6 +106,8 @@ class Alignments(dict[str, Pose]):
         clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
         if len(trusted) == 1 or (clues > 1 and self._misfits(piece, best)):
             fits = sorted(self._by_fitting(piece), key=lambda fit: self._strain(piece, fit))
+            if len(trusted) > 1:  # a fit that only trades one fault for another is no better
+                fits = [f for f in fits if self._misfits(piece, f) < self._misfits(piece, best)]
             return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
         return best
 

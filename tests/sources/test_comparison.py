@@ -172,6 +172,20 @@ def test_a_base_without_mass_hides_no_fault_of_the_first_joint(differences, plan
     assert list(differences(source, as_usd(parts, "move"))) == ["link_1_joint"]
 
 
+@pytest.mark.parametrize("changes", [(), ("move",)])
+def test_a_base_is_not_turned_to_explain_the_inertias_of_all_links(differences, changes):
+    parts = random_parts(0, count=4)
+    for part, parent in zip(parts[1:], parts, strict=False):
+        part.parent, part.kind, part.mimic = parent, "revolute", None
+    parts[1].axis, parts[1].origin = Gf.Vec3d(0, 0, 1), Gf.Matrix4d(1).SetTranslate((0, 0, 0.3))
+    source = as_urdf(parts)
+    for part in parts:
+        part.inertia = turned(part.inertia, Gf.Matrix4d(Gf.Rotation((0, 0, 1), 90), (0, 0, 0)))
+    found = differences(source, as_usd(parts, *changes))
+    assert list(found) == [part.name for part in parts]
+    assert all("differs in inertia" in message for message in found.values())
+
+
 def test_a_urdf_leaves_anchoring_open_and_an_mjcf_does_not(differences):
     parts = random_parts(0)
     free = as_usd(parts).replace('def PhysicsFixedJoint "anchor"', 'def Scope "anchor"')
