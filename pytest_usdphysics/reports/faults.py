@@ -79,7 +79,7 @@ def _origin(check: Check) -> str:
     """
     rule, subject, _ = check.id
     headlines = [cause.headline for cause in check.causes]
-    if rule == "load":
+    if rule in ("load", "lost-prims"):
         return repr(headlines)  # they name the files at fault
     sources = [*(prim.source for prim in check.places.values()), *(c.at for c in check.causes)]
     if not (specs := sorted({(source.file, source.spec) for source in sources if source})):

@@ -91,8 +91,9 @@ def frames_apart(context: Context, joint: Joint, effect: str) -> list[Cause]:
     is_turned = bool(context.beyond_tolerance(radians=gap.angle))
     headline = f"The frames of {shown(joint.path)} are {amount} apart, where they should meet"
     advice = (
-        f"{effect} at the first step. Move one frame onto the other. That changes the simulated "
-        "pose: the bodies no longer jump, and stay where the file puts them."
+        f"{effect} at the first step. If a body was moved by mistake, move it back. Or move one "
+        "frame onto the other. That changes the simulated pose: the bodies no longer jump, and "
+        "stay where the file puts them."
     )
     fixes = list(_fixes(context, joint, is_shifted, is_turned))
     if math.isnan(sum(gap)):

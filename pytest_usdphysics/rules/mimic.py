@@ -170,8 +170,9 @@ def _physx_faults(
         yield f"has {mimic.more_leaders + 1} leaders", f"{ignored} {cure}"
     if not context.mechanism.in_engine(PHYSX).is_articulated(joint):
         cure = (
-            f"Apply {ROOT_API} to the robot. Its physxArticulation:articulationEnabled must not be "
-            "false, nor this joint's physics:excludeFromArticulation true."
+            f"Its links must be jointed to a robot that has {ROOT_API}. There "
+            "physxArticulation:articulationEnabled must not be false, nor this joint's "
+            "physics:excludeFromArticulation true."
         )
         yield "mimics another joint, but is in no articulation", f"{ignored} {cure}"
     for each, who in ((joint, "another joint, but"), (leader, f"{shown(leader.path)}, which")):

@@ -22,7 +22,10 @@ RETARGET = "name the prim that is most likely meant"
 _STATES = {
     "disabled": "It is disabled. Set physics:jointEnabled to true.",
     "inactive": "It is inactive, or lies under an inactive prim. Remove `active = false`.",
-    "over": "It, or a prim above it, is only an `over`, which no layer defines. Make that a `def`.",
+    "over": (
+        "It, or a prim above it, is only an `over`, which no layer defines. Correct that prim's "
+        "name, or make it a `def`."
+    ),
     "class": "It lies in a `class`, which is not simulated. Move it out.",
 }
 _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousands of children

@@ -192,7 +192,8 @@ def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str 
     else:
         return None
     if math.isinf(drive.max_force):
-        return f"{named(axis)} {does}, but without a maxForce its drive may be meant as a spring"
+        spring = "but its drive may be meant as a spring. Give it a maxForce to have it judged"
+        return f"{named(axis)} {does}, {spring}"
     if is_tied(specimen, axis):
         return f"{named(axis)} {does}, but it shares its load with other joints"
 

@@ -38,8 +38,15 @@ class Failure(NamedTuple):
     motion: Motion  # the run that shows it
 
 
-# What a scenario comes to. A string says why a joint could not be judged, and makes the test skip.
-Results = Iterator[Failure | Remark | str]
+class Doubt(NamedTuple):
+    """A joint that looks wrong, but may be meant so."""
+
+    axis: Axis
+    reason: str
+
+
+# What a scenario comes to. A doubt makes the test skip, and so does a string, which is the reason.
+Results = Iterator[Failure | Doubt | Remark | str]
 
 
 class Scenarios:
@@ -57,6 +64,8 @@ class Scenarios:
             return Outcome(name, "skip", reason="its bodies are disabled, and none is simulated")
         results = list(getattr(self, f"_{name}")())
         remarks = [result for result in results if isinstance(result, Remark)]
+        doubts = dict(result for result in results if isinstance(result, Doubt))  # one an axis
+        reasons = [*doubts.values(), *(result for result in results if isinstance(result, str))]
         outcome = Outcome(name, "pass", rate=self._as_authored.rate, remarks=remarks)
         if failures := [result for result in results if isinstance(result, Failure)]:
             motion = failures[0].motion
@@ -68,9 +77,11 @@ class Scenarios:
                 log=[*map(verdicts.quoted, warnings[-_MOST_LOG_LINES:])],
                 end_poses={} if name == "load" else _end_poses(motion),
             )
-        elif reasons := [result for result in results if isinstance(result, str)]:
+        elif reasons:
             reason = some(list(dict.fromkeys(reasons)), _MOST_REASONS, between=". Also, ")
-            outcome = outcome._replace(verdict="skip", reason=reason)
+            why = f"wrong in {self._specimen.engine.title}, but may be meant so: see {name}'s skip"
+            remarks += [Remark(f"joint looks {why}", f"joints look {why}", len(doubts))]
+            outcome = outcome._replace(verdict="skip", reason=reason, remarks=remarks)
         return outcome
 
     def _move(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
@@ -227,7 +238,7 @@ class Scenarios:
                 result = joints.judge_hold(motion, weightless, axis)
                 if isinstance(result, Finding):
                     servos.remove(axis)  # one finding for each
-                yield from _result(result, motion)
+                yield from _result(axis, result, motion)
             if not servos:
                 return
 
@@ -331,7 +342,7 @@ class Scenarios:
                     yield f"the drive with which {named(axis)} is tested blows up"
                     continue
                 best, motion = max(tries, key=lambda each: each[0].covered)
-                yield from _result(joints.judge_sweep(self._specimen, axis, best), motion)
+                yield from _result(axis, joints.judge_sweep(self._specimen, axis, best), motion)
 
     def _sweep(
         self, axes: Collection[Axis], others: Drive, *, reports_contacts: bool
@@ -393,7 +404,7 @@ class Scenarios:
                     return
                 axes = [axis for axis in axes if axis not in moved]
         for axis in axes:
-            yield from _result(joints.judge_limp(motion, axis, steps[axis]), motion)
+            yield from _result(axis, joints.judge_limp(motion, axis, steps[axis]), motion)
 
 
 def _moved_in(motion: Motion, axis: Axis, step: float) -> bool:
@@ -404,9 +415,9 @@ def _shown_by(motion: Motion, findings: Iterable[Finding]) -> Results:
     return (Failure(finding, motion) for finding in findings)
 
 
-def _result(result: Finding | str | None, motion: Motion) -> Results:
+def _result(axis: Axis, result: Finding | str | None, motion: Motion) -> Results:
     if result is not None:
-        yield result if isinstance(result, str) else Failure(result, motion)
+        yield Doubt(axis, result) if isinstance(result, str) else Failure(result, motion)
 
 
 def _end_poses(motion: Motion) -> dict[str, list[float]]:

@@ -108,7 +108,8 @@ class _AssetSnapshot:
     def _compare(self) -> Check:
         if not (stored := self._stored):
             headline = f"There is no snapshot {printable(self._name)}"
-            return Check(_ID, "fail", [Cause(headline, [f"To write it, {_UPDATE}"])])
+            moved = "If the asset was renamed, move its old snapshot there, so that it is compared."
+            return Check(_ID, "fail", [Cause(headline, [f"To write it, {_UPDATE} {moved}"])])
         if not (causes := self._changes(stored)):
             return Check(_ID, "pass")
         if not self._has_bodies and not self._has_untried_variants():

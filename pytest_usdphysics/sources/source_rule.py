@@ -132,9 +132,9 @@ def _closing(differences: Sequence[Difference], form: str, settings: Settings) -
     if not all(each.old and each.new for each in differences):
         return f"{cure}Parts are paired by name, and a disabled or broken joint counts as absent."
     cure = "" if all(each.cure for each in differences) else cure
-    kinds = " and ".join(dict.fromkeys(each.kind for each in differences))
+    kinds = " ".join(dict.fromkeys(each.kind for each in differences))
     ignoring = option(settings.front_end, "source_ignore")
-    return f"{cure}If the difference is meant, add {kinds} to {ignoring}."
+    return f"{cure}If the difference is meant, add `{kinds}` to {ignoring}."
 
 
 def _cause(difference: Difference, form: str, locator: Locator) -> Cause:

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from stages import SOUND, body, joint, layer, prim, referring, robot, selecting, variant_set
@@ -72,3 +74,13 @@ def test_a_library_for_other_files_passes_once_one_uses_it(repo):
     assert lost(repo, text) == {"lost-prims[/Kinds]": "failed"}
     repo.write("scene.usda", layer(prim("Robot", meta="references = @robot.usda@</Kinds/Crate>")))
     assert lost(repo, text) == {"lost-prims": "passed"}
+
+
+def test_the_command_tells_a_shared_layers_loss_once(repo):
+    repo.write("arm.usda", robot(body("Base"), prim("Hand", body("Palm"), specifier="over")))
+    for name in ("left.usda", "right.usda"):
+        repo.write(name, layer(meta="subLayers = [@./arm.usda@]"))
+    words = "-m", "pytest_usdphysics", "check", "--rules=lost-prims", "."
+    said = repo.pytester.run(sys.executable, *words).stdout.str()
+    assert said.count("only as an `over`") == 1
+    assert "It also fails 2 tests where the same layer is used" in said

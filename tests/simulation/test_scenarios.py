@@ -41,6 +41,7 @@ def run(specimen, scenario, degrees=obeys, contacts=(), setups=None):
 
     outcome = Scenarios(specimen, record).run(scenario)
     words = [text for each in outcome.findings for text in (each.what, *each.advice)]
+    words += [f"{each.number} {each.one}" for each in outcome.remarks if each.number]
     return "\n".join([outcome.verdict, *filter(None, [outcome.reason]), *words])
 
 
@@ -104,7 +105,7 @@ def test_a_follower_must_move_about_as_far_as_is_due(ratio, fails):
 
 def test_a_joint_outside_its_limits_gets_wider_ones_and_only_its_links_are_muted():
     setups, hand = [], robot(hinge("A", limits=(2, 40)), hinge("B", limits=(0, 40)), links="AB")
-    assert run(hand, "rest", setups=setups) == "pass"
+    assert run(hand, "rest", setups=setups).startswith("pass\n1 joint starts outside")
     _, widened, as_saved = setups
     assert (list(widened.limits), widened.muted) == ([hand.axes[0]], {"/R/A"})
     assert (as_saved.limits, as_saved.muted) == ({}, ())
@@ -149,6 +150,12 @@ def test_a_limit_does_not_hide_a_drive_that_lacks_the_force(force, limit, expect
         return limit if time and setup.gravity is None else obeys(setup, axis, time)
 
     assert expected in run(arm, "hold", degrees)
+
+
+def test_a_doubtful_joint_is_told_once_and_counted():
+    said = run(robot(hinge(stiffness=0.5, damping=1)), "hold", sinking(lambda t: 40 * (t > 0)))
+    assert said.count("Give it a maxForce") == 1
+    assert "1 joint looks wrong in PhysX, but may be meant so" in said
 
 
 def test_what_happens_without_gravity_too_is_no_sag():

@@ -257,8 +257,8 @@ def _below_overs(
             continue
         cause = f"has {_some([over])} only as an `over`, so no engine sees {_some(prims)}"
         cure = (
-            "Write `def` in place of `over`. If another layer was to define that prim, it has been "
-            "renamed or removed there."
+            "If it is to add to a prim of another layer, give it the name that this has now, also "
+            "in the joints' targets. Otherwise write `def` in place of `over`."
         )
         snippet = " ".join(filter(None, ["over", over.GetTypeName(), f'"{over.GetName()}"']))
         yield _at(over, snippet, layers, cause, cure)._replace(prims=[str(over.GetPath())])
