@@ -8,6 +8,7 @@ import importlib
 import json
 import os
 import queue
+import shutil
 import signal
 import sys
 import threading
@@ -27,9 +28,9 @@ def main() -> None:
     gc.set_threshold(100_000)  # imports and large stages make many objects, and little garbage
     parent = _Parent()
     parent.send(b"\n" + GREETING)  # on a line of its own, whatever Python printed as it started
-    function, setup, folder, most_memory = json.loads(parent.receive())
-    if folder:
-        _move_into(folder)
+    function, setup, parent.folder, most_memory = json.loads(parent.receive())
+    if parent.folder:
+        _move_into(parent.folder)
     module, _, name = function.partition(":")
     serve = getattr(importlib.import_module(module), name)(setup.encode())
     if most_memory and sys.platform == "linux":
@@ -78,6 +79,7 @@ class _Parent:
     """The process that started this one. When it is gone, this one exits."""
 
     def __init__(self) -> None:
+        self.folder = ""  # the temporary one that it has made for us
         # Not sys.stdin: Python would abort as it exits, if a thread were still reading from that.
         self._input, self._answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # what libraries print goes to standard error, and is not taken for an answer
@@ -100,4 +102,8 @@ class _Parent:
             self._requests.put(self._read_or_exit())
 
     def _read_or_exit(self) -> bytes:
-        return self._input.readline() or os._exit(0)
+        if not (line := self._input.readline()):
+            if self.folder:  # it was killed, and can't clean up
+                shutil.rmtree(self.folder, ignore_errors=True)
+            os._exit(0)
+        return line

@@ -50,10 +50,10 @@ class SeenAxis(NamedTuple):
 
 
 class Suspect(NamedTuple):
-    """Something in the asset that only one engine reads."""
+    """Something in the asset that only one engine reads, or a friction, which they solve apart."""
 
     prims: Sequence[str]
-    reader: str  # that engine's name
+    readers: Sequence[str]  # the engines' names
 
 
 class Observation(NamedTuple):
@@ -146,17 +146,18 @@ def _running_means(motion: Motion, axis: Axis) -> list[float]:
 
 def _suspects(overlay: Overlay) -> dict[str, Suspect]:
     """Return the actuators, and the authored values that only one engine reads."""
-    specimen, found = overlay.specimen, dict[str, tuple[list[str], str]]()
+    specimen, found = overlay.specimen, dict[str, tuple[list[str], list[str]]]()
     for actuator in dict.fromkeys(a for joint in specimen.joints.values() for a in joint.actuators):
         kind = str(overlay.stage.GetPrimAtPath(actuator).GetTypeName())
-        found.setdefault(kind, ([], "newton"))[0].append(actuator)
+        found.setdefault(kind, ([], ["newton"]))[0].append(actuator)
     roots = [root.path for root in specimen.mechanism.roots]
     for path in dict.fromkeys([*specimen.joints, *specimen.dynamic, *roots, *overlay.scenes]):
         for attribute in overlay.stage.GetPrimAtPath(path).GetAuthoredAttributes():
             name, rows = attribute.GetName(), attributes_named(attribute.GetName())
             readers = [each.name for each in rows[0].read_by] if rows else _readers_by_prefix(name)
-            if len(readers) == 1 and not (rows and attribute.Get() == rows[0].default):
-                found.setdefault(name, ([], readers[0]))[0].append(str(path))
+            is_suspect = len(readers) == 1 or (rows and rows[0].quantity == "friction")
+            if is_suspect and not (rows and attribute.Get() == rows[0].default):
+                found.setdefault(name, ([], readers))[0].append(str(path))
     return {name: Suspect(*each) for name, each in found.items()}
 
 
@@ -344,12 +345,12 @@ def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Findi
         name: suspect
         for engine in engines
         for name, suspect in observed(engine, ()).suspects.items()
-        if suspect.reader == engine.name
+        if engine.name in suspect.readers
     }
 
     def observed_without(names: Collection[str]) -> list[Observation]:
         return [
-            observed(engine, tuple(n for n in names if suspects[n].reader == engine.name))
+            observed(engine, tuple(n for n in names if engine.name in suspects[n].readers))
             for engine in engines
         ]
 
@@ -372,8 +373,11 @@ def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Findi
 
 
 def _accused(name: str, suspect: Suspect) -> Finding:
-    reader = next(engine.title for engine in ENGINES if engine.name == suspect.reader)
+    reader, *others = (engine.title for engine in ENGINES if engine.name in suspect.readers)
     where = some([*map(shown, suspect.prims)], 2)
+    if others:
+        what = f"{name} on {where}. Friction holds a joint still in PhysX, and Newton creeps on."
+        return Finding(what, suspect.prims)
     if name in _ACTUATORS:
         what = f"the {name} {where}, which only {reader} reads. Both read PhysicsDriveAPI."
         return Finding(what, suspect.prims)

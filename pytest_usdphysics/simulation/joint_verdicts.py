@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..model.attributes import EFFORT
 from ..model.parts import WORLD, Axis
 from ..text import shown, some
 from .motion import Motion
@@ -23,6 +24,8 @@ LEAST_PREDICTED = 0.7  # a weaker drive is not judged
 LEAST_REACHED = 0.5
 LEAST_LED = 0.25  # a follower is judged once its leader has come this far
 LEAST_FOLLOWED, MOST_FOLLOWED = 0.5, 2.0  # as shares of the follower's due
+LEAST_SPEED_LIMIT = 0.2  # radians a second. A lower one is too slow for half a step
+FULL_SPEED = 100  # times the speed of a step, which a wheel may be asked for in use
 
 HOLD_SECONDS = 2.0
 MOST_SAG = Amount(15, 0.025)
@@ -80,6 +83,10 @@ def is_weak(motion: Motion, axis: Axis, step: float) -> bool:
     return predicted_share(motion.specimen, axis, step, mass, motion.rate) < LEAST_PREDICTED
 
 
+def is_throttled(specimen: Specimen, axis: Axis) -> bool:
+    return axis.turns and axis.value("velocity limit", specimen.engine) < LEAST_SPEED_LIMIT
+
+
 def reached(motion: Motion, axis: Axis, step: float) -> float:
     """Return the largest share of its step that an axis covered at any moment."""
     start = within_limits(axis, motion.start(axis))
@@ -97,7 +104,7 @@ def fell_short(motion: Motion, axis: Axis, step: float) -> Finding:
         why = "But its maxForce is not above 0. Give it the actuator's force, or remove the value."
     elif speed_limit <= 0:
         why = "But its speed limit is not above 0. Give it the actuator's speed, or remove it."
-    elif axis.turns and speed_limit < 0.2:  # too slow for half a step
+    elif is_throttled(specimen, axis):
         limit = travel(axis, speed_limit)
         why = f"But its speed limit is {limit} a second. Was that meant in radians?"
     elif specimen.joints[axis.joint].kind == "spherical":
@@ -162,7 +169,7 @@ def has_fallen_to_limit(motion: Motion, axis: Axis) -> bool:
     """In a narrow range, a limit catches a joint before it has sagged far."""
     end = motion.positions(axis)[-1]
     is_at_limit = min(end - axis.low, axis.high - end) < LEAST_TRAVEL.on(axis)
-    return bool(is_at_limit and abs(sags(motion, axis)[-1]) > MOST_SWING.on(axis))
+    return bool(is_at_limit and abs(sags(motion, axis)[-1]) > LEAST_GIVE.on(axis))
 
 
 def may_not_hold(motion: Motion, axis: Axis) -> bool:
@@ -183,11 +190,14 @@ def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str 
     specimen, drive = motion.specimen, motion.specimen.drive(axis)
     sag, swing = sag_and_swing(sags(motion, axis) - sags(weightless, axis))
     load = _most_load(motion, axis)
+    stiffness = drive.stiffness * (motion.inertia(axis) if drive.is_acceleration else 1)
+    is_limp = load > MOST_SAG.on(axis) * stiffness
+    would_fall_on = (is_limp or load > drive.max_force) and has_fallen_to_limit(motion, axis)
     if sag > MOST_SAG.on(axis):
         does = f"sags {travel(axis, sag)}"
     elif swing > MOST_SWING.on(axis):
         does = f"keeps swinging by {travel(axis, swing)}"
-    elif sag > MOST_SWING.on(axis) and load > drive.max_force and has_fallen_to_limit(motion, axis):
+    elif sag > LEAST_GIVE.on(axis) and would_fall_on:
         does = f"falls {travel(axis, sag)} to its limit"
     else:
         return None
@@ -197,30 +207,45 @@ def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str 
     if is_tied(specimen, axis):
         return f"{named(axis)} {does}, but it shares its load with other joints"
 
-    stiffness = drive.stiffness * (motion.inertia(axis) if drive.is_acceleration else 1)
-    name = f"drive:{axis.name}:physics"
+    whys = []
     if load >= LEAST_SHARE_OF_FORCE * drive.max_force:
-        attribute = f"{name}:maxForce"
-        why = f"and its drive may give only {effort(axis, drive.max_force)}. Raise its {attribute}"
-    elif load >= LEAST_GIVE.on(axis) * stiffness:
-        attribute = f"{name}:stiffness"
-        written = specimen.mechanism.written(specimen.joints[axis.joint], attribute, 0.0)
-        needed = float(f"{written * load / LEAST_GIVE.on(axis) / stiffness:.3g}")
-        why = (
-            f"which the stiffness of its drive, {figure(written)}, balances only "
-            f"{travel(axis, load / stiffness)} from the target. To stay within "
-            f"{travel(axis, LEAST_GIVE.on(axis))}, raise its {attribute} to {needed:g}, and its "
-            "damping with it"
+        needed = 2 * load / specimen.mechanism.units.factor(EFFORT, turns=axis.turns)
+        whys.append(
+            f"Its drive may give only {effort(axis, drive.max_force)}. For twice the load, raise "
+            f"{_force_limit(specimen, axis)} to {_rounded(needed)}."
         )
-    else:
+    if is_limp or (not whys and load >= LEAST_GIVE.on(axis) * stiffness):
+        attribute = f"drive:{axis.name}:physics:stiffness"
+        written = specimen.mechanism.written(specimen.joints[axis.joint], attribute, 0.0)
+        needed = written * load / LEAST_GIVE.on(axis) / stiffness
+        whys.append(
+            f"The stiffness of its drive, {figure(written)}, balances that only "
+            f"{travel(axis, load / stiffness)} from the target. To stay within "
+            f"{travel(axis, LEAST_GIVE.on(axis))}, raise its {attribute} to {_rounded(needed)}, "
+            "and its damping with it."
+        )
+    if not whys:
         return f"{named(axis)} {does}, but the load of gravity doesn't explain that"
     target, _ = motion.setup.targets[axis]
+    loads = f"Gravity loads it with {effort(axis, load)}."
     return Finding(
         f"{named(axis)} {does} under gravity, when its drive should hold it at "
         f"{travel(axis, target)}",
         [axis.joint, specimen.child(axis)],
-        [f"Gravity loads it with {effort(axis, load)}, {why}; or check the links' masses."],
+        [" ".join([loads, *whys, "Or check the links' masses."])],
     )
+
+
+def _rounded(number: float) -> str:
+    return f"{float(f'{number:.3g}'):g}"
+
+
+def _force_limit(specimen: Specimen, axis: Axis) -> str:
+    """Name what sets the lowest limit to a drive's force."""
+    used = [each for each in axis.values.get("effort", ()) if specimen.engine.name in each.used_by]
+    lowest = min(used, key=lambda each: each.number, default=None)
+    name = lowest.attribute if lowest else f"drive:{axis.name}:physics:maxForce"
+    return f"its {name.removesuffix(':max')}" if name else "the force range of its actuator"
 
 
 def _most_load(motion: Motion, axis: Axis) -> float:
@@ -326,6 +351,8 @@ def _why_frozen(specimen: Specimen, axis: Axis) -> str:
         return f"Nothing touches it, but it can move only together with {names}."
     if joint.type_name == "PhysicsJoint" and not axis.has_limit_api:
         return f"The engine locks an axis without limits. Apply PhysicsLimitAPI:{axis.name}."
+    if idle := [end.idle_body for end in joint.ends if end.fault == "disabled"]:
+        return f"Its body {shown(idle[0])} is disabled. Set its physics:rigidBodyEnabled to true."
     if WORLD in (joint.parent, joint.child):
         return (
             "The engine may take a joint to the world as the weld that fixes the base. Add a base "
@@ -344,14 +371,17 @@ def judge_limp(motion: Motion, axis: Axis, step: float) -> Finding | str | None:
     pull = (drive.stiffness or drive.damping / SECONDS) * abs(step)
     what = f"the drive of {named(axis)} does not move it in {figure(motion.seconds)} s, either way"
     if drive.stiffness <= 0 and max(pull, friction) < drive.max_force:
-        return None  # that is how a joint without a motor gets its damping
+        # That is how a joint without a motor gets its damping, and a wheel may only need speed.
+        is_frozen = friction > FULL_SPEED * pull
+        return f"{what}, against its friction; but it may be no motor" if is_frozen else None
     if math.isinf(drive.max_force) and not friction:
         return f"{what}, but without a maxForce it may be meant as a soft spring"
-    name = f"drive:{axis.name}:physics"
     if drive.max_force <= max(pull, friction):
-        why = f"Its {name}:maxForce lets it give only {effort(axis, drive.max_force)}"
+        limit = _force_limit(motion.specimen, axis)
+        why = f"With {limit}, it may give only {effort(axis, drive.max_force)}"
     else:
-        why = f"Over {travel(axis, abs(step))}, its {name}:stiffness gives {effort(axis, pull)}"
+        name = f"drive:{axis.name}:physics:stiffness"
+        why = f"Over {travel(axis, abs(step))}, its {name} gives {effort(axis, pull)}"
     against = inertia(axis, motion.inertia_with_armature(axis))
     if friction:
         against += f" and the joint's friction of {effort(axis, friction)}"

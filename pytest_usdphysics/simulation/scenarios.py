@@ -183,7 +183,8 @@ class Scenarios:
         short = [axis for axis in judged if not has_arrived(motion, axis, steps[axis])]
         last = motion
         for way in specimen.steps(self._starts, backwards=True), steps:
-            if retries := {axis: way[axis] for axis in short if axis in way}:
+            patient = (a for a in short if a in way and not joints.is_throttled(specimen, a))
+            if retries := {axis: way[axis] for axis in patient}:
                 setup = self._command(retries)._replace(seconds=PATIENCE, reports_contacts=True)
                 last, arrived = self._until_all(setup, retries, has_arrived)
                 if findings := verdicts.breakdown(last):
@@ -214,7 +215,7 @@ class Scenarios:
         if not servos:
             yield "no joint has a drive with a stiffness"
             return
-        if not specimen.mechanism.has_gravity:
+        if not specimen.mechanism.has_gravity and len(specimen.mechanism.scenes) < 2:
             yield "the scene has no gravity"
             return
         seconds, bases = joints.HOLD_SECONDS, specimen.free_bases

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from ..model.geometry import Box
-from ..model.parts import WORLD, Body
+from ..model.parts import WORLD, Body, Joint
 from ..model.paths import ancestors, nearest
 from ..rules.colliders import falling_without_collider, move_collider
 from ..rules.one_piece import loose_pieces
@@ -192,11 +192,15 @@ def _open_joints(motion: Motion) -> Iterator[Finding]:
         opening = float(np.median(openings[last_quarter]))
         twist = float(np.median(twists[last_quarter]) - twists[0])
         if opening > MOST_OPENING.metres:
-            what = f"the joint {shown(joint.path)} opens by {length(opening)} under gravity"
+            does, amount, share_at_start = "opens", length(opening), openings[1] / opening
         elif twist > MOST_OPENING.radians:
-            what = f"the joint {shown(joint.path)} is bent by {angle(twist)} under gravity"
+            does, amount, share_at_start = "is bent", angle(twist), (twists[1] - twists[0]) / twist
         else:
             continue
+        if len(joint.bodies) == 1 and motion.recording.knows_start and share_at_start > 0.9:
+            yield _misplaced(joint, amount)
+            continue
+        what = f"the joint {shown(joint.path)} {does} by {amount} under gravity"
         advice = [
             "Only the joints in an articulation's tree are rigid. Others stretch, most of all "
             "between a light body and a heavy one. Put it in an articulation that is switched on, "
@@ -209,18 +213,29 @@ def _open_joints(motion: Motion) -> Iterator[Finding]:
         yield Finding(what, [joint.path, *joint.bodies], advice, tries_cures=True)
 
 
+def _misplaced(anchor: Joint, amount: str) -> Finding:
+    side = 1 if anchor.end0.body else 0
+    advice = (
+        f"The engine puts the body at the joint's frame in the world, which doesn't move with the "
+        f"robot's prim. Set its physics:localPos{side} and physics:localRot{side} to where the "
+        "body is now."
+    )
+    what = f"{shown(anchor.path)} holds its body {amount} from where the file puts it"
+    return Finding(f"the joint {what}", [anchor.path, *anchor.bodies], [advice])
+
+
 def _drifted(motion: Motion, strays: dict[str, str]) -> Iterator[Finding]:
     for body, host in strays.items():
         if (drift := motion.drift(body, host)) > MOST_DRIFT:
             what = f"{shown(body)} moves {length(drift)} away from {shown(host)}"
             advice = (
-                "No joint holds it. Add one between it and a link of the robot. If it is meant to "
-                "be loose, move it out of the robot's prim."
+                "No enabled joint holds it. Add one between it and a link of the robot. If it is "
+                "meant to be loose, move it out of the robot's prim."
             )
             if host in ancestors(body):
                 advice = (
-                    "No joint holds it. Add one, or remove its PhysicsRigidBodyAPI to make it part "
-                    "of the body above. If it is meant to be loose, move it out of that body."
+                    "No enabled joint holds it. Add one, or remove its PhysicsRigidBodyAPI to make "
+                    "it part of the body above. If it is meant to be loose, move it out of that."
                 )
             yield Finding(f"{what} within {figure(motion.seconds)} s", [body, host], [advice])
 

@@ -77,3 +77,11 @@ def test_the_engines_are_compared_and_a_disabled_prop_is_tried_only_in_newton(ex
     assert "They agree without mjc:armature on </Arm/Joints/Elbow>" in said
     assert "post.usda::simulate[newton-gravity]" in result.outcomes
     assert "post.usda::simulate[physx-gravity]" not in result.outcomes
+
+
+def test_friction_is_found_as_the_cause_of_a_difference(repo):
+    wheel = {"drive": {"damping": 0.2}, "limits": ("-inf", "inf"), "schemas": ["NewtonJointAPI"]}
+    stage = arm(**wheel, on_hinge="float newton:friction = 50").replace("(0.3, 0, 0)", "(0, 0, 0)")
+    repo.write("wheel.usda", f'#usda 1.0\n(\nmetersPerUnit = 1\nupAxis = "Z"\n)\n{stage}')
+    result = repo.run("--usdphysics-rules=simulate", "--usdphysics-engine=both", "-k", "agree")
+    assert "They agree without newton:friction" in result.messages["wheel.usda::simulate[agree]"]

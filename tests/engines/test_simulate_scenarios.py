@@ -120,7 +120,7 @@ def test_a_drive_without_force_fails_drives_and_a_limp_one_fails_range(simulate)
     assert "its maxForce is not above 0" in said["drives"]
     said = simulate("physx", arm(drive={**GAINS, "maxForce": 1e-6}))
     assert said["drives"].startswith("skip: each drive is too weak")
-    assert "maxForce lets it give only 1e-06 N m" in said["range"]
+    assert "maxForce, it may give only 1e-06 N m" in said["range"]
 
 
 @both
@@ -140,7 +140,7 @@ def test_a_free_arm_that_is_too_weak_for_its_weight_fails_hold(simulate, engine)
     stage = arm(drive={**GAINS, "maxForce": 1}).replace('PhysicsFixedJoint "Anchor"', 'Scope "A"')
     said = simulate(engine, stage)
     assert failed(said) == ["hold"]
-    assert "Gravity loads it with 2.94 N m, and its drive may give only 1 N m" in said["hold"]
+    assert "Gravity loads it with 2.94 N m. Its drive may give only 1 N m" in said["hold"]
 
 
 @both
@@ -255,3 +255,64 @@ def test_nothing_with_a_url_is_fetched(simulate, engine):
             assert failed(simulate(engine, box("Crate") + remote)) == []
         server.shutdown()
     assert requests == []
+
+
+def test_a_limp_drive_that_lies_on_its_stop_does_not_hold(simulate):
+    limp = arm(drive={"stiffness": 0.05, "damping": 0.01, "maxForce": 50}, limits=(-10, 10))
+    assert "falls 10 degrees to its limit" in simulate("physx", limp)["hold"]
+
+
+def test_hold_names_the_force_limit_that_binds(simulate):
+    limit = "double mjc:actuatorfrcrange:min = -1\ndouble mjc:actuatorfrcrange:max = 1"
+    stage = arm(drive=GAINS | {"maxForce": 50}, schemas=["MjcJointAPI"], on_hinge=limit)
+    assert "raise its mjc:actuatorfrcrange to 5.89" in simulate("newton", stage)["hold"]
+    raised = stage.replace(limit, limit.replace("1", "5.89"))
+    assert simulate("newton", raised)["hold"] == "pass"
+
+
+def test_a_wheel_that_friction_freezes_is_not_passed(simulate):
+    wheel = {"drive": {"damping": 1}, "limits": ("-inf", "inf"), "schemas": ["NewtonJointAPI"]}
+    said = simulate("physx", arm(**wheel, on_hinge="float newton:friction = 1e6"))
+    assert said["range"].startswith("skip: the drive of </Robot/Hinge> does not move it")
+
+
+def test_a_speed_limit_in_radians_gets_no_more_time(simulate):
+    stage = arm(
+        drive=GAINS, schemas=["NewtonJointAPI"], on_hinge="float newton:velocityLimit = 3.14"
+    )
+    assert "Was that meant in radians?" in simulate("physx", stage)["drives"]
+
+
+def test_a_disabled_link_is_named_as_what_freezes_its_joint(simulate):
+    stage = arm(drive=GAINS)
+    stage += 'def "Off" (references = </Robot>) {\nover "Arm" {\n'
+    stage += "bool physics:rigidBodyEnabled = false\n}\n}"
+    said = simulate("physx", stage.replace('def Xform "Robot"', 'class Xform "Robot"'))
+    assert "Its body </Off/Arm> is disabled" in said["drives"]
+
+
+def test_hold_is_run_though_another_scene_has_no_gravity(simulate):
+    scenes = (
+        'def PhysicsScene "A" {\nfloat physics:gravityMagnitude = 0\n}\ndef PhysicsScene "B" {}'
+    )
+    stage = arm(drive=GAINS | {"maxForce": 1})
+    for start in ("float physics:mass", "double size"):
+        stage = stage.replace(start, f"rel physics:simulationOwner = </B>\n{start}")
+    assert failed(simulate("physx", scenes + stage)) == ["hold"]
+
+
+def test_newton_puts_a_moved_robot_back_at_its_anchors_frame(simulate):
+    def placed(frame):
+        robot = arm(drive=GAINS).replace('def Xform "Robot"', 'class Xform "Robot"')
+        return f"""{robot}
+def "Placed" (references = </Robot>) {{
+    double3 xformOp:translate = (2, 0, 1)
+    uniform token[] xformOpOrder = ["xformOp:translate"]
+    over "Anchor" {{
+        point3f physics:localPos0 = {frame}
+    }}
+}}"""
+
+    said = simulate("newton", placed((0, 0, 1)))["gravity"]
+    assert "holds its body 2 m from where the file puts it" in said
+    assert failed(simulate("newton", placed((2, 0, 1)))) == []

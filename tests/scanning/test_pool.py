@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -50,6 +51,26 @@ def test_a_process_serves_many_requests_in_a_folder_that_goes_with_it(pool):
     assert os.path.isdir(first.answers[0])
     pool.close()
     assert not os.path.exists(first.answers[0])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows can't remove a working directory")
+def test_a_process_removes_its_folder_if_the_run_is_killed(pool, tmp_path):
+    script = f"""
+import os
+from pytest_usdphysics.scanning.pool import Pool
+from pytest_usdphysics.scanning.processes import Worker
+pool = Pool()
+print(pool.ask({WORKER!r}, b"one", 60).answers[0].decode(), flush=True)
+os._exit(0)
+"""
+    folder = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, text=True
+    ).strip()
+    assert "usdphysics-" in folder
+    deadline = time.monotonic() + 30
+    while os.path.exists(folder):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_a_stated_mass_that_an_engine_changes_is_named_though_another_test_fails
 @pytest.mark.parametrize("guilty", [{"mjc:armature"}, {"mjc:armature", "MjcActuator"}])
 def test_the_cause_is_the_least_that_must_go_for_the_engines_to_agree(guilty):
     names = "MjcActuator", "mjc:armature", "mjc:damping"
-    suspects = dict.fromkeys(names, Suspect(["/R/ArmHinge"], "newton"))
+    suspects = dict.fromkeys(names, Suspect(["/R/ArmHinge"], ["newton"]))
 
     def in_newton(without):
         return at_angle(40 if guilty <= without else 10)._replace(suspects=suspects)

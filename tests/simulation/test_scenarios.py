@@ -126,8 +126,13 @@ def sinking(by):
     ("drive", "sag", "expected"),
     [
         ({"maxForce": 1}, lambda t: 14 * (t > 0), "pass"),
-        ({"maxForce": 12}, lambda t: 16 * (t > 0), "9.81 N m, and its drive may give only 12 N m"),
+        (
+            {"maxForce": 12},
+            lambda t: 16 * (t > 0),
+            "raise its drive:angular:physics:maxForce to 19.6",
+        ),
         ({"maxForce": 13}, lambda t: 16 * (t > 0), "skip\n</R/ArmHinge> sags 16 degrees, but the"),
+        ({"maxForce": 12, "stiffness": 0.5}, lambda t: 16 * (t > 0), "stiffness to 3.92, and"),
         ({"stiffness": 0.5}, lambda t: 16 * (t > 0), "stiffness to 3.92, and"),
         ({"stiffness": 0.5}, lambda t: 2.4 * math.sin(20 * t), "pass"),
         ({"stiffness": 0.5}, lambda t: 2.6 * math.sin(20 * t), "keeps swinging by 5."),
@@ -140,11 +145,16 @@ def test_a_sag_fails_if_the_load_explains_it(drive, sag, expected):
 
 
 @pytest.mark.parametrize(
-    ("force", "limit", "expected"),
-    [(9, 8, "falls 8 degrees to its limit"), (11, 8, "pass"), (9, 4, "pass")],
+    ("drive", "limit", "expected"),
+    [
+        ({"maxForce": 9}, 4, "falls 4 degrees to its limit"),
+        ({"stiffness": 0.6}, 4, "falls 4 degrees to its limit"),
+        ({"maxForce": 11, "stiffness": 0.7}, 8, "pass"),
+        ({"maxForce": 9}, 2, "pass"),
+    ],
 )
-def test_a_limit_does_not_hide_a_drive_that_lacks_the_force(force, limit, expected):
-    arm = robot(hinge(limits=(-limit, limit), **SERVO | {"maxForce": force}))
+def test_a_limit_does_not_hide_a_drive_that_would_fall_on(drive, limit, expected):
+    arm = robot(hinge(limits=(-limit, limit), **SERVO | drive))
 
     def degrees(setup, axis, time):
         return limit if time and setup.gravity is None else obeys(setup, axis, time)
@@ -213,7 +223,7 @@ def test_only_a_joints_own_links_count_as_blocking_it(blocker, expected):
     ("drive", "degrees", "expected"),
     [
         ({"maxForce": 0.001}, 1.1, "pass"),
-        ({"maxForce": 0.001}, 0.9, "maxForce lets it give only 0.001 N m"),
+        ({"maxForce": 0.001}, 0.9, "maxForce, it may give only 0.001 N m"),
         ({"stiffness": 1e-6, "damping": 0, "maxForce": "inf"}, 0, "meant as a soft spring"),
         ({"stiffness": 0, "damping": 1e-6}, 0, "pass"),  # only a joint's damping
     ],
