@@ -232,7 +232,7 @@ def judge_hold(motion: Motion, weightless: Motion, axis: Axis) -> Finding | str 
         f"{named(axis)} {does} under gravity, when its drive should hold it at "
         f"{travel(axis, target)}",
         [axis.joint, specimen.child(axis)],
-        [" ".join([loads, *whys, "Or check the links' masses."])],
+        [" ".join([loads, *whys]), "Or else check the links' masses."],
     )
 
 

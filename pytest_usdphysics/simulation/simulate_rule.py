@@ -136,20 +136,17 @@ def _explained(check: Check, outcome: Outcome, asset: Asset, engine: Engine | No
     """Give a failure its causes, with the files and lines of their prims."""
     mechanism = asset.scan.authored.mechanism
     parts: dict[str, Located] = {**mechanism.bodies, **mechanism.joints}
-    causes, advised = [], set[str]()
-    for finding in outcome.findings:
-        advice = [text for text in finding.advice if text not in advised]  # say each thing once
-        advised.update(advice)
-        causes.append(
-            Cause(
-                printable(f"In {engine.title}, {finding.what}" if engine else finding.what),
-                list(map(printable_lines, advice)),
-                at=next((parts[prim].source for prim in finding.prims if prim in parts), None),
-                attribute=finding.attribute,
-                fixes=finding.fixes,
-                involves=finding.prims[:1] if finding.attribute else finding.prims,
-            )
+    causes = [
+        Cause(
+            printable(f"In {engine.title}, {finding.what}" if engine else finding.what),
+            list(map(printable_lines, finding.advice)),
+            at=next((parts[prim].source for prim in finding.prims if prim in parts), None),
+            attribute=finding.attribute,
+            fixes=finding.fixes,
+            involves=finding.prims[:1] if finding.attribute else finding.prims,
         )
+        for finding in outcome.findings
+    ]
     places, numbers = {}, Counter[str]()
     for prim in [prim for prim in outcome.findings[0].prims if prim in parts][:_MOST_PLACES]:
         kind = "body" if prim in mechanism.bodies else "joint"
