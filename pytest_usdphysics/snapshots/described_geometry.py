@@ -6,8 +6,9 @@ order of its points and faces doesn't count, nor whether faces share their point
 
 from __future__ import annotations
 
+import hashlib
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ _DIMENSIONS = frozenset(
 )
 _SAME_SHARE_OF_SIZE = 2e-5
 _TRIANGLES_AT_ONCE = 100_000  # this bounds the memory that a huge mesh takes
+_MOST_REMEMBERED = 5000  # meshes
+_MEASURED: dict[object, DescribedPrim] = {}
 # The spread along these six tells any turn or stretch of a surface.
 _DIRECTIONS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0, 1, 1), (1, 0, 1)])
 # Radians for each size of the mesh, in three directions that no grid of points follows.
@@ -171,16 +174,12 @@ class ShapeDescriber:
         return self._dimensions[type_name]
 
     def _mesh(self, prim: Usd.Prim) -> DescribedPrim:
-        points, indices, counts = arrays = mesh_arrays(prim)
+        points, *_ = arrays = mesh_arrays(prim)
         is_left_handed = UsdGeom.Gprim(prim).GetOrientationAttr().Get() == "leftHanded"
         key = is_left_handed, where_authored(arrays)
         if key not in self._meshes:
-            mesh = _mesh_figures(
-                _array(points, Vt.Vec3fArray),
-                _array(indices, Vt.IntArray),
-                _array(counts, Vt.IntArray),
-                is_left_handed,
-            )
+            kinds = Vt.Vec3fArray, Vt.IntArray, Vt.IntArray
+            mesh = _measured([*map(_array, arrays, kinds)], is_left_handed)
             values = dict(mesh.values)
             if points.GetNumTimeSamples() > 1:
                 values |= {f"mesh:points{end}": text for end, text in animation_texts(points)}
@@ -196,6 +195,16 @@ def _array(attribute: Usd.Attribute, kind: type) -> Any:
     if attribute and value is None:
         value = attribute.Get(START)
     return value if isinstance(value, kind) and len(value) else []  # type: ignore[arg-type]
+
+
+def _measured(arrays: Sequence[Any], is_left_handed: bool) -> DescribedPrim:
+    """Remember figures by content: each variant, and each trial of a fix, meets the same meshes."""
+    key = is_left_handed, *(hashlib.sha256(np.asarray(array)).digest() for array in arrays)
+    if len(_MEASURED) > _MOST_REMEMBERED:
+        _MEASURED.clear()
+    if not (figures := _MEASURED.get(key)):
+        figures = _MEASURED[key] = _mesh_figures(arrays[0], arrays[1], arrays[2], is_left_handed)
+    return figures
 
 
 def _mesh_figures(points: Any, indices: Any, counts: Any, is_left_handed: bool) -> DescribedPrim:
