@@ -199,7 +199,7 @@ def _array(attribute: Usd.Attribute, kind: type) -> Any:
 
 def _measured(arrays: Sequence[Any], is_left_handed: bool) -> DescribedPrim:
     """Remember figures by content: each variant, and each trial of a fix, meets the same meshes."""
-    key = is_left_handed, *(hashlib.sha256(np.asarray(array)).digest() for array in arrays)
+    key = is_left_handed, *(hashlib.sha256(np.asarray(a).data).digest() for a in arrays)
     if len(_MEASURED) > _MOST_REMEMBERED:
         _MEASURED.clear()
     if not (figures := _MEASURED.get(key)):

@@ -1,5 +1,9 @@
 """Small stages to simulate, as USDA text without a header."""
 
+from importlib.metadata import version
+
+NEWTON_RELEASE = tuple(map(int, version("newton").split(".")[:2]))
+
 
 def failed(said):
     """Return the scenarios that failed, given what the fixture `simulate` returned."""

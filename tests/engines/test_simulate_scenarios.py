@@ -4,7 +4,7 @@ import http.server
 import threading
 
 import pytest
-from simulated_stages import arm, box, failed, hinge
+from simulated_stages import NEWTON_RELEASE, arm, box, failed, hinge
 
 both = pytest.mark.parametrize("engine", ["physx", "newton"])
 GAINS = {"stiffness": 5, "damping": 0.3}
@@ -124,8 +124,9 @@ def test_a_drive_without_force_fails_drives_and_a_limp_one_fails_range(simulate)
 
 
 @both
-def test_a_force_limit_of_0_without_gains_is_harmless(simulate, engine):
-    assert failed(simulate(engine, arm(drive={"maxForce": 0}))) == []
+def test_a_force_limit_of_0_without_gains_is_harmless_where_it_is_accepted(simulate, engine):
+    is_refused = engine == "newton" and NEWTON_RELEASE < (1, 9)
+    assert failed(simulate(engine, arm(drive={"maxForce": 0}))) == ["load"] * is_refused
 
 
 def test_a_stiff_drive_with_little_force_is_sound(simulate):

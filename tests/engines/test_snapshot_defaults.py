@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pxr import Gf, Sdf, Usd
+from simulated_stages import NEWTON_RELEASE
 from value_stages import workbench
 
 from pytest_usdphysics.model.vendors import SCHEMAS
@@ -85,6 +86,7 @@ def test_the_same_bodies_move_in_the_same_way(run_stage, engine):
         assert all(map(np.allclose, one.bodies[path], other.bodies[path])), path
 
 
+@pytest.mark.skipif(NEWTON_RELEASE < (1, 9), reason="earlier ones don't tell the two apart")
 def test_newton_tells_a_joints_collision_flag_from_none_if_the_scene_lets_links_collide(run_stage):
     scene = ["MjcSceneAPI", "uniform bool mjc:flag:filterparent = 0"]
     absent, written = (
