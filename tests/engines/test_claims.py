@@ -1,11 +1,11 @@
 """What the static rules say of the engines: each faulty stage is run beside its sound twin."""
 
 import functools
-from importlib.metadata import version
 
 import numpy as np
 import pytest
 from engine_faults import FAULTS
+from simulated_stages import NEWTON_RELEASE
 
 ARM, HAND = "/Robot/Arm", "/Robot/Hand"
 
@@ -74,7 +74,7 @@ def test_the_engine_does_what_the_rule_says(play, name, engine):
         play(engine, fault.sound),
         getattr(fault, engine),
     )
-    if engine == "newton" and not version("newton").startswith("1.8."):
+    if engine == "newton" and NEWTON_RELEASE > (1, 8):
         claim = AFTER_NEWTON_1_8.get(name, claim)
     assert (sound.refusal, sound.errors) == ("", [])
     if claim in ("", "ignored"):
