@@ -139,26 +139,31 @@ class _Garbage:
     """Facts and tests are many objects and no garbage. Seeking it takes a tenth of a run."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._usual_thresholds: Sequence[int] = ()  # given while none is sought
-        config.add_cleanup(self.seek_again)  # added this early, it runs after pytest's own
+        self._usual_thresholds = gc.get_threshold()
+        self._last_steps = contextlib.ExitStack()
+        config.add_cleanup(self._last_steps.close)  # added this early, it runs after pytest's own
 
     def stop_seeking(self) -> None:
         self._usual_thresholds = gc.get_threshold()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+    def seek_again(self) -> None:
+        if self._is_stopped():
+            gc.set_threshold(*self._usual_thresholds)
 
     def skip_last_searches(self) -> None:
         """pytest searches all objects as it ends, for the errors that Python tests left behind.
 
         Python's own last search must stay: it flushes the files that other plugins left open.
         """
-        if self._usual_thresholds:
+        if self._is_stopped():
             gc.freeze()
+            self._last_steps.callback(gc.unfreeze)
+            self.seek_again()
 
-    def seek_again(self) -> None:
-        if self._usual_thresholds:
-            gc.unfreeze()
-            gc.set_threshold(*self._usual_thresholds)
-        self._usual_thresholds = ()
+    def _is_stopped(self) -> bool:
+        """A conftest may have set thresholds of its own since, and those stay."""
+        return gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS
 
 
 def _entries_but_files(folder: Path) -> list[os.DirEntry[str]]:

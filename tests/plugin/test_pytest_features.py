@@ -239,3 +239,12 @@ def test_a_file_that_another_plugin_leaves_open_is_flushed(repo):
     repo.write("conftest.py", conftest + "    config.log.write('kept')\n")
     assert repo.pytester.runpytest_subprocess().ret == 0
     assert (repo.path / "log").read_text() == "kept"
+
+
+def test_python_tests_find_the_garbage_collector_as_a_conftest_set_it(repo):
+    repo.write("robot.usda", SOUND)
+    hook = "def pytest_collection_finish():\n    gc.set_threshold(1234)\n    gc.freeze()\n"
+    repo.write("conftest.py", f"import gc\n{hook}")
+    check = "assert gc.get_threshold()[0] == 1234 and gc.get_freeze_count() > 10_000"
+    repo.write("test_own.py", f"import gc\ndef test_own():\n    {check}\n")
+    assert repo.pytester.runpytest_subprocess().ret == 0
