@@ -104,12 +104,15 @@ class Alignments(dict[str, Pose]):
         best = min(trusted, key=lambda alignment: self._faults(piece, alignment))
         # Anything can be fitted to a lone joint or a lone mass, so a fit would hide its fault.
         clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
-        if len(trusted) == 1 or (clues > 1 and self._misfits(piece, best)):
-            fits = sorted(self._by_fitting(piece), key=lambda fit: self._strain(piece, fit))
-            if len(trusted) > 1:  # a fit that only trades one fault for another is no better
-                fits = [f for f in fits if self._misfits(piece, f) < self._misfits(piece, best)]
-            return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
-        return best
+        if len(trusted) == 1:
+            fits = list(self._by_fitting(piece))
+        elif clues > 1 and (misfits := self._misfits(piece, best)):
+            # A fit that only trades one fault for another is no better.
+            fits = [fit for fit in self._by_fitting(piece) if self._misfits(piece, fit) < misfits]
+        else:
+            return best
+        fits.sort(key=lambda fit: self._strain(piece, fit))
+        return min([best, *fits], key=lambda alignment: self._faults(piece, alignment))
 
     def _of_child(self, piece: str) -> Pose:
         joint = self._above[piece]
