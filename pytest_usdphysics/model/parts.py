@@ -236,10 +236,13 @@ class Axis(NamedTuple):
     def has_gains(self) -> bool:
         return self.drive is not None and self.drive.has_gains
 
+    def stated(self, quantity: Quantity, engine: Engine | None = None) -> list[Stated]:
+        values = self.values.get(quantity, ())
+        return [each for each in values if not engine or engine.name in each.used_by]
+
     def value(self, quantity: Quantity, engine: Engine | None = None) -> float:
         """Return what an engine uses. With none named, the most restrictive of all values."""
-        stated = self.values.get(quantity, ())
-        numbers = [each.number for each in stated if not engine or engine.name in each.used_by]
+        numbers = [each.number for each in self.stated(quantity, engine)]
         return min(numbers, default=math.inf) if quantity in BOUNDS else max(numbers, default=0.0)
 
 

@@ -52,7 +52,7 @@ class SeenAxis(NamedTuple):
 class Suspect(NamedTuple):
     """Something in the asset that only one engine reads, or a friction, which they solve apart."""
 
-    prims: Sequence[str]
+    prims: list[str]
     readers: Sequence[str]  # the engines' names
 
 
@@ -145,11 +145,11 @@ def _running_means(motion: Motion, axis: Axis) -> list[float]:
 
 
 def _suspects(overlay: Overlay) -> dict[str, Suspect]:
-    """Return the actuators, and the authored values that only one engine reads."""
-    specimen, found = overlay.specimen, dict[str, tuple[list[str], list[str]]]()
+    """Return the actuators, the frictions, and the authored values that only one engine reads."""
+    specimen, found = overlay.specimen, dict[str, Suspect]()
     for actuator in dict.fromkeys(a for joint in specimen.joints.values() for a in joint.actuators):
         kind = str(overlay.stage.GetPrimAtPath(actuator).GetTypeName())
-        found.setdefault(kind, ([], ["newton"]))[0].append(actuator)
+        found.setdefault(kind, Suspect([], ["newton"])).prims.append(actuator)
     roots = [root.path for root in specimen.mechanism.roots]
     for path in dict.fromkeys([*specimen.joints, *specimen.dynamic, *roots, *overlay.scenes]):
         for attribute in overlay.stage.GetPrimAtPath(path).GetAuthoredAttributes():
@@ -157,8 +157,8 @@ def _suspects(overlay: Overlay) -> dict[str, Suspect]:
             readers = [each.name for each in rows[0].read_by] if rows else _readers_by_prefix(name)
             is_suspect = len(readers) == 1 or (rows and rows[0].quantity == "friction")
             if is_suspect and not (rows and attribute.Get() == rows[0].default):
-                found.setdefault(name, ([], readers))[0].append(str(path))
-    return {name: Suspect(*each) for name, each in found.items()}
+                found.setdefault(name, Suspect([], readers)).prims.append(str(path))
+    return found
 
 
 def _readers_by_prefix(name: str) -> list[str]:

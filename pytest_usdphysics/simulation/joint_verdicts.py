@@ -242,8 +242,7 @@ def _rounded(number: float) -> str:
 
 def _force_limit(specimen: Specimen, axis: Axis) -> str:
     """Name what sets the lowest limit to a drive's force."""
-    used = [each for each in axis.values.get("effort", ()) if specimen.engine.name in each.used_by]
-    lowest = min(used, key=lambda each: each.number, default=None)
+    lowest = min(axis.stated("effort", specimen.engine), key=lambda each: each.number, default=None)
     name = lowest.attribute if lowest else f"drive:{axis.name}:physics:maxForce"
     return f"its {name.removesuffix(':max')}" if name else "the force range of its actuator"
 

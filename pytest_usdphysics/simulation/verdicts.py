@@ -220,8 +220,8 @@ def _misplaced(anchor: Joint, amount: str) -> Finding:
         f"robot's prim. Set its physics:localPos{side} and physics:localRot{side} to where the "
         "body is now."
     )
-    what = f"{shown(anchor.path)} holds its body {amount} from where the file puts it"
-    return Finding(f"the joint {what}", [anchor.path, *anchor.bodies], [advice])
+    what = f"the joint {shown(anchor.path)} holds its body {amount} from where the file puts it"
+    return Finding(what, [anchor.path, *anchor.bodies], [advice])
 
 
 def _drifted(motion: Motion, strays: dict[str, str]) -> Iterator[Finding]:
