@@ -105,7 +105,8 @@ def test_a_follower_must_move_about_as_far_as_is_due(ratio, fails):
 
 def test_a_joint_outside_its_limits_gets_wider_ones_and_only_its_links_are_muted():
     setups, hand = [], robot(hinge("A", limits=(2, 40)), hinge("B", limits=(0, 40)), links="AB")
-    assert run(hand, "rest", setups=setups).startswith("pass\n1 joint starts outside")
+    counted = "1 joint starts outside its limits, so overlaps beyond that were not tested in PhysX"
+    assert run(hand, "rest", setups=setups) == f"pass\n{counted}"
     _, widened, as_saved = setups
     assert (list(widened.limits), widened.muted) == ([hand.axes[0]], {"/R/A"})
     assert (as_saved.limits, as_saved.muted) == ({}, ())
@@ -126,6 +127,7 @@ def sinking(by):
     ("drive", "sag", "expected"),
     [
         ({"maxForce": 1}, lambda t: 14 * (t > 0), "pass"),
+        ({"maxForce": 12}, lambda t: 16 * (t > 0), "9.81 N m. Its drive may give only 12 N m"),
         (
             {"maxForce": 12},
             lambda t: 16 * (t > 0),
