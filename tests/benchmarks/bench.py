@@ -64,8 +64,13 @@ def peer_command():
     return [str(home / "bin/nvidia_usd_validate")]
 
 
-def measure(command, folder):
-    """Return the wall seconds, and the peak megabytes of the largest single process."""
+def measure(command, folder, cache=None):
+    """Return the wall seconds, and the peak megabytes of the largest single process.
+
+    `cache` is a folder that is deleted beforehand.
+    """
+    if cache:
+        shutil.rmtree(cache, ignore_errors=True)
     started = time.perf_counter()
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
@@ -96,12 +101,12 @@ def print_heading(*titles):
     print("|---" * len(titles) + "|")
 
 
-def pytest_job(folder, scratch, *options, python=sys.executable):
+def pytest_job(folder, scratch, *options, python=sys.executable, is_first=False):
     """Nothing is written to the folder. Each Python has its own cache."""
-    cache = f"cache_dir={scratch / f'cache{hash((python, folder))}'}"
+    cache, junit = scratch / f"cache{hash((python, folder))}", scratch / "junit.xml"
     command = [python, "-m", "pytest", "-q", f"--rootdir={folder}", f"--confcutdir={folder}"]
-    files = ["-c", scratch / "pytest.ini", "-o", cache, f"--junitxml={scratch / 'junit.xml'}"]
-    return [*command, *files, *options, "."], folder
+    files = ["-c", scratch / "pytest.ini", "-o", f"cache_dir={cache}", f"--junitxml={junit}"]
+    return [*command, *files, *options, "."], folder, cache if is_first else None
 
 
 def idle_twin(scratch):
@@ -124,7 +129,7 @@ def compare(name, folder, scratch, arguments, rules="nested-body"):
     jobs = {
         "idle": pytest_job(idle_twin(scratch), scratch, "-p", "no:usdphysics"),
         "open": ([sys.executable, "-c", OPEN_STAGES], folder),
-        "first": pytest_job(folder, scratch, option, "--cache-clear"),
+        "first": pytest_job(folder, scratch, option, is_first=True),
         "rerun": pytest_job(folder, scratch, option),
         "command": (command, folder),
     }
@@ -132,7 +137,7 @@ def compare(name, folder, scratch, arguments, rules="nested-body"):
         its_rules = PEER_PHYSICS if rules == "strict" else PEER_RULE
         jobs["peer"] = [*peer_command(), *its_rules, "--process", "2", str(folder)], folder
     if python := arguments.release:
-        jobs["its first"] = pytest_job(folder, scratch, option, "--cache-clear", python=python)
+        jobs["its first"] = pytest_job(folder, scratch, option, python=python, is_first=True)
         jobs["its rerun"] = pytest_job(folder, scratch, option, python=python)
     results = in_turn(jobs, arguments.repeats)
     seconds = {who: result[0] for who, result in results.items()}
