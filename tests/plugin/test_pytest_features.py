@@ -233,10 +233,12 @@ assert state() == before
     assert repo.pytester.run(sys.executable, "-c", script).ret == 0
 
 
-def test_a_file_that_another_plugin_leaves_open_is_flushed(repo):
+@pytest.mark.parametrize("hook", ["pytest_sessionstart", "pytest_sessionfinish"])
+def test_a_file_that_another_plugin_leaves_open_is_flushed(repo, hook):
+    """Both gc.freeze() and gc.disable() would speed up Python's exit, and lose such a file."""
     repo.write("robot.usda", SOUND)
-    conftest = "def pytest_configure(config):\n    config.log = open('log', 'w')\n"
-    repo.write("conftest.py", conftest + "    config.log.write('kept')\n")
+    conftest = f"def {hook}(session):\n    session.config.log = open('log', 'w')\n"
+    repo.write("conftest.py", conftest + "    session.config.log.write('kept')\n")
     assert repo.pytester.runpytest_subprocess().ret == 0
     assert (repo.path / "log").read_text() == "kept"
 
