@@ -47,8 +47,7 @@ UNREAD: Any = Unread()
 
 def encode(value: object) -> bytes:
     """Return one line of ASCII."""
-    text = json.dumps(value, separators=(",", ":"), check_circular=False, default=_as_json)
-    return text.encode()
+    return _ENCODER.encode(value).encode()
 
 
 def decode(kind: type[T], line: bytes) -> T:
@@ -66,6 +65,9 @@ def _as_json(value: object) -> object:
     if dataclasses.is_dataclass(value):
         return [getattr(value, field.name) for field in dataclasses.fields(value)]
     raise TypeError(f"the codec can't carry a {type(value).__name__}; use plain data")
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=_as_json)
 
 
 def _decoder(annotation: Any) -> Decoder | None:
@@ -110,31 +112,32 @@ def _union_decoder(union: Any) -> Decoder | None:
 def _record_decoder(record: Any) -> Decoder:
     is_tuple = issubclass(record, tuple)
     defaults = record._field_defaults if is_tuple else vars(record)
-    steps: list[tuple[int, Decoder]] = []
+    steps = []
     for index, (name, annotation) in enumerate(typing.get_type_hints(record).items()):
+        default = defaults.get(name)
         try:
-            if defaults.get(name) is UNREAD:
-                steps.append((index, _optional_fact_decoder(annotation)))
-            elif decoder := _decoder(annotation):
-                steps.append((index, decoder))
+            decoder = _fact_decoder(annotation) if default is UNREAD else _decoder(annotation)
         except TypeError as error:
             raise TypeError(f"{error}, in {record.__name__}.{name}") from None
+        if decoder:
+            steps.append((index, decoder, default, json.loads(encode(default))))
 
     def decode_record(values: list[Any]) -> Any:
-        for index, decoder in steps:
-            values[index] = decoder(values[index])
+        for index, decoder, default, default_in_json in steps:  # most fields have their default
+            value = values[index]
+            values[index] = default if value == default_in_json else decoder(value)
         # This does what `record._make` does, in half the time.
         return tuple.__new__(record, values) if is_tuple else record(*values)
 
     return decode_record
 
 
-def _optional_fact_decoder(annotation: Any) -> Decoder:
+def _fact_decoder(annotation: Any) -> Decoder:
     """The fact's own decoder is made only if the fact was read, which few are in most runs."""
     if typing.get_origin(annotation) in _UNIONS and NoneType in typing.get_args(annotation):
         raise TypeError("the codec can't tell None from a fact that was not read")
     decoder = functools.cache(lambda: _decoder(annotation) or _unchanged)
-    return lambda value: UNREAD if value is None else decoder()(value)
+    return lambda value: decoder()(value)
 
 
 def _is_text(annotation: Any) -> bool:

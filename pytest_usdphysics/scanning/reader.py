@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -77,6 +78,7 @@ def start_reader(setup: bytes) -> Callable[[bytes, bool], Iterable[bytes]]:
 
     options, cache_folder, cache_key = decode(tuple[ScanOptions, str, str], setup)
     reader = Reader(options, Cache(options.root, cache_folder, cache_key))
+    gc.set_threshold(1_000_000)  # a large stage makes many objects, and no garbage
     Work.SetConcurrencyLimit(1)  # readers that work side by side are faster with one thread each
     uses_all_cores = False
 

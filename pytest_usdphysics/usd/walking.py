@@ -12,7 +12,7 @@ from ..model.parts import State
 
 _EVERY_CHILD = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 _QUERY_PRIM = "/__usdphysics_query"
-_is_on_stage = Usd.TraverseInstanceProxies(
+is_on_stage = Usd.TraverseInstanceProxies(
     Usd.PrimIsActive & Usd.PrimIsDefined & ~Usd.PrimIsAbstract
 )
 
@@ -162,7 +162,7 @@ class Search:
 
 def state_of(prim: Usd.Prim) -> State:
     """Return "enabled" if the prim is part of the stage, or why it is not."""
-    if _is_on_stage(prim):
+    if is_on_stage(prim):
         return "enabled"
     if not prim.IsActive():
         return "inactive"

@@ -18,7 +18,7 @@ from ...model.joint_types import BUILT_IN, misspelt
 from ...model.paths import nearest
 from ...model.stage import Problem, Stage
 from ...text import closest, shown, some
-from ..walking import composition_nodes, walk
+from ..walking import composition_nodes, is_on_stage, walk
 from .hints import meant_schema, mentions, within_two_edits
 from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
@@ -130,7 +130,7 @@ def _physics_values(prim: Usd.Prim) -> list[str]:
 def dead_default_prim(stage: Usd.Stage, layers: Layers, is_whole: bool) -> Iterator[Problem]:
     """Call this for a stage without bodies. `is_whole` is false if a layer did not load."""
     top = _top_prim(stage)
-    if not top or (top.IsActive() and top.IsDefined() and not top.IsAbstract()):
+    if not top or is_on_stage(top):
         return
     if top.IsActive():
         state, word = ("a `class`", "class") if top.IsAbstract() else ("only an `over`", "over")

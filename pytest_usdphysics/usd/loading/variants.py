@@ -15,7 +15,7 @@ from pxr import Pcp, Sdf, Usd
 
 from ...model.request import Request
 from ...model.stage import Choice, in_order_of_sets
-from ..walking import instances_above, node_of, walk
+from ..walking import instances_above, is_on_stage, node_of, walk
 
 
 class Definition(NamedTuple):
@@ -53,7 +53,7 @@ def find_sets(
         repeat=prototypes_with_sets,
     )
     for prim in prims:
-        if prim.IsPseudoRoot() or not prim.HasVariantSets():
+        if not prim.HasVariantSets() or prim.IsPseudoRoot():
             continue
         prims_with_sets.append(prim)
         if sets := list(_own_sets(prim, is_own)):
@@ -129,7 +129,7 @@ def _stays_absent(prim: Usd.Prim) -> bool:
     A variant can activate or define a prim in many ways, so the answer is yes only if the cause
     of its absence is stronger than any variant.
     """
-    if prim.IsActive() and prim.IsDefined() and not prim.IsAbstract():
+    if is_on_stage(prim):
         return False
     parent = prim.GetParent()
     if not prim.HasVariantSets() or not parent.IsDefined() or parent.IsAbstract():
