@@ -1,7 +1,5 @@
 """Check the rigid bodies and joints of OpenUSD assets, with pytest or without."""
 
-from __future__ import annotations
-
 import importlib
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Files without USD: their names, their versions, their bytes and text, and replacing them."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import functools

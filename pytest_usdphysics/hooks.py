@@ -1,7 +1,5 @@
 """Hooks that a conftest.py or another plugin can implement."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Wording helpers, and the escapes that keep text from assets inert."""
 
-from __future__ import annotations
-
 import contextlib
 import difflib
 import io

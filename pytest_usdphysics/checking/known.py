@@ -3,8 +3,6 @@
 Users commit the file that lists them, so every later release must read its formats.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence

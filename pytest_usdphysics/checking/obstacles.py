@@ -1,7 +1,5 @@
 """What is known to stand in a fix's way before it is tried. Such a fix is not offered."""
 
-from __future__ import annotations
-
 import functools
 import os
 import stat

@@ -1,7 +1,5 @@
 """The cases of a user's own test: one for each stage, robot, link, body or joint of some assets."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence

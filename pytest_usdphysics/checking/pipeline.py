@@ -1,7 +1,5 @@
 """The one pipeline, from an asset's facts to its report. Every front end calls it."""
 
-from __future__ import annotations
-
 import contextlib
 import traceback
 from collections.abc import Callable, Iterable, Sequence

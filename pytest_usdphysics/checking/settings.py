@@ -1,7 +1,5 @@
 """From what the user gave to an asset's settings, and from those to what has to be read."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

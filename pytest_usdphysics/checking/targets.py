@@ -1,7 +1,5 @@
 """The files and folders that a run was asked to check, and the assets among them."""
 
-from __future__ import annotations
-
 import fnmatch
 import itertools
 import os

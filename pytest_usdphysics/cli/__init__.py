@@ -4,8 +4,6 @@ Each subcommand is a module of this folder, with `EXAMPLES` to end its help, `ad
 `run`. Only the one that is asked for is imported.
 """
 
-from __future__ import annotations
-
 import argparse
 import gc
 import importlib

@@ -1,7 +1,5 @@
 """`usdphysics diff`: its arguments, and which of its two jobs they ask for."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import os

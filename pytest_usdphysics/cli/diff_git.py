@@ -4,8 +4,6 @@ A quick scan of the work tree tells which assets use a changed file. Only those 
 they are and as they were. For that, their old files are written to a temporary folder.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import functools

@@ -4,8 +4,6 @@
 Between two USD files, the snapshots' description then gives all that this has not covered.
 """
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -4,8 +4,6 @@ That is why it uses git's plumbing: `git diff` refreshes the index, and Git LFS 
 each file that it is shown.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

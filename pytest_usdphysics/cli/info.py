@@ -1,7 +1,5 @@
 """`usdphysics info`: what is in one file, or one row for each of many."""
 
-from __future__ import annotations
-
 import argparse
 import csv
 import io

@@ -1,7 +1,5 @@
 """Where the command prints: results to standard output, and progress to standard error."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -1,7 +1,5 @@
 """Mending the failures of a run: plan each, try it, and write what holds."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

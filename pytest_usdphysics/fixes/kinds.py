@@ -4,8 +4,6 @@ The trial compares what is authored. So it is here that a fix must refuse where 
 as it is but mean something else, or where the author plainly wanted what the fix would change.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """Which assets below the root compose a layer, so that an edit to it could harm them."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections import defaultdict

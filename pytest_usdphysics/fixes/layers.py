@@ -1,7 +1,5 @@
 """The layers that a run edits: in memory while fixes are tried, and on disk only at the end."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import tempfile

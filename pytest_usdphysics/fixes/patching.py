@@ -4,8 +4,6 @@ USD can only write a whole layer, in its own layout and without comments. So it 
 layer, and the statements that changed are copied from there into the author's text.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """From failed checks to the changes that would mend them, and the layers to write those in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ In each engine, the heir must get the mass, centre and inertia that the two had 
 their colliders must keep their contacts. Where that can't be had, the fix is refused.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Replacing several of a user's files together: all of them, or none."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

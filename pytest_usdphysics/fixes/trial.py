@@ -4,8 +4,6 @@ Each such asset is read before and after. All that differs must be what a named 
 fault that this very asset had, and no test may newly fail.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """What a row of the vendors' tables holds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

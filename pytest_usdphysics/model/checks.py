@@ -1,7 +1,5 @@
 """The outcomes of rules, as data. `reports.messages` words them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 

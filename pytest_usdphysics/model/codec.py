@@ -4,8 +4,6 @@ JSON writes a named tuple as a list. Its annotations say how to rebuild it, so a
 no code here. Python's JSON is used because it also carries NaN and lone surrogates.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import json

@@ -1,7 +1,5 @@
 """The physics engines that a fault may harm. A new engine is one entry here."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """Prim paths as strings, and the place in a layer where a prim is written."""
 
-from __future__ import annotations
-
 import bisect
 import posixpath
 from collections.abc import Container, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """All that the pipeline says of one asset. Every front end and report starts from this."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ The table, `Settings`, is at the end. The functions before it each read one kind
 user wrote it, or raise a ValueError that says what was expected.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import os

@@ -1,7 +1,5 @@
 """What is read from a file, as plain data: a Stage for each selection of variants."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 

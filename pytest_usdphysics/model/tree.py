@@ -1,7 +1,5 @@
 """A mechanism as trees that hang from the world or a free base, and how engines number them."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Sequence
 

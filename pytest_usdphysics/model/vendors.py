@@ -4,8 +4,6 @@ A table lists schemas, as `Schema(name, roles, read_by, required_by, prefix, att
 `attributes.py` explains the fields. "Newton" as a reader means Newton with its MuJoCo solver.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf

@@ -1,7 +1,5 @@
 """The entry point. Every pytest run imports it, so what only assets need is imported late."""
 
-from __future__ import annotations
-
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any

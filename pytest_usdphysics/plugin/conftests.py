@@ -1,7 +1,5 @@
 """The settings of each asset: from the flags, the conftests above it, and the ini file."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from collections.abc import Iterator, Mapping

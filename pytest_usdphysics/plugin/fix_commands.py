@@ -1,7 +1,5 @@
 """The commands that apply fixes, with the flags of this run."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

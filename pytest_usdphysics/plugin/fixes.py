@@ -1,7 +1,5 @@
 """--usdphysics-fix: after the tests have run, mend those that failed."""
 
-from __future__ import annotations
-
 import functools
 
 import pytest

@@ -1,7 +1,5 @@
 """All that we need of pytest beyond its public interface. If a name goes, the run ends in red."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

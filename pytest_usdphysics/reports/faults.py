@@ -5,8 +5,6 @@ and in each scene that places the robot. pytest shows them all. The command, the
 HTML tell one in full, and list the others.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Fixes in words: those on offer, and what came of those that were asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..model.checks import Locator

@@ -1,7 +1,5 @@
 """A check in words: its message, its place, and the `Result` that Python code and JSON get."""
 
-from __future__ import annotations
-
 import dataclasses
 import re
 import shlex

@@ -1,7 +1,5 @@
 """A line that shows that long work is going on."""
 
-from __future__ import annotations
-
 import shutil
 import time
 from collections.abc import Callable

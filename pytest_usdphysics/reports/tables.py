@@ -1,7 +1,5 @@
 """The text of `usdphysics info`, for a terminal of 100 columns."""
 
-from __future__ import annotations
-
 import math
 import os
 import shutil

@@ -18,8 +18,6 @@ PhysX alone heeds `physxArticulation:articulationEnabled`, and Newton alone lets
 equalities close a loop.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -35,8 +35,6 @@ other. The rule warns of other robots and falling bodies without an enabled coll
 variant called `none` or `off`, and of a robot that has them disabled on over half its links.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator

@@ -12,8 +12,6 @@ It fails a body whose mass is left to the default density, one that shows geomet
 collider, and one that has a mass but neither an inertia nor a collider.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check

@@ -12,8 +12,6 @@ a joint outside the defaultPrim that joins two bodies inside it.
 ```
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check

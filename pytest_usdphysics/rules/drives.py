@@ -22,8 +22,6 @@ A drive that is all zeros is torque control, and passes. So do leftover gains on
 another, or on a hinge without limits and without a target, such as a rotor.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -13,8 +13,6 @@
 ```
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check

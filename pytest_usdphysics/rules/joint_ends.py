@@ -22,8 +22,6 @@
 It skips the prototype of a joint instancer, which gets its bodies from that.
 """
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterator
 
 from ..model.checks import Cause, Check

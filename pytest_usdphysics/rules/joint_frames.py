@@ -27,8 +27,6 @@ It skips a joint on a sheared body, on whose frames the engines disagree. Where 
 base miss alike, the base was moved without its links, and no fix is offered.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Iterator

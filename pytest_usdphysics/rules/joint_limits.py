@@ -27,8 +27,6 @@ the world needs no limits when the articulation's root is on it or on an ancesto
 pin the base. Equal limits lock a joint in PhysX, and warn under Newton, whose 1.8 refuses them.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator

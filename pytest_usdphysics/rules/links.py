@@ -28,8 +28,6 @@ It warns of a file whose only body is welded to the world, and under PhysX of jo
 the actuators of MuJoCo or Newton drive.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial

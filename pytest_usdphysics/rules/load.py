@@ -1,7 +1,5 @@
 """The stage opens and composes completely. This rule always runs."""
 
-from __future__ import annotations
-
 import fnmatch
 import glob
 import re

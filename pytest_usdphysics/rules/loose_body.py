@@ -12,8 +12,6 @@ loose group of links, and tells most props from links.
 ```
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 

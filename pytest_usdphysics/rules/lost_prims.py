@@ -19,8 +19,6 @@ It skips what is lost by trying a variant called `none` or `off`.
 ```
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

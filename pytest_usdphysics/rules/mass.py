@@ -29,8 +29,6 @@ A prop is judged by the mass that it or all its colliders state. Many files are 
 say centimetres, so its density fails only if it is absurd on both readings.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

@@ -27,8 +27,6 @@ the engine drops the tie, and a gripper's fingers don't move together.
 | Newton | A leader that is a follower |
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

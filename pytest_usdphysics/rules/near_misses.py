@@ -3,8 +3,6 @@
 Every rule about a loose body or a broken end takes its words from here, so that they agree.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 

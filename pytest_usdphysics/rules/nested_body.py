@@ -27,8 +27,6 @@ either order.
 | Anything else, also with `!resetXformStack!` or when other joints hold the child | fail |
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 

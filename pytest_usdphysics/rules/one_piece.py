@@ -25,8 +25,6 @@ other, jointed bodies without a root count too, wherever they lie. These need no
 - a piece that is tied to the world, when the root is on a body or a joint.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 

@@ -15,8 +15,6 @@ prototype without bodies, and usd-core 25.8's demand for `!resetXformStack!` (se
 ```
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

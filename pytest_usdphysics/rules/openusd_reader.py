@@ -1,7 +1,5 @@
 """OpenUSD's own physics validators."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterable, Iterator

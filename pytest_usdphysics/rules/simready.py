@@ -22,8 +22,6 @@ NVIDIA's checker:
 - takes a target as written, except that a collision mesh stands for its direct parent.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check

@@ -19,8 +19,6 @@ the pose is outside on both readings. An angle may differ by a full turn from a 
 narrower than that; against a wider range it is read between -180 and 180 degrees.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

@@ -23,8 +23,6 @@ stage. A revolute joint gets a test of its own only if it looks wrong.
 It warns of jointed bodies that together are under 1 cm or over 100 m across.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

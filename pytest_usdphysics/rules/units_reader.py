@@ -1,7 +1,5 @@
 """What a stage says at its top, and the units of the files whose bodies it brings in."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

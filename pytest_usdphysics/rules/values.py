@@ -33,8 +33,6 @@ It warns of a body that starts at over 1 m/s, and under PhysX of a material that
 friction but no static one.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple

@@ -10,8 +10,6 @@ transform stack.
 ```
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check

@@ -1,7 +1,5 @@
 """Results kept between runs. One is valid while all the files that it depends on are the same."""
 
-from __future__ import annotations
-
 import contextlib
 import glob
 import hashlib

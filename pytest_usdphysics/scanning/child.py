@@ -1,7 +1,5 @@
 """The main loop of a child process. It gets requests and sends answers, a line each."""
 
-from __future__ import annotations
-
 import faulthandler
 import gc
 import importlib

@@ -1,7 +1,5 @@
 """What follows from a file's name and folder: is it USD, whose part is it, and in which shard?"""
 
-from __future__ import annotations
-
 import fnmatch
 import hashlib
 import os

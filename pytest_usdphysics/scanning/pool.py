@@ -1,7 +1,5 @@
 """The one queue of slow jobs. Each is done once in a run, also between xdist's workers."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

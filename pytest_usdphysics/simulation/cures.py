@@ -4,8 +4,6 @@ A cure is named only if it mends every failed scenario, and no other one newly f
 stays, since a cure can hide a fault: an armature calms colliders that overlap, for one.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence

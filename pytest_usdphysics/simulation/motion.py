@@ -3,8 +3,6 @@
 A pose is a 4 x 4 matrix here, so that numpy can work on all the moments of a run at once.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 

@@ -1,7 +1,5 @@
 """A temporary layer above an asset, which holds the conditions of a run. The asset is only read."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import math

@@ -1,7 +1,5 @@
 """An engine's process, and the packages that it takes. This module imports no engine."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

@@ -1,7 +1,5 @@
 """The six scenarios: which runs each one makes. They know no engine, and judge nothing."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence

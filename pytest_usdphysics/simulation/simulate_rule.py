@@ -13,8 +13,6 @@ Here two bodies start inside each other, and fly apart:
 ```
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """A mechanism as one engine sees it, and the conditions under which a scenario has it run."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math

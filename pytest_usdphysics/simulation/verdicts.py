@@ -3,8 +3,6 @@
 A verdict is a function from recorded motion to its findings. `joint_verdicts` has the other three.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The changes between two versions of an asset, in words: those of behaviour, then the renames."""
 
-from __future__ import annotations
-
 import difflib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence

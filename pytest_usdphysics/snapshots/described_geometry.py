@@ -4,8 +4,6 @@ A mesh is given by figures that change when it is reshaped, and not when it is s
 order of its points and faces doesn't count, nor whether faces share their points.
 """
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Container, Sequence

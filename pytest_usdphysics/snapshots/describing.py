@@ -4,8 +4,6 @@ Values are taken by their namespace, on any prim, so no list of attributes has t
 engines. Only what is authored counts: a fallback would depend on which schemas are installed.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 

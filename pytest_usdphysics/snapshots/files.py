@@ -3,8 +3,6 @@
 Users commit them, so every later release must read them.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

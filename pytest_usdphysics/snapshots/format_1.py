@@ -7,8 +7,6 @@ out. `variant TAG` starts the lines that differ in that selection, where `no` ma
 A file's lines and a stage's both become described prims, and are then compared as format 2 is.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

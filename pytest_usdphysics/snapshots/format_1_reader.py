@@ -4,8 +4,6 @@ Stored files hold what release 0.1 read, right or wrong, in the stage's units. S
 ends come from the Mechanism, whose other readings follow the engines and may be corrected.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import Counter

@@ -1,7 +1,5 @@
 """USD's values as the text of a description, which is the same however a file is saved."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import json

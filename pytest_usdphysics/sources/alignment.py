@@ -6,8 +6,6 @@ another on every link below it. The links' own frames are only a hint, since a c
 them freely.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

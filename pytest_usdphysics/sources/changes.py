@@ -4,8 +4,6 @@ Beyond the comparison, that is what code that drives the robot would notice: oth
 order of the joints, and links that are saved off their joints.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

@@ -4,8 +4,6 @@
 of joints and of masses is compared.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a comparison finds, by how much two values may differ, and how they are written."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

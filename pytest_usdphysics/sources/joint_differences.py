@@ -1,7 +1,5 @@
 """How two paired joints differ, and what would make a USD joint match."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """A mechanism from the model that MuJoCo has compiled. Its arrays go by each element's number."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Having MuJoCo compile an MJCF file, with its lines kept, and even if its meshes are absent."""
 
-from __future__ import annotations
-
 import contextlib
 import html
 import math

@@ -1,7 +1,5 @@
 """What the readers of URDF and MJCF share: their files, their errors, and the parts they make."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence

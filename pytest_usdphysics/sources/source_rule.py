@@ -15,8 +15,6 @@ Here the URDF says `<limit upper="0.7854"/>`, which is 45 degrees:
 ```
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """How a joint may move, and what limits, drives and resists that, whichever vendor describes it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """A mechanism's shapes: each body's colliders and what is drawn of it, and static colliders."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """The prim that a dangling target most likely means."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Sequence

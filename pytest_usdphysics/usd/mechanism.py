@@ -1,7 +1,5 @@
 """Reading a composed stage into a Mechanism, to the depth that is asked for."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import pkgutil

@@ -1,7 +1,5 @@
 """The stage that users' own tests share. Edits reach neither the next test nor the disk."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

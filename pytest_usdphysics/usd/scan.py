@@ -1,7 +1,5 @@
 """Scanning one file: the facts of its authored variant selection, then those of the others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

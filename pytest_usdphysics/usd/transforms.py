@@ -1,7 +1,5 @@
 """Where prims are in the world."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a failure message needs to know about a pair that has no joint."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections import defaultdict

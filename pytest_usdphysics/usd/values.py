@@ -1,7 +1,5 @@
 """A prim's values as USD's physics parser reads them, and where they are authored."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """One composed stage: which of its prims bear on the physics, and what its readers share."""
 
-from __future__ import annotations
-
 import functools
 from typing import Any, NamedTuple
 

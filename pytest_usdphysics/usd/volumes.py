@@ -7,8 +7,6 @@ PhysX's are estimates where it fits a shape by a method of its own: a bounding s
 decomposition, or a hull of more corners than it allows.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math

@@ -1,7 +1,5 @@
 """Visiting prims, and finding the few that matter in a large stage. Instances cost little."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 A picture is the `scene` and the `marks` of its faults, in three or four `views`.
 """
 
-from __future__ import annotations
-
 import html
 
 from ...text import printable_lines

@@ -1,7 +1,5 @@
 """An asset from the front, the side and above, with its faults marked and numbered."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence

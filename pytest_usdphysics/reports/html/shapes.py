@@ -4,8 +4,6 @@ The model has only a box for each shape. Here it becomes a few convex pieces, ea
 points that make its silhouette.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Iterator

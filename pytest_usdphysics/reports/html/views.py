@@ -1,7 +1,5 @@
 """One view of a scene as SVG. All that is drawn is numbers: an asset's own text stays outside."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Newton with its MuJoCo solver, on the CPU."""
 
-from __future__ import annotations
-
 import collections
 import tempfile
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """PhysX on the CPU, through NVIDIA's ovphysx."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

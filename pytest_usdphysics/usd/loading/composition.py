@@ -3,8 +3,6 @@
 USD gives its composition errors only as text, so they are parsed.
 """
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

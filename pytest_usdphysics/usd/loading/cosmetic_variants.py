@@ -4,8 +4,6 @@ Reading a stage visits all its prims, so a prop with hundreds of colours would c
 readings. Only what is listed here counts as cosmetic: in doubt, a variant is read.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Collection
 

@@ -1,7 +1,5 @@
 """Why USD refuses a file, and how to mend it. USD's own messages rarely say either."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -4,8 +4,6 @@ To learn whether any prim has a variant set or a misspelt schema, we would have 
 prim from Python. But a layer that never mentions the word can't have one.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 import re

@@ -1,7 +1,5 @@
 """The layers of one asset: which files they come from, which are damaged, and which are parts."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple, Protocol

@@ -1,7 +1,5 @@
 """Opening a file as a stage, the same from any working directory and without noise."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os

@@ -4,8 +4,6 @@
 `variants = all` tries those same selections first, and then the other combinations.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
