@@ -61,8 +61,29 @@ def _as_json(value: object) -> object:
     if isinstance(value, set | frozenset):
         return sorted(value)
     if dataclasses.is_dataclass(value):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+        fields = (getattr(value, field.name) for field in dataclasses.fields(value))
+        return [_with_short_records(each) if isinstance(each, dict) else each for each in fields]
     raise TypeError(f"the codec can't carry a {type(value).__name__}; use plain data")
+
+
+def _with_short_records(records: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the defaults at each one's end. Most fields of most bodies and joints have them."""
+    short = dict(records)
+    for key, record in records.items():
+        if hasattr(record, "_fields"):
+            defaults, end = _defaults_of(record.__class__), len(record)
+            while end and record[end - 1] is defaults[end - 1]:
+                end -= 1
+            short[key] = record[:end]
+    return short
+
+
+@functools.cache
+def _defaults_of(record: Any) -> list[Any]:
+    """Return one for each field."""
+    if issubclass(record, tuple):
+        return [record._field_defaults.get(name, dataclasses.MISSING) for name in record._fields]
+    return [field.default for field in dataclasses.fields(record)]
 
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=_as_json)
@@ -108,22 +129,20 @@ def _union_decoder(union: Any) -> Decoder | None:
 
 @functools.cache
 def _record_decoder(record: Any) -> Decoder:
-    is_tuple = issubclass(record, tuple)
-    defaults = record._field_defaults if is_tuple else vars(record)
-    steps = []
+    is_tuple, defaults, steps = issubclass(record, tuple), _defaults_of(record), []
     for index, (name, annotation) in enumerate(typing.get_type_hints(record).items()):
-        default = defaults.get(name)
         try:
-            decoder = _fact_decoder(annotation) if default is UNREAD else _decoder(annotation)
+            if decoder := (_fact_decoder if defaults[index] is UNREAD else _decoder)(annotation):
+                steps.append((index, decoder))
         except TypeError as error:
             raise TypeError(f"{error}, in {record.__name__}.{name}") from None
-        if decoder:
-            steps.append((index, decoder, default, json.loads(encode(default))))
 
     def decode_record(values: list[Any]) -> Any:
-        for index, decoder, default, default_in_json in steps:  # most fields have their default
-            value = values[index]
-            values[index] = default if value == default_in_json else decoder(value)
+        given = len(values)
+        for index, decoder in steps:
+            if index < given:
+                values[index] = decoder(values[index])
+        values += defaults[given:]
         # This does what `record._make` does, in half the time.
         return tuple.__new__(record, values) if is_tuple else record(*values)
 
@@ -135,7 +154,7 @@ def _fact_decoder(annotation: Any) -> Decoder:
     if typing.get_origin(annotation) in _UNIONS and NoneType in typing.get_args(annotation):
         raise TypeError("the codec can't tell None from a fact that was not read")
     decoder = functools.cache(lambda: _decoder(annotation) or _unchanged)
-    return lambda value: decoder()(value)
+    return lambda value: UNREAD if value is None else decoder()(value)
 
 
 def _is_text(annotation: Any) -> bool:

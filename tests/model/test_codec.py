@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 import pytest
 
 from pytest_usdphysics.model.codec import UNREAD, UnreadFact, decode, encode
+from pytest_usdphysics.model.mechanism import Mechanism
+from pytest_usdphysics.model.parts import Body
 from pytest_usdphysics.model.stage import Scan, Stage
 
 PLAIN = {
@@ -110,8 +112,16 @@ def test_any_scan_survives_the_round_trip(seed):
     line = encode(scan)
     assert line.isascii()
     assert b"\n" not in line
-    # A repr shows the types, and equates NaNs. An empty list may come back as its default, ().
-    assert repr(decode(Scan, line)).replace("[]", "()") == repr(scan).replace("[]", "()")
+    assert repr(decode(Scan, line)) == repr(scan)  # which shows the types, and equates NaNs
+
+
+def test_the_defaults_at_the_end_of_a_body_are_left_out_and_come_back():
+    bodies = {"/A": Body("/A"), "/B": Body("/B", scene="/S")}
+    line = encode(Mechanism(bodies))
+    assert b'"/A":["/A"]' in line
+    assert repr(decode(Mechanism, line).bodies["/A"]) == repr(bodies["/A"])
+    assert decode(Mechanism, line).bodies["/B"].scene == "/S"
+    assert decode(Mechanism, line).bodies["/B"].pose is UNREAD
 
 
 @pytest.mark.parametrize("use", [bool, list, len, lambda f: f["/A"], lambda f: f.get("/A")])
