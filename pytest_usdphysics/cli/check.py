@@ -20,7 +20,7 @@ from .terminal import Terminal, UsageError
 if TYPE_CHECKING:
     from ..checking.checker import Checker
     from ..fixes.fixer import Fixer
-    from ..model.checks import Check
+    from ..model.checks import Check, Locator
     from ..model.report import AssetReport
 
 EXAMPLES = """\
@@ -62,11 +62,11 @@ def run(arguments: argparse.Namespace, out: Terminal) -> int:
             findings.add(report, summariser.summarise(report)._replace(parts=parts))
             if fixer:
                 fixer.add(report)
-        if fixer:
+        summary = findings.summary(settings, checker.run.locator, each_in_full=arguments.verbose)
+        if fixer:  # only now, since a fix may move the lines that the messages name
             out.progress.show("trying the fixes")
             mended = fixer.mend(findings.failed_checks)
             findings.fixed += describe_fixes(mended, LineFinder(os.getcwd()))
-    summary = findings.summary(settings)
     exit_code = 1 if summary.faults else 0
     if arguments.json:
         out.json({"format": 1, "results": findings.results})
@@ -98,6 +98,7 @@ class _Findings:
         self.fixed: list[str] = []  # what --fix did, in words
         self.results: list[dict[str, object]] = []
         self._keeps_results = keeps_results
+        self._checks: dict[str, Check] = {}  # by the id of their failure
         self._outcomes: Counter[str] = Counter()
         self._assets: dict[str, AssetSummary] = {}
 
@@ -108,8 +109,8 @@ class _Findings:
         for check in report.checks:
             self._outcomes[_OUTCOMES[check.verdict]] += 1
             if check.verdict == "fail":
-                message = failure_message(check, locator, "command")
-                self.failures.append(failure_of(report.asset, check, locator, message))
+                self.failures.append(failure := failure_of(report.asset, check, locator, ""))
+                self._checks[failure.id] = check
                 self.failed_checks.append((report.asset, check))
             elif check.verdict == "skip" and check.id not in in_summary:
                 self.skips[printable(check.reason)] += 1
@@ -119,9 +120,20 @@ class _Findings:
                 result = result_of(check, locator, "command")
                 self.results.append({"asset": report.asset, **vars(result)})
 
-    def summary(self, settings: Settings) -> RunSummary:
+    def summary(self, settings: Settings, locator: Locator, *, each_in_full: bool) -> RunSummary:
+        """Word only the failures that are told in full. Thousands may be one fault."""
+
+        def worded(failure: Failure) -> Failure:
+            message = failure_message(self._checks[failure.id], locator, "command")
+            return failure._replace(message=message)
+
+        faults = faults_of(self.failures)
+        for fault in faults:
+            fault.first = worded(fault.first)
+        if each_in_full:
+            self.failures = list(map(worded, self.failures))
         assets, outcomes = dict(sorted(self._assets.items())), self._outcomes
-        return RunSummary(settings, assets, outcomes.total(), outcomes, faults_of(self.failures))
+        return RunSummary(settings, assets, outcomes.total(), outcomes, faults)
 
 
 def _print(findings: _Findings, summary: RunSummary, out: Terminal, *, verbose: bool) -> None:
