@@ -62,6 +62,8 @@ def misspelt(type_name: str) -> str:
     core = _plain(type_name).replace("physics", "").replace("joint", "")
     if "joint" in type_name.lower() and core in _ALIASES:  # the right words, in the wrong order
         return BUILT_IN[_ALIASES[core]]
+    if type_name.startswith("Physics") and core in _URDF_AND_MJCF_NAMES:  # as PhysicsHingeJoint
+        return BUILT_IN[_URDF_AND_MJCF_NAMES[core]]
     return closest(type_name, BUILT_IN.values(), 0.9) if type_name.startswith("Physic") else ""
 
 

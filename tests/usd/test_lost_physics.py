@@ -121,6 +121,9 @@ def test_a_misspelt_selection_fails_in_the_scene_that_makes_it(repo):
         ("PhysicsColliderAPI", "PhysicsCollisionAPI"),
         ("PhysicsColisionAPI", "PhysicsCollisionAPI"),
         ("PhyscisDriveAPI:angular", "PhysicsDriveAPI"),
+        ("PhysicsRigidBodyAPI:hand", "PhysicsRigidBodyAPI"),
+        ("PhysicsRigidBodyAPI, PhysicsMassAPI", "PhysicsRigidBodyAPI"),
+        ("PhysxCollisionAPI PhysicsCollisionAPI", "PhysicsCollisionAPI"),
     ],
 )
 def test_a_misspelt_schema_fails(repo, name, schema, meant):
@@ -129,6 +132,8 @@ def test_a_misspelt_schema_fails(repo, name, schema, meant):
     result = repo.run()
     assert result.code == 1
     assert f"so there is no {meant} at </Robot/Hand>" in result.text
+    stage = Usd.Stage.Open(str(repo.path / name))
+    assert not any(meant in each for each in stage.GetPrimAtPath("/Robot/Hand").GetAppliedSchemas())
 
 
 def test_a_misspelt_schema_beside_the_right_one_costs_nothing(repo):
@@ -136,12 +141,21 @@ def test_a_misspelt_schema_beside_the_right_one_costs_nothing(repo):
     assert repo.check(layer(body("Robot", apis=apis))).code == 0
 
 
-@pytest.mark.parametrize("name", ["DistancePhysicsJoint", "DistanceJoint", "PhysicsDistnceJont"])
-def test_a_misspelt_joint_type_fails_in_a_flat_robot(repo, name):
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("DistancePhysicsJoint", "Distance"),
+        ("DistanceJoint", "Distance"),
+        ("PhysicsDistnceJont", "Distance"),
+        ("PhysicsHingeJoint", "Revolute"),
+        ("PhysicsBallJoint", "Spherical"),
+    ],
+)
+def test_a_misspelt_joint_type_fails_in_a_flat_robot(repo, name, meant):
     wrist = joint("/Robot/A", "/Robot/B", kind=name)
     message = repo.check(layer(prim("Robot", body("A"), body("B"), wrist))).messages["load"]
     assert "so there is no joint at </Robot/Wrist>" in message
-    assert "Did you mean PhysicsDistanceJoint?" in message
+    assert f"Did you mean Physics{meant}Joint?" in message
 
 
 CRATE = body("Crate", body("Lid"))

@@ -24,6 +24,7 @@ _SCHEMAS = tuple(
         *("Drive", "Limit", "Material", "FilteredPairs"),
     )
 )
+_WITH_INSTANCES = ("PhysicsDriveAPI", "PhysicsLimitAPI")  # USD drops any other that has a ":name"
 _USUAL_GUESSES = {
     **dict.fromkeys(("rigidbodyapi", "rigidbody", "physicsrigidbody"), BODY_API),
     "physicscolliderapi": COLLISION_API,
@@ -77,9 +78,16 @@ def mentions(layer: str, word: str) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def meant_schema(name: str) -> str:
-    """Return the schema of UsdPhysics that a name misspells, or ""."""
-    return _USUAL_GUESSES.get(name.lower()) or within_two_edits(name, _SCHEMAS)
+def meant_schemas(entry: str) -> list[str]:
+    """Return the schemas of UsdPhysics that a faulty entry of apiSchemas was meant to apply."""
+    name, _, instance = entry.partition(":")
+    if instance and name in _SCHEMAS and name not in _WITH_INSTANCES:
+        return [name]
+    words = [word.partition(":")[0] for word in re.split("[,; ]", entry)]
+    if words[1:] and (in_one_string := [word for word in words if word in _SCHEMAS]):
+        return in_one_string
+    meant = _USUAL_GUESSES.get(name.lower()) or within_two_edits(name, _SCHEMAS)
+    return [meant] if meant else []
 
 
 def within_two_edits(word: str, names: Collection[str]) -> str:
@@ -101,7 +109,7 @@ def _is_within(one: str, other: str, edits: int) -> bool:
 
 def _may_misspell_schemas(words: set[bytes]) -> bool:
     suspects = filter(_LIKE_A_SCHEMA.search, words)
-    return any(meant_schema(word.decode("latin-1").partition(":")[0]) for word in suspects)
+    return any(meant_schemas(word.decode("latin-1")) for word in suspects)
 
 
 def _hints_in_text(data: bytes) -> Hints:

@@ -19,7 +19,7 @@ from ...model.paths import nearest
 from ...model.stage import Problem, Stage
 from ...text import closest, shown, some
 from ..walking import composition_nodes, is_on_stage, walk
-from .hints import meant_schema, mentions, within_two_edits
+from .hints import meant_schemas, mentions, within_two_edits
 from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
 
@@ -30,16 +30,20 @@ _MOST_FOLDERS = 10_000  # to search for a file that uses a layer
 
 
 def misspelt_schemas(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
-    prims: dict[str, list[Usd.Prim]] = {}
+    prims: dict[tuple[str, ...], list[Usd.Prim]] = {}  # by the entry, and the schemas that are lost
     for prim in walk(stage.GetPseudoRoot()):
-        names = [name.partition(":")[0] for name in prim.GetPrimTypeInfo().GetAppliedAPISchemas()]
-        for name in dict.fromkeys(names):
-            if (meant := meant_schema(name)) and meant not in names and not _is_installed(name):
-                prims.setdefault(name, []).append(prim)
-    for name, found in prims.items():
-        meant = meant_schema(name)
-        cause = f"applies the unknown schema {name!r}, so there is no {meant} at {_some(found)}"
-        yield _at(found[0], f'"{name}', layers, cause, f"Did you mean {meant!r}?")
+        entries = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+        applied = [entry.partition(":")[0] for entry in entries if not meant_schemas(entry)]
+        for entry in entries:
+            lost = [schema for schema in meant_schemas(entry) if schema not in applied]
+            name = entry.partition(":")[0]
+            if lost and (name in lost or not _is_installed(name)):
+                prims.setdefault((entry, *lost), []).append(prim)
+    for (entry, *lost), found in prims.items():
+        names = " or ".join(lost)
+        cause = f"applies the unknown schema {entry!r}, so there is no {names} at {_some(found)}"
+        cure = f"Did you mean {', '.join(map(repr, meant_schemas(entry)))}?"
+        yield _at(found[0], f'"{entry}', layers, cause, cure)
 
 
 def misspelt_joints(joints: Iterable[Usd.Prim], layers: Layers) -> Iterator[Problem]:
