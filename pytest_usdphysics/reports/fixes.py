@@ -20,7 +20,7 @@ def describe_fixes(mended: Mended, locator: Locator) -> Iterator[str]:
     for outcome in outcomes:
         yield from _describe_outcome(outcome, locator)
     if without_fix:
-        yield f"These fixes are not for {count(without_fix, 'other failure')}"
+        yield f"None of these fixes was on offer for {count(without_fix, 'other failure')}"
     yield from (f"Changed {printable(file)}" for file in written)
     yield "Run again to check the changed files." if written else "No file was changed."
 

@@ -171,7 +171,7 @@ def test_flatten_mimic_gives_no_scene_the_gearing_of_another(repo):
 def test_followers_in_a_circle_have_no_first_leader(repo):
     repo.ini(rules="mimic", engine="newton")
     repo.write("robot.usda", fingers(*(tie("newton", each, 1, 0) for each in ("J2", "J3", "J1"))))
-    assert "are not for 3 other failures No file" in fix(repo, "flatten-mimic")
+    assert "was on offer for 3 other failures No file" in fix(repo, "flatten-mimic")
 
 
 def test_move_collider_gives_each_shape_the_schemas_and_values_that_suit_it(repo):
