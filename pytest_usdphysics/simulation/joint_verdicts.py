@@ -46,7 +46,14 @@ def is_tied(specimen: Specimen, axis: Axis) -> bool:
     """Tell whether a loop, a gear, a tendon or another drive has a say in how an axis moves."""
     followers = specimen.followers(axis)
     has_opponent = any(other.has_gains and other.turns != axis.turns for other in followers)
-    return axis.is_coupled or has_opponent or axis.joint in specimen.looped
+    is_in_loop = axis.joint in specimen.looped and not _is_welded_shut(specimen, axis)
+    return axis.is_coupled or has_opponent or is_in_loop
+
+
+def _is_welded_shut(specimen: Specimen, axis: Axis) -> bool:
+    """Fixed joints between its two bodies make a loop too, but one that can't move at all."""
+    joint = specimen.joints[axis.joint]
+    return bool(joint.parent) and joint.child in specimen.mechanism.welded_to(joint.parent).parents
 
 
 def predicted_share(specimen: Specimen, axis: Axis, step: float, mass: float, rate: float) -> float:
@@ -342,6 +349,8 @@ def _touching(contact: Contact) -> str:
 def _why_frozen(specimen: Specimen, axis: Axis) -> str:
     """Say what the file shows of a joint that stops with nothing in its way."""
     joint = specimen.joints[axis.joint]
+    if _is_welded_shut(specimen, axis):
+        return "Fixed joints also hold its two bodies together. Remove one, or this joint's drive."
     if axis.joint in specimen.looped and specimen.tree.loops:
         closing = some([shown(each.path) for each in specimen.tree.loops], 3)
         return f"It is part of a closed loop that leaves it no room. Loops are closed by {closing}."

@@ -27,6 +27,17 @@ def test_a_sound_robot_passes_all_six(simulate, engine):
 
 
 @both
+def test_a_driven_wheel_that_a_second_joint_welds_fails_drives(simulate, engine):
+    weld = """def PhysicsFixedJoint "Stuck" {
+        rel physics:body0 = </Robot/Base>
+        rel physics:body1 = </Robot/Arm>
+        bool physics:excludeFromArticulation = true
+    }"""
+    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=weld))
+    assert "Fixed joints also hold its two bodies together" in said["drives"]
+
+
+@both
 def test_a_nested_body_drifts_without_a_joint_and_stays_with_one(simulate, engine):
     lidar = box("Lidar", at=(0.3, 0, 1))
     said = simulate(engine, box("Chassis", extra=lidar))
