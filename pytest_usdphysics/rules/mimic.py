@@ -25,6 +25,9 @@ the engine drops the tie, and a gripper's fingers don't move together.
 | PhysX | A follower outside any articulation; several leaders; ties that contradict each other |
 | PhysX | A hinge without finite limits, as follower or leader; an instance not named `rotX/Y/Z` |
 | Newton | A leader that is a follower |
+
+With both engines named it warns of a tie between a hinge and a slider, whose factor they read in
+different units.
 """
 
 import math
@@ -41,13 +44,26 @@ from .rule import STRICT, Context, StageRule, prims_of, why_unjudged
 
 _SIGNS = "The gearing and offset of PhysxMimicJointAPI have the opposite sign to NewtonMimicAPI's."
 _CHAIN = "Newton refuses a chain of mimic joints."
+MIXED_MIMICS = (
+    "Between a hinge and a slider, PhysX takes the factor for one of degrees, and Newton for one "
+    "of radians. No value suits both."
+)
 _SAME = 1e-3
 _LEAST_ROOM = 0.1  # as a share of the leader's travel
 
 
 def check(context: Context) -> Iterator[Check]:
     for joint in filter(_ties, context.mechanism.joints.values()):
-        yield RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
+        check = RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
+        yield check._replace(warnings=list(_mixed_units(context, joint)))
+
+
+def _mixed_units(context: Context, joint: Joint) -> Iterator[str]:
+    tie = context.mechanism.mimic_of(joint)
+    if tie and joint.state == "enabled" and {PHYSX, NEWTON} <= {*context.settings.engine}:
+        leader = context.mechanism.joints[tie.leader]
+        if {joint.kind, leader.kind} == {"revolute", "prismatic"}:
+            yield f"{context.named(joint)} mimics {shown(leader.path)}. {MIXED_MIMICS}"
 
 
 def _ties(joint: Joint) -> list[Mimic]:

@@ -8,6 +8,7 @@ from ..model.attributes import TRAVEL, Attribute, Quantity
 from ..model.engines import ENGINES, NEWTON, PHYSX, Engine
 from ..model.geometry import AXES, NO_TURN, Pose, rotation_about
 from ..model.parts import BOUNDS, Joint, Mimic, Stated
+from ..rules.mimic import MIXED_MIMICS
 from .alignment import Alignments, JointPair
 from .differences import (
     METRES,
@@ -36,10 +37,6 @@ _UNITS: dict[Quantity, tuple[str, str]] = {  # for a joint that turns, and one t
     "drive damping": ("N m s/rad", "N s/m"),
 }
 QUANTITIES = tuple(_UNITS)
-_MIXED_MIMICS = (
-    "Between a hinge and a slider, PhysX takes the factor for one of degrees, and Newton for one "
-    "of radians. No value suits both."
-)
 
 
 def kind_of(quantity: str) -> str:
@@ -175,11 +172,8 @@ class JointDifferences:
         for engine, (one, other) in list(unlike.items())[:1]:
             was = _following(self._old, old, one, engine)
             now = _following(self._new, new, other, engine)
-            note = (
-                _MIXED_MIMICS
-                if other and _multiplier(self._new, new, other, NEWTON) != other.multiplier
-                else ""
-            )
+            is_mixed = other and _multiplier(self._new, new, other, NEWTON) != other.multiplier
+            note = MIXED_MIMICS if is_mixed else ""
             only_in = [engine] if len(unlike) == 1 else []
             yield Difference(
                 "mimic", was, now, note, self._mimic_cure(new, one, other, engine), only_in
@@ -363,7 +357,7 @@ def _in_tendon(assembly: Assembly, joint: Joint, other_path: str | None) -> bool
 
 
 def _multiplier(assembly: Assembly, joint: Joint, mimic: Mimic, engine: Engine) -> float:
-    """The mechanism has it as PhysX reads it. See _MIXED_MIMICS."""
+    """The mechanism has it as PhysX reads it. See MIXED_MIMICS."""
     if engine != NEWTON or assembly.format != "USD":
         return mimic.multiplier
     leader = assembly.joints.get(mimic.leader, joint)

@@ -492,3 +492,10 @@ def test_a_size_of_the_wrong_type_is_not_called_zero_nor_its_collider_missing():
         assert "mass[/Robot]" not in found  # usd-core 25.5 measures it at the fallback size
     else:
         assert "USD can't measure its colliders" in found["mass[/Robot]"]
+
+
+@pytest.mark.parametrize(("engine", "warnings"), [("both", 1), ("physx", 0), ("newton", 0)])
+def test_a_hinge_that_mimics_a_slider_suits_only_one_engine(repo, engine, warnings):
+    repo.write("robot.usda", following("AB", link("AB", LIMITS, kind="PhysicsPrismaticJoint")))
+    (result,) = (r for r in check("robot.usda", rules="mimic", engine=engine) if r.rule == "mimic")
+    assert sum("No value suits both" in text for text in result.warnings) == warnings
