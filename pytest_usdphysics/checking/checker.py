@@ -17,7 +17,7 @@ from ..scanning.scanner import Scanner
 from .settings import request_for, scan_options
 
 if TYPE_CHECKING:
-    from ..model.report import AssetReport
+    from ..model.checks import AssetReport
     from ..model.stage import Scan
     from ..rules.rule import Run
 

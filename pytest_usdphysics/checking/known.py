@@ -11,8 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ..files import absolute, write_atomically
-from ..model.checks import Cause, Check, CheckId, Verdict
-from ..model.report import AssetReport
+from ..model.checks import AssetReport, Cause, Check, CheckId, Verdict
 from ..text import closest, count, printable
 from . import rule_loader
 from .pipeline import is_no_physics

@@ -6,9 +6,8 @@ import stat
 from collections.abc import Sequence
 
 from ..files import absolute, outer_file
-from ..model.checks import Cause, Check
+from ..model.checks import Cause, Check, SelectionReport
 from ..model.edits import Fix
-from ..model.report import SelectionReport
 
 LOAD_FAILS = "its load fails, and what is missing may be the cause: mend that first"
 

@@ -6,9 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ..files import absolute
-from ..model.checks import Cause, Check, CheckId, LooseBodies, MissingLayers, Remark
+from ..model.checks import (
+    AssetReport,
+    Cause,
+    Check,
+    CheckId,
+    Later,
+    LooseBodies,
+    MissingLayers,
+    Remark,
+    SelectionReport,
+)
 from ..model.engines import ENGINES, Engine
-from ..model.report import AssetReport, Later, SelectionReport
 from ..model.settings import Settings
 from ..model.stage import Scan
 from ..rules.load import check_load
@@ -112,7 +121,7 @@ def _check_selection(
     if stage.is_cosmetic:
         return earlier[0]._replace(stage=stage, load=load, checks_to_test=[])
     checks, other_engines_faults = _run_stage_rules(context) if stage.readable else ([], [])
-    report = SelectionReport(stage, context.mechanism, load, checks, checks, other_engines_faults)
+    report = SelectionReport(stage, load, checks, checks, other_engines_faults)
     if earlier:
         report = _testing_only_what_differs(report, earlier)
     if any(map(is_no_physics, stage.selection)):
@@ -144,9 +153,8 @@ def _testing_only_what_differs(
 
 def _outcome(check: Check) -> tuple[object, ...]:
     """A pair with another parent, or a robot with another loose piece, is another outcome."""
-    name = check.id.rule, check.id.subject
     loose = check.detail.paths if isinstance(check.detail, LooseBodies) else ()
-    return *name, check.verdict, check.properties.get("parent"), *loose
+    return check.id.rule, check.id.subject, check.verdict, check.properties.get("parent"), *loose
 
 
 def _run_stage_rules(context: Context) -> tuple[list[Check], list[tuple[Engine, CheckId]]]:

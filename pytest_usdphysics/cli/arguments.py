@@ -16,7 +16,7 @@ from ..text import option, printable
 from .terminal import Terminal, UsageError
 
 if TYPE_CHECKING:
-    from ..model.report import AssetReport
+    from ..model.checks import AssetReport
 
 
 def add_settings(parser: argparse.ArgumentParser, keys: Iterable[str]) -> None:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..model.settings import Settings, keys_of
 from ..reports.faults import Failure, Fault, failure_of, faults_of, others
-from ..reports.fixes import describe_fixes
-from ..reports.messages import failure_message, result_of
+from ..reports.messages import describe_fixes, failure_message, result_of
 from ..reports.summary import AssetSummary, RunSummary, Summariser, excused
 from ..text import count, indented, printable, some
 from ..usda import LineFinder
@@ -20,8 +19,7 @@ from .terminal import Terminal, UsageError
 if TYPE_CHECKING:
     from ..checking.checker import Checker
     from ..fixes.fixer import Fixer
-    from ..model.checks import Check, Locator
-    from ..model.report import AssetReport
+    from ..model.checks import AssetReport, Check, Locator
 
 EXAMPLES = """\
 examples:

@@ -7,9 +7,8 @@ from ..checking.checker import Checker
 from ..checking.obstacles import LOAD_FAILS
 from ..checking.rule_loader import judges_whole_asset
 from ..files import absolute, digest_of, outer_file
-from ..model.checks import Check, CheckId
+from ..model.checks import AssetReport, Check, CheckId
 from ..model.edits import FIX_NAMES, CannotFix, Fix, FixOutcome, Mended
-from ..model.report import AssetReport
 from ..usd.loading.opening import caught_diagnostics
 from .kinds import declared_edits
 from .layer_users import LayerUsers

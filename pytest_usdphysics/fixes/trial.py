@@ -14,11 +14,10 @@ from ..checking.pipeline import check_asset
 from ..checking.rule_loader import judges_whole_asset
 from ..checking.settings import request_for
 from ..files import absolute
-from ..model.checks import Cause, Check, CheckId
+from ..model.checks import AssetReport, Cause, Check, CheckId, SelectionReport
 from ..model.edits import CannotFix, Edit, names_on_offer
 from ..model.engines import ENGINES
 from ..model.mechanism import VOLUMES, Mechanism
-from ..model.report import AssetReport, SelectionReport
 from ..model.settings import Settings
 from ..model.stage import Stage
 from ..model.vendors import with_included

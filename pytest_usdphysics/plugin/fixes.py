@@ -6,7 +6,7 @@ import pytest
 
 from ..fixes.fixer import Fixer
 from ..model.checks import Check
-from ..reports.fixes import describe_fixes
+from ..reports.messages import describe_fixes
 from ..text import count
 from ..usda import LineFinder
 from .items import UsdFile, UsdItem

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,14 +14,15 @@ import pytest
 
 from .. import UsdPhysicsWarning
 from ..checking import pipeline
-from ..files import outer_file, relative
-from ..model.checks import Check, FileChange, Locator
+from ..files import absolute, outer_file, relative
+from ..model.checks import AssetReport, Check, FileChange, Later, Locator, SelectionReport
 from ..model.codec import encode
-from ..model.report import AssetReport, Later, SelectionReport
+from ..model.edits import names_on_offer
+from ..model.settings import ROWS
 from ..reports.messages import failure_message, location_of, waiver_warning
 from ..reports.summary import AssetSummary
 from ..rules.load import waivers_of
-from ..text import printable
+from ..text import as_list, printable, shell_word
 from .conftests import BadSetting
 from .pytest_internals import count_as_last_failed
 from .run import PytestRun, id_text, label_of
@@ -207,10 +209,8 @@ class UsdItem(pytest.Item):
                     self._warn(waiver_warning(waived))
         finally:
             if self.check.verdict == "fail":  # outranks a warning that was made an error
-                from .fix_commands import fix_commands
-
                 self._message = failure_message(self.check, self.locator)
-                raise CheckFailed(self._message + fix_commands(self._run, self.asset, self.check))
+                raise CheckFailed(self._message + _fix_commands(self._run, self.asset, self.check))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # A plain string is sixty times faster than a traceback, and survives in annotations.
@@ -294,3 +294,37 @@ def start_slow_work(items: Iterable[pytest.Item]) -> bool:
         tests[-1].also_finishes = [item.test.later for item in tests if item.test.later]
         pipeline.start(tests[-1].also_finishes)
     return bool(slow_items)
+
+
+def _fix_commands(run: PytestRun, asset: str, check: Check) -> str:
+    """Return a paragraph for the end of a failure's message, or ""."""
+    path = relative(absolute(asset, run.root), str(run.config.invocation_params.dir))
+    if not path.isprintable() or re.search(r"\[|::", path):  # pytest can't take those
+        return ""
+    if path.startswith(("-", "@")):  # pytest would take it for a flag, or for a file of arguments
+        path = f"./{path}"
+    words = ["pytest", f"{path}::{check.id.name}", *_same_flags(run)]
+    command = printable(" ".join(map(shell_word, words)))
+    # One command for each fix. It also names a fix for each fault that this one doesn't mend.
+    lines: dict[frozenset[str], str] = {}
+    for fix in (fix for cause in check.causes for fix in cause.fixes if not fix.obstacle):
+        others = [cause for cause in check.causes if all(f.name != fix.name for f in cause.fixes)]
+        names = [fix.name, *names_on_offer(others)]
+        lines.setdefault(frozenset(names), f"\n    {command} --usdphysics-fix={','.join(names)}")
+    return f"\n\n  To apply a fix to just this test:{''.join(lines.values())}" if lines else ""
+
+
+def _same_flags(run: PytestRun) -> Iterator[str]:
+    """Yield those of this run's flags that decide whether the test exists and fails."""
+    option = run.config.option
+    for key, given in run.conftests.flags.items():
+        if ROWS[key].scope != "run" or key == "files":
+            yield from (f"{given.origin}={value}" for value in as_list(given.value))
+    for override in option.override_ini or ():
+        if override.startswith("usdphysics_"):
+            yield from ("-o", override)
+    yield from ("-c", str(option.inifilename)) if option.inifilename else ()
+    yield from [f"--rootdir={option.rootdir}"] if option.rootdir else ()
+    yield from ["--noconftest"] if option.noconftest else ()
+    yield from ["--usdphysics-only"] if option.usdphysics_only else ()
+    yield from ["-n0"] if run.is_xdist_worker or getattr(option, "dist", "no") != "no" else ()

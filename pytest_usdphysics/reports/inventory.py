@@ -8,11 +8,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..model.checks import AssetReport
 from ..model.engines import ENGINES, Engine
 from ..model.geometry import Vector, box_around
 from ..model.mechanism import SHAPES, VOLUMES, Mechanism
 from ..model.parts import WORLD, Body, Collider
-from ..model.report import AssetReport
 from ..model.robot import Joint, Link, links_of, robots_of, why_unmeasured
 from ..model.stage import Extra, Stage
 from ..model.tree import Tree

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import write_atomically
-from ..model.checks import CheckId, Remark
+from ..model.checks import AssetReport, CheckId, Remark, SelectionReport
 from ..model.edits import FIX_NAMES, names_on_offer
 from ..model.engines import ENGINES, Engine
-from ..model.report import AssetReport, SelectionReport
 from ..model.settings import ROWS, Settings
 from ..rules.load import waivers_of
 from ..text import as_list, count, option, printable, some

@@ -8,12 +8,11 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..checking.rule_loader import rule_named
-from ..model.checks import LooseBodies
+from ..model.checks import AssetReport, LooseBodies, SelectionReport
 from ..model.joint_types import JointTypes
 from ..model.mechanism import Mechanism, Pair
 from ..model.parts import Joint
 from ..model.paths import name_of, parent_of
-from ..model.report import AssetReport, SelectionReport
 from ..text import count, printable, short
 
 if TYPE_CHECKING:

@@ -15,13 +15,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.attributes import TRAVEL
-from ..model.checks import Cause, Check, CheckId, Located, Locator, Remark
+from ..model.checks import Cause, Check, CheckId, Later, Located, Locator, Remark, SelectionReport
 from ..model.edits import Assignment, Edit, Fix
 from ..model.engines import ENGINES, Engine
 from ..model.mechanism import Mechanism, Pair
 from ..model.parts import Axis, Joint, Mistyped
 from ..model.paths import Prim, ancestors, is_within
-from ..model.report import Later, SelectionReport
 from ..model.request import ScanOptions
 from ..model.settings import Settings
 from ..model.stage import Scan, Stage

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..model.checks import Remark, Verdict
@@ -13,11 +14,22 @@ from ..text import shown
 
 SCENARIOS = ("load", "gravity", "rest", "drives", "hold", "range")  # in the order that they run
 AGREE = "agree"
+# These are printed whatever the asset, as on every machine that has no NVIDIA driver.
+_NOISE = re.compile(
+    r"\bCUDA (driver|error|device|context|librar)|libcuda|nvcuda\.dll"
+    r"|\[CoACD\]|carb\.tasking|tensor bindings are deprecated"
+)
 
 
 def scenarios_after(failed: Collection[str]) -> Sequence[str]:
     """Return those that are run, if these fail. What can't rest can't be judged by its motion."""
     return SCENARIOS[:1] if "load" in failed else SCENARIOS[:4] if "rest" in failed else SCENARIOS
+
+
+def without_noise(lines: Iterable[str]) -> list[str]:
+    """Return the different lines that an engine has printed about an asset."""
+    different = dict.fromkeys(map(str.strip, lines))
+    return [line for line in different if line and not _NOISE.search(line)]
 
 
 class Job(NamedTuple):

@@ -18,8 +18,7 @@ from ..model.codec import decode, encode
 from ..model.engines import ENGINES, Engine
 from ..model.geometry import MassProperties, Tensor, Vector
 from ..scanning.child import LOG_FILE
-from .outcomes import Contact, Job
-from .process import without_noise
+from .outcomes import Contact, Job, without_noise
 from .specimen import Setup
 
 if TYPE_CHECKING:

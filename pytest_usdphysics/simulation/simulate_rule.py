@@ -16,15 +16,13 @@ Here two bodies start inside each other, and fly apart:
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..model.checks import Cause, Check, CheckId, EndPoses, Located, MissingLayers, Remark
+from ..model.checks import Cause, Check, CheckId, EndPoses, Later, Located, MissingLayers, Remark
 from ..model.engines import Engine
-from ..model.report import Later
 from ..model.settings import Settings
 from ..rules.rule import Asset, AssetRule
 from ..text import indented, option, printable, printable_lines
-from . import process
 from .outcomes import AGREE, SCENARIOS, Outcome
-from .simulations import Simulations
+from .simulations import Simulations, missing_packages, version
 
 _MOST_PLACES = 6
 
@@ -37,7 +35,7 @@ def validate(settings: Settings) -> None:
             f"the rule simulate needs an engine: physx, newton or both. Add {flag}{in_file}, and "
             'install its extra: pip install "pytest-usdphysics[physx]"'
         )
-    missing = {engine.name: process.missing_packages(engine) for engine in settings.engine}
+    missing = {engine.name: missing_packages(engine) for engine in settings.engine}
     if extras := [name for name, packages in missing.items() if packages]:
         packages = dict.fromkeys(package for name in extras for package in missing[name])
         raise ValueError(
@@ -114,7 +112,7 @@ def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
 def _check_of(
     check_id: CheckId, outcome: Outcome, asset: Asset, engines: Sequence[Engine]
 ) -> Check:
-    properties = {"engine": ", ".join(map(process.version, engines))}
+    properties = {"engine": ", ".join(map(version, engines))}
     if outcome.rate:
         properties["rate"] = f"{outcome.rate:g}"
     check = Check(

@@ -1,4 +1,7 @@
-"""The slow work on one asset: from the cache, from another xdist worker, or from the engines."""
+"""The slow work on one asset: from the cache, from another xdist worker, or from the engines.
+
+This module starts their processes, and imports no engine itself.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +9,68 @@ import functools
 import os
 import time
 from collections.abc import Callable, Sequence
+from importlib import metadata
 
 from ..files import absolute, path_text
 from ..model.codec import decode, encode
-from ..model.engines import Engine
+from ..model.engines import NEWTON, PHYSX, Engine
 from ..model.request import ScanOptions
 from ..rules.rule import Asset
 from ..scanning import pool
-from ..scanning.processes import Failure, Reply
+from ..scanning.processes import Failure, Reply, Worker
 from ..text import option
-from .outcomes import AGREE, SCENARIOS, Finding, Job, Outcome, scenarios_after
-from .process import all_versions, without_noise, worker_for
+from .outcomes import AGREE, SCENARIOS, Finding, Job, Outcome, scenarios_after, without_noise
+
+# What the extra of each engine's name installs. The engine itself comes first.
+_PACKAGES = {
+    PHYSX: ("ovphysx", "ovstage", "physx-usd-schemas", "newton-usd-schemas"),
+    NEWTON: ("newton", "mujoco-warp", "warp-lang", "scipy", "newton-usd-schemas"),
+}
+# MuJoCo's package has either of two names. With the others, Newton builds other colliders.
+_OPTIONAL = {
+    NEWTON: ("mujoco", "mujoco-core", "coacd", "trimesh", "fast-simplification", "alphashape")
+}
+
+
+def missing_packages(engine: Engine) -> list[str]:
+    return [package for package in _PACKAGES[engine] if not _version(package)]
+
+
+def version(engine: Engine) -> str:
+    """Return, for example, "newton 1.9.0"."""
+    package = _PACKAGES[engine][0]
+    return f"{package} {_version(package)}"
+
+
+def all_versions(engine: Engine) -> list[str]:
+    """Return the versions of all the packages that could change a result."""
+    return [*map(_version, (*_PACKAGES[engine], *_OPTIONAL.get(engine, ()), "usd-core"))]
+
+
+@functools.cache
+def _version(package: str) -> str:
+    return next((found.version for found in metadata.distributions(name=package)), "")
+
+
+def worker_for(engine: Engine) -> Worker:
+    # Engines run side by side, one to a core, where more threads would only get in the way.
+    limits = "OPENBLAS_NUM_THREADS", "PXR_WORK_THREAD_LIMIT"
+    environment = {
+        **{name: os.environ.get(name, "1") for name in limits},
+        "PYTHONUNBUFFERED": "1",  # so that what is printed is in the log before it is read
+        "PYTHONWARNINGS": "",  # a warning that the user has made an error is not a refusal
+        "PXR_AR_DEFAULT_SEARCH_PATH": "",  # each job brings it, as absolute folders
+    }
+    return Worker(
+        f"{__package__}.recording:start_engine",
+        engine.name.encode(),
+        tuple(environment.items()),
+        has_own_folder=True,
+        start_seconds=900,  # Newton's first compilation takes minutes on a busy machine
+        while_starting=f"starting {engine.title}, which may take minutes the first time",
+        requests_per_process=200,  # neither USD nor the engines free all that they take
+    )
+
 
 # It returns outcomes, and whether they may be cached. A crash may be the machine's fault.
 Work = Callable[[], tuple[list[Outcome], bool]]

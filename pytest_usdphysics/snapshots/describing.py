@@ -16,7 +16,14 @@ from ..model.vendors import with_included
 from ..usd.values import applied_schemas, listed_schemas, targets_of
 from ..usd.view import StageView
 from ..usd.walking import Search, TooMany, in_stage_order, state_of, walk
-from .described_geometry import PoseDescriber, ShapeDescriber, animated_transform
+from .described_values import (
+    PoseDescriber,
+    ShapeDescriber,
+    animated_transform,
+    animation_texts,
+    default_text,
+    value_text,
+)
 from .description import (
     APPLIED,
     EXPLICIT,
@@ -29,7 +36,6 @@ from .description import (
     paths_text,
     topic_of,
 )
-from .value_text import animation_texts, default_text, value_text
 
 _PHYSICS_BINDING = "material:binding:physics"
 _ROLES_BY_SCHEMA = {BODY_API: "body", COLLISION_API: "collider"}

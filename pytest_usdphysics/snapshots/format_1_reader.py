@@ -18,7 +18,7 @@ from ..model.stage import Stage
 from ..usd.values import Values, applied_schemas, listed_schemas
 from ..usd.view import StageView
 from ..usd.walking import TooMany
-from .described_geometry import decimals_for
+from .described_values import decimals_for
 from .describing import find_physics, is_plainly_defined
 from .description import STAGE, Prims, numbers_text, rotation_text, rounded_text
 from .format_1 import Fields, Lines, Readings, described

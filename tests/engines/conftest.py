@@ -12,7 +12,7 @@ from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.engines import ENGINES
 from pytest_usdphysics.scanning.pool import Pool
 from pytest_usdphysics.simulation.outcomes import Job, Outcome
-from pytest_usdphysics.simulation.process import worker_for
+from pytest_usdphysics.simulation.simulations import worker_for
 
 
 @pytest.fixture(scope="session")

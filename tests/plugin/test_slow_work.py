@@ -14,7 +14,7 @@ from stages import SOUND
 SLOW_RULE = """
 import os
 from pytest_usdphysics.model.checks import Cause, Check, CheckId, Remark
-from pytest_usdphysics.model.report import Later
+from pytest_usdphysics.model.checks import Later
 from pytest_usdphysics.scanning.pool import Job
 
 def later(asset, engine):

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.checks import Check
+from ...model.checks import AssetReport, Check
 from ...model.mechanism import SHAPES
 from ...model.parts import WORLD
-from ...model.report import AssetReport
 from ...text import count, printable
 from ..faults import Fault, failure_of, faults_of
 from . import badge, escaped
