@@ -176,7 +176,7 @@ def _commit(repository: _Repository, revision: str) -> str:
 def _has_content(path: str, blob: str) -> bool:
     """Tell whether a file is that blob, or is what Git LFS stores under that blob."""
 
-    def start_of_blob(size: int) -> hashlib._Hash:
+    def start_of_blob(size: int) -> "hashlib._Hash":
         return hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % size)
 
     try:
