@@ -9,6 +9,7 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
+from urllib.parse import quote
 
 FrontEnd = Literal["pytest", "command", "python"]
 LONGEST_PATH = 120
@@ -27,6 +28,12 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
+
+
+def percent_encoded(text: str, reserved: str) -> str:
+    """Encode only what would break a stored line's syntax, or not be seen in a diff."""
+    special = {char for char in set(text) if char in f"%{reserved}" or not char.isprintable()}
+    return text.translate({ord(char): quote(char, errors="surrogatepass") for char in special})
 
 
 def indented(text: str) -> str:

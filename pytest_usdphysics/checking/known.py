@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 
 from ..files import absolute, write_atomically
 from ..model.checks import AssetReport, Cause, Check, CheckId, Verdict
-from ..text import closest, count, printable
+from ..text import closest, count, percent_encoded, printable
 from . import rule_loader
 from .pipeline import is_no_physics
 from .settings import request_for
@@ -208,16 +208,8 @@ def _key(test: str) -> str:
 
 def _spelt(asset: str, name: str) -> tuple[str, str]:
     """Return an entry's asset and test as the file spells them."""
-    asset = re.sub("^[# ]", lambda start: quote(start[0]), _escape(asset, "%:"))
-    return asset, _escape(name, "%#") if "::" in name else name
-
-
-def _escape(text: str, reserved: str) -> str:
-    """Percent-encode only what would break the line's syntax, or not be seen in a diff."""
-    return "".join(
-        quote(char, errors="surrogatepass") if char in reserved or not char.isprintable() else char
-        for char in text
-    )
+    asset = re.sub("^[# ]", lambda start: quote(start[0]), percent_encoded(asset, ":"))
+    return asset, percent_encoded(name, "#") if "::" in name else name
 
 
 def _lines(path: str, missing_ok: bool) -> list[str]:

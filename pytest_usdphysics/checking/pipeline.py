@@ -14,8 +14,8 @@ from ..model.checks import (
     Later,
     LooseBodies,
     MissingLayers,
-    Remark,
     SelectionReport,
+    Tally,
 )
 from ..model.engines import ENGINES, Engine
 from ..model.settings import Settings
@@ -40,17 +40,17 @@ def begin_asset(name: str, scan: Scan, settings: Settings, run: Run) -> AssetRep
     """Check an asset, but leave the slow work for `start` and `finish`."""
     selections = _check_selections(name, scan, settings, run)
     asset = Asset(absolute(name, run.options.root), name, settings, scan, selections, run)
-    said: list[Check | Remark | Later] = []
+    said: list[Check | Tally | Later] = []
     for rule in asset_rules(settings.rules):
         said += _guarded(rule.name, rule.check, asset)
     if bare := sum(any(map(is_no_physics, each.stage.selection)) for each in selections):
         what = "no physics on purpose (Physics:None), and only had to load"
-        said.append(Remark(f"variant has {what}", f"variants have {what}", bare))
+        said.append(Tally(f"variant has {what}", f"variants have {what}", bare))
     # A setting that is named like a rule, as `source` is, does nothing without that rule.
     for name_of_rule in NAMES:
         if getattr(settings, name_of_rule, "") and name_of_rule not in settings.rules:
             what = f"a {name_of_rule}, but not the rule {name_of_rule}, so that was not checked"
-            said.append(Remark(f"asset has {what}", f"assets have {what}"))
+            said.append(Tally(f"asset has {what}", f"assets have {what}"))
     return _adding(AssetReport(name, settings, scan, run.locator, selections), said, run)
 
 
@@ -70,7 +70,7 @@ def finish(report: AssetReport, slow_work: Sequence[Later], run: Run) -> AssetRe
     return _adding(report, [each for later in wanted for each in _finished(later)], run)
 
 
-def _finished(later: Later) -> Sequence[Check | Remark]:
+def _finished(later: Later) -> Sequence[Check | Tally]:
     """An exception fails these tests, and costs no other verdict."""
     try:
         later.start()
@@ -82,7 +82,7 @@ def _finished(later: Later) -> Sequence[Check | Remark]:
     return said
 
 
-def _adding(report: AssetReport, said: Sequence[Check | Remark | Later], run: Run) -> AssetReport:
+def _adding(report: AssetReport, said: Sequence[Check | Tally | Later], run: Run) -> AssetReport:
     """Add what the rules about a whole asset have said, and note which fixes would be refused."""
     authored, *variants = report.selections
     checks = [*authored.checks, *(each for each in said if isinstance(each, Check))]
@@ -91,7 +91,7 @@ def _adding(report: AssetReport, said: Sequence[Check | Remark | Later], run: Ru
         selections = with_obstacles(selections, report.scan.layers, run.options.root)
     return report._replace(
         selections=selections,
-        remarks=[*report.remarks, *(each for each in said if isinstance(each, Remark))],
+        tallies=[*report.tallies, *(each for each in said if isinstance(each, Tally))],
         later=[*report.later, *(each for each in said if isinstance(each, Later))],
     )
 

@@ -46,11 +46,11 @@ def settings_from(arguments: argparse.Namespace, keys: Iterable[str] = ROWS) -> 
 
 
 def checker_for(
-    settings: Settings, out: Terminal, more_facts: Sequence[str]
+    settings: Settings, out: Terminal, more_facts: Sequence[str] = (), root: str = ""
 ) -> contextlib.closing[Checker]:
-    """The working directory is the root, and every asset has the same settings."""
-    checker = Checker(os.getcwd(), settings, show_progress=out.progress.show, more_facts=more_facts)
-    return contextlib.closing(checker)
+    """Every asset has the same settings. By default, the working directory is the root."""
+    root, show = root or os.getcwd(), out.progress.show
+    return contextlib.closing(Checker(root, settings, show_progress=show, more_facts=more_facts))
 
 
 def find_assets(paths: Sequence[str], checker: Checker) -> dict[str, int]:

@@ -4,7 +4,6 @@ A quick scan of the work tree tells which assets use a changed file. Only those 
 they are and as they were. For that, their old files are written to a temporary folder.
 """
 
-import contextlib
 import dataclasses
 import functools
 import os
@@ -24,7 +23,7 @@ from ..rules.load import check_load
 from ..snapshots.changes import changes, tag_of
 from ..snapshots.description import DESCRIPTION, STAGE, Description, Prims
 from ..text import count, indented, printable
-from .arguments import find_assets
+from .arguments import checker_for, find_assets
 from .git_revision import Revision
 from .terminal import Terminal, UsageError
 
@@ -51,7 +50,7 @@ class _Entry(NamedTuple):
 def diff_git(revision: str, paths: Sequence[str], settings: Settings, out: Terminal) -> int:
     """Return the exit code."""
     root, git = os.getcwd(), Revision(revision)
-    with _checker(root, settings, out) as checker:
+    with checker_for(settings, out) as checker:
         assets, deleted = _assets(paths or ["."], git, checker)
         has_changed = functools.cache(lambda name: git.has_changed(absolute(name, root)))
         inputs = {relative(path, root): checker.scan(path).input_files for path in assets}
@@ -83,11 +82,6 @@ def diff_git(revision: str, paths: Sequence[str], settings: Settings, out: Termi
         except OSError as error:
             raise UsageError(f"could not write: {error}") from None
     return 2 if _UNREAD in counts else int(bool(entries))
-
-
-def _checker(root: str, settings: Settings, out: Terminal) -> contextlib.closing[Checker]:
-    show = out.progress.show
-    return contextlib.closing(Checker(root, settings, lambda _: settings, show_progress=show))
 
 
 def _assets(
@@ -126,7 +120,7 @@ def _read_old(
         waiting = sorted(tree.restore(assets))
         tree.restore(file for name in waiting for file in assets[name])
         while waiting:
-            with _checker(tree.root, settings, out) as checker:
+            with checker_for(settings, out, root=tree.root) as checker:
                 for name in waiting:
                     checker.start_reading(tree.path(name), _FACTS)
                 scans = {name: checker.scan(tree.path(name), _FACTS) for name in waiting}

@@ -12,6 +12,8 @@ from ..model.edits import Assignment, CannotFix, Edit, Fix, rounded
 from ..model.parts import BODY_API, COLLISION_API, MASS_API, MESH_COLLISION_API, Joint, Mimic
 from ..model.paths import ancestors
 from ..model.vendors import with_included
+from ..rules.mimic import ties_of
+from ..rules.units import FULL_TURN
 from .live_stage import LiveStage
 from .remove_body import remove_body
 
@@ -29,7 +31,6 @@ _SPEEDS = (
     "state:angular:physics:velocity",
     "newton:angular:velocity",
 )
-_FULL_TURN = 6.3  # in radians, as people round it
 _FASTEST = 30  # radians a second. A hinge with limits would cross them in a tenth of a second.
 
 
@@ -109,9 +110,9 @@ def _in_radians(stage: LiveStage, joint: str, low: float, high: float) -> dict[s
     likely_radians, plainly_degrees = [], []
     for name, number in numbers.items():
         is_position = name in _POSITIONS
-        if (low - 0.01 <= number <= high + 0.01) if is_position else abs(number) <= _FULL_TURN:
+        if (low - 0.01 <= number <= high + 0.01) if is_position else abs(number) <= FULL_TURN:
             likely_radians.append(name)
-        elif abs(number) > (_FULL_TURN if is_position else _FASTEST):
+        elif abs(number) > (FULL_TURN if is_position else _FASTEST):
             plainly_degrees.append(name)
     if len(likely_radians) == len(numbers):
         return numbers
@@ -125,7 +126,7 @@ def _refuse_ties_in_doubt(stage: LiveStage, hinge: str) -> None:
     joints = stage.facts.mechanism.joints
     for tie in _ties(joints[hinge]):
         _gearing, offset, _sign = _names_in(tie)
-        if 0 < abs(stage.value(hinge, offset, 0)) <= _FULL_TURN:
+        if 0 < abs(stage.value(hinge, offset, 0)) <= FULL_TURN:
             raise CannotFix(f"its {offset} may be in radians too, or may be in degrees")
     for follower in (hinge, *(owner for owner, _ in stage.pointing_at(hinge))):
         for tie in _ties(joints.get(follower)):
@@ -135,9 +136,7 @@ def _refuse_ties_in_doubt(stage: LiveStage, hinge: str) -> None:
 
 
 def _ties(joint: Joint | None) -> list[Mimic]:
-    """MuJoCo's equalities have none of the faults that a fix is for."""
-    mimics = joint.mimics if joint and joint.on_stage else ()
-    return [tie for tie in mimics if tie.leader and not tie.schema.startswith("Mjc")]
+    return [tie for tie in ties_of(joint) if tie.leader] if joint else []
 
 
 def _names_in(tie: Mimic) -> tuple[str, str, int]:

@@ -132,8 +132,8 @@ class Check(NamedTuple):
         return "\n".join([self.id.rule, *sorted(kinds)])
 
 
-class Remark(NamedTuple):
-    """Something for the closing summary to count. Remarks with the same words are added up."""
+class Tally(NamedTuple):
+    """Something for the closing summary to count. Those with the same words are added up."""
 
     one: str  # follows the number 1, as in "asset has joints, but no source"
     many: str  # follows any other number
@@ -188,7 +188,7 @@ class Later(NamedTuple):
     ids: Sequence[CheckId]
     # It queues the work, so that this can go on while other tests run. It may be called again.
     start: Callable[[], object]
-    finish: Callable[[], Iterable[Check | Remark]]  # waits, and gives one check for each id
+    finish: Callable[[], Iterable[Check | Tally]]  # waits, and gives one check for each id
     # After `finish`: how long the work for each test took. Its wait may have been much shorter.
     seconds: Callable[[], Mapping[CheckId, float]] = dict
 
@@ -200,7 +200,7 @@ class AssetReport(NamedTuple):
     locator: Locator
     # The authored selection comes first. Checks about the whole asset are among its checks.
     selections: Sequence[SelectionReport]
-    remarks: Sequence[Remark] = ()
+    tallies: Sequence[Tally] = ()
     later: Sequence[Later] = ()  # these are among the checks only once they are finished
 
     @property

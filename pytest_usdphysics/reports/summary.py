@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..files import write_atomically
-from ..model.checks import AssetReport, CheckId, Remark, SelectionReport
+from ..model.checks import AssetReport, CheckId, SelectionReport, Tally
 from ..model.edits import FIX_NAMES, names_on_offer
 from ..model.engines import ENGINES, Engine
 from ..model.settings import ROWS, Settings
@@ -43,7 +43,7 @@ class AssetSummary(NamedTuple):
     waivers: Sequence[str]  # those that it has
     waived: Sequence[str]  # the missing paths that they let pass
     lacking_waivers: Sequence[Sequence[str]]  # those that each failed `load` suggests
-    remarks: Sequence[Remark]
+    tallies: Sequence[Tally]
     fixes: Sequence[str]  # the first that each new failure offers
     tests: int = 0
     untested_passes: int = 0
@@ -112,23 +112,23 @@ def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
         waivers=report.settings.allow_missing,
         waived=sorted({path for each in waivers for path in each.waived}),
         lacking_waivers=[each.suggested for each in waivers if each.suggested],
-        remarks=[*_unchecked(report, is_whole), *report.remarks],
+        tallies=[*_unchecked(report, is_whole), *report.tallies],
         fixes=names_on_offer(cause for check in failures for cause in check.causes),
     )
 
 
-def _unchecked(report: AssetReport, is_whole: bool) -> Iterator[Remark]:
-    def remark(number: int, noun: str, what: str) -> Remark:
-        return Remark(f"{noun} {what}", f"{noun}s {what}", number)
+def _unchecked(report: AssetReport, is_whole: bool) -> Iterator[Tally]:
+    def tally(number: int, noun: str, what: str) -> Tally:
+        return Tally(f"{noun} {what}", f"{noun}s {what}", number)
 
     if not report.scan.authored.readable:
-        yield remark(1, "file", "could not be checked")
+        yield tally(1, "file", "could not be checked")
     elif not is_whole:
-        yield remark(1, "file", "did not load whole, and could be checked only in part")
+        yield tally(1, "file", "did not load whole, and could be checked only in part")
     if skips := len(excused(report)):
-        yield remark(skips, "check", "skipped, since what did not load could explain a failure")
+        yield tally(skips, "check", "skipped, since what did not load could explain a failure")
     if untried := len(report.scan.skipped_choices):
-        yield remark(untried, "variant", "not tried, as skip_variants asks")
+        yield tally(untried, "variant", "not tried, as skip_variants asks")
 
 
 def excused(report: AssetReport) -> set[CheckId]:
@@ -266,10 +266,10 @@ class RunSummary(NamedTuple):
             if any(list(asset.rules) == ["nested-body"] for asset in assets):
                 yield f"To check flat robots too, add {option(front_end, 'rules', 'strict')}"
         yield from filter(None, map(self._faults_only_in, ENGINES))
-        remarks: Counter[tuple[str, str]] = Counter()
-        for one, many, number in (remark for asset in assets for remark in asset.remarks):
-            remarks[one, many] += number
-        yield from (printable(count(n, *words)) for words, n in remarks.items() if n)
+        tallies: Counter[tuple[str, str]] = Counter()
+        for one, many, number in (tally for asset in assets for tally in asset.tallies):
+            tallies[one, many] += number
+        yield from (printable(count(n, *words)) for words, n in tallies.items() if n)
         if self.tests_run < (tests := self._total("tests")):
             yield f"Only {self.tests_run:,} of these files' {tests:,} tests ran"
 

@@ -53,7 +53,7 @@ _LEAST_ROOM = 0.1  # as a share of the leader's travel
 
 
 def check(context: Context) -> Iterator[Check]:
-    for joint in filter(_ties, context.mechanism.joints.values()):
+    for joint in filter(ties_of, context.mechanism.joints.values()):
         check = RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
         yield check._replace(warnings=list(_mixed_units(context, joint)))
 
@@ -66,14 +66,14 @@ def _mixed_units(context: Context, joint: Joint) -> Iterator[str]:
             yield f"{context.named(joint)} mimics {shown(leader.path)}. {MIXED_MIMICS}"
 
 
-def _ties(joint: Joint) -> list[Mimic]:
+def ties_of(joint: Joint) -> list[Mimic]:
     """MuJoCo's equalities are no mimics to an engine, and have none of their limitations."""
     return [m for m in joint.mimics if not m.schema.startswith("Mjc")] if joint.on_stage else []
 
 
 def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
     told = set()  # both vendors' ties may have the same fault
-    for mimic in sorted(_ties(joint), key=lambda mimic: -len(mimic.used_by)):
+    for mimic in sorted(ties_of(joint), key=lambda mimic: -len(mimic.used_by)):
         leader = context.mechanism.joints.get(mimic.leader)
         involves = prims_of(joint, leader) if leader else [*prims_of(joint), mimic.leader]
         for fault in _faults(context, joint, mimic):
@@ -107,7 +107,7 @@ def _faults(context: Context, joint: Joint, mimic: Mimic) -> Iterator[Cause]:
     yield from _no_room(context, joint, leader, mimic)
     for fault, cure in _physx_faults(context, joint, leader, mimic):
         yield Cause(fault, [cure], harms=(PHYSX,))
-    if _ties(leader):
+    if ties_of(leader):
         fault = "is a follower itself"
         cure = "Mimic the first leader of the chain, with the product of the gearings."
         fixes = [Fix("flatten-mimic", "follow the first leader instead", prims=[joint.path])]
@@ -200,8 +200,8 @@ def _physx_faults(
 
 def _ties_agree(joint: Joint, leader: Joint) -> bool:
     """Tell whether all the ties between two joints, either way, describe the same line."""
-    lines = [(tie.multiplier, tie.offset) for tie in _ties(joint) if tie.leader == leader.path]
-    for tie in _ties(leader):
+    lines = [(tie.multiplier, tie.offset) for tie in ties_of(joint) if tie.leader == leader.path]
+    for tie in ties_of(leader):
         if tie.leader == joint.path and tie.multiplier:
             lines.append((1 / tie.multiplier, -tie.offset / tie.multiplier))
     pairs = (pair for line in lines[1:] for pair in zip(line, lines[0], strict=True))

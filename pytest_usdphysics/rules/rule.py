@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.attributes import TRAVEL
-from ..model.checks import Cause, Check, CheckId, Later, Located, Locator, Remark, SelectionReport
+from ..model.checks import Cause, Check, CheckId, Later, Located, Locator, SelectionReport, Tally
 from ..model.edits import Assignment, Edit, Fix
 from ..model.engines import ENGINES, Engine
 from ..model.mechanism import Mechanism, Pair
@@ -113,7 +113,7 @@ class Asset(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AssetRule(Rule):
-    check: Callable[[Asset], Iterable[Check | Remark | Later]]
+    check: Callable[[Asset], Iterable[Check | Tally | Later]]
     # The facts that it needs of the asset at this absolute path, beside its `needs`.
     needs_of: Callable[[str], Iterable[str]] = lambda _path: ()
     # It raises a ValueError, which is a usage error, if the rule can't run with these settings.

@@ -37,7 +37,7 @@ from ..model.stage import Extra
 from ..text import printable, shown
 from .rule import STRICT, Context, StageRule, size_in_words
 
-_FULL_TURN = 6.3  # in radians, as people round it
+FULL_TURN = 6.3  # in radians, as people round it
 _ROUND_DEGREES = 5
 _ROUNDING = {"abs_tol": 0.1, "rel_tol": 6e-4}  # in degrees: 1.57, 3.14 and 6.28 are that far off
 _MOST_RESIZING = 8  # a prop may be resized as well, but ten times is another unit
@@ -148,7 +148,7 @@ def _converts(scale: float, ratio: float) -> bool:
 
 def _radians(context: Context, joint: Joint) -> Iterator[Cause]:
     low, high = limits = context.in_file_units(joint.axes[0], *joint.limits)
-    if not (-_FULL_TURN <= low < high <= _FULL_TURN):
+    if not (-FULL_TURN <= low < high <= FULL_TURN):
         return
     degrees = [_ROUND_DEGREES * round(math.degrees(end) / _ROUND_DEGREES) for end in limits]
     names, edits = joint.limit_names(joint.axes[0]), []

@@ -162,9 +162,9 @@ def _suspects(overlay: Overlay) -> dict[str, Suspect]:
 
 
 def _readers_by_prefix(name: str) -> list[str]:
-    return (
-        ["physx"] if name.startswith("physx") else ["newton"] * name.startswith(("mjc:", "newton:"))
-    )
+    if name.startswith(("mjc:", "newton:")):
+        return ["newton"]
+    return ["physx"] if name.startswith("physx") else []
 
 
 # In the main process

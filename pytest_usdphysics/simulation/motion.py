@@ -159,10 +159,8 @@ class Motion:
         """Return the torque or force with which gravity pushes an axis towards its upper limit."""
         joint, child = self.specimen.joints[axis.joint], self.specimen.child(axis)
         frame = self._pose(joint.parent, step) @ joint.frames[0]
-        line, gravity = (
-            (frame.position, frame.axis(axis.direction)),
-            self.specimen.mechanism.gravity,
-        )
+        line = frame.position, frame.axis(axis.direction)
+        gravity = self.specimen.mechanism.gravity
         load = self.carried(child, step).load(gravity, *line, turns=axis.turns)
         return load if child == joint.child else -load
 

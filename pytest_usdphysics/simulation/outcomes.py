@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..model.checks import Remark, Verdict
+from ..model.checks import Tally, Verdict
 from ..model.edits import Fix
 from ..model.parts import Axis
 from ..text import shown
@@ -71,10 +71,8 @@ class Outcome(NamedTuple):
     rate: float | None = None
     seconds: float = 0.0  # that it took
     variants: Sequence[str] = ()  # chosen for this engine in place of the authored ones
-    files: Sequence[
-        str
-    ] = ()  # if there are any: the layers that were read, from the asset's folder
-    remarks: Sequence[Remark] = ()  # for the closing summary
+    files: Sequence[str] = ()  # the layers that such variants use, from the asset's folder
+    tallies: Sequence[Tally] = ()  # for the closing summary
     log: Sequence[str] = ()  # of a failure: what else the engine printed
     end_poses: Mapping[str, Sequence[float]] = {}
     tried: Sequence[str] = ()  # paragraphs on what the cures did

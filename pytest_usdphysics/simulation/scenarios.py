@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..model.checks import Remark
+from ..model.checks import Tally
 from ..model.parts import Axis, Drive
 from ..text import some
 from . import joint_verdicts as joints
@@ -44,7 +44,7 @@ class Doubt(NamedTuple):
 
 
 # What a scenario comes to. A doubt makes the test skip, and so does a string, which is the reason.
-Results = Iterator[Failure | Doubt | Remark | str]
+Results = Iterator[Failure | Doubt | Tally | str]
 
 
 class Scenarios:
@@ -61,10 +61,10 @@ class Scenarios:
         if not (self._specimen.dynamic or self._as_authored.tracks):
             return Outcome(name, "skip", reason="its bodies are disabled, and none is simulated")
         results = list(getattr(self, f"_{name}")())
-        remarks = [result for result in results if isinstance(result, Remark)]
+        tallies = [result for result in results if isinstance(result, Tally)]
         doubts = dict(result for result in results if isinstance(result, Doubt))  # one an axis
         reasons = [*doubts.values(), *(result for result in results if isinstance(result, str))]
-        outcome = Outcome(name, "pass", rate=self._as_authored.rate, remarks=remarks)
+        outcome = Outcome(name, "pass", rate=self._as_authored.rate, tallies=tallies)
         if failures := [result for result in results if isinstance(result, Failure)]:
             motion = failures[0].motion
             self.failed_setups[name] = motion.setup
@@ -78,8 +78,8 @@ class Scenarios:
         elif reasons:
             reason = some(list(dict.fromkeys(reasons)), _MOST_REASONS, between=". Also, ")
             why = f"wrong in {self._specimen.engine.title}, but may be meant so: see {name}'s skip"
-            remarks += [Remark(f"joint looks {why}", f"joints look {why}", len(doubts))]
-            outcome = outcome._replace(verdict="skip", reason=reason, remarks=remarks)
+            tallies += [Tally(f"joint looks {why}", f"joints look {why}", len(doubts))]
+            outcome = outcome._replace(verdict="skip", reason=reason, tallies=tallies)
         return outcome
 
     def _move(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
@@ -141,7 +141,7 @@ class Scenarios:
             rest = (
                 f"limits, so overlaps beyond that were not tested in {self._specimen.engine.title}"
             )
-            yield Remark(
+            yield Tally(
                 f"joint starts outside its {rest}", f"joints start outside their {rest}", outside
             )
 
@@ -193,7 +193,7 @@ class Scenarios:
         yield from _shown_by(motion, joints.judge_followers(motion, steps))
         if tied := len(steps) - len(free):
             why = f"in a closed loop or geared, and so not judged in {specimen.engine.title}"
-            yield Remark(f"drive is {why}", f"drives are {why}", tied)
+            yield Tally(f"drive is {why}", f"drives are {why}", tied)
         if not judged and not joints.followed(motion, steps):
             yield "each drive is too weak to cover its step in time, or is tied to other joints"
 

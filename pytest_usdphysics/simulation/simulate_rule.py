@@ -16,7 +16,7 @@ Here two bodies start inside each other, and fly apart:
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..model.checks import Cause, Check, CheckId, EndPoses, Later, Located, MissingLayers, Remark
+from ..model.checks import Cause, Check, CheckId, EndPoses, Later, Located, MissingLayers, Tally
 from ..model.engines import Engine
 from ..model.settings import Settings
 from ..rules.rule import Asset, AssetRule
@@ -87,20 +87,20 @@ def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
         for job in jobs:
             asset.run.pool.start(job)
 
-    def finish() -> Iterator[Check | Remark]:
+    def finish() -> Iterator[Check | Tally]:
         outcomes = {each.scenario: each for each in simulations.outcomes(jobs[-1])}
         last_failed = [ids[name] for name, each in outcomes.items() if each.verdict == "fail"]
         for name, check_id in ids.items():
             if outcome := outcomes.get(name):
                 yield _check_of(check_id, outcome, asset, engines)
-                yield from outcome.remarks
+                yield from outcome.tallies
             else:
                 stopped = ids["rest"] if ids["rest"] in last_failed else last_failed[-1]
                 reason = f"{stopped.name} failed, and has to be mended first"
                 yield Check(check_id, "skip", reason=reason, undecided=True)
         if len(engines) == 1 and (variants := outcomes["load"].variants):
             choice = f"in {engines[0].title} with the variant {', '.join(variants)}"
-            yield Remark(f"asset is simulated {choice}", f"assets are simulated {choice}")
+            yield Tally(f"asset is simulated {choice}", f"assets are simulated {choice}")
 
     def seconds() -> Mapping[CheckId, float]:
         outcomes = simulations.outcomes(jobs[-1])

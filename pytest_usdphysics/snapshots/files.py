@@ -4,15 +4,16 @@ Users commit them, so every later release must read them.
 """
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from ..files import open_layer, write_atomically
 from ..model.checks import FileChange
-from ..text import count, printable
+from ..text import count, percent_encoded, printable
 from .description import APPLIED, DescribedPrim, Prims
 
 FOLDER, SUFFIX = "__snapshots__", ".snap"
@@ -21,6 +22,7 @@ NEWEST_FORMAT = 2
 
 _LONGEST_LINE = 160
 _GOES_ON = "      "  # starts a line that continues a long value
+_escaped = functools.partial(percent_encoded, reserved=" =")
 _BREAK = re.compile(r"(?<=[,;]) (?=\S)")
 
 
@@ -57,17 +59,6 @@ def format_and_lines(data: bytes) -> tuple[int, list[str]]:
         cause = f"has format {number[1]}, and this release reads up to format {NEWEST_FORMAT}"
         raise BadSnapshot(1, cause, is_newer=True)
     return int(number[1]), lines
-
-
-def escaped(text: str, also: str = " =") -> str:
-    """Percent-encode only what would break a line's syntax, or not be seen in a diff."""
-    special = f"%{also}"
-    if text.isprintable() and not any(char in text for char in special):
-        return text
-    return "".join(
-        quote(char, errors="replace") if char in special or not char.isprintable() else char
-        for char in text
-    )
 
 
 def make_change(change: FileChange) -> None:
@@ -136,11 +127,11 @@ def _changed(authored: Prims, changes: Mapping[str, PrimChange]) -> Prims:
 
 def render(snapshot: Snapshot) -> bytes:
     lines = [f"{HEADER}2", f"covers {' '.join(snapshot.covers)}"]
-    lines += (f"missing {escaped(path)}" for path in sorted(snapshot.missing))
+    lines += (f"missing {_escaped(path)}" for path in sorted(snapshot.missing))
     for path, prim in sorted(snapshot.authored.items()):
         lines += _prim_lines(path, PrimChange(prim.role, prim.values))
     for tag, changes in sorted(snapshot.variants.items()):
-        lines += ["", f"variant {escaped(tag)}"]
+        lines += ["", f"variant {_escaped(tag)}"]
         for path, change in sorted(changes.items()):
             lines += _prim_lines(path, change)
     return "".join(f"{line}\n" for line in lines).encode()
@@ -148,14 +139,14 @@ def render(snapshot: Snapshot) -> bytes:
 
 def _prim_lines(path: str, change: PrimChange) -> Iterator[str]:
     yield ""
-    yield f"{change.role or 'no'} {escaped(path)}"
+    yield f"{change.role or 'no'} {_escaped(path)}"
     for key, text in change.values.items():
         if text is None:
-            yield f"  no {escaped(key)}"
+            yield f"  no {_escaped(key)}"
         elif text == APPLIED:
-            yield f"  {escaped(key)}"
+            yield f"  {_escaped(key)}"
         else:
-            yield from _wrapped(f"  {escaped(key)} =", escaped(text, also=""))
+            yield from _wrapped(f"  {_escaped(key)} =", percent_encoded(text, ""))
 
 
 def _wrapped(line: str, text: str) -> Iterator[str]:

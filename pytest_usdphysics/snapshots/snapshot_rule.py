@@ -13,7 +13,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from ..files import open_layer
-from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Remark
+from ..model.checks import Cause, Check, CheckId, FileChange, MissingLayers, Tally
 from ..model.mechanism import PHYSICS
 from ..model.request import Request
 from ..model.stage import Problem
@@ -65,14 +65,14 @@ class _AssetSnapshot:
         except BadSnapshot as error:
             self._error = error
 
-    def check(self) -> Iterator[Check | Remark]:
+    def check(self) -> Iterator[Check | Tally]:
         if self._has_bodies or self._stored or self._error:
             check = self._obstacle() or (self._update() if self._is_update else self._compare())
             yield check
             if self._stored and not check.detail and self._could_cover_more(self._stored):
-                yield Remark(f"snapshot is {_OLD}", f"snapshots are {_OLD}")
+                yield Tally(f"snapshot is {_OLD}", f"snapshots are {_OLD}")
         elif any(p.role == "collider" for now in self._now.values() for p in now.prims.values()):
-            yield Remark(f"asset has {_STATIC}", f"assets have {_STATIC}")
+            yield Tally(f"asset has {_STATIC}", f"assets have {_STATIC}")
 
     @property
     def _is_update(self) -> bool:

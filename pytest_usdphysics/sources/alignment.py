@@ -23,7 +23,7 @@ from ..model.geometry import (
 )
 from ..model.parts import WORLD, Joint
 from .differences import is_small
-from .mass_differences import LumpPair, lump_pairs
+from .mass_differences import MassPair, mass_pairs
 from .pairing import Line, Pairing
 
 _MOST_TRIES = 4  # so that a link with a thousand joints takes no quadratic time
@@ -80,7 +80,7 @@ class Alignments(dict[str, Pose]):
         downs = (down(each.mechanism.gravity) for each in (pairing.old, pairing.new))
         self.of_worlds = Pose(ORIGIN, rotation_between(*downs))  # the same, but for which way is up
         pieces = [piece for piece in pairing.old.pieces if piece in pairing.pieces]
-        self.lumps = {piece: lump_pairs(pairing, piece) for piece in pieces}
+        self.masses = {piece: mass_pairs(pairing, piece) for piece in pieces}
         self.joints = {  # those that join the same pieces in both robots
             old.path: JointPair(old, new, pairing.old.line(old), pairing.new.line(new))
             for old, new in pairing.joint_pairs()
@@ -101,7 +101,7 @@ class Alignments(dict[str, Pose]):
         trusted = [*self._by_frames(piece), self.of_worlds]
         best = min(trusted, key=lambda alignment: self._faults(piece, alignment))
         # Anything can be fitted to a lone joint or a lone mass, so a fit would hide its fault.
-        clues = len(self._below[piece]) + sum(len(lump.compared) > 1 for lump in self.lumps[piece])
+        clues = len(self._below[piece]) + sum(len(mass.compared) > 1 for mass in self.masses[piece])
         if len(trusted) == 1:
             fits = list(self._by_fitting(piece))
         elif clues > 1 and (misfits := self._misfits(piece, best)):
@@ -144,13 +144,13 @@ class Alignments(dict[str, Pose]):
         return faults
 
     def _misplaced_masses(self, piece: str, alignment: Pose) -> int:
-        return sum(k != "mass" for lump in self.lumps[piece] for k in lump.differing(alignment))
+        return sum(k != "mass" for mass in self.masses[piece] for k in mass.differing(alignment))
 
     def _strain(self, piece: str, fit: Pose) -> int:
         """Count what a fit doesn't meet exactly. A fault pulls it aside, if only a little."""
         group = [piece, *self._children(self._below[piece])]
-        lumps = [lump for each in group for lump in self.lumps[each] if "centre" in lump.compared]
-        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, *_ in lumps]
+        masses = [mass for each in group for mass in self.masses[each] if "centre" in mass.compared]
+        gaps = [(math.dist(fit.moved(a.whole.centre), b.whole.centre), 0.0) for a, b, *_ in masses]
         gaps += [joint.gaps(fit) for each in group for joint in self._below[each]]
         return sum(not is_small(distance * 20, angle * 20) for distance, angle in gaps)
 
@@ -169,35 +169,37 @@ class Alignments(dict[str, Pose]):
         """Fit the piece with its children, alone, and each child alone: any may hold the fault."""
         children = self._children(self._below[piece])
         for group in ([piece, *children], [piece], *([child] for child in children[:_MOST_TRIES])):
-            lumps = [lump for each in group for lump in self.lumps[each]]
+            masses = [mass for each in group for mass in self.masses[each]]
             joints = [joint for each in group for joint in self._below[each]]
             above = [self._above[each] for each in group if each in self._above]
-            yield from _fitted(lumps, joints + above)
+            yield from _fitted(masses, joints + above)
             if len(group) == 1:  # leave out one joint, in case that it is the wrong one
                 for joint in (above or joints)[:_MOST_TRIES]:
-                    yield from _fitted(lumps, [j for j in joints if j is not joint])
-                yield from _fitted(lumps, joints + above, only_directions=True)
+                    yield from _fitted(masses, [j for j in joints if j is not joint])
+                yield from _fitted(masses, joints + above, only_directions=True)
 
 
 def _fitted(
-    lumps: Sequence[LumpPair], joints: Sequence[JointPair], *, only_directions: bool = False
+    masses: Sequence[MassPair], joints: Sequence[JointPair], *, only_directions: bool = False
 ) -> Iterator[Pose]:
     """Yield the rigid motion that fits best. NaN in a file gives none."""
-    lumps = [lump for lump in lumps if "centre" in lump.compared]
+    masses = [mass for mass in masses if "centre" in mass.compared]
     axes = [joint for joint in joints if joint.old.kind in ("revolute", "prismatic")]
     hinges = [j for j in axes if j.old.kind == j.new.kind == "revolute" and not only_directions]
     origins, vectors = [], []
     for index in (0, 1):  # the old robot, and the new
-        masses = [(lump.old, lump.new)[index].whole for lump in lumps]
+        wholes = [(mass.old, mass.new)[index].whole for mass in masses]
         lines = [(joint.old_line, joint.new_line)[index] for joint in (*hinges, *axes)]
-        points = [mass.centre for mass in masses] or [line.point for line in lines]
+        points = [whole.centre for whole in wholes] or [line.point for line in lines]
         if not points:
             return
         origin = times([*map(sum, zip(*points, strict=True))], 1 / len(points))
         points += [line.nearest(origin) for line in lines[: len(hinges)]]
         directions = [line.direction for line in lines[len(hinges) :]]
         # A tensor turns with its link, and so does what it makes of an axis.
-        tensors = [m.inertia for m, p in zip(masses, lumps, strict=True) if "inertia" in p.compared]
+        tensors = [
+            w.inertia for w, p in zip(wholes, masses, strict=True) if "inertia" in p.compared
+        ]
         spins = [normalised([dot(row, d) for row in rows]) for rows in tensors for d in directions]
         origins.append(origin)
         vectors.append([*(minus(point, origin) for point in points), *directions, *spins])

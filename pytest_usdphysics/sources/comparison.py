@@ -38,14 +38,14 @@ def compare(old: Mechanism, new: Mechanism, *, guesses_names: bool = False) -> C
         result.compared.append(other)
         if one.moves and not pairing.is_same_format:
             result.open_in_old.extend(map(kind_of, dict.fromkeys(one.unstated)))
-    for piece, lumps in alignments.lumps.items():
-        for lump in lumps:
-            result.differences.extend(mass_differences(pairing, lump, alignments[piece]))
-            result.compared.extend(lump.new.bodies)
-            left_out = {*KINDS} - {*lump.compared}
-            in_old = left_out & lump.old.left_open()
+    for piece, masses in alignments.masses.items():
+        for mass in masses:
+            result.differences.extend(mass_differences(pairing, mass, alignments[piece]))
+            result.compared.extend(mass.new.bodies)
+            left_out = {*KINDS} - {*mass.compared}
+            in_old = left_out & mass.old.left_open()
             result.open_in_old.extend(in_old)
-            result.open_in_new.extend(left_out & lump.new.left_open() - in_old)
+            result.open_in_new.extend(left_out & mass.new.left_open() - in_old)
     return result
 
 

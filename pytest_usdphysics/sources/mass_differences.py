@@ -24,7 +24,7 @@ _KILOGRAMS = 0.001  # a tolerance, and also the most that a placeholder for no m
 _INERTIA_SHARE = 0.02  # of the tensor's norm
 
 
-class Lump(NamedTuple):
+class WeldedMass(NamedTuple):
     """A link with the links that are welded to it, in the world, with every joint at zero."""
 
     assembly: Assembly
@@ -33,7 +33,9 @@ class Lump(NamedTuple):
     without_placeholders: MassProperties
 
     @classmethod
-    def of(cls, assembly: Assembly, bodies: Sequence[Body], engine: Engine | None = None) -> Lump:
+    def of(
+        cls, assembly: Assembly, bodies: Sequence[Body], engine: Engine | None = None
+    ) -> WeldedMass:
         """What an engine makes up for a link without any mass is left to the rule `mass`."""
         masses = [
             body.mass_in(engine if body.mass_in().mass else None).placed(assembly.poses[body.path])
@@ -58,18 +60,20 @@ class Lump(NamedTuple):
         bodies = [body for body in (first, *welded) if has_mass(body, self.assembly)]
         kinds = {kind for body in bodies for kind in body.unstated if kind in KINDS}
         if "centre" in kinds and len(self.bodies) > 1:
-            kinds.add("inertia")  # that of a lump depends on where its parts are
+            kinds.add("inertia")  # that of several links depends on where its parts are
         return kinds - {"mass"} if form == "USD" else kinds
 
 
-class LumpPair(NamedTuple):
-    old: Lump
-    new: Lump
+class MassPair(NamedTuple):
+    old: WeldedMass
+    new: WeldedMass
     compared: Sequence[str]  # of the KINDS, those that both files give
 
-    def in_engine(self, engine: Engine) -> LumpPair:
-        old, new = (Lump.of(lump.assembly, lump.bodies, engine) for lump in (self.old, self.new))
-        return LumpPair(old, new, self.compared)
+    def in_engine(self, engine: Engine) -> MassPair:
+        old, new = (
+            WeldedMass.of(links.assembly, links.bodies, engine) for links in (self.old, self.new)
+        )
+        return MassPair(old, new, self.compared)
 
     def differing(self, alignment: Pose) -> list[str]:
         """`alignment` takes the old robot's world to the new one's."""
@@ -105,8 +109,8 @@ def has_mass(body: Body, assembly: Assembly) -> bool:
 # Which links are added up
 
 
-def lump_pairs(pairing: Pairing, piece: str) -> list[LumpPair]:
-    """A link that has mass in both files starts a lump. Any other joins the lump above it."""
+def mass_pairs(pairing: Pairing, piece: str) -> list[MassPair]:
+    """A link with mass in both files is compared. Any other is added to such a link above it."""
     old, new = pairing.old, pairing.new
     olds = [body for body in old.pieces[piece] if not pairing.is_stray(body)]
     news = new.pieces[pairing.pieces[piece]]
@@ -120,33 +124,33 @@ def lump_pairs(pairing: Pairing, piece: str) -> list[LumpPair]:
         and has_mass(old.bodies[body], old)
         and has_mass(new.bodies[other], new)
     } or {max(olds, key=lambda body: old.bodies[body].mass_in().mass): news[0]}
-    old_lumps, new_lumps = _lumps(old, olds, [*starts]), _lumps(new, news, [*starts.values()])
-    return [_pair(*lumps) for lumps in zip(old_lumps, new_lumps, strict=True)]
+    old_sums, new_sums = _added_up(old, olds, [*starts]), _added_up(new, news, [*starts.values()])
+    return [_pair(*sums) for sums in zip(old_sums, new_sums, strict=True)]
 
 
-def _lumps(assembly: Assembly, bodies: Sequence[str], starts: Sequence[str]) -> list[Lump]:
+def _added_up(assembly: Assembly, bodies: Sequence[str], starts: Sequence[str]) -> list[WeldedMass]:
     members = {start: [assembly.bodies[start]] for start in starts}
     start_of = {start: start for start in starts}
     for body in (body for body in bodies if body not in members):
         start_of[body] = start_of.get(assembly.tree.parent(body) or "", starts[0])
         members[start_of[body]].append(assembly.bodies[body])
-    return [Lump.of(assembly, each) for each in members.values()]
+    return [WeldedMass.of(assembly, each) for each in members.values()]
 
 
-def _pair(old: Lump, new: Lump) -> LumpPair:
+def _pair(old: WeldedMass, new: WeldedMass) -> MassPair:
     left_out = old.left_open() | new.left_open()
     if old.assembly.format == new.assembly.format:
         # Both are estimated in the same way, so only what can't be estimated is left out.
         left_out &= old.unknown() | new.unknown()
     if old.whole.mass <= _KILOGRAMS or new.whole.mass <= _KILOGRAMS:
         left_out |= {"centre", "inertia"}
-    return LumpPair(old, new, [kind for kind in KINDS if kind not in left_out])
+    return MassPair(old, new, [kind for kind in KINDS if kind not in left_out])
 
 
 # The differences
 
 
-def mass_differences(pairing: Pairing, pair: LumpPair, alignment: Pose) -> Iterator[Difference]:
+def mass_differences(pairing: Pairing, pair: MassPair, alignment: Pose) -> Iterator[Difference]:
     """Engines may weigh a mesh differently, and USD may give Newton an inertia of its own."""
     if "mass" in pair.compared and (lost := _lost(pairing, pair)):
         yield from lost
@@ -163,18 +167,18 @@ def mass_differences(pairing: Pairing, pair: LumpPair, alignment: Pose) -> Itera
             yield difference._replace(only_in=()) if is_written else difference
 
 
-def _lost(pairing: Pairing, pair: LumpPair) -> list[Difference]:
+def _lost(pairing: Pairing, pair: MassPair) -> list[Difference]:
     """A link without a partner was merged, unless its mass is just what the other side lacks."""
     excess = pair.old.whole.mass - pair.new.whole.mass
-    lump, paired = (pair.old, pairing.bodies) if excess > 0 else (pair.new, pairing.bodies.back)
-    lone = [b for b in lump.bodies[1:] if b.path not in paired and b.mass_in().mass > _KILOGRAMS]
+    links, paired = (pair.old, pairing.bodies) if excess > 0 else (pair.new, pairing.bodies.back)
+    lone = [b for b in links.bodies[1:] if b.path not in paired and b.mass_in().mass > _KILOGRAMS]
     for bodies in (lone, *([body] for body in lone)):
         if bodies and is_close(abs(excess), sum(b.mass_in().mass for b in bodies), share=0.05):
-            return [pairing.on_one_side(lump.assembly, body) for body in bodies]
+            return [pairing.on_one_side(links.assembly, body) for body in bodies]
     return []
 
 
-def _difference(kind: str, pairs: dict[Engine, LumpPair], alignment: Pose) -> Difference:
+def _difference(kind: str, pairs: dict[Engine, MassPair], alignment: Pose) -> Difference:
     """`pairs` are those of the engines in which they differ. Values are in the old link's frame."""
     engine, pair = next(iter(pairs.items()))
     old_body, new_body = pair.old.bodies[0], pair.new.bodies[0]
@@ -216,11 +220,11 @@ def _how_far_apart(old: Tensor, new: Tensor) -> str:
     return f"the two tensors are {_share_apart(old, new):.0%} apart"
 
 
-def _what_it_includes(lump: Lump, kind: str) -> Iterator[str]:
-    form, (first, *welded) = lump.assembly.format, lump.bodies
+def _what_it_includes(links: WeldedMass, kind: str) -> Iterator[str]:
+    form, (first, *welded) = links.assembly.format, links.bodies
     if names := [body.name for body in welded if body.mass_in().mass]:
         yield f"In the {form} that includes what is welded to {first.name}: {some(names)}."
-    for body in (body for body in lump.bodies if kind in body.unstated and body.mass_in().mass):
+    for body in (body for body in links.bodies if kind in body.unstated and body.mass_in().mass):
         if form == "USD":
             yield f"The USD gives {body.name} no {kind}, so that is an estimate from its colliders."
         elif form == "MJCF":
@@ -230,7 +234,7 @@ def _what_it_includes(lump: Lump, kind: str) -> Iterator[str]:
             )
 
 
-def _cure(attribute: str, pair: LumpPair, alignment: Pose) -> str:
+def _cure(attribute: str, pair: MassPair, alignment: Pose) -> str:
     """There is none if the USD has several links with mass here, since any may be the wrong one."""
     assembly, (body, *welded) = pair.new.assembly, pair.new.bodies
     right = pair.old.whole.placed(assembly.poses[body.path].inverse() @ alignment)

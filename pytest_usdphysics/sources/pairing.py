@@ -88,9 +88,8 @@ class Assembly:
             for tie in self.ties[path]:
                 groups.join(path, tie.leader)
             for coupling in (each for axis in joint.axes for each in axis.coupled_by):
-                if not coupling.startswith(
-                    "MuJoCo:"
-                ):  # its tendons pass on only their own actuators
+                # MuJoCo's tendons pass on only their own actuators.
+                if not coupling.startswith("MuJoCo:"):
                     groups.join(path, coupling)
         members: dict[str, list[Joint]] = {}
         for path, joint in self.joints.items():
@@ -119,7 +118,7 @@ class Pairs(dict[str, str]):
         if old not in self and new not in self.back:
             self[old], self.back[new] = new, old
 
-    def add_leftovers(self, old: Iterable[str], new: Iterable[str]) -> None:
+    def add_in_order(self, old: Iterable[str], new: Iterable[str]) -> None:
         """Pair those without a partner in their order, if each side has as many."""
         olds, news = [o for o in old if o not in self], [n for n in new if n not in self.back]
         if len(olds) == len(news):
@@ -173,7 +172,7 @@ class Pairing:
         return Difference("tree", *((side, None) if assembly is self.old else (None, side)))
 
     def _pair_joints(self, old: Iterable[Joint], new: Iterable[Joint]) -> None:
-        self.joints.add_leftovers((joint.path for joint in old), (joint.path for joint in new))
+        self.joints.add_in_order((joint.path for joint in old), (joint.path for joint in new))
 
     def _pair_pieces_by_bodies(self) -> None:
         """Pair the top bodies first: any other might be welded to the wrong piece."""
@@ -190,7 +189,7 @@ class Pairing:
         old, new = self.old, self.new
 
         def pair_by_place(olds: list[str], news: list[str]) -> None:
-            self.pieces.add_leftovers((o for o in olds if guesses or o.startswith(UNNAMED)), news)
+            self.pieces.add_in_order((o for o in olds if guesses or o.startswith(UNNAMED)), news)
 
         for end in (1, 0):  # children, and then parents
             for one, other in self.joint_pairs():
@@ -203,7 +202,7 @@ class Pairing:
                 continue
             self._pair_joints(old.joints_above(piece), new.joints_above(partner))
             pair_by_place(old_below[piece], new_below[partner])
-            self.bodies.add_leftovers(old.pieces[piece], new.pieces[partner])
+            self.bodies.add_in_order(old.pieces[piece], new.pieces[partner])
 
     def _pair_loops(self) -> None:
         """A joint that closes a loop has no parent and child, so it may be either way round."""

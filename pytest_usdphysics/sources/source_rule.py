@@ -19,7 +19,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..files import relative
-from ..model.checks import Cause, Check, CheckId, Locator, Remark
+from ..model.checks import Cause, Check, CheckId, Locator, Tally
 from ..model.mechanism import VOLUMES
 from ..model.parts import Body
 from ..model.robot import why_unmeasured
@@ -53,10 +53,10 @@ def is_tried(subject: str, settings: Settings) -> bool:
     return bool(settings.source)
 
 
-def check(asset: Asset) -> Iterator[Check | Remark]:
+def check(asset: Asset) -> Iterator[Check | Tally]:
     if not asset.settings.source:
         if asset.scan.authored.mechanism.joints:
-            yield Remark("asset has joints, but no source", "assets have joints, but no source")
+            yield Tally("asset has joints, but no source", "assets have joints, but no source")
         return
     if asset.authored.load.verdict == "fail":
         yield Check(CheckId(RULE.name), "skip", reason="load failed", undecided=True)
@@ -77,7 +77,7 @@ def check(asset: Asset) -> Iterator[Check | Remark]:
 
 def _compared(
     asset: Asset, source: SourceFile, properties: dict[str, str]
-) -> Iterator[Check | Remark]:
+) -> Iterator[Check | Tally]:
     settings, form = asset.settings, source.mechanism.format
     comparison = compare(source.mechanism, asset.scan.authored.mechanism)
     kinds = [kind for kind in KINDS if kind not in settings.source_ignore]
@@ -104,23 +104,23 @@ def _compared(
             yield check._replace(undecided=bool(differences))
     for engine, number in elsewhere.items():
         words = f"from the source only in {engine}, which is not named"
-        yield Remark(f"value differs {words}", f"values differ {words}", number)
+        yield Tally(f"value differs {words}", f"values differ {words}", number)
     yield from _not_compared(comparison, kinds)
 
 
-def _not_compared(comparison: Comparison, kinds: Sequence[str]) -> Iterator[Remark]:
+def _not_compared(comparison: Comparison, kinds: Sequence[str]) -> Iterator[Tally]:
     for whose, left in (("source", comparison.open_in_old), ("USD", comparison.open_in_new)):
         masses = sum(kind in kinds and kind in MASS_KINDS for kind in left)
         others = sum(kind in kinds and kind not in MASS_KINDS for kind in left)
         why = f"not compared, since the {whose} leaves"
         one, many = f"was {why} it open", f"were {why} them open"
         if others:
-            yield Remark(f"value of a joint {one}", f"values of joints {many}", others)
+            yield Tally(f"value of a joint {one}", f"values of joints {many}", others)
         if whose == "source" and comparison.pairing.old.format == "MJCF":
             why = "not compared, since a mesh file of the MJCF is missing"
             one, many = f"was {why}", f"were {why}"
         if masses:
-            yield Remark(
+            yield Tally(
                 f"mass, centre or inertia {one}", f"masses, centres or inertias {many}", masses
             )
 

@@ -13,7 +13,7 @@ from stages import SOUND
 # It replaces the `check` of the rule `source`, in pytest's process and in xdist's workers.
 SLOW_RULE = """
 import os
-from pytest_usdphysics.model.checks import Cause, Check, CheckId, Remark
+from pytest_usdphysics.model.checks import Cause, Check, CheckId, Tally
 from pytest_usdphysics.model.checks import Later
 from pytest_usdphysics.scanning.pool import Job
 
@@ -31,7 +31,7 @@ def later(asset, engine):
         yield Check(ids[1], "skip", reason="can't tell")
         if "forgetful" not in asset.name:
             yield Check(ids[2], "fail", causes=[Cause(said)])
-        yield Remark("run was odd", "runs were odd")
+        yield Tally("run was odd", "runs were odd")
 
     job = Job((asset.name, engine), compute, "runs done")
     return Later(ids, lambda: asset.run.pool.start(job), finish, lambda: {ids[0]: 12.5})
@@ -81,7 +81,7 @@ def test_nothing_is_done_for_a_test_that_a_conftest_skips(repo, done):
     assert done() == ["a.usda:physx", "robot.usda:physx"]
 
 
-def test_verdicts_times_and_remarks_arrive_and_each_job_is_done_once(repo, done, xdist):
+def test_verdicts_times_and_tallies_arrive_and_each_job_is_done_once(repo, done, xdist):
     result = repo.run("--junitxml=junit.xml", "-rs", *xdist)
     outcomes = [result.outcomes[f"source[physx-{each}]"] for each in ("pass", "skip", "fail")]
     assert outcomes == ["passed", "skipped", "failed"]

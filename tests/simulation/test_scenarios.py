@@ -41,7 +41,7 @@ def run(specimen, scenario, degrees=obeys, contacts=(), setups=None):
 
     outcome = Scenarios(specimen, record).run(scenario)
     words = [text for each in outcome.findings for text in (each.what, *each.advice)]
-    words += [f"{each.number} {each.one}" for each in outcome.remarks if each.number]
+    words += [f"{each.number} {each.one}" for each in outcome.tallies if each.number]
     return "\n".join([outcome.verdict, *filter(None, [outcome.reason]), *words])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_usdphysics import check
-from pytest_usdphysics.snapshots.files import escaped
+from pytest_usdphysics.text import percent_encoded
 
 from stages import (
     HINGE,
@@ -457,7 +457,7 @@ def test_another_first_scene_is_a_change(repo):
 
 
 def test_no_text_from_an_asset_can_start_a_line_of_a_snapshot():
-    assert escaped("a\nb\u2028c", also="") == "a%0Ab%E2%80%A8c"
+    assert percent_encoded("a\nb\u2028c", "") == "a%0Ab%E2%80%A8c"
 
 
 YARD = Path(__file__).with_name("yard.usda").read_text()
