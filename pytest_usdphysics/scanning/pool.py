@@ -2,17 +2,19 @@
 
 import contextlib
 import hashlib
+import itertools
 import os
 import threading
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from ..files import write_atomically
 from ..model.codec import encode
 from .processes import Closed, Processes, Reply, Worker
 
+_MOST_TOGETHER = 10
 _MOST_THREADS = 8  # unless more are asked for: a process that runs an engine can take 1 GB
 _PROGRESS_SECONDS = 0.5
 _POLL_SECONDS = 0.02
@@ -24,6 +26,9 @@ class Job(NamedTuple):
     counted_as: str  # for the line of progress, as in "3 of 9 files read"
     title: str = ""  # shown while the run waits for it
     per_start: int = 1  # one process gets through about so many while another starts
+    # It does several such jobs, given their keys. Asking for each small file singly keeps a reader
+    # waiting for a tenth of its time.
+    compute_together: Callable[[Sequence[Hashable]], Sequence[bytes]] | None = None
 
 
 class Pool:
@@ -130,11 +135,21 @@ class Pool:
                     return
                 is_polling = not self._waiting  # only other workers' jobs are left
                 _, job = (self._waiting or self._postponed).popitem(last=False)
-            if not self._try(job):
+                others = self._take_more_like(job)
+            if not self._try(job, others):
                 time.sleep(_POLL_SECONDS * is_polling)
                 with self._changed:
                     self._postponed[job.key] = job
                     self._changed.notify_all()
+
+    def _take_more_like(self, job: Job) -> list[Hashable]:
+        """Take fewer as the queue runs out, so that the threads all end at about the same time."""
+        if self._shared_folder or not job.compute_together:
+            return []
+        most = min(len(self._waiting) // (4 * self._most_threads), _MOST_TOGETHER - 1)
+        following = list(itertools.islice(self._waiting.values(), most))
+        keys = [each.key for each in following if each.compute_together == job.compute_together]
+        return list(filter(self._take, keys))
 
     def _do_here(self, job: Job) -> None:
         while not self._try(job):
@@ -142,20 +157,25 @@ class Pool:
                 raise Closed
             time.sleep(_POLL_SECONDS)
 
-    def _try(self, job: Job) -> bool:
-        """Do a job, and keep its result. Return False if another xdist worker is at it."""
-        result: bytes | Exception | None
+    def _try(self, job: Job, others: Sequence[Hashable] = ()) -> bool:
+        """Do some jobs, and keep their results. Return False if another xdist worker is at it."""
+        keys = [job.key, *others]
+        results: Sequence[bytes | Exception | None]
         try:
-            is_shared = self._shared_folder and os.path.isdir(self._shared_folder)
-            result = _compute_once(job, self._shared_folder) if is_shared else job.compute()
+            if others and job.compute_together:
+                results = job.compute_together(keys)
+            elif self._shared_folder and os.path.isdir(self._shared_folder):
+                results = [_compute_once(job, self._shared_folder)]
+            else:
+                results = [job.compute()]
         except Exception as error:  # `result` raises it; otherwise it would wait for ever
-            result = error
-        if result is not None:
+            results = [error] * len(keys)
+        if results[0] is not None:
             with self._changed:
-                self._results[job.key] = result
-                self._finished[job.counted_as] += 1
+                self._results.update(zip(keys, results, strict=True))
+                self._finished[job.counted_as] += len(keys)
                 self._changed.notify_all()
-        return result is not None
+        return results[0] is not None
 
 
 def _compute_once(job: Job, folder: str) -> bytes | None:

@@ -40,7 +40,7 @@ class Worker(NamedTuple):
     most_memory: int = 0  # bytes, on Linux; 0 for no limit
     start_seconds: float = 120  # these don't count towards a request's time limit
     while_starting: str = ""  # progress to show, if the start is slow
-    requests_per_process: int = 2000  # USD never frees some of the names that it has seen
+    answers_per_process: int = 2000  # USD never frees some of the names that it has seen
 
 
 class Failure(NamedTuple):
@@ -130,7 +130,7 @@ class Processes:
         with self._lock:
             if self._is_closed:
                 raise Closed
-            if failure or process.requests >= process.worker.requests_per_process:
+            if failure or process.answers >= process.worker.answers_per_process:
                 self._kill([process])
             else:
                 self._idle.append(process)
@@ -148,7 +148,7 @@ class _Process:
 
     def __init__(self, worker: Worker, environment: Mapping[str, str]) -> None:
         """Launch it, without waiting."""
-        self.worker, self.requests, self.is_started = worker, 0, False
+        self.worker, self.requests, self.answers, self.is_started = worker, 0, 0, False
         # By default USD maps binary files into memory, and crashes if one then shrinks.
         environment = {"USDC_USE_PREAD": "1", **environment, **dict(worker.environment)}
         folder = ""
@@ -184,9 +184,10 @@ class _Process:
         return None
 
     def ask(self, request: object, timeout: float) -> Reply:
-        self.requests += 1
         self._send(request)
-        return self._reply(timeout)
+        reply = self._reply(timeout)
+        self.requests, self.answers = self.requests + 1, self.answers + len(reply.answers)
+        return reply
 
     def kill(self) -> None:
         assert self._process.stdin

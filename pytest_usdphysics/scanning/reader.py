@@ -82,12 +82,12 @@ def start_reader(setup: bytes) -> Callable[[bytes, bool], Iterable[bytes]]:
     Work.SetConcurrencyLimit(1)  # readers that work side by side are faster with one thread each
     uses_all_cores = False
 
-    def serve(job: bytes, cores_are_free: bool) -> Iterable[bytes]:
+    def serve(jobs: bytes, cores_are_free: bool) -> Iterable[bytes]:
         nonlocal uses_all_cores
         if cores_are_free and not uses_all_cores:  # never go back: USD's idle threads would spin
             Work.SetMaximumConcurrencyLimit()
             uses_all_cores = True
-        return [reader.read(decode(Job, job))]
+        return map(reader.read, decode(list[Job], jobs))
 
     return serve
 

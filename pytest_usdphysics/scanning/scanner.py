@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..files import path_text, relative
@@ -46,6 +46,7 @@ class Scanner:
         self.before_waiting: Callable[[], None] = lambda: None  # a chance to start on more files
         setup = options._replace(root=path_text(options.root)), path_text(cache.folder), cache.key
         self._worker = Worker(f"{start_reader.__module__}:start_reader", encode(setup))
+        self._jobs: dict[Hashable, Job] = {}  # by the keys that the pool has for them
         # By path: what was asked for, and the scan if it has arrived.
         self._started: dict[str, tuple[Request, bytes | None]] = {}
 
@@ -83,16 +84,19 @@ class Scanner:
 
     def _job(self, path: str, request: Request) -> pool.Job:
         key = "scan", relative(path, self._options.root), encode(request).decode()
-        job = Job(path_text(path), request)
-        return pool.Job(key, lambda: self._read(job), "files read", per_start=_FILES_PER_START)
+        self._jobs[key], read = Job(path_text(path), request), self._read
+        return pool.Job(key, lambda: read([key])[0], "files read", "", _FILES_PER_START, read)
 
-    def _read(self, job: Job) -> bytes:
+    def _read(self, keys: Sequence[Hashable]) -> list[bytes]:
+        jobs, options = [self._jobs[key] for key in keys], self._options
         if self._in_process:
-            return self._reader.read(job, self._usd_is_stock)
-        answers, failure = self._pool.ask(self._worker, encode(job), self._options.timeout)
-        if failure:
-            return packed(failed_scan(job.path, self._options, *_explain(failure, self._options)))
-        return answers[0]
+            return [self._reader.read(job, self._usd_is_stock) for job in jobs]
+        answers, failure = self._pool.ask(self._worker, encode(jobs), options.timeout)
+        scans, left = list(answers), jobs[len(answers) :]
+        # An earlier file may have caused a crash, so that is blamed on a file only if it is alone.
+        if failure and left and (len(jobs) == 1 or failure.kind == "timeout"):
+            scans.append(packed(failed_scan(left[0].path, options, *_explain(failure, options))))
+        return scans + [self._read([key])[0] for key in keys[len(scans) :]]
 
 
 def _explain(failure: Failure, options: ScanOptions) -> tuple[str, str]:

@@ -68,7 +68,7 @@ def worker_for(engine: Engine) -> Worker:
         has_own_folder=True,
         start_seconds=900,  # Newton's first compilation takes minutes on a busy machine
         while_starting=f"starting {engine.title}, which may take minutes the first time",
-        requests_per_process=200,  # neither USD nor the engines free all that they take
+        answers_per_process=1000,  # neither USD nor the engines free all that they take
     )
 
 

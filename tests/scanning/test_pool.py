@@ -117,6 +117,31 @@ def test_a_job_may_wait_for_one_that_is_queued_behind_it(pool):
     assert (pool.result(outer), pool.result(inner), calls) == (b"inner outer", b"inner", [1])
 
 
+def test_the_jobs_of_a_long_queue_are_done_several_at_a_time_and_the_last_singly(pool):
+    is_queued, sizes = threading.Event(), []
+
+    def together(keys):
+        sizes.append(len(keys))
+        return [str(key).encode() for key in keys]
+
+    jobs = [
+        job(key, lambda key=key: together([key])[0])._replace(compute_together=together)
+        for key in range(100)
+    ]
+    jobs.insert(5, job("other", lambda: b"other"))
+    for each in job("first", lambda: is_queued.wait() and b"first"), *jobs:
+        pool.start(each)
+    is_queued.set()
+    assert [pool.result(each) for each in jobs] == [str(each.key).encode() for each in jobs]
+    assert (sum(sizes), max(sizes), sizes[-1]) == (100, 10, 1)
+
+
+def test_a_process_is_replaced_after_so_many_answers(pool):
+    worker = WORKER._replace(answers_per_process=4)
+    first, second, third = (pool.ask(worker, b"two answers", 60).answers[0] for _ in range(3))
+    assert first == second != third
+
+
 def test_of_the_pools_that_share_a_folder_one_does_each_job(tmp_path):
     one, other = Pool(1, str(tmp_path)), Pool(1, str(tmp_path))
     assert one.result(job("a", lambda: b"first")) == b"first"

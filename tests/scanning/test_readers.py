@@ -98,6 +98,21 @@ def test_a_hang_costs_one_file(repo):
     assert result.outcomes[PAIR] == "passed"
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine lets a process outlive its stack")
+def test_among_files_that_are_read_together_a_crash_or_a_hang_costs_only_its_own(repo):
+    repo.ini(timeout=2)
+    for number in range(70):
+        repo.write(f"{number:02}.usda", layer(body("Robot", body(f"B{number}"))))
+    repo.write("04.usda", "#usda 1.0\n" + 'def "A" {\n' * 100_000 + "}\n" * 100_000)
+    repo.write("16.usda", doubling(25, prim("Leaf"), instanced=False))
+    result = repo.run(workers=1)
+    messages = {test: result.messages[test] for test in result.failed}
+    assert "crashed the USD reader" in messages.pop("04.usda::load")
+    assert "timed out" in messages.pop("16.usda::load")
+    others = (number for number in range(70) if number not in (4, 16))
+    assert list(messages) == [f"{n:02}.usda::nested-body[/Robot/B{n}]" for n in others]
+
+
 def test_millions_of_instanced_bodies_are_refused_without_expanding_them(repo):
     result = repo.check(doubling(25, body("Leaf"), instanced=True), workers=1)
     assert "33,554,432 bodies and joints" in result.messages["load"]
