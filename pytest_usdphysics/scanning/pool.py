@@ -146,7 +146,7 @@ class Pool:
         """Take fewer as the queue runs out, so that the threads all end at about the same time."""
         if self._shared_folder or not job.compute_together:
             return []
-        most = min(len(self._waiting) // (4 * self._most_threads), _MOST_TOGETHER - 1)
+        most = min(len(self._waiting) // (3 * self._most_threads), _MOST_TOGETHER - 1)
         following = list(itertools.islice(self._waiting.values(), most))
         keys = [each.key for each in following if each.compute_together == job.compute_together]
         return list(filter(self._take, keys))
