@@ -121,4 +121,5 @@ def _home(view: StageView, pair: Pair) -> _Home:
 
 
 def _without_variants(source: Source) -> str:
-    return str(Sdf.Path(source.spec).StripAllVariantSelections())
+    spec = source.spec
+    return str(Sdf.Path(spec).StripAllVariantSelections()) if "{" in spec else spec

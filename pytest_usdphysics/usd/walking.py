@@ -10,6 +10,7 @@ from ..model.parts import State
 
 _EVERY_CHILD = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 _QUERY_PRIM = "/__usdphysics_query"
+_parsed = functools.cache(Sdf.PathExpression)
 is_on_stage = Usd.TraverseInstanceProxies(
     Usd.PrimIsActive & Usd.PrimIsDefined & ~Usd.PrimIsAbstract
 )
@@ -176,6 +177,6 @@ def _query(stage: Usd.Stage, expression: str) -> list[Usd.Prim]:
             spec = Sdf.CreatePrimInLayer(session, _QUERY_PRIM)
             spec.SetInfo("apiSchemas", Sdf.TokenListOp.CreateExplicit(["CollectionAPI:physics"]))
             Sdf.CreatePrimAttributeInLayer(session, attribute, Sdf.ValueTypeNames.PathExpression)
-        session.GetAttributeAtPath(attribute).default = Sdf.PathExpression(expression)
+        session.GetAttributeAtPath(attribute).default = _parsed(expression)
     query = Usd.CollectionAPI(stage.GetPrimAtPath(_QUERY_PRIM), "physics").ComputeMembershipQuery()
     return list(Usd.CollectionAPI.ComputeIncludedObjects(query, stage, Usd.PrimAllPrimsPredicate))

@@ -85,13 +85,13 @@ class Layers:
 
     def name(self, layer: Sdf.Layer) -> str:
         """Return the layer's file, from the rootdir."""
-        if layer not in self._names:
-            self._names[layer] = (
+        if not (name := self._names.get(layer)):
+            name = self._names[layer] = (
                 f"(in memory) {layer.GetDisplayName()}".strip()
                 if layer.anonymous
                 else relative(file_of(layer), self.root)
             )
-        return self._names[layer]
+        return name
 
     def name_of(self, identifier: str) -> str:
         layer = Sdf.Layer.Find(identifier)
