@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import gc
-import io
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from types import GeneratorType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -155,10 +152,11 @@ class _Garbage:
             gc.set_threshold(*self._usual_thresholds)
 
     def skip_last_searches(self) -> None:
-        """pytest searches all objects as it ends, for the errors that Python tests left behind."""
+        """pytest searches all objects as it ends, for the errors that Python tests left behind.
+
+        Python's own last search must stay: it closes the files that other plugins left open.
+        """
         if self._is_stopped():
-            atexit.unregister(_skip_searches_at_exit)  # a process may run pytest many times
-            atexit.register(_skip_searches_at_exit)
             gc.freeze()
             self._last_steps.callback(gc.unfreeze)
             self.seek_again()
@@ -166,22 +164,6 @@ class _Garbage:
     def _is_stopped(self) -> bool:
         """A conftest may have set thresholds of its own since, and those stay."""
         return gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS
-
-
-def _skip_searches_at_exit() -> None:
-    """Python searches too, three times. That must stay if it would close another plugin's file."""
-
-    def is_finished(each: object) -> bool:
-        if isinstance(each, io.IOBase):  # Python flushes its own three streams in any case
-            return each.closed or getattr(each, "name", "") in ("<stdin>", "<stdout>", "<stderr>")
-        return isinstance(each, GeneratorType) and not each.gi_frame
-
-    objects = gc.get_objects()
-    finalised = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
-    finalised.discard(io.StringIO)
-    with contextlib.suppress(ValueError):  # a stream that has lost its buffer can't be asked
-        if all(is_finished(each) for each in objects if type(each) in finalised):
-            gc.freeze()
 
 
 def _entries_but_files(folder: Path) -> list[os.DirEntry[str]]:

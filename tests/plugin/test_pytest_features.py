@@ -235,7 +235,7 @@ assert state() == before
 
 @pytest.mark.parametrize("hook", ["pytest_sessionstart", "pytest_sessionfinish"])
 def test_a_file_that_another_plugin_leaves_open_is_flushed(repo, hook):
-    """Calling gc.freeze() or gc.disable() to speed up Python's exit would lose such a file."""
+    """Both gc.freeze() and gc.disable() would speed up Python's exit, and lose such a file."""
     repo.write("robot.usda", SOUND)
     conftest = f"def {hook}(session):\n    session.config.log = open('log', 'w')\n"
     repo.write("conftest.py", conftest + "    session.config.log.write('kept')\n")
@@ -243,28 +243,15 @@ def test_a_file_that_another_plugin_leaves_open_is_flushed(repo, hook):
     assert (repo.path / "log").read_text() == "kept"
 
 
-FROZEN_AT_EXIT = """
-import atexit, gc, pathlib
-atexit.register(lambda: print("frozen:", gc.get_freeze_count() > 0))
-
-class Tidy:
-    def __del__(self, write=pathlib.Path("tidied").touch):
-        write()
-
-def waiting():
-    yield
-
-def pytest_sessionfinish(session):
-    session.config.kept = KEPT
-"""
-
-
-@pytest.mark.parametrize("kept", ["None", "Tidy()", "waiting()"])
-def test_the_searches_at_exit_are_skipped_only_if_nothing_is_left_to_finalise(repo, kept):
+def test_a_database_that_another_plugin_leaves_open_is_closed(repo):
+    """It closes as it is freed, and has no __del__ by which we could tell that in advance."""
     repo.write("robot.usda", SOUND)
-    repo.write("conftest.py", FROZEN_AT_EXIT.replace("KEPT", kept))
-    assert f"frozen: {kept == 'None'}" in repo.pytester.runpytest_subprocess().outlines
-    assert (repo.path / "tidied").exists() == (kept == "Tidy()")
+    conftest = "import sqlite3\ndef pytest_configure(config):\n"
+    conftest += "    config.db = sqlite3.connect('db')\n"
+    script = "pragma journal_mode = wal; create table results (name)"
+    repo.write("conftest.py", f"{conftest}    config.db.executescript({script!r})\n")
+    assert repo.pytester.runpytest_subprocess().ret == 0
+    assert [file.name for file in repo.path.glob("db*")] == ["db"]
 
 
 def test_python_tests_find_the_garbage_collector_as_a_conftest_set_it(repo):
