@@ -96,7 +96,6 @@ class _Findings:
         self.fixed: list[str] = []  # what --fix did, in words
         self.results: list[dict[str, object]] = []
         self._keeps_results = keeps_results
-        self._checks: dict[str, Check] = {}  # by the id of their failure
         self._outcomes: Counter[str] = Counter()
         self._assets: dict[str, AssetSummary] = {}
 
@@ -107,8 +106,7 @@ class _Findings:
         for check in report.checks:
             self._outcomes[_OUTCOMES[check.verdict]] += 1
             if check.verdict == "fail":
-                self.failures.append(failure := failure_of(report.asset, check, locator, ""))
-                self._checks[failure.id] = check
+                self.failures.append(failure_of(report.asset, check, locator, ""))
                 self.failed_checks.append((report.asset, check))
             elif check.verdict == "skip" and check.id not in in_summary:
                 self.skips[printable(check.reason)] += 1
@@ -120,9 +118,11 @@ class _Findings:
 
     def summary(self, settings: Settings, locator: Locator, *, each_in_full: bool) -> RunSummary:
         """Word only the failures that are told in full. Thousands may be one fault."""
+        pairs = zip(self.failures, self.failed_checks, strict=True)
+        checks = {id(failure): check for failure, (_, check) in pairs}  # two may have one name
 
         def worded(failure: Failure) -> Failure:
-            message = failure_message(self._checks[failure.id], locator, "command")
+            message = failure_message(checks[id(failure)], locator, "command")
             return failure._replace(message=message)
 
         faults = faults_of(self.failures)

@@ -189,6 +189,14 @@ def test_files_that_cannot_be_read_for_one_reason_are_one_entry(repo, command):
     assert (text.count("git lfs pull"), text.count(".usd is a Git LFS pointer")) == (1, 30)
 
 
+def test_files_whose_names_are_shown_alike_keep_their_own_messages(repo, command):
+    repo.write("a\tb.usda", referring("./one.usda"))
+    repo.write("a\\tb.usda", referring("./other.usda"))
+    _, text = command(".", ONE_RULE)
+    assert "one.usda does not exist" in text
+    assert "other.usda does not exist" in text
+
+
 def test_a_file_that_only_one_asset_lacks_is_not_hidden(repo, command):
     repo.write("a.usda", referring("./common.usda"))
     repo.write("b.usda", referring("./common.usda", "./own.usda"))
