@@ -62,7 +62,7 @@ def _mixed_units(context: Context, joint: Joint) -> Iterator[str]:
     tie = context.mechanism.mimic_of(joint)
     if tie and joint.state == "enabled" and {PHYSX, NEWTON} <= {*context.settings.engine}:
         leader = context.mechanism.joints[tie.leader]
-        if {joint.kind, leader.kind} == {"revolute", "prismatic"}:
+        if tie.multiplier and {joint.kind, leader.kind} == {"revolute", "prismatic"}:
             yield f"{context.named(joint)} mimics {shown(leader.path)}. {MIXED_MIMICS}"
 
 

@@ -499,3 +499,11 @@ def test_a_hinge_that_mimics_a_slider_suits_only_one_engine(repo, engine, warnin
     repo.write("robot.usda", following("AB", link("AB", LIMITS, kind="PhysicsPrismaticJoint")))
     (result,) = (r for r in check("robot.usda", rules="mimic", engine=engine) if r.rule == "mimic")
     assert sum("No value suits both" in text for text in result.warnings) == warnings
+
+
+def test_a_factor_of_zero_suits_both_engines(repo):
+    slider = link("AB", LIMITS, kind="PhysicsPrismaticJoint")
+    still = f"{LIMITS}\nfloat physxMimicJoint:rotX:gearing = 0"
+    repo.write("robot.usda", following("AB", slider, limits=still))
+    results = check("robot.usda", rules="mimic", engine="both")
+    assert not any("No value suits both" in text for each in results for text in each.warnings)
