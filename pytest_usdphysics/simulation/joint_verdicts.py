@@ -53,7 +53,7 @@ def is_tied(specimen: Specimen, axis: Axis) -> bool:
 def _is_welded_shut(specimen: Specimen, axis: Axis) -> bool:
     """Fixed joints between its two bodies make a loop too, but one that can't move at all."""
     joint = specimen.joints[axis.joint]
-    return bool(joint.parent) and joint.child in specimen.mechanism.welded_to(joint.parent).parents
+    return specimen.welds.of(joint.parent) == specimen.welds.of(joint.child)
 
 
 def predicted_share(specimen: Specimen, axis: Axis, step: float, mass: float, rate: float) -> float:

@@ -12,7 +12,7 @@ from ..model.geometry import ORIGIN, Vector
 from ..model.mechanism import Mechanism
 from ..model.parts import WORLD, Axis, Drive, Joint
 from ..model.paths import nearest
-from ..model.tree import Tree
+from ..model.tree import DisjointSets, Tree
 from ..model.vendors import attributes_named
 from .outcomes import Amount
 
@@ -119,6 +119,15 @@ class Specimen:
         for joint in self.tree.loops:
             looped |= up_from(joint.parent) ^ up_from(joint.child)
         return looped.union(*map(up_from, self.kinematic))
+
+    @functools.cached_property
+    def welds(self) -> DisjointSets:
+        """The bodies, and the world, by what is fixed together. A latch that may break is not."""
+        groups = DisjointSets()
+        for joint in self.joints.values():
+            if not joint.moves and all(map(math.isinf, joint.breaks.values())):
+                groups.join(joint.parent, joint.child)
+        return groups
 
     @functools.cached_property
     def stacked(self) -> set[str]:

@@ -27,14 +27,23 @@ def test_a_sound_robot_passes_all_six(simulate, engine):
 
 
 @both
-def test_a_driven_wheel_that_a_second_joint_welds_fails_drives(simulate, engine):
-    weld = """def PhysicsFixedJoint "Stuck" {
-        rel physics:body0 = </Robot/Base>
+@pytest.mark.parametrize(
+    ("weld", "fails"),
+    [
+        ("rel physics:body0 = </Robot/Base>", True),
+        ("", True),  # to the world, as the base is
+        ("rel physics:body0 = </Robot/Base>\nfloat physics:breakTorque = 500", False),
+    ],
+)
+def test_a_driven_wheel_that_is_welded_for_good_fails_drives(simulate, engine, weld, fails):
+    stuck = f"""def PhysicsFixedJoint "Stuck" {{
+        {weld}
         rel physics:body1 = </Robot/Arm>
         bool physics:excludeFromArticulation = true
-    }"""
-    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=weld))
-    assert "Fixed joints also hold its two bodies together" in said["drives"]
+    }}"""
+    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=stuck))
+    assert failed(said) == ["drives"] * fails
+    assert ("Fixed joints also hold its two bodies together" in said["drives"]) == fails
 
 
 @both
