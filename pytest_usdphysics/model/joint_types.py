@@ -60,9 +60,10 @@ def parse(value: object, origin: str) -> JointTypes:
 def misspelt(type_name: str) -> str:
     """Return the built-in type that an unknown type's name was most likely meant to be, or ""."""
     core = _plain(type_name).replace("physics", "").replace("joint", "")
-    if "joint" in type_name.lower() and core in _ALIASES:  # the right words, in the wrong order
-        return BUILT_IN[_ALIASES[core]]
-    if type_name.startswith("Physics") and core in _URDF_AND_MJCF_NAMES:  # as PhysicsHingeJoint
+    says_physics = "physics" in type_name.lower()  # without that, a HingeJoint may be a vendor's
+    if (says_physics or "joint" in type_name.lower()) and core in _ALIASES:
+        return BUILT_IN[_ALIASES[core]]  # the right words, in the wrong order or not all of them
+    if says_physics and core in _URDF_AND_MJCF_NAMES:
         return BUILT_IN[_URDF_AND_MJCF_NAMES[core]]
     return closest(type_name, BUILT_IN.values(), 0.9) if type_name.startswith("Physic") else ""
 

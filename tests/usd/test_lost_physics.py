@@ -120,7 +120,10 @@ def test_a_misspelt_selection_fails_in_the_scene_that_makes_it(repo):
         ("UsdPhysicsRigidBodyAPI", "PhysicsRigidBodyAPI"),
         ("PhysicsColliderAPI", "PhysicsCollisionAPI"),
         ("PhysicsColisionAPI", "PhysicsCollisionAPI"),
-        ("PhyscisDriveAPI:angular", "PhysicsDriveAPI"),
+        ("PhyscisDriveAPI:angular", "PhysicsDriveAPI:angular"),
+        ("PhysicsDriveAPI:rotY, PhysicsMassAPI", "PhysicsDriveAPI:rotY"),
+        ("['PhysicsRigidbodyAPI'|'PhysicsMassAPI']", "PhysicsRigidBodyAPI"),
+        ("PhysicsMassAPIPhysicsCollisionAPI", "PhysicsCollisionAPI"),
         ("PhysicsRigidBodyAPI:hand", "PhysicsRigidBodyAPI"),
         ("PhysicsRigidBodyAPI, PhysicsMassAPI", "PhysicsRigidBodyAPI"),
         ("PhysxCollisionAPI PhysicsCollisionAPI", "PhysicsCollisionAPI"),
@@ -133,7 +136,7 @@ def test_a_misspelt_schema_fails(repo, name, schema, meant):
     assert result.code == 1
     assert f"so there is no {meant} at </Robot/Hand>" in result.text
     stage = Usd.Stage.Open(str(repo.path / name))
-    assert not any(meant in each for each in stage.GetPrimAtPath("/Robot/Hand").GetAppliedSchemas())
+    assert meant not in stage.GetPrimAtPath("/Robot/Hand").GetAppliedSchemas()
 
 
 def test_a_misspelt_schema_beside_the_right_one_costs_nothing(repo):
@@ -148,7 +151,8 @@ def test_a_misspelt_schema_beside_the_right_one_costs_nothing(repo):
         ("DistanceJoint", "Distance"),
         ("PhysicsDistnceJont", "Distance"),
         ("PhysicsHingeJoint", "Revolute"),
-        ("PhysicsBallJoint", "Spherical"),
+        ("UsdPhysicsBallJoint", "Spherical"),
+        ("PhysicsRevolute", "Revolute"),
     ],
 )
 def test_a_misspelt_joint_type_fails_in_a_flat_robot(repo, name, meant):

@@ -17,7 +17,7 @@ from ...model.vendors import INCLUDED
 
 CR_LINE_ENDS = re.compile(rb"[^\r\n]*\r+[^\r\n]")  # the first line ends in CR without LF
 _INCLUDING_SCHEMAS = frozenset(name.encode() for name in INCLUDED)
-_SCHEMAS = tuple(
+SCHEMAS = tuple(
     f"Physics{name}API"
     for name in (
         *("RigidBody", "Collision", "MeshCollision", "Mass", "ArticulationRoot"),
@@ -31,6 +31,7 @@ _USUAL_GUESSES = {
     "physicsarticulationapi": ROOT_API,
 }
 _LIKE_A_SCHEMA = re.compile(rb"ph|ics|api|rigid", re.IGNORECASE)  # two slips leave one of these
+_STRING = re.compile(rb"([\"'])(.*?)(?:\1|$)")  # a "]" in it may have cut it short
 CRATE_MAGIC = b"PXR-USDC"
 _LARGEST_TABLE = 100_000_000  # bytes; a damaged header could claim any size
 
@@ -79,15 +80,21 @@ def mentions(layer: str, word: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def meant_schemas(entry: str) -> list[str]:
-    """Return the schemas of UsdPhysics that a faulty entry of apiSchemas was meant to apply."""
+    """Return the entries that a faulty one of apiSchemas should have been, or else nothing."""
+    if meant := _corrected(entry):
+        return [] if meant == entry else [meant]
+    words = re.findall(r"\w+?API(?::\w+)?", entry)  # it may hold several, or quotes
+    return list(dict.fromkeys(filter(None, map(_corrected, words)))) if words != [entry] else []
+
+
+def _corrected(entry: str) -> str:
+    """Return the right spelling of one schema of UsdPhysics, or "" if it is no such schema."""
     name, _, instance = entry.partition(":")
-    if instance and name in _SCHEMAS and name not in _WITH_INSTANCES:
-        return [name]
-    words = [word.partition(":")[0] for word in re.split("[,; ]", entry)]
-    if words[1:] and (in_one_string := [word for word in words if word in _SCHEMAS]):
-        return in_one_string
-    meant = _USUAL_GUESSES.get(name.lower()) or within_two_edits(name, _SCHEMAS)
-    return [meant] if meant else []
+    if not re.fullmatch(r"[\w:]*", instance):
+        return ""
+    if name not in SCHEMAS:
+        name = _USUAL_GUESSES.get(name.lower()) or within_two_edits(name, SCHEMAS)
+    return f"{name}:{instance}" if instance and name in _WITH_INSTANCES else name
 
 
 def within_two_edits(word: str, names: Collection[str]) -> str:
@@ -115,14 +122,14 @@ def _may_misspell_schemas(words: set[bytes]) -> bool:
 def _hints_in_text(data: bytes) -> Hints:
     # The list is optional in the pattern. Otherwise each `apiSchemas = None` would start a
     # search to the end of the file that fails.
-    schema_lists = b" ".join(set(re.findall(rb"apiSchemas[^\[]*(?:\[([^\]]*))?", data)))
-    schemas = set(re.split(rb"[\"']", schema_lists))
+    lists = set(re.findall(rb"apiSchemas[^\[]*(?:\[([^\]]*))?", data))
+    schemas = {string for each in lists for _, string in _STRING.findall(each)}
     return Hints(
         may_have_variants=b"variantSet" in data,
         may_have_dependencies=b"@" in data,
         may_misspell_schemas=_may_misspell_schemas(schemas),
         may_have_inactive_prims=b"active" in data,
-        may_include_schemas=not schemas.isdisjoint(_INCLUDING_SCHEMAS),
+        may_include_schemas=any(name in each for name in _INCLUDING_SCHEMAS for each in lists),
         may_have_instancers=b"PointInstancer" in data,
         has_cr_line_ends=bool(CR_LINE_ENDS.match(data)),
     )

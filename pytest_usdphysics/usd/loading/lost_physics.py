@@ -19,7 +19,7 @@ from ...model.paths import nearest
 from ...model.stage import Problem, Stage
 from ...text import closest, shown, some
 from ..walking import composition_nodes, is_on_stage, walk
-from .hints import meant_schemas, mentions, within_two_edits
+from .hints import SCHEMAS, meant_schemas, mentions, within_two_edits
 from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
 
@@ -33,11 +33,10 @@ def misspelt_schemas(stage: Usd.Stage, layers: Layers) -> Iterator[Problem]:
     prims: dict[tuple[str, ...], list[Usd.Prim]] = {}  # by the entry, and the schemas that are lost
     for prim in walk(stage.GetPseudoRoot()):
         entries = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
-        applied = [entry.partition(":")[0] for entry in entries if not meant_schemas(entry)]
         for entry in entries:
-            lost = [schema for schema in meant_schemas(entry) if schema not in applied]
+            lost = [schema for schema in meant_schemas(entry) if schema not in entries]
             name = entry.partition(":")[0]
-            if lost and (name in lost or not _is_installed(name)):
+            if lost and (name in SCHEMAS or not _is_installed(name)):
                 prims.setdefault((entry, *lost), []).append(prim)
     for (entry, *lost), found in prims.items():
         names = " or ".join(lost)
