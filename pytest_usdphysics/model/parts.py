@@ -316,6 +316,7 @@ class Joint(NamedTuple):
     unstated: Sequence[str] = ()
     is_equality: bool = False  # Newton makes it one of MuJoCo's constraints, outside the tree
     ignored_drives: Mapping[str, Drive] = {}  # by name: not applied, or for none of its axes
+    lists_drive_api: bool = False  # under any name, or none
     unapplied_limits: Sequence[str] = ()  # axes with limit values, but without PhysicsLimitAPI
     unknown_limits: Sequence[str] = ()  # instances of PhysicsLimitAPI that name no axis
     # For each end, the localPos and localRot that would put its frame onto the other, in the

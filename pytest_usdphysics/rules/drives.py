@@ -19,7 +19,7 @@
 | Newton | Any other drive with a `maxForce` of 0 |
 
 A drive that is all zeros is torque control, and passes. So do leftover gains on a joint that mimics
-another, or on a hinge without limits and without a target, such as a rotor.
+another, or on a hinge without limits, a target or any `PhysicsDriveAPI`, such as a rotor.
 """
 
 import math
@@ -105,7 +105,7 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
     has_speed_control = drive.damping and drive.target_velocity
     if not drive.is_applied:
         is_rotor = joint.kind == "revolute" and joint.limits == (-math.inf, math.inf)
-        if is_needed and (drive.target_position or not is_rotor):
+        if is_needed and (drive.target_position or joint.lists_drive_api or not is_rotor):
             api = f"PhysicsDriveAPI:{name}"
             key = "targetPosition" if drive.target_position else "stiffness"
             headline = has(key) if drive.target_position else f"{subject} has gains"

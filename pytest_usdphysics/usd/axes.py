@@ -92,6 +92,7 @@ class AxisReader:
             cone=[math.radians(values.read(name)) for name in cone],
             actuators=self._actuators.get(joint.path, ()),
             ignored_drives={name: _drive(values, name) for name in sorted(drives - driven)},
+            lists_drive_api=any(name.startswith("PhysicsDriveAPI") for name in values.schemas),
             unapplied_limits=list(_unapplied_limits(values, joint)),
             unknown_limits=[name for name in limits if name not in GENERIC_AXES],
         )

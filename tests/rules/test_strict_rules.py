@@ -76,6 +76,11 @@ def following(leader, *others, api="PhysxMimicJointAPI:rotX", limits=LIMITS):
     )
 
 
+def rotor(*apis):
+    gains = "float drive:angular:physics:damping = 1"
+    return flat(link("AB", gains, kind=HINGE, apis=apis), link("BC"))
+
+
 def hinged(values):
     return flat(link("AB", values, kind=HINGE), link("BC"))
 
@@ -227,6 +232,8 @@ FAULTS = [
         driven("float stiffness = 5; float targetPosition = 9; float maxForce = 0"),
     ),
     ("drives", "", "no PhysicsDriveAPI:angular", driven("float targetPosition = 9", applied=False)),
+    ("drives", "", "no PhysicsDriveAPI:angular", rotor("PhysicsDriveAPI")),
+    ("drives", "", "no PhysicsDriveAPI:angular", rotor("PhysicsDriveAPI:Angular")),
     ("drives", "newton", "maxForce of 0", driven("float maxForce = 0")),
     ("mimic", "", "mimics no joint", following("")),
     ("mimic", "", "Did you mean </Robot/AB>?", following("ABx", api="NewtonMimicAPI")),
@@ -317,6 +324,7 @@ SOUND = [
     ("colliders", shaped(mesh("sdf", apis=[MESH_API, "PhysxSDFMeshCollisionAPI"]))),
     ("colliders", shaped(mesh("none", "bool physics:collisionEnabled = 0", points="[]"))),
     ("drives", driven("float stiffness = 0; float damping = 0")),
+    ("drives", rotor()),
     ("drives", driven("float stiffness = 5; float targetPosition = 90.5")),
     ("drives", driven("float stiffness = 5", "rotY", kind="PhysicsJoint")),
     ("mimic", following("AB")),
