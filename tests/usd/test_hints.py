@@ -24,6 +24,13 @@ def test_the_hints_show_exactly_what_a_layer_has(repo, suffix):
         assert read_hints(str(repo.write(f"layer.{suffix}", text)))[:6] == present
 
 
+@pytest.mark.parametrize("before", ["# in [0, 1]\n", "/* it's [a] */", "// ]\n", '"A]",', "'B\"',"])
+def test_nothing_in_a_list_hides_the_schemas_after_it(repo, before):
+    meta = f'apiSchemas = [{before} "PhysicsRigidbodyAPI", "NewtonCollisionAPI"]'
+    hints = read_hints(str(repo.write("layer.usda", layer(prim("Robot", meta=meta)))))
+    assert (hints.may_misspell_schemas, hints.may_include_schemas) == (True, True)
+
+
 def test_a_damaged_table_of_names_rules_nothing_out(repo):
     data = repo.write("whole.usdc", layer(*(prim(f"Part{n}") for n in range(50)))).read_bytes()
     assert not any(read_hints(str(repo.path / "whole.usdc")))

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 from ...files import by_version, open_layer
 from ...model.parts import BODY_API, COLLISION_API, ROOT_API
 from ...model.vendors import INCLUDED
+from ...usda import COMMENT, STRING
 
 CR_LINE_ENDS = re.compile(rb"[^\r\n]*\r+[^\r\n]")  # the first line ends in CR without LF
 _INCLUDING_SCHEMAS = frozenset(name.encode() for name in INCLUDED)
@@ -26,12 +27,24 @@ SCHEMAS = tuple(
 )
 _WITH_INSTANCES = ("PhysicsDriveAPI", "PhysicsLimitAPI")  # USD drops any other that has a ":name"
 _USUAL_GUESSES = {
-    **dict.fromkeys(("rigidbodyapi", "rigidbody", "physicsrigidbody"), BODY_API),
+    **{
+        part.lower(): name
+        for name in SCHEMAS
+        if name != "PhysicsMaterialAPI"  # many a prim is named PhysicsMaterial
+        for part in (name.removeprefix("Physics"), name.removesuffix("API"))
+    },
+    "rigidbody": BODY_API,
     "physicscolliderapi": COLLISION_API,
     "physicsarticulationapi": ROOT_API,
 }
 _LIKE_A_SCHEMA = re.compile(rb"ph|ics|api|rigid", re.IGNORECASE)  # two slips leave one of these
-_STRING = re.compile(rb"([\"'])(.*?)(?:\1|$)")  # a "]" in it may have cut it short
+_BEFORE_AN_AXIS = re.compile(r"API[:._ ]+(?=angular|linear|(rot|trans)[XYZ])")
+# The list is optional. Otherwise each `apiSchemas = None` would start a search to the end of the
+# file that fails. A "]" in a comment or a string doesn't end it.
+_SCHEMA_LIST = re.compile(
+    rf"apiSchemas[^\[]*(?:\[((?:{STRING}|{COMMENT}|[^\]])*))?".encode(), re.DOTALL
+)
+_STRING_OR_COMMENT = re.compile(f"({STRING})|{COMMENT}".encode(), re.DOTALL)
 CRATE_MAGIC = b"PXR-USDC"
 _LARGEST_TABLE = 100_000_000  # bytes; a damaged header could claim any size
 
@@ -81,9 +94,10 @@ def mentions(layer: str, word: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def meant_schemas(entry: str) -> list[str]:
     """Return the entries that a faulty one of apiSchemas should have been, or else nothing."""
-    if meant := _corrected(entry):
+    text = _BEFORE_AN_AXIS.sub("API:", entry)
+    if meant := _corrected(text):
         return [] if meant == entry else [meant]
-    words = re.findall(r"\w+?API(?::\w+)?", entry)  # it may hold several, or quotes
+    words = re.findall(r"\w+?API(?::\w+)?", text)  # it may hold several, or quotes
     return list(dict.fromkeys(filter(None, map(_corrected, words)))) if words != [entry] else []
 
 
@@ -120,16 +134,15 @@ def _may_misspell_schemas(words: set[bytes]) -> bool:
 
 
 def _hints_in_text(data: bytes) -> Hints:
-    # The list is optional in the pattern. Otherwise each `apiSchemas = None` would start a
-    # search to the end of the file that fails.
-    lists = set(re.findall(rb"apiSchemas[^\[]*(?:\[([^\]]*))?", data))
-    schemas = {string for each in lists for _, string in _STRING.findall(each)}
+    lists = set(_SCHEMA_LIST.findall(data))
+    strings = {string for each in lists for string in _STRING_OR_COMMENT.findall(each)}
+    schemas = {string.strip(string[:1]) for string in strings}
     return Hints(
         may_have_variants=b"variantSet" in data,
         may_have_dependencies=b"@" in data,
         may_misspell_schemas=_may_misspell_schemas(schemas),
         may_have_inactive_prims=b"active" in data,
-        may_include_schemas=any(name in each for name in _INCLUDING_SCHEMAS for each in lists),
+        may_include_schemas=not schemas.isdisjoint(_INCLUDING_SCHEMAS),
         may_have_instancers=b"PointInstancer" in data,
         has_cr_line_ends=bool(CR_LINE_ENDS.match(data)),
     )
