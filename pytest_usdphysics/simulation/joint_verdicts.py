@@ -349,6 +349,8 @@ def _touching(contact: Contact) -> str:
 def _why_frozen(specimen: Specimen, axis: Axis) -> str:
     """Say what the file shows of a joint that stops with nothing in its way."""
     joint = specimen.joints[axis.joint]
+    if idle := [end.idle_body for end in joint.ends if end.fault == "disabled"]:
+        return f"Its body {shown(idle[0])} is disabled. Set its physics:rigidBodyEnabled to true."
     if _is_welded_shut(specimen, axis):
         return "Fixed joints also hold its two bodies together. Remove one, or this joint's drive."
     if axis.joint in specimen.looped and specimen.tree.loops:
@@ -359,8 +361,6 @@ def _why_frozen(specimen: Specimen, axis: Axis) -> str:
         return f"Nothing touches it, but it can move only together with {names}."
     if joint.type_name == "PhysicsJoint" and not axis.has_limit_api:
         return f"The engine locks an axis without limits. Apply PhysicsLimitAPI:{axis.name}."
-    if idle := [end.idle_body for end in joint.ends if end.fault == "disabled"]:
-        return f"Its body {shown(idle[0])} is disabled. Set its physics:rigidBodyEnabled to true."
     if WORLD in (joint.parent, joint.child):
         return (
             "The engine may take a joint to the world as the weld that fixes the base. Add a base "
