@@ -157,11 +157,11 @@ def _joints(tree: Tree) -> Iterator[str]:
         for engine in ENGINES
     ]
     head = ["joint", "type", "low", "high", "stiffness", "damping", "effort", "load"]
-    rows, tallies = [[*head, *(engine.title for engine in ENGINES), ""]], []
+    rows, remarks = [[*head, *(engine.title for engine in ENGINES), ""]], []
     for joint in (joint for joint in joints if joint.moves):
         name, numbers = names[joint.path], [_cell(each.get(joint.path)) for each in indices]
         if mimic := mechanism.mimic_of(joint):
-            tallies.append(f"{name} mimics {names.get(mimic.leader, mimic.leader)}")
+            remarks.append(f"{name} mimics {names.get(mimic.leader, mimic.leader)}")
         has_load = joint.kind in ("revolute", "prismatic") and joint.path not in loops
         load = _cell(round(abs(tree.load(joint)), 6) if has_load else None)  # not 1e-17
         for axis in joint.axes or [Axis(joint.path, "")]:
@@ -174,7 +174,7 @@ def _joints(tree: Tree) -> Iterator[str]:
             "A dash is none. The load is what gravity puts on the joint in the saved pose. The "
             "last two columns are the joint's index in each engine."
         )
-    yield from _wrapped(some(tallies, 20, "; "))
+    yield from _wrapped(some(remarks, 20, "; "))
     idle = [j.name for j in mechanism.joints.values() if j.on_stage and j.path not in names]
     for title, listed in (
         ("Fixed joints", [names[joint.path] for joint in joints if not joint.moves]),
