@@ -84,8 +84,14 @@ class Scanner:
 
     def _job(self, path: str, request: Request) -> pool.Job:
         key = "scan", relative(path, self._options.root), encode(request).decode()
-        self._jobs[key], read = Job(path_text(path), request), self._read
-        return pool.Job(key, lambda: read([key])[0], "files read", "", _FILES_PER_START, read)
+        self._jobs[key] = Job(path_text(path), request)
+        return pool.Job(
+            key,
+            compute=lambda: self._read([key])[0],
+            counted_as="files read",
+            per_start=_FILES_PER_START,
+            compute_together=self._read,
+        )
 
     def _read(self, keys: Sequence[Hashable]) -> list[bytes]:
         jobs, options = [self._jobs[key] for key in keys], self._options
