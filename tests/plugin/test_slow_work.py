@@ -13,8 +13,7 @@ from stages import SOUND
 # It replaces the `check` of the rule `source`, in pytest's process and in xdist's workers.
 SLOW_RULE = """
 import os
-from pytest_usdphysics.model.checks import Cause, Check, CheckId, Tally
-from pytest_usdphysics.model.checks import Later
+from pytest_usdphysics.model.checks import Cause, Check, CheckId, Later, Tally
 from pytest_usdphysics.scanning.pool import Job
 
 def later(asset, engine):
