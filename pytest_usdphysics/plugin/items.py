@@ -169,7 +169,7 @@ class UsdItem(pytest.Item):
         item = cls.from_parent(parent, name=name, nodeid=f"{parent.nodeid}::{name}")
         item.asset, item.locator, item._run = asset, run.checker.run.locator, run
         item.stash[FINISH_REPORT] = item._finish_report
-        item.add_marker("usdphysics")
+        item.add_marker(run.marker)
         item._become(test)
         # An edit may have broken the file, or renamed the prim of a failed test. --lf would then
         # find that test gone or skipped, leave out the new failure, and exit 0.

@@ -133,7 +133,7 @@ class OwnTests:
             item.own_markers += markers
         else:
             item.user_properties.append(("asset", printable(asset)))
-            item.add_marker(pytest.mark.usdphysics)
+            item.add_marker(self._run.marker)
             if case.choices:
                 item.user_properties.append(("variant", "+".join(c.label for c in case.choices)))
             item.stash[FINISH_REPORT] = lambda report: self._note(report, case, asset, item.name)

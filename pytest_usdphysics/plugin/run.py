@@ -48,6 +48,7 @@ class PytestRun:
 
             self.known = KnownFailures(settings.known, updating=settings.update_known)
         self.is_dry = config.option.collectonly or config.getoption("setuponly", False)
+        self.marker = pytest.mark.usdphysics  # one for all tests, since it is slow to make
         self.closing_lines: list[str] = []
         self.left_files_to_other_shards = False
         # What collection finds out. Under xdist, the workers hand it to the main process.

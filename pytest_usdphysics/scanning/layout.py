@@ -1,6 +1,7 @@
 """What follows from a file's name and folder: is it USD, whose part is it, and in which shard?"""
 
 import fnmatch
+import functools
 import hashlib
 import os
 import re
@@ -22,15 +23,16 @@ class Layout:
 
     def __init__(self, options: ScanOptions) -> None:
         self.root = absolute(options.root)
-        self._files, self._parts = _compile(options.files), _compile(options.parts)
+        self._is_named_like_usd = _matcher(options.files, self.root)
+        self._is_named_like_part = _matcher(options.parts, self.root)
         self._listings: dict[str, _Listing] = {}
         self._has_parts: dict[str, bool] = {}
 
     def is_usd(self, path: str) -> bool:
-        return not os.path.basename(path).startswith("._") and self._matches(self._files, path)
+        return self._is_named_like_usd(path) and not os.path.basename(path).startswith("._")
 
     def looks_like_part(self, path: str) -> bool:
-        return self._matches(self._parts, path)
+        return self._is_named_like_part(path)
 
     def owner_folder(self, part: str) -> str:
         """Return the nearest folder at or above a part that has other USD files, or ""."""
@@ -81,13 +83,8 @@ class Layout:
             )
         return self._listings[folder]
 
-    def _matches(self, globs: tuple[re.Pattern[str], re.Pattern[str]], path: str) -> bool:
-        by_name, by_path = globs
-        name = "/" + relative(path, self.root)
-        return bool(by_name.match(name.rpartition("/")[2]) or by_path.match(name))
 
-
-def _compile(globs: Sequence[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+def _matcher(globs: Sequence[str], root: str) -> Callable[[str], bool]:
     """A glob without a slash matches a file's name; one with a slash, the end of its path."""
     names, paths = [], []
     for glob in globs:
@@ -101,7 +98,13 @@ def _compile(globs: Sequence[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
         re.compile("|".join(map(fnmatch.translate, group)) or "(?!)", re.IGNORECASE)
         for group in (names, paths)
     )
-    return by_name, by_path
+
+    @functools.cache
+    def matches(path: str) -> bool:
+        name = "/" + relative(path, root)
+        return bool(by_name.match(name.rpartition("/")[2]) or by_path.match(name))
+
+    return matches
 
 
 class Owners:

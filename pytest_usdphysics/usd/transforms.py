@@ -33,12 +33,13 @@ class Transforms:
     def __init__(self, stage: Usd.Stage, log: ValueLog) -> None:
         self._stage, self._log = stage, log
         self._cache = UsdGeom.XformCache()
-        self._placements = {"": _placement(Gf.Matrix4d(1))}
+        self._placements: dict[str, Placement] = {}
 
     def placement(self, path: str) -> Placement:
         """The path "" stands for the world."""
         if path not in self._placements:
-            self._placements[path] = _placement(self.matrix(self._stage.GetPrimAtPath(path)))
+            matrix = self.matrix(self._stage.GetPrimAtPath(path)) if path else Gf.Matrix4d(1)
+            self._placements[path] = _placement(matrix)
         return self._placements[path]
 
     def matrix(self, prim: Usd.Prim) -> Gf.Matrix4d:
