@@ -11,14 +11,14 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from .attributes import Unit
 from .codec import UNREAD
 from .engines import NEWTON, PHYSX, Engine
 from .geometry import Box, Gap, Pose, Vector, box_around
 from .parts import WORLD, Body, Collider, End, Joint, Mimic, Mistyped, Root
-from .paths import Source, ancestors, nearest, paths_below
+from .paths import Source, ancestors, nearest, parent_of, paths_below
 
 if TYPE_CHECKING:
-    from .attributes import Unit
     from .checks import Located
     from .joint_types import JointTypes
 
@@ -220,10 +220,12 @@ class Mechanism:
     @functools.cached_property
     def articulations(self) -> dict[Root, list[Group]]:
         """For each root, the trees that it governs."""
-        return {
-            root: list({tree.base: tree for tree in map(self.tree_of, self._marked(root))}.values())
-            for root in self.roots
-        }
+        articulations = {}
+        for root in self.roots:
+            marked = self._named_by(root) or self.enabled_below(root.path)
+            trees = {tree.base: tree for tree in map(self.tree_of, marked)}
+            articulations[root] = list(trees.values())
+        return articulations
 
     @functools.cached_property
     def roots_of(self) -> dict[str, list[Root]]:
@@ -236,7 +238,7 @@ class Mechanism:
 
     def between(self, pair: Pair) -> list[Joint]:
         """Return the joints that join a pair, whatever their state and type."""
-        return self._by_bodies.get((pair.parent.path, pair.child.path), [])
+        return self._all_neighbours.get(pair.parent.path, {}).get(pair.child.path, [])
 
     def holding(self, pair: Pair, types: JointTypes) -> list[Joint]:
         """Return the joints that count for a pair."""
@@ -310,11 +312,8 @@ class Mechanism:
 
         return min(members, key=rank)
 
-    def _marked(self, root: Root) -> Sequence[str]:
-        """Return the bodies that a root marks: its own, its joint's, or all below it."""
-        return self._named_by(root) or self.enabled_below(root.path)
-
     def _named_by(self, root: Root) -> list[str]:
+        """Return the body that a root sits on, or those of the joint that it sits on."""
         if (body := self.bodies.get(root.path)) and body.enabled:
             return [body.path]
         joint = self.joints.get(root.path)
@@ -337,29 +336,18 @@ class Mechanism:
         return sorted(body.path for body in self.bodies.values() if body.enabled)
 
     @functools.cached_property
-    def _by_bodies(self) -> dict[tuple[str, str], list[Joint]]:
-        """The joints by their two bodies, sorted. A parent's path sorts before its child's."""
-        joints: dict[tuple[str, str], list[Joint]] = {}
-        for joint in self.joints.values():
-            one, other = joint.end0.body, joint.end1.body
-            joints.setdefault((one, other) if one < other else (other, one), []).append(joint)
-        return joints
+    def _all_neighbours(self) -> Neighbours:
+        return neighbours_by(self.joints.values())
 
 
 def nested_pairs(bodies: Iterable[Body]) -> list[Pair]:
     by_path = {body.path: body for body in bodies}
-    pairs = []
-    for child in by_path.values():
-        parent = None
-        for path in ancestors(child.path):
-            above = by_path.get(path)
-            if above and above.enabled:
-                parent = above
-                break
-            parent = parent or above
-        if parent:
-            pairs.append(Pair(parent, child))
-    return pairs
+    enabled = {path for path, body in by_path.items() if body.enabled}
+    return [
+        Pair(by_path[nearest(above, enabled) or above], child)
+        for child in by_path.values()
+        if (above := nearest(parent_of(child.path), by_path))
+    ]
 
 
 def both_ways(joint: Joint) -> Iterator[tuple[End, End]]:
@@ -378,8 +366,9 @@ def _neighbours(joints: Iterable[Joint]) -> Neighbours:
 def neighbours_by(joints: Iterable[Joint]) -> Neighbours:
     neighbours: Neighbours = {}
     for joint in joints:
-        for end, other in both_ways(joint):
-            neighbours.setdefault(end.body, {}).setdefault(other.body, []).append(joint)
+        one, other = joint.end0.body, joint.end1.body
+        neighbours.setdefault(one, {}).setdefault(other, []).append(joint)
+        neighbours.setdefault(other, {}).setdefault(one, []).append(joint)
     return neighbours
 
 

@@ -11,8 +11,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from .attributes import Quantity
 from .codec import UNREAD
 from .engines import Engine
 from .geometry import (
@@ -28,9 +29,6 @@ from .geometry import (
     rotation_about,
 )
 from .paths import Correction, Prim, Source
-
-if TYPE_CHECKING:
-    from .attributes import Quantity
 
 BODY_API = "PhysicsRigidBodyAPI"
 ROOT_API = "PhysicsArticulationRootAPI"

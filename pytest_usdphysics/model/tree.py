@@ -1,7 +1,7 @@
 """A mechanism as trees that hang from the world or a free base, and how engines number them."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .engines import NEWTON, Engine
 from .geometry import MassProperties, combined
@@ -166,7 +166,8 @@ class Tree:
             self.children[body] = []
             for child, joints in self._neighbours.get(body, {}).items():
                 if child not in self.joints_above:
-                    self.joints_above[child] = list(_hanging_from(body, joints))
+                    downwards = [j if j.parent == body else j.reversed() for j in joints]
+                    self.joints_above[child] = downwards
                     self.children[body].append(child)
             stack += reversed(self.children[body])
 
@@ -195,10 +196,6 @@ def _as_built(mechanism: Mechanism, joint: Joint) -> Joint:
         joint = joint._replace(direction=axis.direction)
         return joint._replace(kind="revolute" if axis.turns else "prismatic")
     return joint if joint.axes else joint._replace(kind="fixed")
-
-
-def _hanging_from(parent: str, joints: Iterable[Joint]) -> Iterable[Joint]:
-    return (joint if joint.parent == parent else joint.reversed() for joint in joints)
 
 
 def _span(joints: Sequence[Joint], bases: set[str]) -> tuple[list[Joint], list[Joint]]:
