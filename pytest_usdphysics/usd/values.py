@@ -97,11 +97,12 @@ class Values:
         if not (opinions := self._opinions(name)):
             return fallback
         strongest, value = opinions[0]
-        if isinstance(value, Sdf.ValueBlock):
-            return fallback
-        if strongest.typeName.type == value_type(type_name):
+        wanted = value_type(type_name)
+        if strongest.typeName.type == wanted:
             return self._noted(name, plain(value))
-        read = _first_of_type(opinions, type_name, fallback)
+        # The parser passes over a value of the wrong type, on to the weaker layers.
+        weaker = (plain(each) for spec, each in opinions if spec.typeName.type == wanted)
+        read = next(weaker, fallback)
         converted = convert(plain(value), type_name)
         if converted is None or converted != read:  # or else ignoring it changes nothing
             mistyped = Mistyped(name, str(strongest.typeName), type_name, converted)
@@ -132,19 +133,21 @@ class Values:
         return self._log.origins.get(self.path, {}).get(name, self.source)
 
     def _opinions(self, name: str) -> list[tuple[Sdf.AttributeSpec, Any]]:
-        """Return the authored values, strongest first, and note where that one is.
+        """Return the authored values down to a block, strongest first, and note where that is.
 
         An attribute reports its schema's type. Only its specs have the authored ones.
         """
         if name not in self.names:
             return []
-        opinions = [
-            (spec, value)
-            for spec in self.prim.GetAttribute(name).GetPropertyStack()
-            if isinstance(spec, Sdf.AttributeSpec) and (value := spec.default) is not None
-        ]
-        if opinions:
-            self.note_origin(name, opinions[0][0])
+        opinions: list[tuple[Sdf.AttributeSpec, Any]] = []
+        for spec in self.prim.GetAttribute(name).GetPropertyStack():
+            if not isinstance(spec, Sdf.AttributeSpec) or (value := spec.default) is None:
+                continue
+            if not opinions:
+                self.note_origin(name, spec)
+            if isinstance(value, Sdf.ValueBlock):
+                break
+            opinions.append((spec, value))
         return opinions
 
     def _noted(self, name: str, value: Any) -> Any:
@@ -189,16 +192,6 @@ def defining_spec(specs: Sequence[Sdf.PrimSpec], api: str = "") -> Sdf.PrimSpec:
     return next((spec for spec in specs if not spec.layer.anonymous), specs[0])
 
 
-def _first_of_type(opinions: Sequence[tuple[Any, Any]], type_name: str, fallback: Any) -> Any:
-    """The parser passes over a value of the wrong type, on to the weaker layers."""
-    for spec, value in opinions:
-        if isinstance(value, Sdf.ValueBlock):
-            break
-        if spec.typeName.type == value_type(type_name):
-            return plain(value)
-    return fallback
-
-
 @functools.cache
 def value_type(type_name: str) -> Any:
     """Return the C++ type. A float3 has that of a point3f, and the parser takes it for one."""
@@ -240,10 +233,6 @@ def targets_of(prim: Usd.Prim, name: str) -> list[str]:
 
 def dropped_target(prim: Usd.Prim, name: str) -> str:
     """Return a target as its layer writes it, if USD drops it with no more than a warning."""
-    specs = [spec for spec in prim.GetProperty(name).GetPropertyStack() if _has_targets(spec)]
+    specs = [s for s in prim.GetProperty(name).GetPropertyStack() if s.HasInfo("targetPaths")]
     written = specs[0].targetPathList.GetAddedOrExplicitItems() if specs else ()
     return str(written[0]) if written and not targets_of(prim, name) else ""
-
-
-def _has_targets(spec: Sdf.PropertySpec) -> bool:
-    return isinstance(spec, Sdf.RelationshipSpec) and bool(spec.HasInfo("targetPaths"))
