@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdShade
+from pxr import Gf, Tf, Usd, UsdGeom, UsdShade
 
 from ..model.geometry import Box, Vector, box_around
 from ..model.mechanism import Mechanism
@@ -21,8 +21,8 @@ from ..model.parts import (
     Mass,
     Material,
 )
-from ..model.paths import Prim, ancestors, nearest, paths_below
-from .shapes import Shape
+from ..model.paths import Prim, ancestors, nearest
+from .shapes import Shape, parts_of
 from .transforms import axes_of, numbers
 from .values import applied_schemas
 from .view import StageView, is_collider
@@ -37,7 +37,7 @@ def with_shapes(view: StageView, mechanism: Mechanism) -> Mechanism:
     bodies = {}
     for path, body in mechanism.bodies.items():
         colliders = [_collider(view, mechanism, each, body) for each in owned.get(path, ())]
-        parts = list(_parts_of(mechanism, view.prim(path))) if body.enabled else []
+        parts = list(parts_of(mechanism, view.prim(path))) if body.enabled else []
         bodies[path] = body._replace(
             colliders=colliders,
             drawn=list(_drawn(view, body, parts, colliders)),
@@ -60,13 +60,12 @@ def _colliders_by_body(view: StageView, mechanism: Mechanism) -> dict[str, list[
     An instance that has no body in or above it stands for all the colliders in it.
     """
     search = view.collider_search
-    sorted_bodies = [path for path, body in mechanism.bodies.items() if body.enabled]
-    bodies = set(sorted_bodies)
+    bodies = {path for path, body in mechanism.bodies.items() if body.enabled}
     prims = list(filter(is_collider, search.candidates))
     with_bodies: list[Usd.Prim] = []
     for instance in search.instances:
         path = str(instance.GetPath())
-        has_bodies = nearest(path, bodies) or paths_below(sorted_bodies, path)
+        has_bodies = nearest(path, bodies) or mechanism.enabled_below(path)
         (with_bodies if has_bodies else prims).append(instance)
     if (total := sum(map(search.weight_in, with_bodies))) > view.limit:
         raise TooMany(total, "colliders in instances")
@@ -127,11 +126,12 @@ def _collider(view: StageView, mechanism: Mechanism, path: str, body: Body | Non
             default = prim.GetPrimDefinition().GetAttributeFallbackValue(name)
             if default is not None:
                 values.get(name, "double", default)
+    lost_mesh_api = values.lost(MESH_COLLISION_API)
     return Collider(
         path=path,
         type_name=prim.GetTypeName(),
         source=values.source,
-        enabled=values.read("physics:collisionEnabled", True),
+        enabled=values.read("physics:collisionEnabled"),
         box=box,
         world_box=box_in(view.into_body(prim, WORLD)) if body else box,
         edges=_edges(own_box, into_body) if own_box else (),
@@ -142,9 +142,7 @@ def _collider(view: StageView, mechanism: Mechanism, path: str, body: Body | Non
         is_flat=shape.is_flat,
         mass=mass,
         material=dense_material(view, prim) if needs_material else None,
-        approximation=""
-        if values.lost(MESH_COLLISION_API)
-        else values.read("physics:approximation", ""),
+        approximation="" if lost_mesh_api else values.read("physics:approximation", ""),
         has_mesh_api=MESH_COLLISION_API in values.schemas,
         is_meant_hollow=any("SDF" in s or "ConvexDecomposition" in s for s in values.schemas),
         mesh=shape.mesh,
@@ -161,9 +159,9 @@ def _shapes_below(
 ) -> list[Usd.Prim]:
     """A body weighs the shapes of every instance. For a static group, one of each kind will do."""
     if is_static:
-        return [prim for prim in _parts_of(mechanism, group) if prim.IsA(UsdGeom.Gprim)]
+        return [prim for prim in parts_of(mechanism, group) if prim.IsA(UsdGeom.Gprim)]
     prototypes = {prototype.GetPath() for prototype in view.stage.GetPrototypes()}
-    prims = _parts_of(mechanism, group, repeat=prototypes)
+    prims = parts_of(mechanism, group, repeat=prototypes)
     first = list(itertools.islice(prims, view.limit))
     if next(prims, None):
         raise TooMany(view.limit + 1, f"or more prims in the collider <{group.GetPath()}>")
@@ -188,18 +186,6 @@ def dense_material(view: StageView, collider: Usd.Prim) -> Material | None:
     values = view.values(str(material.GetPath()), "PhysicsMaterialAPI")
     density = values.in_si("physics:density")
     return Material(values.path, density, values.source) if density else None
-
-
-def _parts_of(
-    mechanism: Mechanism, top: Usd.Prim, repeat: Container[Sdf.Path] = ()
-) -> Iterator[Usd.Prim]:
-    """Yield a prim and those below it, less the bodies that are nested there."""
-
-    def is_another_body(prim: Usd.Prim) -> bool:
-        other = mechanism.bodies.get(prim.GetPath().pathString)
-        return other is not None and other.enabled and prim != top
-
-    return walk(top, is_another_body, repeat=repeat)
 
 
 def _drawn(

@@ -1,15 +1,17 @@
-"""The geometry of one prim: its bounds, and for a mesh its arrays, read once if shared."""
+"""The prims of a body, and the geometry of each: its bounds, and for a mesh its arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pxr import Gf, Tf, Usd, UsdGeom, Vt
+from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
 
 from ..model.geometry import ORIGIN, Box, plus, simple_box
+from ..model.mechanism import Mechanism
 from ..model.parts import Mesh
 from .transforms import axes_of, numbers
+from .walking import walk
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,6 +20,18 @@ START = Usd.TimeCode.EarliestTime()  # exporters often write one time sample, an
 ROUND = ("Sphere", "Capsule", "Cylinder", "Cone")
 _FLAT = 1e-6  # thickness, as a share of the diagonal
 _SAMPLE = 32  # points that are tried before all are
+
+
+def parts_of(
+    mechanism: Mechanism, top: Usd.Prim, repeat: Container[Sdf.Path] = ()
+) -> Iterator[Usd.Prim]:
+    """Yield a prim and those below it, less the bodies that are nested there."""
+
+    def is_another_body(prim: Usd.Prim) -> bool:
+        other = mechanism.bodies.get(prim.GetPath().pathString)
+        return other is not None and other.enabled and prim != top
+
+    return walk(top, is_another_body, repeat=repeat)
 
 
 def mesh_arrays(prim: Usd.Prim) -> list[Usd.Attribute]:

@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pxr import Sdf, Usd, UsdGeom, UsdPhysics
+from pxr import Sdf, UsdGeom, UsdPhysics
 
+from ..model.geometry import Quaternion, Vector
 from ..model.mechanism import Mechanism, Pair
 from ..model.paths import Source, ancestors, is_within, name_of, parent_of
 from ..model.stage import UnjoinedPair
+from .shapes import parts_of
 from .transforms import numbers, quaternion
 from .view import StageView
-from .walking import instances_above, walk
+from .walking import instances_above
 
 
 class _Home(NamedTuple):
@@ -25,74 +27,53 @@ class _Home(NamedTuple):
 
 
 def read_unjoined(view: StageView, mechanism: Mechanism) -> dict[str, UnjoinedPair]:
-    joined = {
-        (joint.end0.body, joint.end1.body)
-        for joint in mechanism.joints.values()
-        if joint.state == "enabled" and joint.kind not in ("unknown", "vendor")
-    }
-    describer = _Describer(view, mechanism)
-    return {
-        child.path: describer.describe(Pair(parent, child))
-        for parent, child in mechanism.pairs
-        if (parent.path, child.path) not in joined and (child.path, parent.path) not in joined
+    if not (pairs := [pair for pair in mechanism.pairs if not _is_joined(mechanism, pair)]):
+        return {}
+    # Joints that are added side by side need different names.
+    suffixes: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
+    skeleton_below = {
+        above: skeleton.path
+        for skeleton in reversed(view.of_type("Skeleton"))
+        for above in ancestors(skeleton.path)
     }
 
+    @functools.cache
+    def collides(body: str) -> bool:
+        return any(p.HasAPI(UsdPhysics.CollisionAPI) for p in parts_of(mechanism, view.prim(body)))
 
-class _Describer:
-    def __init__(self, view: StageView, mechanism: Mechanism) -> None:
-        self._view, self._bodies = view, mechanism.bodies
-        self._collides: dict[str, bool] = {}
-        self._numbers: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
-
-    def describe(self, pair: Pair) -> UnjoinedPair:
-        parent, child = pair.parent.path, pair.child.path
-        prims = {path: self._view.prim(path) for path in (parent, child)}
-        home = _home(self._view, pair)
-        position, rotation = self._frame_at_child(parent, child)
-        instances = instances_above(prims[child])
-        skeletons = self._skeleton_below
+    def describe(pair: Pair) -> UnjoinedPair:
+        parent, child = both = pair.parent.path, pair.child.path
+        home, stem = _home(view, pair), f"{name_of(child)}_joint"
+        names = (f"{stem}{number or ''}" for number in suffixes[home.holder, stem])
+        position, rotation = _frame_at_child(view, parent, child)
+        instances = instances_above(view.prim(child))
         return UnjoinedPair(
             home=home.source,
-            joint_name=self._free_name(home.holder, f"{name_of(child)}_joint"),
+            joint_name=next(name for name in names if not view.prim(home.holder).GetChild(name)),
             targets=home.targets,
             position=position,
             rotation=rotation,
-            parent_collides=self._has_own_collider(parent),
+            parent_collides=collides(parent),
             instance=str(instances[-1].GetPath()) if instances else "",
-            without_transform=[p for p, prim in prims.items() if not prim.IsA(UsdGeom.Xformable)],
-            skeleton=skeletons.get(parent) or skeletons.get(parent_of(parent), ""),
+            without_transform=[path for path in both if not view.prim(path).IsA(UsdGeom.Xformable)],
+            skeleton=skeleton_below.get(parent) or skeleton_below.get(parent_of(parent), ""),
         )
 
-    def _frame_at_child(self, parent: str, child: str) -> tuple[Sequence[float], Sequence[float]]:
-        """Return the localPos0 and localRot0 of a joint at the child's origin, if unsheared."""
-        above, below = map(self._view.transforms.placement, (parent, child))
-        if above.is_sheared or below.is_sheared:
-            return (), ()
-        position = above.matrix.GetInverse().Transform(below.matrix.ExtractTranslation())
-        return numbers(position), quaternion(above.rotation.GetInverse() * below.rotation)
+    return {pair.child.path: describe(pair) for pair in pairs}
 
-    def _free_name(self, holder: str, stem: str) -> str:
-        """Joints that are added side by side need different names."""
-        names = (f"{stem}{number or ''}" for number in self._numbers[holder, stem])
-        return next(name for name in names if not self._view.prim(holder).GetChild(name))
 
-    def _has_own_collider(self, body: str) -> bool:
-        def is_other_body(prim: Usd.Prim) -> bool:
-            other = self._bodies.get(str(prim.GetPath()))
-            return other is not None and other.enabled and other.path != body
+def _is_joined(mechanism: Mechanism, pair: Pair) -> bool:
+    joints = mechanism.between(pair)
+    return any(j.state == "enabled" and j.kind not in ("unknown", "vendor") for j in joints)
 
-        if body not in self._collides:
-            prims = walk(self._view.prim(body), is_other_body)
-            self._collides[body] = any(prim.HasAPI(UsdPhysics.CollisionAPI) for prim in prims)
-        return self._collides[body]
 
-    @functools.cached_property
-    def _skeleton_below(self) -> dict[str, str]:
-        return {
-            above: skeleton.path
-            for skeleton in reversed(self._view.of_type("Skeleton"))
-            for above in ancestors(skeleton.path)
-        }
+def _frame_at_child(view: StageView, parent: str, child: str) -> tuple[Vector, Quaternion]:
+    """Return the localPos0 and localRot0 of a joint at the child's origin, if unsheared."""
+    above, below = map(view.transforms.placement, (parent, child))
+    if above.is_sheared or below.is_sheared:
+        return (), ()
+    position = above.matrix.GetInverse().Transform(below.position)
+    return numbers(position), quaternion(above.rotation.GetInverse() * below.rotation)
 
 
 def _home(view: StageView, pair: Pair) -> _Home:
