@@ -118,26 +118,23 @@ class _Weigher:
         colliders = body.colliders
         if engine == NEWTON:
             colliders = [each for each in colliders if each.enabled and each.is_gprim]
-        shapes = combined(
-            self._collider(
-                each, self._stated(each.path, each.mass, body.path), stated, body, engine
-            )
-            for each in colliders
-        )
+        shapes = combined(self._collider(c, body, stated, engine) for c in colliders)
         if not shapes.mass:
             return _without_shapes(stated, engine)
         if engine == NEWTON and stated.mass > 0:
             # It spreads a body's mass evenly, whatever the colliders and the centre say.
-            even = combined(self._collider(c, Mass(), Mass(), body, engine) for c in colliders)
+            massless = (collider._replace(mass=Mass()) for collider in colliders)
+            even = combined(self._collider(c, body, Mass(), engine) for c in massless)
             return even.weighing(stated.mass)._replace(centre=stated.centre or shapes.centre)
         mass = shapes.weighing(stated.mass) if stated.mass > 0 else shapes
         return _centred(mass, stated.centre) if stated.centre else mass
 
     def _collider(
-        self, collider: Collider, own: Mass, of_body: Mass, body: Body, engine: Engine | None
+        self, collider: Collider, body: Body, of_body: Mass, engine: Engine | None
     ) -> MassProperties:
         """A collider's own values come first, then its body's density, then its material's."""
         prim, units = self._view.prim(collider.path), self._view.units.usable
+        own = self._stated(collider.path, collider.mass, body.path)
         material = self._material(collider.path)
         # Newton takes that number for one in the stage's units.
         water = _WATER * units.kilograms / units.meters**3 if engine == NEWTON else _WATER
