@@ -34,6 +34,7 @@ _QUANTITIES = (
     "static friction",
     "armature",
 )
+_ONLY_AXIS = {"revolute": "angular", "prismatic": "linear", "distance": "distance"}
 _FORCE_RANGE = "mjc:actuatorfrcrange"
 _GEARED = ("physics:hinge0", "physics:hinge1", "physics:hinge", "physics:prismatic")
 _NEWTON_ALONE, _BOTH = (NEWTON.name,), (PHYSX.name, NEWTON.name)
@@ -208,7 +209,7 @@ def _direction(values: Values, kind: Kind) -> int:
 
 def _limited_axes(values: Values, joint: Joint) -> Iterator[Axis]:
     """Yield a joint's axes with what UsdPhysics says of them: their limits and drives."""
-    driven = values.instances_of("PhysicsDriveAPI")
+    kind, driven = joint.kind, values.instances_of("PhysicsDriveAPI")
 
     def axis_named(name: str, direction: int, *, is_limited: bool = True) -> Axis:
         axis = Axis(joint.path, name, direction)
@@ -227,10 +228,8 @@ def _limited_axes(values: Values, joint: Joint) -> Iterator[Axis]:
             has_limit_api=kind == "generic" and is_limited,
         )
 
-    if (kind := joint.kind) in ("revolute", "prismatic"):
-        yield axis_named("angular" if kind == "revolute" else "linear", _direction(values, kind))
-    elif kind == "distance":
-        yield axis_named("distance", 0)
+    if kind in _ONLY_AXIS:
+        yield axis_named(_ONLY_AXIS[kind], _direction(values, kind))
     elif kind == "spherical":
         yield from (Axis(joint.path, name, index) for index, name in enumerate(ROTATIONS))
     elif kind == "generic":
