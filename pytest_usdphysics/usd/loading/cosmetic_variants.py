@@ -10,6 +10,7 @@ from collections.abc import Collection
 from pxr import Sdf, Tf, Usd
 
 from ...model.stage import Choice
+from ...model.vendors import NAMESPACES
 from ..walking import composition_nodes, walk
 from .variants import select
 
@@ -133,11 +134,8 @@ def _binds_for_physics(name: str) -> bool:
 
 def _is_or_binds_a_physics_material(prim: Usd.Prim) -> bool:
     names = prim.GetAuthoredPropertyNames()
-    if prim.GetTypeName() == "Material":
-        from ...model.vendors import NAMESPACES
-
-        if any(name.startswith(NAMESPACES) for name in names):
-            return True
+    if prim.GetTypeName() == "Material" and any(name.startswith(NAMESPACES) for name in names):
+        return True
     schemas = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
     return any(s.endswith("MaterialAPI") for s in schemas) or any(map(_binds_for_physics, names))
 

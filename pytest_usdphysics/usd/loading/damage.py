@@ -24,7 +24,7 @@ _UPGRADE = "Upgrade usd-core (and your simulator), or export the file for an old
 _HEADER = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*?[ \t]*(#usda [^\n]*)")
 _REPACK = "Pack it again with `usdzip` or UsdUtils.CreateNewUsdzPackage"
 # A position in quotes is one inside a bad name, not one in the file.
-AT_LINE = re.compile(r".*?(?<!'):(?P<line>\d+):\d+: (?P<complaint>.*)", re.DOTALL)
+_AT_LINE = re.compile(r".*?(?<!'):(?P<line>\d+):\d+: (?P<complaint>.*)", re.DOTALL)
 
 
 def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Problem:
@@ -34,14 +34,8 @@ def diagnose(layer: str, root: str, reason: str = "", waiver: str = "") -> Probl
     """
     file, suffix = relative(layer, root), os.path.splitext(layer.rstrip("]"))[1].lower()
     if suffix == ".mtlx":
-        cause = "is MaterialX, and didn't load"
-        return Problem(
-            file,
-            cause,
-            "It holds no physics, so the checks are not affected.",
-            waiver=waiver,
-            only_warns=True,
-        )
+        cure = "It holds no physics, so the checks are not affected."
+        return Problem(file, "is MaterialX, and didn't load", cure, waiver=waiver, only_warns=True)
     if layer != outer_file(layer) and (problem := package_problem(outer_file(layer), root)):
         return problem
     try:
@@ -207,7 +201,7 @@ def _syntax_problem(text: str, file: str, reason: str) -> Problem:
     if "maximum supported version" in reason:
         cause = f"is written in a newer version of the format (`{printable(lines[0][:20])}`)"
         return Problem(file, cause, _UPGRADE, 1)
-    match = AT_LINE.match(reason)
+    match = _AT_LINE.match(reason)
     if not match:
         return Problem(file, f"can't be parsed: {brief(reason, file)}", "Correct what USD names.")
     number, complaint = int(match["line"]), match["complaint"]
@@ -231,7 +225,7 @@ def usd_says(error: object) -> str:
         if isinstance(error, Tf.ErrorException):
             # One syntax error can raise several errors. Prefer the one that gives the line.
             texts = [str(getattr(each, "commentary", each)) for each in error.args]
-            error = next(filter(AT_LINE.match, texts), texts[0])
+            error = next(filter(_AT_LINE.match, texts), texts[0])
         text = str(error)
     except UnicodeDecodeError as undecodable:  # it quotes a file that isn't UTF-8
         text = as_text(bytes(undecodable.object))
