@@ -21,6 +21,7 @@ from .corrections import Corrector, locate_target
 from .transforms import numbers, quaternion
 from .values import Values, is_deleted
 from .view import PhysicsPrim, StageView
+from .walking import node_of
 
 _ROUNDING = 1e-9
 
@@ -111,13 +112,9 @@ def read_hidden_joints(view: StageView, mechanism: Mechanism) -> list[Joint]:
 def _joints_below(
     view: StageView, prim: Usd.Prim, top: Sdf.PrimSpec, ends: Ends
 ) -> Iterator[Joint]:
-    # A reference renames the start of a path. Drop the common ending to find the two starts.
-    in_layer, on_stage = top.path.StripAllVariantSelections(), prim.GetPath()
-    while in_layer.name == on_stage.name and in_layer.name:
-        in_layer, on_stage = in_layer.GetParentPath(), on_stage.GetParentPath()
-
     def stage_path(path: Sdf.Path) -> str:
-        return str(path.StripAllVariantSelections().ReplacePrefix(in_layer, on_stage))
+        in_layer = path.StripAllVariantSelections()
+        return str(node_of(prim, top).mapToRoot.MapSourceToTarget(in_layer)) or str(in_layer)
 
     def targets(spec: Sdf.PrimSpec, name: str) -> list[str]:
         relationship = spec.relationships.get(name)
