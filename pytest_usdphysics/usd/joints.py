@@ -14,12 +14,12 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
 from ..model.attributes import FORCE, TORQUE
 from ..model.geometry import Pose
 from ..model.mechanism import Mechanism
-from ..model.parts import BODY_API, Body, End, EndFault, Joint, Kind, as_bound
+from ..model.parts import BODY_API, MASS_API, Body, End, EndFault, Joint, Kind, as_bound
 from ..model.paths import Correction, ancestors, nearest
 from .axes import lets_drift
 from .corrections import Corrector, locate_target
 from .transforms import numbers, quaternion
-from .values import Values, is_deleted
+from .values import Values, applied_schemas, is_deleted
 from .view import PhysicsPrim, StageView
 from .walking import node_of
 
@@ -200,7 +200,7 @@ class Ends:
 
     def _with_mass_api(self, target: str) -> str:
         paths = (target, *ancestors(target))
-        path = next((p for p in paths if self._view.prim(p).HasAPI(UsdPhysics.MassAPI)), "")
+        path = next((p for p in paths if MASS_API in applied_schemas(self._view.prim(p))), "")
         return "" if path and is_deleted(self._view.prim(path), BODY_API) else path
 
     def _no_target(self, relationship: Usd.Relationship) -> End:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pxr import Sdf, UsdGeom, UsdPhysics
+from pxr import Sdf, UsdGeom
 
 from ..model.geometry import Quaternion, Vector
 from ..model.mechanism import Mechanism, Pair
@@ -14,7 +14,7 @@ from ..model.paths import Source, ancestors, is_within, name_of, parent_of
 from ..model.stage import UnjoinedPair
 from .shapes import parts_of
 from .transforms import numbers, quaternion
-from .view import StageView
+from .view import StageView, is_collider
 from .walking import instances_above
 
 
@@ -39,7 +39,7 @@ def read_unjoined(view: StageView, mechanism: Mechanism) -> dict[str, UnjoinedPa
 
     @functools.cache
     def collides(body: str) -> bool:
-        return any(p.HasAPI(UsdPhysics.CollisionAPI) for p in parts_of(mechanism, view.prim(body)))
+        return any(map(is_collider, parts_of(mechanism, view.prim(body))))
 
     def describe(pair: Pair) -> UnjoinedPair:
         parent, child = both = pair.parent.path, pair.child.path
