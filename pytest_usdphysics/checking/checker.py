@@ -113,4 +113,8 @@ class Checker:
         self._cache.prune()
 
     def _request(self, path: str, more_facts: Sequence[str] = ()) -> Request:
-        return request_for(self.settings_of(path), [*self._more_facts, *more_facts], path)
+        settings = self.settings_of(path)
+        request = request_for(settings, [*self._more_facts, *more_facts], path)
+        rules = {*settings.rules, *settings.counted_rules}
+        needs_more = rules - {"nested-body"} or request.facts or settings.tree or settings.fix
+        return request._replace(only_pairs=not needs_more)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Located
-from ..model.mechanism import VOLUMES
+from ..model.mechanism import TOPOLOGY, VOLUMES
 from ..model.request import USD_FILES
 from ..model.stage import Choice, Scan, Stage
 from ..rules.load import check_load
@@ -17,7 +17,7 @@ from ..scanning.layout import Layout
 from .checker import Checker
 from .targets import Targets
 
-_FACTS = {"robot": VOLUMES, "link": VOLUMES}  # the other kinds need no more than a default run
+_FACTS = {"robot": VOLUMES, "link": VOLUMES, "body": TOPOLOGY, "joint": TOPOLOGY}
 
 
 class Case(NamedTuple):

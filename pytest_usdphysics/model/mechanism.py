@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from .joint_types import JointTypes
 
 # How deep to read a stage, as a rule's `needs` and a request's `facts` give it. Each depth costs
-# more than the one before. Without any, only the topology is read: which joint joins which bodies.
-PHYSICS = ("physics",)  # poses, axes, drives and stated masses
+# more than the one before. A rule that names none gets the first.
+TOPOLOGY = ("topology",)  # which joint joins which bodies
+PHYSICS = (*TOPOLOGY, "physics")  # poses, axes, drives and stated masses
 SHAPES = (*PHYSICS, "shapes")  # colliders and what is drawn, as boxes
 VOLUMES = (*SHAPES, "volumes")  # the masses that engines compute from shapes; this takes numpy
 

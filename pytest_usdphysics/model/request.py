@@ -32,6 +32,7 @@ class Request(NamedTuple):
     facts: Sequence[str] = ()  # the optional ones, by their names in Stage
     variants: str = "each"
     skip_variants: Sequence[str] = ()
+    only_pairs: bool = False  # if a stage has no nested pair, just count its bodies and joints
 
     def skips(self, label: str) -> bool:
         """Tell whether a choice is left untried. A glob need not give the prim of the set."""
@@ -47,6 +48,7 @@ class Request(NamedTuple):
         """Tell whether a scan for this request will do for the other."""
         return (
             set(self.facts) >= set(other.facts)
+            and (other.only_pairs or not self.only_pairs)
             and self.variants == other.variants
             and set(self.skip_variants) == set(other.skip_variants)
         )

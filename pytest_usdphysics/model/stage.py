@@ -61,6 +61,9 @@ class Stage(NamedTuple):
     mechanism: Mechanism = Mechanism()
     extras: Mapping[str, str] = {}  # see Extra; as JSON, by name
     unjoined: Mapping[str, UnjoinedPair] = {}  # by the child's path
+    # These two are counted in place of reading the mechanism; see `Request.only_pairs`.
+    unread_bodies: int = 0
+    unread_joints: int = 0
 
     @property
     def selection(self) -> tuple[str, ...]:
