@@ -34,10 +34,10 @@ def check(context: Context) -> Iterator[Check]:
     for root, trees in context.mechanism.articulations.items():
         if not trees and _is_idle(context.mechanism, root):
             warning = f"The articulation root {context.named(root)} does nothing. Remove it."
-            yield RULE.passed(root.path, {}, [warning])
+            yield RULE.judge(root.path, warnings=[warning])
         else:
             causes = context.in_each_engine(partial(_causes, context, root))
-            yield RULE.judge(root.path, causes, {"root": root}, {})
+            yield RULE.judge(root.path, causes, {"root": root})
 
 
 def _is_idle(mechanism: Mechanism, root: Root) -> bool:

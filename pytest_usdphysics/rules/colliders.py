@@ -63,17 +63,16 @@ def check(context: Context) -> Iterator[Check]:
     mechanism, default_prim = context.mechanism, context.stage.default_prim
     falling = {group.base: group for group in falling_without_collider(mechanism, default_prim)}
     for path in mechanism.enabled_below(""):
-        body, places = mechanism.bodies[path], {"body": mechanism.bodies[path]}
+        body = mechanism.bodies[path]
         causes = list(_body_causes(context, body))
         # A collider that no engine builds has no place or size to compare.
         are_built = all(cause.harms for cause in causes)
         if are_built and (misfit := misses_what_is_drawn(mechanism, body)):
-            failure = RULE.judge(path, [*causes, misfit], places, {"body": path})
-            yield failure._replace(detail=Misfit(path))
+            yield RULE.judge_body(body, [*causes, misfit])._replace(detail=Misfit(path))
         elif path in falling and not context.is_switched_off(path):
-            yield RULE.judge(path, [*causes, _no_collider(falling[path])], places, {"body": path})
+            yield RULE.judge_body(body, [*causes, _no_collider(falling[path])])
         else:
-            yield RULE.judge(path, causes, places, {"body": path}, _warnings(context, body))
+            yield RULE.judge_body(body, causes, _warnings(context, body))
     # A file with neither is a library of meshes, which get their bodies where they are used.
     for collider in mechanism.static_colliders if mechanism.bodies or default_prim else ():
         if collider.enabled:

@@ -28,7 +28,7 @@ def check(context: Context) -> Iterator[Check]:
                 Cause(f"{shown(body.path)} {fault}", [advice], rests_on="subtrees")
                 for fault, advice in _gaps(body)
             ]
-            yield RULE.judge(body.path, causes, {"body": body}, {"body": body.path})
+            yield RULE.judge_body(body, causes)
 
 
 def _gaps(body: Body) -> Iterator[tuple[str, str]]:

@@ -44,7 +44,7 @@ def check(context: Context) -> Iterator[Check]:
             warnings.append(f"{cause.headline}. {_NOTHING}")
     causes += _joints_outside(context, top)
     if causes or mechanism.bodies:
-        yield RULE.judge("", causes, {}, {}, warnings)
+        yield RULE.judge("", causes, warnings=warnings)
 
 
 def _joints_outside(context: Context, top: str) -> Iterator[Cause]:

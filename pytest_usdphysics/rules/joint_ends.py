@@ -47,7 +47,7 @@ def check(context: Context) -> Iterator[Check]:
             reason = "" if joint.kind == "vendor" else why_unjudged(joint)
             reason = reason or (_PATTERN if is_instancers_pattern(mechanism, joint) else "")
             causes = _causes(context, joint, hanging)
-            yield RULE.judge_joint(joint, causes, reason, **context.bodies_of(joint))
+            yield RULE.judge_joint(joint, causes, reason, context.bodies_of(joint))
 
 
 def _causes(context: Context, joint: Joint, hanging: Container[str]) -> Iterator[Cause]:

@@ -48,7 +48,7 @@ def check(context: Context) -> Iterator[Check]:
     for joint in context.mechanism.joints.values():
         if joint.on_stage and joins_two_bodies(joint):
             causes, bodies = _causes(context, joint, moved_alone), context.bodies_of(joint)
-            yield RULE.judge_joint(joint, causes, why_unmeasured(context, joint), **bodies)
+            yield RULE.judge_joint(joint, causes, why_unmeasured(context, joint), bodies)
 
 
 def _causes(

@@ -48,8 +48,8 @@ _STRENGTHEN = "Give it a value above 0, or remove the value for a joint that nev
 def check(context: Context) -> Iterator[Check]:
     for joint in context.mechanism.joints.values():
         if joint.on_stage:
-            check = RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
-            yield check._replace(warnings=list(_equal_limits(context, joint)))
+            causes, warnings = _causes(context, joint), _equal_limits(context, joint)
+            yield RULE.judge_joint(joint, causes, why_unjudged(joint), warnings=warnings)
 
 
 def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
@@ -127,8 +127,8 @@ def _dropped_by_newton(context: Context, joint: Joint) -> Iterator[Cause]:
 
 
 def _equal_limits(context: Context, joint: Joint) -> Iterator[str]:
-    is_judged = joint.state == "enabled" and joint.kind in ("revolute", "prismatic")
-    if is_judged and NEWTON in context.settings.engine and joint.limits[0] == joint.limits[1]:
+    is_locked = joint.kind in ("revolute", "prismatic") and joint.limits[0] == joint.limits[1]
+    if is_locked and NEWTON in context.settings.engine:
         cure = "To lock it, make it a PhysicsFixedJoint."
         yield f"{context.named(joint)} has equal limits, which Newton 1.8 refuses. {cure}"
 

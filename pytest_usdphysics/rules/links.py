@@ -58,7 +58,7 @@ def check(context: Context) -> Iterator[Check]:
     for base, joints in sorted(joints_of.items()):
         piece, places = mechanism.piece_of(base), {"base": mechanism.bodies[base]}
         causes = context.in_each_engine(partial(_causes, context, piece, joints))
-        yield RULE.judge(base, causes, places, {}, _warnings(context, base, joints))
+        yield RULE.judge(base, causes, places, warnings=_warnings(context, base, joints))
 
 
 def _causes(

@@ -38,7 +38,7 @@ def check(context: Context) -> Iterator[Check]:
         if not links_beside or not body.is_dynamic:
             continue
         if mechanism.is_jointed(path):
-            yield RULE.passed(path, {"body": path})
+            yield RULE.judge_body(body, [])
             continue
         close = near_misses.meant_for([path])[:1]
         cause = Cause(
@@ -47,8 +47,7 @@ def check(context: Context) -> Iterator[Check]:
             involves=[parent_of(path), *prims_of(*close)],
             fixes=retarget(context, close[0]) if close else (),
         )
-        failure = RULE.judge(path, [cause], {"body": body}, {"body": path})
-        yield failure._replace(detail=LooseBodies([path]))
+        yield RULE.judge_body(body, [cause])._replace(detail=LooseBodies([path]))
 
 
 RULE = StageRule(name="loose-body", sets=OPTIONAL, needs=PHYSICS, is_structural=True, check=check)

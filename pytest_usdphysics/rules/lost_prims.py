@@ -41,9 +41,9 @@ def check(context: Context) -> Iterator[Check]:
         by_subject.setdefault(re.sub(r"[^\w./-]", "_", where), []).append(cause)
     for subject, causes in (by_subject or {"": []}).items():
         if context.is_switched_off(subject) and subject.startswith("/"):
-            yield RULE.skipped(subject, "this variant switches it off on purpose", {})
+            yield RULE.skipped(subject, "this variant switches it off on purpose")
         else:
-            yield RULE.judge(subject, causes, {}, {})
+            yield RULE.judge(subject, causes)
 
 
 RULE = StageRule(name="lost-prims", sets=STRICT, needs=(_LOST.name,), check=check)

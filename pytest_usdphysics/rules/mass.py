@@ -73,7 +73,7 @@ def check(context: Context) -> Iterator[Check]:
         causes, warnings = list(_causes(context, body, welded(mechanism.welded_to(path).base))), []
         if not (causes or _has_mass(body)):
             warnings = [f"{context.named(body)} has no mass, which is safe only while it is fixed."]
-        yield RULE.judge(path, causes, {"body": body}, {"body": path}, warnings)
+        yield RULE.judge_body(body, causes, warnings)
 
 
 def _welded(mechanism: Mechanism, base: str) -> _Welded:

@@ -54,13 +54,13 @@ _LEAST_ROOM = 0.1  # as a share of the leader's travel
 
 def check(context: Context) -> Iterator[Check]:
     for joint in filter(ties_of, context.mechanism.joints.values()):
-        check = RULE.judge_joint(joint, _causes(context, joint), why_unjudged(joint))
-        yield check._replace(warnings=list(_mixed_units(context, joint)))
+        causes, warnings = _causes(context, joint), _mixed_units(context, joint)
+        yield RULE.judge_joint(joint, causes, why_unjudged(joint), warnings=warnings)
 
 
 def _mixed_units(context: Context, joint: Joint) -> Iterator[str]:
     tie = context.mechanism.mimic_of(joint)
-    if tie and joint.state == "enabled" and {PHYSX, NEWTON} <= {*context.settings.engine}:
+    if tie and {PHYSX, NEWTON} <= {*context.settings.engine}:
         leader = context.mechanism.joints[tie.leader]
         if tie.multiplier and {joint.kind, leader.kind} == {"revolute", "prismatic"}:
             yield f"{context.named(joint)} mimics {shown(leader.path)}. {MIXED_MIMICS}"

@@ -55,7 +55,7 @@ def check(context: Context) -> Iterator[Check]:
             # What another rule fails for is not said twice.
             failing = () if not warnings or why_unjudged(best) else context.settings.rules
             unsaid = [warning for rule, warning in warnings if rule not in failing]
-            yield RULE.passed(child, pair_properties(pair, best), unsaid)
+            yield RULE.judge(child, properties=pair_properties(pair, best), warnings=unsaid)
         elif not pair.needs_joint:
             yield RULE.skipped(child, why_no_pair(pair) or _KINEMATIC, pair_properties(pair))
         else:

@@ -43,12 +43,12 @@ def check(context: Context) -> Iterator[Check]:
     scene = _Scene(context.mechanism)
     for root, trees in context.mechanism.articulations.items():
         if not trees:
-            yield RULE.skipped(root.path, "it governs no body: see the rule articulation", {})
+            yield RULE.skipped(root.path, "it governs no body: see the rule articulation")
             continue
         robot = _Robot(scene, root)
         loose = robot.loose_pieces()
         causes = [_explain(context, robot, piece) for piece in loose]
-        check = RULE.judge(root.path, causes, {"root": root}, {})
+        check = RULE.judge(root.path, causes, {"root": root})
         yield check._replace(detail=LooseBodies([piece.base for piece in loose]) if loose else None)
 
 

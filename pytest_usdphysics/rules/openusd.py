@@ -44,11 +44,11 @@ _FINDINGS = Extra("rules.openusd_reader:read_findings", dict[str, list[Finding]]
 def check(context: Context) -> Iterator[Check]:
     if not (by_validator := _FINDINGS.of(context.stage)):
         reason = "this build of USD has no physics validators; usd-core 25.8 and later do"
-        yield RULE.skipped("", reason, {})
+        yield RULE.skipped("", reason)
     for validator, findings in by_validator.items():
         causes = _causes(context, validator, [finding for finding in findings if finding.is_error])
         warnings = [f"{validator}: {f.message}" for f in findings if not f.is_error]
-        yield RULE.judge(validator, causes, {}, {}, warnings[:_MOST_WARNINGS])
+        yield RULE.judge(validator, causes, warnings=warnings[:_MOST_WARNINGS])
 
 
 def _causes(context: Context, validator: str, errors: Sequence[Finding]) -> Iterator[Cause]:

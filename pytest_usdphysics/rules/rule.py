@@ -19,7 +19,7 @@ from ..model.checks import Cause, Check, CheckId, Later, Located, Locator, Selec
 from ..model.edits import Assignment, Edit, Fix
 from ..model.engines import ENGINES, Engine
 from ..model.mechanism import Mechanism, Pair
-from ..model.parts import Axis, Joint, Mistyped
+from ..model.parts import Axis, Body, Joint, Mistyped
 from ..model.paths import Prim, ancestors, is_within
 from ..model.request import ScanOptions
 from ..model.settings import Settings
@@ -50,31 +50,38 @@ class Rule:
     def judge(
         self,
         subject: str,
-        causes: Iterable[Cause],
-        places: Mapping[str, Located],
-        properties: Mapping[str, str],
+        causes: Iterable[Cause] = (),
+        places: Mapping[str, Located] = {},
+        properties: Mapping[str, str] = {},
         warnings: Iterable[str] = (),
     ) -> Check:
         """Make a check that fails for these causes, or passes if there are none."""
-        check = self.passed(subject, properties, list(warnings))
+        warnings = list(warnings)
+        check = Check(CheckId(self.name, subject), "pass", properties=properties, warnings=warnings)
         if causes := list(causes):
             return check._replace(verdict="fail", causes=causes, places=places)
         return check
 
+    def judge_body(
+        self, body: Body, causes: Iterable[Cause], warnings: Iterable[str] = ()
+    ) -> Check:
+        return self.judge(body.path, causes, {"body": body}, {"body": body.path}, warnings)
+
     def judge_joint(
-        self, joint: Joint, causes: Iterable[Cause], why_skipped: str, **bodies: Located
+        self,
+        joint: Joint,
+        causes: Iterable[Cause],
+        why_skipped: str = "",
+        bodies: Mapping[str, Located] = {},
+        warnings: Iterable[str] = (),
     ) -> Check:
-        """If there is a reason to skip the joint, a generator of `causes` is never started."""
+        """If there is a reason to skip the joint, no generator of causes or warnings is started."""
+        properties = {"joint": joint.path}
         if why_skipped:
-            return self.skipped(joint.path, why_skipped, {"joint": joint.path})
-        return self.judge(joint.path, causes, {"joint": joint, **bodies}, {"joint": joint.path})
+            return self.skipped(joint.path, why_skipped, properties)
+        return self.judge(joint.path, causes, {"joint": joint, **bodies}, properties, warnings)
 
-    def passed(
-        self, subject: str, properties: Mapping[str, str], warnings: Sequence[str] = ()
-    ) -> Check:
-        return Check(CheckId(self.name, subject), "pass", properties=properties, warnings=warnings)
-
-    def skipped(self, subject: str, reason: str, properties: Mapping[str, str]) -> Check:
+    def skipped(self, subject: str, reason: str, properties: Mapping[str, str] = {}) -> Check:
         return Check(CheckId(self.name, subject), "skip", reason=reason, properties=properties)
 
 

@@ -41,7 +41,7 @@ _NO_DEFAULT_PRIM = Cause(
 def check(context: Context) -> Iterator[Check]:
     mechanism, top, advisor = context.mechanism, context.stage.default_prim, Advisor(context)
     if not top:
-        yield RULE.judge("", [_NO_DEFAULT_PRIM], {}, {})
+        yield RULE.judge("", [_NO_DEFAULT_PRIM])
         return
     seen = {
         frozenset(map(_as_written, joint.ends)): joint
@@ -58,8 +58,8 @@ def check(context: Context) -> Iterator[Check]:
             reason = f"NVIDIA's checker looks only under the defaultPrim <{top}>"
             yield RULE.skipped(child, reason, properties)
         elif joint:
-            warnings = list(_why_lenient(context, pair, our_pairs[child], joint))
-            yield RULE.passed(child, properties, warnings)
+            warnings = _why_lenient(context, pair, our_pairs[child], joint)
+            yield RULE.judge(child, properties=properties, warnings=warnings)
         else:
             cause = _failure(context, advisor, pair, our_pairs[child])
             yield RULE.judge(child, [cause], pair._asdict(), properties)

@@ -44,7 +44,7 @@ def check(context: Context) -> Iterator[Check]:
             if not reason and any(rejected_limits(context, joint)):
                 reason = "engines reject or ignore its limits: see the rule joint-limits"
             causes = unit_is_no_length(context) or _causes(context, joint, axes)
-            yield RULE.judge_joint(joint, causes, reason, **context.bodies_of(joint))
+            yield RULE.judge_joint(joint, causes, reason, context.bodies_of(joint))
 
 
 def _causes(context: Context, joint: Joint, axes: Sequence[Axis]) -> Iterator[Cause]:

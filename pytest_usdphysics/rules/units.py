@@ -70,10 +70,10 @@ HEADER = Extra("rules.units_reader:read_header", Header)
 
 
 def check(context: Context) -> Iterator[Check]:
-    yield RULE.judge("", _stage_causes(context), {}, {}, _odd_sizes(context.mechanism))
+    yield RULE.judge("", _stage_causes(context), warnings=_odd_sizes(context.mechanism))
     for joint in (joint for joint in context.mechanism.working_joints if joint.kind == "revolute"):
         if causes := [*_radians(context, joint), *_damping(context, joint)]:
-            yield RULE.judge_joint(joint, causes, "")
+            yield RULE.judge_joint(joint, causes)
 
 
 def _stage_causes(context: Context) -> Iterator[Cause]:

@@ -76,7 +76,7 @@ def check(context: Context) -> Iterator[Check]:
     first, *others = [
         RULE.judge(prim.path, _causes(context, prim, values), {"prim": prim}, {"prim": prim.path})
         for prim, values in findings.faulty
-    ] or [RULE.passed("", {})]
+    ] or [RULE.judge("")]
     yield first._replace(warnings=list(_warnings(context, findings.slippery)))
     yield from others
 
