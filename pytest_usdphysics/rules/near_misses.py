@@ -3,6 +3,7 @@
 Every rule about a loose body or a broken end takes its words from here, so that they agree.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -31,13 +32,19 @@ _MOST_LOOKED_AT = 50  # of a hub's thousands of joints, for each of its thousand
 
 class NearMisses:
     def __init__(self, mechanism: Mechanism) -> None:
-        self._about: dict[str, list[Joint]] = defaultdict(list)  # by body; "" for an unknown one
-        for joint in (*mechanism.joints.values(), *mechanism.hidden_joints):
+        self._mechanism = mechanism
+
+    @functools.cached_property
+    def _about(self) -> dict[str, list[Joint]]:
+        """The joints by body, and "" for an unknown one. A passing pair never asks for them."""
+        about = defaultdict(list)
+        for joint in (*self._mechanism.joints.values(), *self._mechanism.hidden_joints):
             end0, end1 = joint.ends
             is_sound = joint.state == "enabled" and joint.is_mechanical and joins_two_bodies(joint)
             if not is_sound or end0.likely_bodies or end1.likely_bodies:
                 for body in {*_candidates(end0), *_candidates(end1)} or {""}:
-                    self._about[body].append(joint)
+                    about[body].append(joint)
+        return about
 
     def touching(self, bodies: Iterable[str]) -> list[Joint]:
         """Return the joints that are on these bodies or meant for them, but join no two."""

@@ -27,14 +27,13 @@ either order.
 | Anything else, also with `!resetXformStack!` or when other joints hold the child | fail |
 """
 
-import functools
 from collections.abc import Iterator
 
 from ..model.checks import Cause, Check, LooseBodies
 from ..model.edits import Assignment, Edit, Fix, rounded
 from ..model.joint_types import BUILT_IN, JointTypes
-from ..model.mechanism import Pair
-from ..model.parts import BODY_API, TRANSLATIONS, Body, Joint
+from ..model.mechanism import Group, Mechanism, Pair
+from ..model.parts import BODY_API, TRANSLATIONS, Joint
 from ..model.paths import is_within, nearest, parent_of
 from ..model.stage import UnjoinedPair
 from ..text import short, shown, some
@@ -46,7 +45,7 @@ _MOST_JOINTS_NAMED = 3
 
 
 def check(context: Context) -> Iterator[Check]:
-    advisor, types = Advisor(context), context.settings.joint_types
+    near_misses, types = NearMisses(context.mechanism), context.settings.joint_types
     for pair in context.mechanism.pairs:
         child = pair.child.path
         if joints := context.mechanism.holding(pair, types):
@@ -61,7 +60,7 @@ def check(context: Context) -> Iterator[Check]:
         else:
             flags = ("physics:rigidBodyEnabled", "physics:kinematicEnabled")
             ignored_flags = [cause for body in pair for cause in context.mistyped(body, *flags)]
-            causes = [advisor.explain(pair), *ignored_flags]
+            causes = [explain_unjoined(context, near_misses, pair), *ignored_flags]
             failure = RULE.judge(child, causes, pair._asdict(), pair_properties(pair))
             settings = {} if types == JointTypes() else {"joint types": str(types)}
             yield failure._replace(settings=settings, detail=LooseBodies([child]))
@@ -78,152 +77,136 @@ def _doubts(context: Context, pair: Pair, joint: Joint) -> Iterator[tuple[str, s
         yield "default-prim", f"{outside}, so {effect}."
 
 
-class Advisor:
-    """Says why a pair has no joint, and what to do about it."""
-
-    def __init__(self, context: Context) -> None:
-        self._context, self._mechanism = context, context.mechanism
-
-    def explain(self, pair: Pair) -> Cause:
-        context, exact = self._context, self._mechanism.between(pair)
-        close = [*exact, *(joint for joint in self._near_misses.of(pair) if joint not in exact)]
-        advice = [explain_near_miss(context, joint, pair) for joint in close[:_MOST_JOINTS_NAMED]]
-        fixes = retarget(context, close[0]) if len(close) == 1 else []
-        unjoined = context.stage.unjoined.get(pair.child.path)
-        ends = {pair.parent.path, pair.child.path}
-        # If the joint is there, it should be mended, rather than get a second beside it.
-        if unjoined and not any(set(j.bodies) == ends and not j.only_couples for j in close):
-            held = self._held_otherwise(pair)
-            advice += self._obstacles(unjoined)
-            advice += [held] if held else self._neighbourhood(pair, unjoined)
-            # A new joint, or one body less, would weld what its author may have meant to move.
-            if not held and (meant := self._near_misses.maybe_for(pair)):
-                if meant not in close[:_MOST_JOINTS_NAMED]:
-                    advice.append(explain_near_miss(context, meant))
-                advice.append(
-                    f"Mend {short(meant.path)} first. If it is left over, delete it and run again "
-                    "to be offered a new joint."
-                )
-            elif not held:
-                fixes += self._fixes(pair, unjoined)
-        that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
-        bodies = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
-        headline = f"No joint {that_counts}connects {bodies}"
-        return Cause(headline, advice, kind="" if advice else "no joint", fixes=fixes)
-
-    @functools.cached_property
-    def _near_misses(self) -> NearMisses:
-        return NearMisses(self._mechanism)
-
-    def _obstacles(self, unjoined: UnjoinedPair) -> Iterator[str]:
-        if any(problem.used_by for problem in self._context.stage.problems):
-            yield "Some of this stage did not load, and the joint may be there. Mend `load` first."
-        for path in unjoined.without_transform:
-            yield (
-                f"{shown(path)} can't have a transform, as a rigid body must. "
-                f"Make it an Xform, or remove its {BODY_API}."
+def explain_unjoined(context: Context, near_misses: NearMisses, pair: Pair) -> Cause:
+    """Say why a pair has no joint, and what to do about it."""
+    exact = context.mechanism.between(pair)
+    close = [*exact, *(joint for joint in near_misses.of(pair) if joint not in exact)]
+    advice = [explain_near_miss(context, joint, pair) for joint in close[:_MOST_JOINTS_NAMED]]
+    fixes = retarget(context, close[0]) if len(close) == 1 else []
+    unjoined = context.stage.unjoined.get(pair.child.path)
+    ends = {pair.parent.path, pair.child.path}
+    # If the joint is there, it should be mended, rather than get a second beside it.
+    if unjoined and not any(set(j.bodies) == ends and not j.only_couples for j in close):
+        held = _held_otherwise(context, pair)
+        advice += _obstacles(context, unjoined)
+        advice += [held] if held else _neighbourhood(context.mechanism, pair, unjoined)
+        # A new joint, or one body less, would weld what its author may have meant to move.
+        if not held and (meant := near_misses.maybe_for(pair)):
+            if meant not in close[:_MOST_JOINTS_NAMED]:
+                advice.append(explain_near_miss(context, meant))
+            advice.append(
+                f"Mend {short(meant.path)} first. If it is left over, delete it and run again to "
+                "be offered a new joint."
             )
-        if unjoined.skeleton:
-            yield (
-                f"The joints of the skeleton {shown(unjoined.skeleton)} only deform a mesh. "
-                "They are not physics joints, and don't count."
-            )
-        if unjoined.instance:
-            yield (
-                f"The child lies inside the instance {shown(unjoined.instance)}. OpenUSD doesn't "
-                "support rigid bodies there, so a joint would not help. Set instanceable = false "
-                "on that prim, or keep only the meshes in the instance."
-            )
-        elif not unjoined.position:
-            yield (
-                "One of the bodies is sheared or has a zero scale, so no joint frames suit every "
-                "engine. Remove that first, or a new joint will snap the bodies together."
-            )
+        elif not held:
+            fixes += _add_joint(pair, unjoined, context.settings.joint_types)
+            fixes += _remove_body(context.mechanism, near_misses, pair, unjoined)
+    that_counts = "that counts " if any(joint.state == "enabled" for joint in exact) else ""
+    bodies = f"body0 {shown(pair.parent.path)} and body1 {shown(pair.child.path)}"
+    headline = f"No joint {that_counts}connects {bodies}"
+    return Cause(headline, advice, kind="" if advice else "no joint", fixes=fixes)
 
-    def _neighbourhood(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[str]:
-        parent, cure = shown(pair.parent.path), f"If it is only a group, remove its {BODY_API}."
-        if others := self._jointed_beside(pair):
-            yield f"Joints tie the child to {some([*map(shown, others)])}, but not to its parent."
-        if not unjoined.parent_collides and not self._mechanism.is_jointed(pair.parent.path):
-            yield f"{parent} has no collider of its own and no joint. {cure}"
-        elif self._only_groups_links(pair):
-            yield f"No joint touches {parent}, though the bodies in it are jointed. {cure}"
 
-    def _fixes(self, pair: Pair, unjoined: UnjoinedPair) -> Iterator[Fix]:
-        parent, child = pair
-        is_below_disabled = nearest(parent_of(child.path), self._mechanism.bodies) != parent.path
-        if unjoined.position and not unjoined.instance:
-            edit = _new_joint(unjoined, self._context.settings.joint_types)
-            purpose = "hold the two bodies in their pose"
-            yield Fix("add-joint", purpose, [edit], [parent.path, child.path])
-        if self._only_groups_links(pair):
-            # Its colliders would become static.
-            if not (unjoined.parent_collides or self._has_joints(parent)):
-                purpose = f"make {shown(parent.path)} a plain prim, if it only groups the bodies"
-                yield from _remove_body(purpose, parent)
-        elif not (self._has_joints(child) or child.kinematic or is_below_disabled):
-            purpose = f"merge {shown(child.path)} into its parent, if it is just a rigid part of it"
-            yield from _remove_body(purpose, child, parent)
-
-    def _has_joints(self, body: Body) -> bool:
-        """One that is disabled or only couples counts too: it would lose its end with the body."""
-        idle = self._near_misses.touching([body.path])
-        return self._mechanism.is_jointed(body.path) or any(body.path in j.bodies for j in idle)
-
-    def _jointed_beside(self, pair: Pair) -> list[str]:
-        bodies = self._mechanism.neighbours.get(pair.child.path, ())
-        return [body for body in bodies if not is_within(body, pair.child.path)]
-
-    def _only_groups_links(self, pair: Pair) -> bool:
-        parent, child = pair.parent.path, pair.child.path
-        return not self._mechanism.is_jointed(parent) and (
-            child in self._mechanism.anchors
-            or any(is_within(body, parent) for body in self._jointed_beside(pair))
+def _obstacles(context: Context, unjoined: UnjoinedPair) -> Iterator[str]:
+    if any(problem.used_by for problem in context.stage.problems):
+        yield "Some of this stage did not load, and the joint may be there. Mend `load` first."
+    for path in unjoined.without_transform:
+        cure = f"Make it an Xform, or remove its {BODY_API}."
+        yield f"{shown(path)} can't have a transform, as a rigid body must. {cure}"
+    if unjoined.skeleton:
+        yield (
+            f"The joints of the skeleton {shown(unjoined.skeleton)} only deform a mesh. "
+            "They are not physics joints, and don't count."
+        )
+    if unjoined.instance:
+        yield (
+            f"The child lies inside the instance {shown(unjoined.instance)}. OpenUSD doesn't "
+            "support rigid bodies there, so a joint would not help. Set instanceable = false "
+            "on that prim, or keep only the meshes in the instance."
+        )
+    elif not unjoined.position:
+        yield (
+            "One of the bodies is sheared or has a zero scale, so no joint frames suit every "
+            "engine. Remove that first, or a new joint will snap the bodies together."
         )
 
-    def _held_otherwise(self, pair: Pair) -> str:
-        parent, child, anchors = pair.parent.path, pair.child.path, self._mechanism.anchors
-        if between := self._bodies_between(child, parent):
-            first = self._mechanism.neighbours[child][between[0]][0]
-            to = f"out of {shown(parent)}"
-            if not is_within(between[0], child):
-                to = f"directly under {shown(between[0])}, or {to}"
-            return (
-                f"Other joints already hold the child through {some([*map(shown, between)])}, "
-                f"starting with {self._context.named(first)}.\n"
-                f"Another joint would close a loop. Move {shown(child)} {to}."
-            )
-        if child in anchors and self._mechanism.piece_of(parent).base in anchors:
-            return (
-                "Both bodies are already tied to the world, so another joint would close a "
-                f"loop. Mend that joint, or move {shown(child)} out of {shown(parent)}."
-            )
-        return ""
 
-    def _bodies_between(self, start: str, goal: str) -> list[str]:
-        """Return the bodies on a way along joints from one to the other, if there is a way."""
-        parents = self._mechanism.piece_of(start).parents
-        if goal not in parents:
-            return []
-        up, down = [start], [goal]
-        for way in (up, down):
-            while parents[way[-1]]:
-                way.append(parents[way[-1]])
-        turning_point = ""
-        while up and down and up[-1] == down[-1]:  # both lead to the base; drop what they share
-            turning_point = up.pop()
-            down.pop()
-        return [body for body in (*up, turning_point, *reversed(down)) if body not in (start, goal)]
+def _neighbourhood(mechanism: Mechanism, pair: Pair, unjoined: UnjoinedPair) -> Iterator[str]:
+    parent, cure = shown(pair.parent.path), f"If it is only a group, remove its {BODY_API}."
+    if others := _jointed_beside(mechanism, pair.child.path):
+        yield f"Joints tie the child to {some([*map(shown, others)])}, but not to its parent."
+    if not unjoined.parent_collides and not mechanism.is_jointed(pair.parent.path):
+        yield f"{parent} has no collider of its own and no joint. {cure}"
+    elif _only_groups_links(mechanism, pair):
+        yield f"No joint touches {parent}, though the bodies in it are jointed. {cure}"
 
 
-def _remove_body(purpose: str, body: Body, *heir: Body) -> Iterator[Fix]:
-    """`heir` is the body that takes over its mass and its colliders, if one does."""
-    if body.source:
+def _jointed_beside(mechanism: Mechanism, child: str) -> list[str]:
+    return [body for body in mechanism.neighbours.get(child, ()) if not is_within(body, child)]
+
+
+def _only_groups_links(mechanism: Mechanism, pair: Pair) -> bool:
+    parent, child = pair.parent.path, pair.child.path
+    has_sibling = any(is_within(body, parent) for body in _jointed_beside(mechanism, child))
+    return not mechanism.is_jointed(parent) and (child in mechanism.anchors or has_sibling)
+
+
+def _held_otherwise(context: Context, pair: Pair) -> str:
+    mechanism, parent, child = context.mechanism, pair.parent.path, pair.child.path
+    if between := _bodies_between(mechanism.piece_of(child), child, parent):
+        first = mechanism.neighbours[child][between[0]][0]
+        to = f"out of {shown(parent)}"
+        if not is_within(between[0], child):
+            to = f"directly under {shown(between[0])}, or {to}"
+        return (
+            f"Other joints already hold the child through {some([*map(shown, between)])}, starting "
+            f"with {context.named(first)}.\n"
+            f"Another joint would close a loop. Move {shown(child)} {to}."
+        )
+    if child in mechanism.anchors and mechanism.piece_of(parent).base in mechanism.anchors:
+        return (
+            "Both bodies are already tied to the world, so another joint would close a "
+            f"loop. Mend that joint, or move {shown(child)} out of {shown(parent)}."
+        )
+    return ""
+
+
+def _bodies_between(piece: Group, start: str, goal: str) -> list[str]:
+    """Return the bodies on a way along joints from one to the other, if there is a way."""
+    if goal not in piece.parents:
+        return []
+    up, down = [start], [goal]
+    for way in (up, down):
+        while above := piece.parents[way[-1]]:
+            way.append(above)
+    while up[-2:] == down[-2:]:  # both lead to the base; cut them off where they meet
+        del up[-1], down[-1]
+    return [body for body in (*up, *reversed(down[:-1])) if body not in (start, goal)]
+
+
+def _remove_body(
+    mechanism: Mechanism, near_misses: NearMisses, pair: Pair, unjoined: UnjoinedPair
+) -> Iterator[Fix]:
+    parent, child = pair
+    if _only_groups_links(mechanism, pair):
+        body, prims = parent, [parent.path]
+        purpose = f"make {shown(parent.path)} a plain prim, if it only groups the bodies"
+        is_safe = not unjoined.parent_collides  # its colliders would become static
+    else:
+        body, prims = child, [child.path, parent.path]  # the parent takes over mass and colliders
+        purpose = f"merge {shown(child.path)} into its parent, if it is just a rigid part of it"
+        is_below_disabled = nearest(parent_of(child.path), mechanism.bodies) != parent.path
+        is_safe = not (child.kinematic or is_below_disabled)
+    # A joint that is disabled or only couples would lose its end with the body too.
+    has_idle_joint = any(body.path in joint.bodies for joint in near_misses.touching([body.path]))
+    if is_safe and body.source and not (mechanism.is_jointed(body.path) or has_idle_joint):
         edit = Edit(body.source, remove_apis=(BODY_API,), prim=body.path)
-        yield Fix("remove-body", purpose, [edit], [each.path for each in (body, *heir)])
+        yield Fix("remove-body", purpose, [edit], prims)
 
 
-def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
+def _add_joint(pair: Pair, unjoined: UnjoinedPair, types: JointTypes) -> Iterator[Fix]:
+    if unjoined.instance or not unjoined.position:
+        return
     names = types.names
     kind = "fixed" if "any" in names else next((k for k in BUILT_IN if k in names), names[0])
     parent, child = unjoined.targets
@@ -241,13 +224,14 @@ def _new_joint(unjoined: UnjoinedPair, types: JointTypes) -> Edit:
     for axis in locked:
         values.append(Assignment(f"limit:{axis}:physics:low", "float", 1.0))
         values.append(Assignment(f"limit:{axis}:physics:high", "float", -1.0))
-    return Edit(
+    edit = Edit(
         at=unjoined.home,
         assignments=tuple(values),
         add_apis=tuple(f"PhysicsLimitAPI:{axis}" for axis in locked),
         new_name=unjoined.joint_name,
         new_type=BUILT_IN.get(kind, kind),
     )
+    yield Fix("add-joint", "hold the two bodies in their pose", [edit], [b.path for b in pair])
 
 
 RULE = StageRule(

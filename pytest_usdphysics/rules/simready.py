@@ -29,7 +29,8 @@ from ..model.mechanism import Pair, nested_pairs
 from ..model.parts import End, Joint
 from ..model.paths import is_within, parent_of
 from ..text import shown
-from .nested_body import Advisor
+from .near_misses import NearMisses
+from .nested_body import explain_unjoined
 from .rule import OPTIONAL, Context, StageRule, pair_properties, why_no_pair
 
 _NO_DEFAULT_PRIM = Cause(
@@ -39,7 +40,7 @@ _NO_DEFAULT_PRIM = Cause(
 
 
 def check(context: Context) -> Iterator[Check]:
-    mechanism, top, advisor = context.mechanism, context.stage.default_prim, Advisor(context)
+    mechanism, top = context.mechanism, context.stage.default_prim
     if not top:
         yield RULE.judge("", [_NO_DEFAULT_PRIM])
         return
@@ -48,7 +49,7 @@ def check(context: Context) -> Iterator[Check]:
         for joint in mechanism.joints.values()
         if _is_seen(joint) and is_within(joint.path, top)
     }
-    our_pairs = {pair.child.path: pair for pair in mechanism.pairs}
+    our_pairs, near_misses = {p.child.path: p for p in mechanism.pairs}, NearMisses(mechanism)
     # It reads no physics:rigidBodyEnabled, so every body is one to nest under.
     for pair in nested_pairs(body._replace(enabled=True) for body in mechanism.bodies.values()):
         parent, child = pair.parent.path, pair.child.path
@@ -61,7 +62,7 @@ def check(context: Context) -> Iterator[Check]:
             warnings = _why_lenient(context, pair, our_pairs[child], joint)
             yield RULE.judge(child, properties=properties, warnings=warnings)
         else:
-            cause = _failure(context, advisor, pair, our_pairs[child])
+            cause = _failure(context, near_misses, pair, our_pairs[child])
             yield RULE.judge(child, [cause], pair._asdict(), properties)
 
 
@@ -91,7 +92,7 @@ def _why_lenient(context: Context, theirs: Pair, ours: Pair, joint: Joint) -> It
     )
 
 
-def _failure(context: Context, advisor: Advisor, theirs: Pair, ours: Pair) -> Cause:
+def _failure(context: Context, near_misses: NearMisses, theirs: Pair, ours: Pair) -> Cause:
     headline = (
         f"NVIDIA's checker finds no joint between body0 {shown(theirs.parent.path)} and "
         f"body1 {shown(theirs.child.path)}"
@@ -107,7 +108,7 @@ def _failure(context: Context, advisor: Advisor, theirs: Pair, ours: Pair) -> Ca
     both_fail = "nested-body fails this pair too."
     if ours.parent.path != theirs.parent.path:
         return Cause(headline, [both_fail])
-    cause = advisor.explain(ours)
+    cause = explain_unjoined(context, near_misses, ours)
     return cause._replace(headline=headline, advice=[both_fail, *cause.advice])
 
 
