@@ -49,7 +49,7 @@ from ..model.parts import COLLISION_API, MESH_COLLISION_API, Body, Collider
 from ..model.paths import is_within
 from ..model.vendors import attributes_named
 from ..text import closest, shown
-from .rule import STRICT, Context, StageRule, size_in_words
+from .rule import STRICT, Context, StageRule, size_in_words, type_in_words
 
 _APPROXIMATION = "physics:approximation"
 _KNOWN = attributes_named(_APPROXIMATION)[0].tokens
@@ -127,7 +127,7 @@ def _bad_shape(collider: Collider, *, is_dynamic: bool) -> Iterator[tuple[str, s
     kind, mesh, sides = collider.type_name, collider.mesh, collider.box.size if collider.box else []
     is_flat_solid = collider.is_flat and kind != "Mesh"
     if kind not in _BUILT:
-        yield f"is {_with_article(kind)}", f"Make it one of {', '.join(_BUILT)}."
+        yield f"is {type_in_words(kind)}", f"Make it one of {', '.join(_BUILT)}."
     elif kind == "Plane":
         if is_dynamic:
             yield "is a plane on a dynamic body", "Use a thin Cube."
@@ -141,10 +141,6 @@ def _bad_shape(collider: Collider, *, is_dynamic: bool) -> Iterator[tuple[str, s
     elif is_flat_solid or not (any(sides) and all(0 <= side < math.inf for side in sides)):
         cure = "Correct its points, radius, height or size."
         yield "has a size that is zero, negative or not a number", cure
-
-
-def _with_article(type_name: str) -> str:
-    return f"{'an' if type_name[0] in 'AEIOX' else 'a'} {type_name}"
 
 
 def _approximation(context: Context, mesh: Collider, dynamic: Body | None) -> Iterator[Cause]:
@@ -179,7 +175,7 @@ def _newton(collider: Collider, dynamic: Body | None) -> Iterator[Cause]:
     cause, kind = functools.partial(_cause, collider, harms=(NEWTON,)), collider.type_name
     mirrored = "is mirrored by a negative scale"
     if collider.bare_shapes:
-        fault = f"is {_with_article(kind or 'prim without a type')}, which has no shape of its own"
+        fault = f"is {type_in_words(kind)}, which has no shape of its own"
         advice = f"Newton makes no collider of it. Move {COLLISION_API} to the shapes below it."
         yield cause(fault, advice, fixes=[move_collider(collider)])
     if kind == "Cube" and collider.is_mirrored and dynamic:

@@ -258,7 +258,7 @@ def why_unjudged(joint: Joint) -> str:
     if joint.state == "disabled":
         return "the joint is disabled (physics:jointEnabled is false)"
     if joint.kind in ("vendor", "unknown"):
-        return f"a {joint.type_name or 'prim without a type'} is none of the joints of UsdPhysics"
+        return f"{type_in_words(joint.type_name)} is none of the joints of UsdPhysics"
     return ""
 
 
@@ -270,6 +270,12 @@ def is_instancers_pattern(mechanism: Mechanism, joint: Joint) -> bool:
 def prims_of(*joints: Joint) -> list[str]:
     """Return the joints' paths, and those that they target."""
     return [path for j in joints for path in (j.path, j.end0.target, j.end1.target) if path]
+
+
+def type_in_words(type_name: str) -> str:
+    """Name a prim's type with its article, as in "an Xform"."""
+    name = printable(type_name) or "prim without a type"
+    return f"{'an' if name[0] in 'AEIOX' else 'a'} {name}"
 
 
 def size_in_words(*meters: float) -> str:

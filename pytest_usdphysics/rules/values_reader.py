@@ -29,6 +29,7 @@ from ..usd.values import (
 )
 from ..usd.view import StageView, is_collider
 from ..usd.walking import Search, state_of
+from .rule import type_in_words
 from .values import BadValue, Findings, engines_that
 
 # Other rules judge these schemas, all but the spelling of a joint's tokens; and these attributes.
@@ -246,8 +247,8 @@ class _Value:
             elif not self._has_no_rival:
                 yield self._names(path, what, "Correct the target, or remove it.")
         elif wanted not in ("", target.GetTypeName()):
-            found = printable(target.GetTypeName()) or "prim without a type"
-            bad = self._names(path, f"which is a {found}", f"It must be a {wanted}.")
+            found = type_in_words(target.GetTypeName())
+            bad = self._names(path, f"which is {found}", f"It must be a {wanted}.")
             # PhysX takes a prim of any type for a material, if it has the API.
             suits_physx = wanted == "Material" and _MATERIAL_API in applied_schemas(target)
             yield bad._replace(harms=[NEWTON]) if suits_physx else bad

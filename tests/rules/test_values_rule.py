@@ -158,3 +158,11 @@ def test_a_stage_in_memory_is_not_edited():
     stage = Usd.Stage.Open(as_layer(workbench()), Sdf.Layer.CreateAnonymous())
     assert [result.outcome for result in check(stage, rules="values")] == ["pass", "pass"]
     assert stage.GetSessionLayer().empty
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [("Xform", "an Xform"), ("Scope", "a Scope"), ("", "a prim without a type")]
+)
+def test_a_target_of_the_wrong_type_is_named_with_its_article(kind, words):
+    (message,) = failures(workbench(rubber=kind), "values", engine="newton").values()
+    assert f"which is {words}" in message
