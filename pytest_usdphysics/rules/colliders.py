@@ -207,10 +207,8 @@ def misses_what_is_drawn(mechanism: Mechanism, body: Body) -> Cause | None:
     gap, ratio = math.hypot(*gaps), solid.diagonal / drawn.diagonal
     sizes = f"{size_in_words(*solid.size)}, and what is drawn {size_in_words(*drawn.size)}"
     if ratio > _MOST_SCALE or (ratio < 1 / _MOST_SCALE and mechanism.is_prop(body.path)):
-        times = (
-            f"{ratio:,.0f} times too large" if ratio > 1 else f"{1 / ratio:,.0f} times too small"
-        )
-        fault = f"are {times}: they measure {sizes}"
+        times, size = (ratio, "large") if ratio > 1 else (1 / ratio, "small")
+        fault = f"are {times:,.0f} times too {size}: they measure {sizes}"
         slip = "one of the two was exported in other units, such as millimetres, or lacks a scale"
     elif gap > _LEAST_GAP * max(solid.diagonal, drawn.diagonal):
         fault = f"lie {size_in_words(gap)} away from what is drawn"

@@ -66,14 +66,12 @@ def _causes(context: Context, joint: Joint) -> Iterator[Cause]:
     # A fixed joint has nothing to drive, so no robot goes limp for its leftovers.
     if meant_to_act and joint.kind != "fixed" and set(meant_to_act).isdisjoint(suitable):
         name = meant_to_act[0]
-        headline = (
-            f"{shown(joint.path)} has a drive named {name}, which a {joint.kind} joint ignores"
-        )
+        fault = f"has a drive named {name}, which a {joint.kind} joint ignores"
         cure = f"Name it {' or '.join(suitable)}, in apiSchemas and in its values."
         if joint.kind == "spherical":
             cure = "Make it a generic PhysicsJoint with locked translations, which can be driven."
         attribute = f"drive:{name}:physics:stiffness"
-        yield context.bad_value(joint, attribute, headline, f"{_LIMP} {cure}")
+        yield context.bad_value(joint, attribute, f"{shown(joint.path)} {fault}", f"{_LIMP} {cure}")
 
 
 def _invalid(context: Context, joint: Joint, name: str) -> Iterator[Cause]:
@@ -108,10 +106,8 @@ def _powerless(context: Context, joint: Joint, name: str, drive: Drive) -> Itera
         if is_needed and (drive.target_position or joint.lists_drive_api or not is_rotor):
             api = f"PhysicsDriveAPI:{name}"
             key = "targetPosition" if drive.target_position else "stiffness"
-            headline = has(key) if drive.target_position else f"{subject} has gains"
-            yield context.missing_api(
-                joint, prefix + key, [api], f"{headline}, but no {api}", _LIMP
-            )
+            asks = has(key) if drive.target_position else f"{subject} has gains"
+            yield context.missing_api(joint, prefix + key, [api], f"{asks}, but no {api}", _LIMP)
     elif drive.target_position and not (drive.stiffness or has_speed_control):
         lacks, effect = "stiffness or damping", _LIMP
         if drive.damping:
@@ -145,9 +141,8 @@ def _out_of_reach(context: Context, joint: Joint, axis: Axis) -> Iterator[Cause]
             "In both engines it presses against the stop for ever. Move the target within the "
             "limits. Angles are in degrees."
         )
-        yield context.bad_value(
-            joint, f"drive:{axis.name}:physics:targetPosition", headline, advice
-        )
+        attribute = f"drive:{axis.name}:physics:targetPosition"
+        yield context.bad_value(joint, attribute, headline, advice)
 
 
 RULE = StageRule(name="drives", sets=STRICT, needs=PHYSICS, needs_bodies=True, check=check)
