@@ -14,7 +14,7 @@ from ..model.mechanism import Mechanism
 from ..model.parts import WORLD, Joint
 from ..text import some
 from .alignment import down
-from .comparison import compare
+from .comparison import Comparison
 from .differences import METRES, RADIANS, degrees, is_no_motion, millimetres, motion
 from .pairing import Assembly
 
@@ -22,17 +22,13 @@ Change = Sequence[str]  # a headline, and then its details
 _LEAST_TWIST = math.radians(1)
 
 
-class RobotChanges:
+class RobotChanges(Comparison):
     def __init__(self, old: Mechanism, new: Mechanism) -> None:
-        self._comparison = compare(old, new, guesses_names=True)
-        self.pairing, self.alignments = self._comparison.pairing, self._comparison.alignments
+        super().__init__(old, new, guesses_names=True)
         self._old, self._new = self.pairing.old, self.pairing.new
-        self._differences = [
-            difference
-            for difference in self._comparison.differences
-            # As with the rule `source`, one engine's figure is no reason for two formats to differ.
-            if self.pairing.is_same_format or not difference.only_in
-        ]
+        # As with the rule `source`, one engine's figure is no reason for two formats to differ.
+        if not self.pairing.is_same_format:
+            self.differences = [each for each in self.differences if not each.only_in]
         new_joints = {joint.path: joint for joint in self._new.tree.joints}
         self._joint_pairs = [
             (joint, new_joints[partner])
@@ -43,7 +39,7 @@ class RobotChanges:
 
     def changes(self, locator: Locator) -> Iterator[Change]:
         """Yield the changes of behaviour."""
-        for difference in self._differences:
+        for difference in self.differences:
             old, new, values = difference.old, difference.new, difference.values(locator)
             if old and new:
                 headline = f"{old.noun} {old.part.name}: {difference.kind}"
@@ -70,7 +66,7 @@ class RobotChanges:
     def notes(self) -> Iterator[str]:
         """Say how the files lay out the same mechanism differently, and what wasn't compared."""
         yield from (f"Not counted: {note}." for note in self._layout())
-        if left := sorted({*self._comparison.open_in_old, *self._comparison.open_in_new}):
+        if left := sorted({*self.open_in_old, *self.open_in_new}):
             yield f"Not compared where a file leaves it to the engine: {', '.join(left)}."
 
     def reframed(self) -> list[str]:
@@ -105,7 +101,7 @@ class RobotChanges:
 
     def _changed_gaps(self) -> Iterator[tuple[str, Change]]:
         """An engine snaps a link back that is saved off its joint."""
-        told = {each.old.part.path for each in self._differences if each.old}
+        told = {each.old.part.path for each in self.differences if each.old}
         for old, new in (pair for pair in self._joint_pairs if pair[0].path not in told):
             was, now = _gap(self._old, old), _gap(self._new, new)
             shift, twist = abs(was.distance - now.distance), abs(was.angle - now.angle)
@@ -138,7 +134,7 @@ class RobotChanges:
         lone = [body.name for path, body in old.bodies.items() if path not in paired]
         lone += [body.name for path, body in new.bodies.items() if path not in paired.back]
         told = {
-            side.part.name for each in self._differences for side in (each.old, each.new) if side
+            side.part.name for each in self.differences for side in (each.old, each.new) if side
         }
         if lone := [name for name in lone if name not in told]:
             yield f"links in one file only, which are merged or have no mass: {some(lone)}"

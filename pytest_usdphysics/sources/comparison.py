@@ -5,7 +5,6 @@ of joints and of masses is compared.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..model.mechanism import Mechanism
 from ..model.parts import Body, Joint
@@ -16,37 +15,28 @@ from .mass_differences import KINDS, has_mass, mass_differences
 from .pairing import Assembly, Pairing
 
 
-class Comparison(NamedTuple):
-    differences: list[Difference]
-    pairing: Pairing
-    alignments: Alignments
-    compared: list[Body | Joint]  # of the new robot
-    # The kind of each value that wasn't compared, since the old or the new file leaves it open.
-    open_in_old: list[str]
-    open_in_new: list[str]
-
-
-def compare(old: Mechanism, new: Mechanism, *, guesses_names: bool = False) -> Comparison:
-    """Both are read to the depth VOLUMES."""
-    pairing = Pairing(old, new, guesses=guesses_names)
-    alignments = Alignments(pairing)
-    joints = JointDifferences(pairing, alignments)
-    of_tree = [*_on_one_side_only(pairing), *_of_welds(pairing)]
-    result = Comparison(of_tree, pairing, alignments, [], [], [])
-    for one, other in pairing.joint_pairs():
-        result.differences.extend(joints.of(one, other))
-        result.compared.append(other)
-        if one.moves and not pairing.is_same_format:
-            result.open_in_old.extend(map(kind_of, dict.fromkeys(one.unstated)))
-    for piece, masses in alignments.masses.items():
-        for mass in masses:
-            result.differences.extend(mass_differences(pairing, mass, alignments[piece]))
-            result.compared.extend(mass.new.bodies)
-            left_out = {*KINDS} - {*mass.compared}
-            in_old = left_out & mass.old.left_open()
-            result.open_in_old.extend(in_old)
-            result.open_in_new.extend(left_out & mass.new.left_open() - in_old)
-    return result
+class Comparison:
+    def __init__(self, old: Mechanism, new: Mechanism, *, guesses_names: bool = False) -> None:
+        """Both are read to the depth VOLUMES."""
+        self.pairing = pairing = Pairing(old, new, guesses=guesses_names)
+        self.alignments = alignments = Alignments(pairing)
+        self.differences = [*_on_one_side_only(pairing), *_of_welds(pairing)]
+        self.compared: list[Body | Joint] = []  # of the new robot
+        # The kind of each value that wasn't compared, since the old or the new file leaves it open.
+        self.open_in_old: list[str] = []
+        self.open_in_new: list[str] = []
+        for one, other in pairing.joint_pairs():
+            self.differences += JointDifferences(pairing, alignments, one, other)
+            self.compared.append(other)
+            if one.moves and not pairing.is_same_format:
+                self.open_in_old += map(kind_of, dict.fromkeys(one.unstated))
+        for piece, masses in alignments.masses.items():
+            for mass in masses:
+                self.differences += mass_differences(pairing, mass, alignments[piece])
+                self.compared += mass.new.bodies
+                left_out = {*KINDS} - {*mass.compared}
+                self.open_in_old += left_out & mass.old.left_open()
+                self.open_in_new += left_out & mass.new.left_open() - mass.old.left_open()
 
 
 def _on_one_side_only(pairing: Pairing) -> Iterator[Difference]:

@@ -24,25 +24,19 @@ _KILOGRAMS = 0.001  # a tolerance, and also the most that a placeholder for no m
 _INERTIA_SHARE = 0.02  # of the tensor's norm
 
 
-class WeldedMass(NamedTuple):
+class WeldedMass:
     """A link with the links that are welded to it, in the world, with every joint at zero."""
 
-    assembly: Assembly
-    bodies: Sequence[Body]
-    whole: MassProperties
-    without_placeholders: MassProperties
-
-    @classmethod
-    def of(
-        cls, assembly: Assembly, bodies: Sequence[Body], engine: Engine | None = None
-    ) -> WeldedMass:
+    def __init__(self, assembly: Assembly, bodies: Sequence[Body], engine: Engine | None = None):
         """What an engine makes up for a link without any mass is left to the rule `mass`."""
+        self.assembly, self.bodies = assembly, bodies
         masses = [
             body.mass_in(engine if body.mass_in().mass else None).placed(assembly.poses[body.path])
             for body in bodies
         ]
-        whole, real = combined(masses), [mass for mass in masses if not mass.mass <= _KILOGRAMS]
-        return cls(assembly, bodies, whole, whole if len(real) == len(masses) else combined(real))
+        self.whole = combined(masses)
+        real = [mass for mass in masses if not mass.mass <= _KILOGRAMS]
+        self.without_placeholders = self.whole if len(real) == len(masses) else combined(real)
 
     def unknown(self) -> set[str]:
         """Return the KINDS that are NaN, as those from an MJCF's absent meshes are."""
@@ -70,9 +64,7 @@ class MassPair(NamedTuple):
     compared: Sequence[str]  # of the KINDS, those that both files give
 
     def in_engine(self, engine: Engine) -> MassPair:
-        old, new = (
-            WeldedMass.of(links.assembly, links.bodies, engine) for links in (self.old, self.new)
-        )
+        old, new = (WeldedMass(each.assembly, each.bodies, engine) for each in (self.old, self.new))
         return MassPair(old, new, self.compared)
 
     def differing(self, alignment: Pose) -> list[str]:
@@ -134,7 +126,7 @@ def _added_up(assembly: Assembly, bodies: Sequence[str], starts: Sequence[str]) 
     for body in (body for body in bodies if body not in members):
         start_of[body] = start_of.get(assembly.tree.parent(body) or "", starts[0])
         members[start_of[body]].append(assembly.bodies[body])
-    return [WeldedMass.of(assembly, each) for each in members.values()]
+    return [WeldedMass(assembly, each) for each in members.values()]
 
 
 def _pair(old: WeldedMass, new: WeldedMass) -> MassPair:

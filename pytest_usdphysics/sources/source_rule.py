@@ -26,7 +26,7 @@ from ..model.robot import why_unmeasured
 from ..model.settings import Settings
 from ..rules.rule import Asset, AssetRule
 from ..text import closest, option, shown
-from .comparison import Comparison, compare
+from .comparison import Comparison
 from .differences import Difference
 from .mass_differences import KINDS as MASS_KINDS
 from .reading import read_source, refuse_without_mujoco
@@ -79,7 +79,7 @@ def _compared(
     asset: Asset, source: SourceFile, properties: dict[str, str]
 ) -> Iterator[Check | Tally]:
     settings, form = asset.settings, source.mechanism.format
-    comparison = compare(source.mechanism, asset.scan.authored.mechanism)
+    comparison = Comparison(source.mechanism, asset.scan.authored.mechanism)
     kinds = [kind for kind in KINDS if kind not in settings.source_ignore]
     parts = {part.path: part for part in comparison.compared}
     found: dict[str, list[Difference]] = {subject: [] for subject in ("", *parts)}
