@@ -69,7 +69,7 @@ def _diff_files(names: Sequence[str], settings: Settings, out: Terminal) -> int:
     with checker_for(settings, out, facts) as checker:
         for path in filter(reading.is_usd, paths):
             checker.start_reading(path)
-        # This brings numpy, and is imported while the readers start.
+        # This is imported while the readers start.
         from .diff_robots import print_differences, read_robot
 
         old, new = (read_robot(path, checker, settings) for path in paths)

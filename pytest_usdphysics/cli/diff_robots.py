@@ -203,13 +203,9 @@ class _OtherValues:
 
     def _frame(self, was: str, now: str) -> Pose:
         """Return the frame of the link of an old prim, as the link of a new prim sees it."""
-        old, new = self._pairing.old, self._pairing.new
-        one, other = nearest(was, old.bodies), nearest(now, new.bodies)
-        alignment = self._robot.alignments.get(old.piece_of[one])
+        one, other = nearest(was, self._pairing.old.bodies), nearest(now, self._pairing.new.bodies)
         # Only a joint can show that a link has another frame. Without one, its shapes have moved.
-        if not (alignment and old.mechanism.is_jointed(one)):
-            return Pose()
-        return new.poses[other].inverse() @ alignment @ old.poses[one]
+        return self._robot.frame(one, other) if self._old.mechanism.is_jointed(one) else Pose()
 
     def _has_same_frame(self, was: str, now: str) -> bool:
         return is_no_motion(self._frame(was, now))

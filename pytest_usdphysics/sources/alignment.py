@@ -22,7 +22,7 @@ from ..model.geometry import (
     times,
 )
 from ..model.parts import WORLD, Joint
-from .differences import is_small
+from .differences import is_small, shift_at
 from .mass_differences import MassPair, mass_pairs
 from .pairing import Line, Pairing
 
@@ -59,11 +59,6 @@ class JointPair(NamedTuple):
 
     def is_reversed(self, alignment: Pose) -> bool:
         return self.gaps(alignment)[1] > math.pi / 2
-
-    def shift(self, one: Pose, other: Pose) -> tuple[float, float]:
-        """Return the distance, at this joint, and the angle between two alignments."""
-        point = self.old_line.point
-        return math.dist(one.moved(point), other.moved(point)), (one.inverse() @ other).angle
 
 
 def down(gravity: Vector) -> Vector:
@@ -117,7 +112,8 @@ class Alignments(dict[str, Pose]):
         inherited = self[self._pairing.old.piece_of[joint.old.parent]]
         by_frames = list(self._by_frames(piece))
         # Starting afresh from the link's frame keeps rounding from adding up along a chain.
-        near = [each for each in by_frames[:1] if is_small(*joint.shift(inherited, each))]
+        point = joint.old_line.point
+        near = [each for each in by_frames[:1] if is_small(*shift_at(point, inherited, each))]
         for alignment in (*near, inherited):
             if not self._faults(piece, alignment):
                 return alignment

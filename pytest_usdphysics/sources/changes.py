@@ -15,7 +15,7 @@ from ..model.parts import WORLD, Joint
 from ..text import some
 from .alignment import down
 from .comparison import Comparison
-from .differences import METRES, RADIANS, degrees, is_no_motion, millimetres, motion
+from .differences import METRES, RADIANS, degrees, is_no_motion, millimetres, motion, shift_at
 from .pairing import Assembly
 
 Change = Sequence[str]  # a headline, and then its details
@@ -35,6 +35,7 @@ class RobotChanges(Comparison):
             for joint in self._old.tree.joints
             if (partner := self.pairing.joints.get(joint.path)) in new_joints
         ]
+        self._bases = [piece for piece in self._old.bases if piece in self.alignments]
         self._gaps = dict(self._changed_gaps())
 
     def changes(self, locator: Locator) -> Iterator[Change]:
@@ -69,34 +70,20 @@ class RobotChanges(Comparison):
         if left := sorted({*self.open_in_old, *self.open_in_new}):
             yield f"Not compared where a file leaves it to the engine: {', '.join(left)}."
 
-    def reframed(self) -> list[str]:
-        """Return the old paths of the links whose own frame lies elsewhere."""
-        old, new = self._old, self._new
-        return [
-            body
-            for body, partner in self.pairing.bodies.items()
-            if (alignment := self.alignments.get(old.piece_of[body]))
-            and not is_no_motion(new.poses[partner].inverse() @ alignment @ old.poses[body])
-        ]
-
-    def _bases(self) -> list[str]:
-        """Return the paired pieces of the old robot that are free, or fixed to the world."""
-        old = self._old
-        return [each for each in self.alignments if old.pieces[each] and not old.joints_above(each)]
+    def frame(self, old_body: str, new_body: str) -> Pose:
+        """Return the frame of an old link, as a new link sees it."""
+        if not (alignment := self.alignments.get(self._old.piece_of[old_body])):
+            return Pose()
+        return self._new.poses[new_body].inverse() @ alignment @ self._old.poses[old_body]
 
     def _moves_in_the_scene(self) -> Iterator[Change]:
         """Where a robot stands is no change, unless there is something else that it could meet."""
-        old, bases = self._old, self._bases()
-        if self.pairing.is_same_format and (len(bases) > 1 or old.mechanism.static_colliders):
-            for piece in bases:
+        old, alignments = self._old, self.alignments
+        if self.pairing.is_same_format and (len(self._bases) > 1 or old.mechanism.static_colliders):
+            for piece in self._bases:
                 top = old.pieces[piece][0]
-                was, now = (
-                    by @ old.poses[top]
-                    for by in (self.alignments.of_worlds, self.alignments[piece])
-                )
-                if how := motion(
-                    math.dist(was.position, now.position), (was.inverse() @ now).angle
-                ):
+                place = old.poses[top].position
+                if how := motion(*shift_at(place, alignments.of_worlds, alignments[piece])):
                     yield f"link {old.name_of(top)}: its place in the scene", f"It is {how}."
 
     def _changed_gaps(self) -> Iterator[tuple[str, Change]]:
@@ -138,12 +125,13 @@ class RobotChanges(Comparison):
         }
         if lone := [name for name in lone if name not in told]:
             yield f"links in one file only, which are merged or have no mass: {some(lone)}"
-        if names := list(map(old.name_of, self.reframed())):
+        reframed = [body for body in paired if not is_no_motion(self.frame(body, paired[body]))]
+        if names := list(map(old.name_of, reframed)):
             yield f"links whose own frame lies elsewhere: {some(names)}"
         if names := list(self._posed_joints()):
             yield f"joints that are saved in another pose: {some(names)}"
         was, now = down(old.mechanism.gravity), down(new.mechanism.gravity)
-        for piece in self._bases():
+        for piece in self._bases:
             if (angle := angle_between(self.alignments[piece].turned(was), now)) > RADIANS:
                 base = "fixed base" if piece == WORLD else f"base {old.name_of(piece)}"
                 yield f"the {base} is turned by {degrees(angle)} against gravity"

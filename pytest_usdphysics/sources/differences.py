@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..model.checks import Locator
 from ..model.engines import Engine
-from ..model.geometry import Pose
+from ..model.geometry import Pose, Vector
 from ..model.parts import Body, Joint
 from ..model.paths import Source
 from ..text import indented, place
@@ -67,6 +67,11 @@ def is_small(distance: float, angle: float) -> bool:
 
 def is_no_motion(pose: Pose) -> bool:
     return is_small(math.hypot(*pose.position), pose.angle)
+
+
+def shift_at(point: Vector, one: Pose, other: Pose) -> tuple[float, float]:
+    """Return the distance between two motions at a point, and the angle between them."""
+    return math.dist(one.moved(point), other.moved(point)), (one.inverse() @ other).angle
 
 
 def amount(number: float, unit: str) -> str:

@@ -24,6 +24,7 @@ from .differences import (
     is_small,
     millimetres,
     motion,
+    shift_at,
     to_write,
 )
 from .pairing import Assembly, Pairing
@@ -188,7 +189,7 @@ class JointDifferences:
             note = f"They are {millimetres(distance)} apart, in the frame of {parent}."
             yield Difference("anchor", *self._sides(values, "physics:localPos0"), note)
         is_in_tree = any(old is joint for joint in robot.joints_above(old.child)[:1])
-        how = motion(*pair.shift(alignment, childs))
+        how = motion(*shift_at(pair.old_line.point, alignment, childs))
         if is_in_tree and is_small(distance, angle) and how:
             values = [f"the pose of {child} at zero", f"that pose, {how}"]
             note = "The joint's line is the same, but the same command gives another pose."

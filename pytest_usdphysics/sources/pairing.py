@@ -47,6 +47,8 @@ class Assembly:
             self.piece_of[path] = self.piece_of[above[0].parent] if is_welded else path
             self.pieces.setdefault(self.piece_of[path], []).append(path)
         self.joints = {j.path: j for j in tree.joints if j.moves or len({*self.ends(j)}) == 2}
+        # The pieces that are free, or fixed to the world.
+        self.bases = [p for p, bodies in self.pieces.items() if bodies and not self.joints_above(p)]
 
     def name_of(self, body: str) -> str:
         return "the world" if body == WORLD else self.bodies[body].name
@@ -194,7 +196,7 @@ class Pairing:
         for end in (1, 0):  # children, and then parents
             for one, other in self.joint_pairs():
                 self.pieces.add(old.ends(one)[end], new.ends(other)[end])
-        pair_by_place(_bases(old), _bases(new))
+        pair_by_place(old.bases, new.bases)
         self.pieces.add(WORLD, WORLD)
         old_below, new_below = _pieces_below(old), _pieces_below(new)
         for piece in old.pieces:
@@ -219,11 +221,6 @@ class Pairing:
 
 def _moving(tree: Tree) -> Iterator[str]:
     return (joint.path for joint in tree.joints if joint.moves)
-
-
-def _bases(assembly: Assembly) -> list[str]:
-    pieces = assembly.pieces.items()
-    return [piece for piece, bodies in pieces if bodies and not assembly.joints_above(piece)]
 
 
 def _pieces_below(assembly: Assembly) -> dict[str, list[str]]:
