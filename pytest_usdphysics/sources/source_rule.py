@@ -15,13 +15,12 @@ Here the URDF says `<limit upper="0.7854"/>`, which is 45 degrees:
 ```
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..files import relative
 from ..model.checks import Cause, Check, CheckId, Locator, Tally
 from ..model.mechanism import VOLUMES
-from ..model.parts import Body
+from ..model.parts import Body, Joint
 from ..model.robot import why_unmeasured
 from ..model.settings import Settings
 from ..rules.rule import Asset, AssetRule
@@ -47,10 +46,6 @@ def validate(settings: Settings) -> None:
             )
     if settings.source:
         refuse_without_mujoco(settings.source)
-
-
-def is_tried(subject: str, settings: Settings) -> bool:
-    return bool(settings.source)
 
 
 def check(asset: Asset) -> Iterator[Check | Tally]:
@@ -89,12 +84,9 @@ def _compared(
             subject = difference.new.part.path
             parts[subject] = difference.new.part
         found.setdefault(subject, []).append(difference)
-    elsewhere: Counter[str] = Counter()  # by engine, the differences that the settings don't count
     for subject, differences in found.items():
         counted = [d for d in differences if not d.only_in or {*d.only_in} & {*settings.engine}]
-        elsewhere.update(d.only_in[0].title for d in differences if d not in counted)
-        role = "body" if isinstance(parts.get(subject), Body) else "joint"
-        places = {role: parts[subject]} if subject else {}
+        places = {_role(parts[subject]): parts[subject]} if subject else {}
         causes = [_cause(each, form, asset.run.locator) for each in counted]
         own = properties | dict.fromkeys(places, subject)
         check = RULE.judge(subject, causes, places, own, () if subject else source.unread)
@@ -102,9 +94,9 @@ def _compared(
             yield check._replace(closing=_closing(counted, form, settings))
         else:  # a known failure may list it for another engine
             yield check._replace(undecided=bool(differences))
-    for engine, number in elsewhere.items():
-        words = f"from the source only in {engine}, which is not named"
-        yield Tally(f"value differs {words}", f"values differ {words}", number)
+        for engine in (each.only_in[0] for each in differences if each not in counted):
+            words = f"from the source only in {engine.title}, which is not named"
+            yield Tally(f"value differs {words}", f"values differ {words}")
     yield from _not_compared(comparison, kinds)
 
 
@@ -114,15 +106,15 @@ def _not_compared(comparison: Comparison, kinds: Sequence[str]) -> Iterator[Tall
         others = sum(kind in kinds and kind not in MASS_KINDS for kind in left)
         why = f"not compared, since the {whose} leaves"
         one, many = f"was {why} it open", f"were {why} them open"
-        if others:
-            yield Tally(f"value of a joint {one}", f"values of joints {many}", others)
+        yield Tally(f"value of a joint {one}", f"values of joints {many}", others)
         if whose == "source" and comparison.pairing.old.format == "MJCF":
             why = "not compared, since a mesh file of the MJCF is missing"
             one, many = f"was {why}", f"were {why}"
-        if masses:
-            yield Tally(
-                f"mass, centre or inertia {one}", f"masses, centres or inertias {many}", masses
-            )
+        yield Tally(f"mass, centre or inertia {one}", f"masses, centres or inertias {many}", masses)
+
+
+def _role(part: Body | Joint) -> str:
+    return "body" if isinstance(part, Body) else "joint"
 
 
 def _closing(differences: Sequence[Difference], form: str, settings: Settings) -> str:
@@ -146,9 +138,8 @@ def _cause(difference: Difference, form: str, locator: Locator) -> Cause:
     if not old:
         lacks = f"The {form} lacks {shown(new.part.path)}"
         return Cause(f"{lacks}, so the tree differs: it is {new.value}", at=new.source)
-    noun = "body" if isinstance(new.part, Body) else "joint"
     gist = difference.gist or f"{new.value} in the USD, but {old.value} in the {form}"
-    headline = f"The {noun} {shown(new.part.path)} differs in {difference.kind}: {gist}"
+    headline = f"The {_role(new.part)} {shown(new.part.path)} differs in {difference.kind}: {gist}"
     was, now = difference.values(locator)
     advice = [f"{form:<4}  {was}\nUSD   {now}", difference.note, difference.cure]
     kind = " ".join([difference.kind, new.attribute, difference.cure.partition("\n")[0]])
@@ -161,5 +152,5 @@ RULE = AssetRule(
     needs=VOLUMES,
     check=check,
     validate=validate,
-    is_tried=is_tried,
+    is_tried=lambda _subject, settings: bool(settings.source),
 )
