@@ -8,7 +8,7 @@ import functools
 import hashlib
 import json
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,12 +85,11 @@ class PoseDescriber:
 
     def _pose(self, matrix: Gf.Matrix4d) -> dict[str, str]:
         position, axes = matrix.ExtractTranslation(), axes_of(matrix)
-        pose = {"pose:position": rounded_text([position[i] for i in range(3)], self._decimals)}
+        pose = {"pose:position": rounded_text(plain(position), self._decimals)}
         if _is_turn_and_scale(axes):
             sign = math.copysign(1, matrix.GetDeterminant3())
-            pose["pose:rotation"] = rotation_text(
-                plain(_without_scale(matrix).ExtractRotationQuat())
-            )
+            rotation = _without_scale(matrix).ExtractRotationQuat()
+            pose["pose:rotation"] = rotation_text(plain(rotation))
             pose["pose:scale"] = numbers_text(sign * axis.GetLength() for axis in axes)
         else:
             size = max(axis.GetLength() for axis in axes)
@@ -104,11 +103,9 @@ def animated_transform(prim: Usd.Prim) -> dict[str, str]:
     order = prim.GetAttribute("xformOpOrder").Get() if prim.IsA(UsdGeom.Xformable) else None
     names = [name.removeprefix("!invert!") for name in order or () if isinstance(name, str)]
     operations = list(filter(None, map(prim.GetAttribute, names)))
-    samples = {
-        operation.GetName() + ending: text
-        for operation in operations
-        for ending, text in animation_texts(operation)
-    }
+    samples: dict[str, str] = {}
+    for operation in operations:
+        samples |= animation_texts(operation, operation.GetName())
     if not samples:
         return {}
     still = {each.GetName(): text for each in operations if (text := default_text(each))}
@@ -148,16 +145,15 @@ class ShapeDescriber:
 
     def __init__(self) -> None:
         self._meshes: dict[object, DescribedPrim] = {}
-        self._dimensions: dict[str, list[str]] = {}
 
     def describe(self, prim: Usd.Prim) -> DescribedPrim:
         values = {}
-        for name in self._dimensions_of(prim):
+        for name in _dimensions_of(prim.GetTypeName()):
             attribute = prim.GetAttribute(name)
             value = attribute.Get()
             if value is not None and (text := value_text(value)) != "empty":
                 values[f"shape:{name}"] = text
-            values |= {f"shape:{name}{end}": text for end, text in animation_texts(attribute)}
+            values |= animation_texts(attribute, f"shape:{name}")
             for spec in attribute.GetPropertyStack()[:1]:
                 is_attribute = isinstance(spec, Sdf.AttributeSpec)
                 if is_attribute and spec.typeName.type != attribute.GetTypeName().type:
@@ -171,17 +167,6 @@ class ShapeDescriber:
         mesh = self._mesh(prim)
         return mesh._replace(values={**values, **mesh.values})
 
-    def _dimensions_of(self, prim: Usd.Prim) -> list[str]:
-        type_name = prim.GetTypeName()
-        if type_name not in self._dimensions:
-            definition = Usd.SchemaRegistry().FindConcretePrimDefinition(type_name)
-            names = _DIMENSIONS.intersection(definition.GetPropertyNames() if definition else ())
-            # A mesh's velocities only blur its picture.
-            self._dimensions[type_name] = sorted(
-                names - {"velocities"} if type_name == "Mesh" else names
-            )
-        return self._dimensions[type_name]
-
     def _mesh(self, prim: Usd.Prim) -> DescribedPrim:
         points, *_ = arrays = mesh_arrays(prim)
         is_left_handed = UsdGeom.Gprim(prim).GetOrientationAttr().Get() == "leftHanded"
@@ -191,11 +176,19 @@ class ShapeDescriber:
             mesh = _measured([*map(_array, arrays, kinds)], is_left_handed)
             values = dict(mesh.values)
             if points.GetNumTimeSamples() > 1:
-                values |= {f"mesh:points{end}": text for end, text in animation_texts(points)}
+                values |= animation_texts(points, "mesh:points")
             if any(each and each.GetNumTimeSamples() and each.Get() is None for each in arrays):
                 values["ignored:mesh"] = "it has only time samples"
             self._meshes[key] = mesh._replace(values=values)
         return self._meshes[key]
+
+
+@functools.lru_cache(maxsize=256)
+def _dimensions_of(type_name: str) -> list[str]:
+    definition = Usd.SchemaRegistry().FindConcretePrimDefinition(type_name)
+    names = _DIMENSIONS.intersection(definition.GetPropertyNames() if definition else ())
+    # A mesh's velocities only blur its picture.
+    return sorted(names - {"velocities"} if type_name == "Mesh" else names)
 
 
 def _array(attribute: Usd.Attribute, kind: type) -> Any:
@@ -349,15 +342,16 @@ def default_text(attribute: Usd.Attribute, decimals: int | None = None) -> str:
     return " over ".join(texts.values())
 
 
-def animation_texts(attribute: Usd.Attribute) -> Iterator[tuple[str, str]]:
-    """Yield how a value changes over time, with the ending of the key for that."""
+def animation_texts(attribute: Usd.Attribute, key: str) -> dict[str, str]:
+    """Describe how a value changes over time, if it does."""
     if times := attribute.GetTimeSamples():
         samples = (f"{time:.9g}: {value_text(attribute.Get(time))}" for time in times)
-        yield ".timeSamples", _shortened("; ".join(samples), len(times))
-    elif attribute.HasSpline():
+        return {f"{key}.timeSamples": _shortened("; ".join(samples), len(times))}
+    if attribute.HasSpline():
         knots = attribute.GetSpline().GetKnots().values()
         samples = (f"{knot.GetTime():.9g}: {value_text(knot.GetValue())}" for knot in knots)
-        yield ".spline", "; ".join(samples) or "empty"
+        return {f"{key}.spline": "; ".join(samples) or "empty"}
+    return {}
 
 
 @functools.lru_cache(maxsize=256)

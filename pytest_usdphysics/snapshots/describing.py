@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from ..model.parts import BODY_API, COLLISION_API, ROOT_API
-from ..model.paths import ancestors
+from ..model.paths import ancestors, parent_of
 from ..model.stage import Stage
 from ..model.vendors import with_included
 from ..usd.values import applied_schemas, listed_schemas, targets_of
@@ -62,129 +62,130 @@ _LOOKS = ("visibility", "purpose", "proxyPrim", "extent", "xformOpOrder")
 def describe(view: StageView, stage: Stage) -> Description:
     try:
         prims = find_physics(view.stage, view.limit)
-        description = Description(_Describer(view, prims).describe())
+        description = Description(_Describer(view).describe(prims))
         if len(fewer := _without_prototypes(prims)) < len(prims):
-            return description._replace(without_prototypes=_Describer(view, fewer).describe())
+            return description._replace(without_prototypes=_Describer(view).describe(fewer))
     except TooMany as error:
         cause = f"has {error.number:,} {error.what}, more than the limit of {view.limit:,}"
         return Description(too_large=cause)
     return description
 
 
+class _Entry:
+    """A prim, with what has been described of it so far."""
+
+    def __init__(self, prim: Usd.Prim, role: str) -> None:
+        self.prim = prim
+        # Those that are authored, whether they are installed or not.
+        self.schemas = sorted(filter(_is_physics_schema, listed_schemas(prim)))
+        self.role = role or _role_of(prim, self.schemas)
+        self.values = {"type": prim.GetTypeName() or "none"} | dict.fromkeys(self.schemas, APPLIED)
+        self.tolerances: dict[str, float] = {}
+
+    @property
+    def is_body(self) -> bool:
+        return BODY_API in self.schemas and state_of(self.prim) == "enabled"
+
+    @property
+    def has_shape(self) -> bool:
+        if self.role == "shape":  # MuJoCo's converter marks the meshes that are only to be seen
+            return self.schemas != ["MjcImageableAPI"]
+        if self.role == "body":
+            return COLLISION_API in with_included(self.schemas)
+        return self.role in ("collider", "instancer")
+
+    def has_pose(self, *, is_target: bool) -> bool:
+        if self.role == "target" or (is_target and self.role in ("prim", "root", "shape")):
+            return True
+        is_marked = self.role == "prim" and bool(self.schemas)
+        return BODY_API in self.schemas or (is_marked and self.prim.IsA(UsdGeom.Xformable))
+
+
 class _Describer:
-    def __init__(self, view: StageView, prims: list[Usd.Prim]) -> None:
-        self._usd_stage, self._limit = view.stage, view.limit
-        self._prims = {str(prim.GetPath()): prim for prim in prims}
-        self._units, self._poses, self._shapes = view.units, PoseDescriber(view), ShapeDescriber()
-        self._values: dict[str, dict[str, str]] = {}
-        self._tolerances: dict[str, dict[str, float]] = {}
-        self._roles: dict[str, str] = {}
+    def __init__(self, view: StageView) -> None:
+        self._view, self._poses, self._shapes = view, PoseDescriber(view), ShapeDescriber()
+        self._entries: dict[str, _Entry] = {}
         self._targets: set[str] = set()  # the prims that joints, tendons and the like hold on to
 
-    def describe(self) -> dict[str, DescribedPrim]:
-        for path, prim in list(self._prims.items()):
-            self._add(path, prim)
+    def describe(self, prims: list[Usd.Prim]) -> dict[str, DescribedPrim]:
+        entries = self._entries
+        for prim in prims:
+            self._add(prim)
         self._add_bare_shapes()
-        for path in self._targets - self._prims.keys():
-            if prim := self._usd_stage.GetPrimAtPath(path):
-                self._add(path, prim, role="target")
-        shaped = list(filter(self._has_shape, self._prims))
+        for prim in filter(None, map(self._view.prim, self._targets - entries.keys())):
+            self._add(prim, role="target")
+        shaped = [path for path, entry in entries.items() if entry.has_shape]
         self._add_materials(shaped)
         self._add_groups(shaped)
-        placed = {*shaped, *filter(self._has_pose, self._prims)}
+        placed = {p for p, entry in entries.items() if entry.has_pose(is_target=p in self._targets)}
+        placed.update(shaped)
         self._add_animations(placed)
         self._add_binding_schemas()
         self._mark_explicit_defaults()
 
-        bodies = {path for path in placed if self._is_body(path)}
+        bodies = {path for path in placed if entries[path].is_body}
         described = {STAGE: DescribedPrim("stage", self._stage_values())}
-        for path, values in sorted(self._values.items()):
-            prim = DescribedPrim(self._roles[path], values, self._tolerances[path])
+        for path, entry in sorted(entries.items()):
+            prim = DescribedPrim(entry.role, entry.values, entry.tolerances)
             described[path] = self._poses.add_to(prim, path, bodies) if path in placed else prim
         return described
 
-    def _add(self, path: str, prim: Usd.Prim, role: str = "") -> None:
-        schemas, type_name = _schemas_of(prim), prim.GetTypeName()
-        self._prims[path], self._roles[path] = prim, role or _role_of(prim, schemas)
-        self._values[path] = values = {"type": type_name or "none"}
-        self._tolerances[path] = {}
-        values.update(dict.fromkeys(schemas, APPLIED))
+    def _add(self, prim: Usd.Prim, role: str = "") -> None:
+        self._entries[str(prim.GetPath())] = entry = _Entry(prim, role)
+        type_name, schemas = prim.GetTypeName(), entry.schemas
         has_members = type_name == "PhysicsCollisionGroup" or any("Merge" in s for s in schemas)
         for name in sorted(prim.GetAuthoredPropertyNames()):
             if _is_physics_property(name):
-                self._add_property(path, name, name)
+                self._add_property(entry, name, name)
             elif has_members and name.startswith("collection:"):
-                self._add_property(path, name, f"groups:{name}")
+                self._add_property(entry, name, f"groups:{name}")
             elif type_name.startswith("Physx") and ":" not in name and name not in _LOOKS:
-                self._add_property(path, name, f"physx:{name}")  # as on a particle system
-        if self._has_shape(path) or role == "subset":
+                self._add_property(entry, name, f"physx:{name}")  # as on a particle system
+        if entry.has_shape or role == "subset":
             shape = self._shapes.describe(prim)
-            values.update(shape.values)
-            self._tolerances[path].update(shape.tolerances)
+            entry.values.update(shape.values)
+            entry.tolerances.update(shape.tolerances)
 
-    def _add_property(self, path: str, name: str, key: str) -> None:
-        values, found = self._values[path], self._prims[path].GetProperty(name)
+    def _add_property(self, entry: _Entry, name: str, key: str) -> None:
+        found = entry.prim.GetProperty(name)
         if isinstance(found, Usd.Attribute):
-            decimals = self._decimals_of(path, name) if name in _POSITIONS else None
+            decimals = self._decimals_of(entry.prim, name) if name in _POSITIONS else None
             if text := default_text(found, decimals):
-                values[key] = text
+                entry.values[key] = text
                 if decimals is not None:
-                    self._tolerances[path][key] = 1.5 * 10**-decimals
-            values.update((key + ending, text) for ending, text in animation_texts(found))
-        elif targets := targets_of(found.GetPrim(), found.GetName()):
+                    entry.tolerances[key] = 1.5 * 10**-decimals
+            entry.values |= animation_texts(found, key)
+        elif targets := targets_of(entry.prim, name):
             if name.startswith(_SETS_OF_PRIMS):
                 targets.sort()
             else:
                 self._targets.update(target for target in targets if "." not in target)
-            values[key] = paths_text(targets)
+            entry.values[key] = paths_text(targets)
 
-    def _decimals_of(self, path: str, name: str) -> int:
-        if end := _POSITIONS[name]:
-            path = next(iter(targets_of(self._prims[path], end)), "")
-        return self._poses.decimals_in(path)
-
-    def _is_body(self, path: str) -> bool:
-        return BODY_API in self._values[path] and state_of(self._prims[path]) == "enabled"
-
-    def _has_shape(self, path: str) -> bool:
-        """MuJoCo's converter marks the meshes that are only there to be seen."""
-        values = self._values[path]
-        if self._roles[path] == "shape":
-            return [key for key in values if key[0].isupper()] != ["MjcImageableAPI"]
-        return self._roles[path] in ("collider", "instancer") or (
-            self._roles[path] == "body" and COLLISION_API in with_included(list(values))
-        )
-
-    def _has_pose(self, path: str) -> bool:
-        role, values = self._roles[path], self._values[path]
-        if role in ("prim", "root", "shape") and path in self._targets:
-            return True
-        is_marked = role == "prim" and any(key[0].isupper() for key in values)
-        return (
-            role == "target"
-            or BODY_API in values
-            or (is_marked and self._prims[path].IsA(UsdGeom.Xformable))
-        )
+    def _decimals_of(self, prim: Usd.Prim, name: str) -> int:
+        end = _POSITIONS[name]
+        space = next(iter(targets_of(prim, end)), "") if end else str(prim.GetPath())
+        return self._poses.decimals_in(space)
 
     def _add_bare_shapes(self) -> None:
         """PhysX may make a collider of a shape below a collider that is no shape itself."""
         visited = 0
-        for prim in list(self._prims.values()):
+        for prim in [entry.prim for entry in self._entries.values()]:
             if prim.IsA(UsdGeom.Gprim) or COLLISION_API not in applied_schemas(prim):
                 continue
             for below in Usd.PrimRange(prim, Usd.TraverseInstanceProxies()):
-                if (visited := visited + 1) > self._limit:
+                if (visited := visited + 1) > self._view.limit:
                     raise TooMany(visited, "or more prims inside colliders")
-                if below.IsA(UsdGeom.Gprim) and (path := str(below.GetPath())) not in self._prims:
-                    self._add(path, below)
+                if below.IsA(UsdGeom.Gprim) and str(below.GetPath()) not in self._entries:
+                    self._add(below)
 
     def _add_materials(self, shaped: list[str]) -> None:
         """A shape may get its material from a prim above, or from a binding meant for looks."""
-        if not any(
-            "PhysicsMaterialAPI" in v or v["type"] == "Material" for v in self._values.values()
-        ):
+        entries = self._entries
+        everything = (entry.values for entry in entries.values())
+        if not any("PhysicsMaterialAPI" in v or v["type"] == "Material" for v in everything):
             return
-        prims = [self._prims[path] for path in shaped]
+        prims = [entries[path].prim for path in shaped]
         subsets = [
             child
             for prim in prims
@@ -194,75 +195,72 @@ class _Describer:
         prims += subsets
         materials, _ = UsdShade.MaterialBindingAPI.ComputeBoundMaterials(prims, "physics")
         bound = {
-            str(prim.GetPath()): name if (name := str(material.GetPath())) in self._prims else ""
+            str(prim.GetPath()): name if (name := str(material.GetPath())) in entries else ""
             for prim, material in zip(prims, materials, strict=True)
         }
         for subset in subsets:
             path = str(subset.GetPath())
-            if bound[path] != bound[next(ancestors(path))] or path in self._prims:
-                self._add(path, subset, role="subset")
+            if bound[path] != bound[parent_of(path)] or path in entries:
+                self._add(subset, role="subset")
         for path, material in bound.items():
-            if material and path in self._values:
-                self._values[path]["material"] = paths_text([material])
+            if material and path in entries:
+                entries[path].values["material"] = paths_text([material])
 
     def _add_binding_schemas(self) -> None:
         """Newton finds a material only with this schema. Where it binds just a look, it is idle."""
-        for path, values in self._values.items():
-            has_material = _PHYSICS_BINDING in values or "material" in values
-            if has_material and self._prims[path].HasAPI(UsdShade.MaterialBindingAPI):
-                values["MaterialBindingAPI"] = APPLIED
+        for entry in self._entries.values():
+            has_material = _PHYSICS_BINDING in entry.values or "material" in entry.values
+            if has_material and entry.prim.HasAPI(UsdShade.MaterialBindingAPI):
+                entry.values["MaterialBindingAPI"] = APPLIED
 
     def _mark_explicit_defaults(self) -> None:
         """Find the values that read like a default which no engine notices, and yet count."""
+        entries = self._entries.values()
         # With this flag off, Newton lets jointed links collide unless their joint says otherwise.
-        joints_decide = any(
-            v.get("mjc:flag:filterparent") == "false" for v in self._values.values()
-        )
-        for path, values in self._values.items():
-            role = self._roles[path]
+        joints_decide = any(each.values.get("mjc:flag:filterparent") == "false" for each in entries)
+        for entry in entries:
             for key in (*_MASSES, "physics:collisionEnabled"):
-                if values.get(key) != idle_default(key, role):
+                if entry.values.get(key) != idle_default(key, entry.role):
                     continue
                 if key in _MASSES:  # a tiny one is written as 0, but only 0 means "compute it"
-                    counts = self._prims[path].GetAttribute(key).Get() not in (0, (0, 0, 0))
+                    counts = entry.prim.GetAttribute(key).Get() not in (0, (0, 0, 0))
                 else:
-                    counts = joints_decide and role == "joint"
+                    counts = joints_decide and entry.role == "joint"
                 if counts:
-                    values[key] += EXPLICIT
+                    entry.values[key] += EXPLICIT
 
     def _add_groups(self, shaped: list[str]) -> None:
         """A group's collection may take in other collections, so ask USD who is in it."""
         queries = {
-            path: Usd.CollectionAPI(self._prims[path], "colliders").ComputeMembershipQuery()
-            for path in sorted(self._roles)
-            if self._roles[path] == "group"
+            path: Usd.CollectionAPI(entry.prim, "colliders").ComputeMembershipQuery()
+            for path, entry in self._entries.items()
+            if entry.role == "group"
         }
         for path in shaped:
             if groups := [group for group, query in queries.items() if query.IsPathIncluded(path)]:
-                self._values[path]["groups"] = paths_text(groups)
+                self._entries[path].values["groups"] = paths_text(sorted(groups))
 
     def _add_animations(self, placed: set[str]) -> None:
         """A pose is that of the default time. An animation above a prim moves it too."""
         for path in placed.union(*map(ancestors, placed)):
-            prim = self._prims.get(path) or self._usd_stage.GetPrimAtPath(path)
-            if animation := animated_transform(prim):
-                if path not in self._prims:
-                    self._add(path, prim)
-                self._values[path].update(animation)
+            if animation := animated_transform(prim := self._view.prim(path)):
+                if path not in self._entries:
+                    self._add(prim)
+                self._entries[path].values.update(animation)
 
     def _stage_values(self) -> dict[str, str]:
-        stage = self._usd_stage
+        stage, units, entries = self._view.stage, self._view.units, self._entries
         values = {
-            "stage:metersPerUnit": f"{self._units.meters:.6g}",
-            "stage:kilogramsPerUnit": f"{self._units.kilograms:.6g}",
+            "stage:metersPerUnit": f"{units.meters:.6g}",
+            "stage:kilogramsPerUnit": f"{units.kilograms:.6g}",
             "stage:upAxis": value_text(stage.GetMetadata("upAxis")),
         }
         if default_prim := stage.GetDefaultPrim():
             values["stage:defaultPrim"] = paths_text([default_prim.GetPath()])
-        scenes = [path for path, values in self._values.items() if values["type"] == "PhysicsScene"]
+        scenes = [path for path, entry in entries.items() if entry.values["type"] == "PhysicsScene"]
         if len(scenes) > 1:  # an engine that knows only one takes the first
             values["stage:firstScene"] = paths_text(in_stage_order(stage, scenes)[:1])
-        if any("." in key for prim in self._values.values() for key in prim):  # it is animated
+        if any("." in key for entry in entries.values() for key in entry.values):  # it is animated
             values["stage:timeCodesPerSecond"] = numbers_text([stage.GetTimeCodesPerSecond()])
         return values
 
@@ -294,11 +292,6 @@ def is_plainly_defined(prim: Usd.Prim) -> bool:
     session = prim.GetStage().GetSessionLayer()
     specs = filter(None, map(session.GetPrimAtPath, prim.GetPath().GetPrefixes()))
     return all(spec.specifier != Sdf.SpecifierDef for spec in specs)
-
-
-def _schemas_of(prim: Usd.Prim) -> list[str]:
-    """Return the physics schemas that are authored, whether they are installed or not."""
-    return sorted(filter(_is_physics_schema, listed_schemas(prim)))
 
 
 def _role_of(prim: Usd.Prim, schemas: list[str]) -> str:

@@ -44,6 +44,7 @@ class _AssetSnapshot:
 
     def __init__(self, asset: Asset) -> None:
         self._asset, self._path = asset, snapshot_path(asset.path)
+        self._is_update = asset.run.updates_files
         self._name = snapshot_path(asset.name).replace(os.sep, "/")
         self._stages = {
             tag_of(each.stage): each.stage for each in asset.selections if each.stage.readable
@@ -73,10 +74,6 @@ class _AssetSnapshot:
                 yield Tally(f"snapshot is {_OLD}", f"snapshots are {_OLD}")
         elif any(p.role == "collider" for now in self._now.values() for p in now.prims.values()):
             yield Tally(f"asset has {_STATIC}", f"assets have {_STATIC}")
-
-    @property
-    def _is_update(self) -> bool:
-        return self._asset.run.updates_files
 
     def _obstacle(self) -> Check | None:
         """Return the test's outcome if the snapshot can be neither compared nor updated."""
