@@ -29,6 +29,11 @@ _FROM_MESHES = (
     *("body_mass", "body_ipos", "body_iquat", "body_inertia", "geom_pos"),
     *("jnt_stiffness", "dof_damping", "actuator_biasprm"),
 )
+# Those in which a NaN would pass for a missing mesh, or make a robot differ from itself.
+_NEVER_NAN = (
+    *(*_FROM_MESHES, "body_pos", "body_quat", "jnt_pos", "jnt_axis", "jnt_range", "qpos0"),
+    *("dof_armature", "dof_frictionloss", "actuator_gear", "actuator_gainprm", "eq_data"),
+)
 
 
 class _Piece(NamedTuple):
@@ -173,6 +178,9 @@ def compile_mjcf(xml: Xml) -> tuple[Any, Any]:
         raise SourceError(xml.place(str(error)), cause, cure) from None
     finally:
         mujoco.set_mju_user_warning(before)
+    if names := [name for name in _NEVER_NAN if np.isnan(getattr(model, name)).any()]:
+        cause = f"gives MuJoCo's {names[0]} a value that is not a number"
+        raise SourceError(xml.place(""), cause, "Look for nan or inf, and write a number there.")
     for name in _FROM_MESHES:
         array = getattr(model, name)
         array[~np.isclose(array, getattr(other, name), rtol=1e-6, atol=1e-15)] = math.nan

@@ -152,6 +152,21 @@ def test_a_refusal_has_its_file_and_line(repo, read, part, words):
     assert not list(repo.path.rglob("MUJOCO_LOG.TXT"))
 
 
+@pytest.mark.parametrize(
+    "inside",
+    [
+        '<inertial pos="0 0 0" mass="nan" diaginertia="1 1 1"/>',
+        '<inertial pos="0 0 0" mass="1" diaginertia="nan 1 1"/>',
+        f'<joint damping="nan"/>{GEOM}',
+        f'<joint pos="nan 0 0"/>{GEOM}',
+    ],
+    ids=["mass", "inertia", "damping", "anchor"],
+)
+def test_nan_in_an_mjcf_is_not_taken_for_a_missing_mesh(read, inside):
+    with pytest.raises(ValueError, match="a value that is not a number"):
+        read(mjcf(inside))
+
+
 def test_a_model_that_attaches_itself_is_refused(read):
     with pytest.raises(ValueError, match=re.escape("robot.xml:1 includes robot.xml a second")):
         read(mjcf(top='<asset><model name="me" file="robot.xml"/></asset>'))
