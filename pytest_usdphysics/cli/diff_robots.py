@@ -145,6 +145,13 @@ def _compared(
         if others.rough:
             paths = some(list(others.rough))
             notes.append(f"Not compared in detail, since their frames or units differ: {paths}.")
+        if changes and old.prims == new.prims and old is not new:
+            # NaN is unlike itself. Where all is written alike, what that causes is no change.
+            of_nan, _, notes_of_nan, _ = _compared(old, old, locator)
+            headlines = [change[0] for change in of_nan]
+            changes = [change for change in changes if change[0] not in headlines]
+            notes = [note for note in notes if note not in notes_of_nan]
+            notes += [f"Not a number in both files: {some(headlines)}."] if headlines else []
     tree = robot.pairing.new.tree
     parts = f"{count(len(tree.bodies), 'link')} and {count(len(tree.joints), 'joint')}"
     return changes, list(robot.renames()), notes, parts

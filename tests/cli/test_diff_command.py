@@ -338,6 +338,18 @@ def test_a_link_that_is_saved_off_its_joint_is_a_change(diff, x, words):
     assert diff(hinged((1, 0, 0)), hinged((1, 0, 0)))[0] == 0
 
 
+@pytest.mark.parametrize("bad", ["nan", "inf"])
+@pytest.mark.parametrize(
+    "name", ["diagonalInertia", "translate", "localPos0", "localRot1", "mimicCoef1"]
+)
+def test_a_file_with_nan_is_like_itself_and_hides_no_change(diff, name, bad):
+    broken = re.sub(rf"({name} = \(?)[-\d.e]+", rf"\g<1>{bad}", USD, count=1)
+    code, output = diff(broken, broken)
+    assert (code, "Not a number in both" in output, "Not counted" in output) == (0, True, False)
+    assert diff(USD, broken)[0] == 1
+    assert diff(broken, broken.replace("centerOfMass = (-", "centerOfMass = ("))[0] == 1
+
+
 def test_a_free_base_that_is_turned_against_gravity_is_noted(diff):
     old = hinged((0, 0, 0))
     code, output = diff(old, old.replace("metersPerUnit", 'upAxis = "Z"\nmetersPerUnit'))
