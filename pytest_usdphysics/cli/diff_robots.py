@@ -22,6 +22,7 @@ from ..model.paths import after_moves, nearest
 from ..model.robot import why_unmeasured
 from ..model.settings import Settings
 from ..model.stage import Stage
+from ..model.tree import Tree
 from ..rules.load import check_load, waivers_of
 from ..snapshots.changes import tag_of
 from ..snapshots.description import (
@@ -39,6 +40,7 @@ from ..sources import reading
 from ..sources.changes import Change, RobotChanges
 from ..sources.differences import METRES, figures, is_close, is_no_motion
 from ..sources.joint_differences import QUANTITIES
+from ..sources.mass_differences import KILOGRAMS
 from ..text import count, indented, printable, printable_lines, some
 from .terminal import Terminal, UsageError
 
@@ -55,7 +57,7 @@ _GEOMETRY = ("pose", "shape", "mesh", "points", "xformOp")  # topics that depend
 # By how much each figure of a collider may differ, if that is more than 1%.
 _SLACK = {"area in square metres": 0, "centre in metres": METRES}
 _LEAST_LENGTH = 1e-4
-_GRAM = 0.001
+_ONLY_IN_USD = "Not compared: colliders, materials, how actuators are commanded, and settings."
 
 
 class Robot(NamedTuple):
@@ -104,12 +106,12 @@ def _robot_in(stage: Stage, name: str, settings: Settings) -> Robot:
 
 def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Terminal) -> int:
     """Return the exit code. A variant tells only of what the authored selection doesn't."""
-    changes, renamed, notes, parts = _compared(old.selections[""], new.selections[""], locator)
+    changes, renamed, notes = _compared(old.selections[""], new.selections[""], locator)
     told, lone = {*changes, *renamed}, []
     for tag in sorted({*old.selections, *new.selections} - {""}):
         one, other = (f.selections.get("" if tag in f.looks else tag) for f in (old, new))
         if one and other:
-            more, more_renamed, *_ = _compared(one, other, locator)
+            more, more_renamed, _ = _compared(one, other, locator)
             changes += [(f"{c[0]} (with {tag})", *c[1:]) for c in more if c not in told]
             renamed += [f"{each} (with {tag})" for each in more_renamed if each not in told]
         else:
@@ -122,7 +124,9 @@ def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Ter
     for sentence in (*renamed, *dict.fromkeys([*old.notes, *new.notes, *notes])):
         out.line(printable(sentence), "yellow")
     if not changes and not renamed:
-        out.line(f"The same: {parts}", "green")
+        tree = Tree(new.selections[""].mechanism)
+        parts = count(len(tree.bodies), "link"), count(len(tree.joints), "joint")
+        out.line(f"The same: {' and '.join(parts)}", "green")
         return 0
     totals = [count(len(changes), "change") + " of behaviour", count(len(renamed), "new name")]
     out.line(", ".join(totals), "red")
@@ -131,30 +135,24 @@ def print_differences(old: RobotFile, new: RobotFile, locator: Locator, out: Ter
 
 def _compared(
     old: Robot, new: Robot, locator: Locator
-) -> tuple[list[Change], list[str], list[str], str]:
-    """Return the changes of behaviour, the renames, the notes, and what the new robot has."""
+) -> tuple[list[Change], list[str], list[str]]:
+    """Return the changes of behaviour, the renames and the notes."""
     robot = RobotChanges(old.mechanism, new.mechanism)
-    changes, notes = list(robot.changes(locator)), list(robot.notes())
+    changes, renames, notes = [*robot.changes(locator)], [*robot.renames()], [*robot.notes()]
     if not (old.prims and new.prims):
-        notes.append(
-            "Not compared: colliders, materials, how actuators are commanded, and settings."
-        )
-    else:
-        others = _OtherValues(old, new, robot)
-        changes += others.changes()
-        if others.rough:
-            paths = some(list(others.rough))
-            notes.append(f"Not compared in detail, since their frames or units differ: {paths}.")
-        if changes and old.prims == new.prims and old is not new:
-            # NaN is unlike itself. Where all is written alike, what that causes is no change.
-            of_nan, _, notes_of_nan, _ = _compared(old, old, locator)
-            headlines = [change[0] for change in of_nan]
-            changes = [change for change in changes if change[0] not in headlines]
-            notes = [note for note in notes if note not in notes_of_nan]
-            notes += [f"Not a number in both files: {some(headlines)}."] if headlines else []
-    tree = robot.pairing.new.tree
-    parts = f"{count(len(tree.bodies), 'link')} and {count(len(tree.joints), 'joint')}"
-    return changes, list(robot.renames()), notes, parts
+        return changes, renames, [*notes, _ONLY_IN_USD]
+    others = _OtherValues(old, new, robot)
+    changes += others.changes()
+    if paths := some(list(others.rough)):
+        notes.append(f"Not compared in detail, since their frames or units differ: {paths}.")
+    if changes and old.prims == new.prims and old is not new:
+        # NaN is unlike itself. Where all is written alike, what that causes is no change.
+        of_nan, _, notes_of_nan = _compared(old, old, locator)
+        headlines = [change[0] for change in of_nan]
+        changes = [change for change in changes if change[0] not in headlines]
+        notes = [note for note in notes if note not in notes_of_nan]
+        notes += [f"Not a number in both files: {some(headlines)}."] if headlines else []
+    return changes, renames, notes
 
 
 class _OtherValues:
@@ -259,7 +257,7 @@ class _OtherValues:
         """The comparison passes over a gram, which a converter may give a link without mass."""
         links = self._old.mechanism.bodies[was], self._new.mechanism.bodies[now]
         one, other = (link.mass_in().mass for link in links)
-        is_missed = abs(one - other) <= _GRAM and (one <= _GRAM or not is_close(one, other))
+        is_missed = abs(one - other) <= KILOGRAMS and (one <= KILOGRAMS or not is_close(one, other))
         return not is_missed or self._are_links_merged or not self._has_same_frame(was, now)
 
     def _covers_directions(self, was: str, now: str) -> bool:

@@ -20,7 +20,7 @@ _ATTRIBUTES = {
     "inertia": "physics:diagonalInertia",
 }
 KINDS = tuple(_ATTRIBUTES)
-_KILOGRAMS = 0.001  # a tolerance, and also the most that a placeholder for no mass weighs
+KILOGRAMS = 0.001  # a tolerance, and also the most that a placeholder for no mass weighs
 _INERTIA_SHARE = 0.02  # of the tensor's norm
 
 
@@ -35,7 +35,7 @@ class WeldedMass:
             for body in bodies
         ]
         self.whole = combined(masses)
-        real = [mass for mass in masses if not mass.mass <= _KILOGRAMS]
+        real = [mass for mass in masses if not mass.mass <= KILOGRAMS]
         self.without_placeholders = self.whole if len(real) == len(masses) else combined(real)
 
     def unknown(self) -> set[str]:
@@ -79,7 +79,7 @@ class MassPair(NamedTuple):
 
 def _differing(old: MassProperties, new: MassProperties, kinds: Sequence[str]) -> list[str]:
     is_same = {
-        "mass": is_close(old.mass, new.mass, _KILOGRAMS),
+        "mass": is_close(old.mass, new.mass, KILOGRAMS),
         "centre": math.dist(old.centre, new.centre) <= METRES,
         "inertia": _share_apart(old.inertia, new.inertia) <= _INERTIA_SHARE,
     }
@@ -95,7 +95,7 @@ def _share_apart(old: Tensor, new: Tensor) -> float:
 def has_mass(body: Body, assembly: Assembly) -> bool:
     """A mass that a URDF leaves to its importer counts. For the other formats we have a figure."""
     is_left_open = "mass" in body.unstated and assembly.format == "URDF"
-    return is_left_open or not body.mass_in().mass <= _KILOGRAMS
+    return is_left_open or not body.mass_in().mass <= KILOGRAMS
 
 
 # Which links are added up
@@ -134,7 +134,7 @@ def _pair(old: WeldedMass, new: WeldedMass) -> MassPair:
     if old.assembly.format == new.assembly.format:
         # Both are estimated in the same way, so only what can't be estimated is left out.
         left_out &= old.unknown() | new.unknown()
-    if old.whole.mass <= _KILOGRAMS or new.whole.mass <= _KILOGRAMS:
+    if old.whole.mass <= KILOGRAMS or new.whole.mass <= KILOGRAMS:
         left_out |= {"centre", "inertia"}
     return MassPair(old, new, [kind for kind in KINDS if kind not in left_out])
 
@@ -163,7 +163,7 @@ def _lost(pairing: Pairing, pair: MassPair) -> list[Difference]:
     """A link without a partner was merged, unless its mass is just what the other side lacks."""
     excess = pair.old.whole.mass - pair.new.whole.mass
     links, paired = (pair.old, pairing.bodies) if excess > 0 else (pair.new, pairing.bodies.back)
-    lone = [b for b in links.bodies[1:] if b.path not in paired and b.mass_in().mass > _KILOGRAMS]
+    lone = [b for b in links.bodies[1:] if b.path not in paired and b.mass_in().mass > KILOGRAMS]
     for bodies in (lone, *([body] for body in lone)):
         if bodies and is_close(abs(excess), sum(b.mass_in().mass for b in bodies), share=0.05):
             return [pairing.on_one_side(links.assembly, body) for body in bodies]
