@@ -1,6 +1,7 @@
 """Checks and fixes in words, and the `Result` that Python code and JSON get."""
 
 import dataclasses
+import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,6 @@ from ..text import (
     printable_lines,
     shown,
     some,
-    vector,
 )
 
 _MOST_CURES = 5  # that one message explains
@@ -195,7 +195,8 @@ def _usda(edit: Edit) -> list[str]:
         return [header, "{", *(f"    {line}" for line in lines), "}"]
     if apis:
         lines.insert(0, f"add {apis} to apiSchemas")
-    removals = [f'remove "{api}" from apiSchemas' for api in edit.remove_apis]
+    how = 'add "{}" to `delete apiSchemas`' if edit.is_override else 'remove "{}" from apiSchemas'
+    removals = map(how.format, edit.remove_apis)
     return [*removals, *(f"remove {name}" for name in edit.removals), *lines]
 
 
@@ -204,10 +205,17 @@ def _assignment(assignment: Assignment) -> str:
     if type_name == "rel":
         text = ", ".join(f"<{target}>" for target in assignment.targets)
         text = text if len(assignment.targets) == 1 else f"[{text}]"
-    elif isinstance(value, bool):
-        text = "true" if value else "false"
-    elif isinstance(value, str):
-        text = f'"{value}"'
+    elif isinstance(value, tuple) and type_name.endswith("[]"):
+        text = f"[{', '.join(map(_literal, value))}]"
     else:
-        text = vector(value) if isinstance(value, tuple) else f"{value:.8g}"
+        text = _literal(value)
     return f"{'uniform ' * is_uniform}{type_name} {name} = {text}"
+
+
+def _literal(value: object) -> str:
+    """Write a value as USDA does. That is how Python writes None, and USD its own types."""
+    if isinstance(value, bool | str):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_literal, value))})"
+    return f"{value + 0.0:.8g}" if isinstance(value, float) else str(value)

@@ -3,10 +3,13 @@
 import random
 
 import pytest
+from pxr import Sdf
 
 from pytest_usdphysics.fixes.layers import apply_edits, edited_content
 from pytest_usdphysics.model.edits import Assignment, CannotFix, Edit
 from pytest_usdphysics.model.paths import Source
+from pytest_usdphysics.reports.messages import describe_edits
+from pytest_usdphysics.usda import LineFinder
 
 from stages import as_layer
 
@@ -170,3 +173,27 @@ def test_comments_inside_a_value_that_is_replaced_are_kept():
     text = '#usda 1.0\ndef "A" {\n  rel r = [\n    </Old>, # was </Older>\n  ]\n}\n'
     wanted = '#usda 1.0\ndef "A" {\n  # was </Older>\n  rel r = </A>\n}\n'
     assert edited(text, edit("/A", Assignment("r", "rel", "/A"))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("type_name", "value"),
+    [
+        ("float", None),
+        ("bool", False),
+        ("int", 2_000_000_001),
+        ("string", 'a "b"\n'),
+        ("float3", (1e-10, 2e-10, 0.0)),
+        ("double[]", (1e-10, 2.5)),
+        ("double[]", None),
+        ("token[]", ("a", "b")),
+        ("asset", Sdf.AssetPath("a.png")),
+        ("rel", ()),
+    ],
+)
+def test_a_change_to_make_by_hand_is_the_one_that_a_fix_would_make(type_name, value):
+    change = edit("/A", Assignment("x", type_name, value))
+    _, text = describe_edits([change], LineFinder("."))
+    fixed = as_layer('#usda 1.0\ndef "A" {}\n')
+    apply_edits(fixed, [change])
+    by_hand = as_layer(f'#usda 1.0\ndef "A" {{\n{text}\n}}\n')
+    assert by_hand.ExportToString() == fixed.ExportToString()

@@ -10,6 +10,7 @@ from mending import (
     at,
     contents,
     fix,
+    heavy,
     hinge,
     mesh,
     over,
@@ -303,3 +304,13 @@ def test_a_placement_that_the_fix_of_another_has_mended_is_not_refused(repo):
     repo.write("robot.usda", layer(prim("Robot", *carts, rooted)))
     said = fix(repo, "add-joint")
     assert (said.count("Fixed"), said.count("Refused")) == (3, 1)
+
+
+def test_an_override_that_cant_be_written_is_shown_to_make_by_hand(repo):
+    repo.write("cup.usda", layer(heavy("Robot", 2)))
+    cup = prim("Cup", meta="references = @./cup.usda@")
+    repo.write("tray.usda", layer(body("Robot", cup))).chmod(0o444)
+    said = fix(repo, "remove-body")
+    assert "because tray.usda is read-only" in said
+    assert 'add "PhysicsRigidBodyAPI" to `delete apiSchemas`' in said
+    assert "float physics:mass = None" in said
