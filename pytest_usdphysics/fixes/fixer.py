@@ -11,8 +11,7 @@ from ..model.checks import AssetReport, Check, CheckId
 from ..model.edits import FIX_NAMES, CannotFix, Fix, FixOutcome, Mended
 from ..usd.loading.opening import caught_diagnostics
 from .kinds import declared_edits
-from .layer_users import LayerUsers
-from .layers import EditedLayers
+from .layers import EditedLayers, LayerUsers
 from .live_stage import LiveStage
 from .plans import Plan, chosen_fixes, fix_names, make_plan
 from .trial import Objected, Objection, StateReader, Trial

@@ -1,25 +1,103 @@
-"""The layers that a run edits: in memory while fixes are tried, and on disk only at the end."""
+"""The layers that a run edits, and the assets that use them, which an edit could harm.
+
+Edits are in memory while fixes are tried, and reach the disk only at the end.
+"""
 
 import contextlib
+import functools
 import os
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from pxr import Sdf, Tf
+from pxr import Ar, Sdf, Tf
 
 from ..checking.obstacles import why_unwritable
+from ..checking.targets import is_environment
 from ..files import absolute, digest_of, outer_file, path_text, relative
-from ..model.edits import Assignment, CannotFix, Edit
+from ..model.edits import CannotFix, Edit
+from ..model.request import Request, ScanOptions
+from ..scanning.layout import Layout
+from ..scanning.scanner import Scanner
 from ..usd.loading.damage import brief, usd_says
-from ..usd.loading.hints import CRATE_MAGIC
-from .layer_users import LayerUsers
-from .patching import patched
+from ..usd.loading.opening import in_folder_of, resolver_context
+from .patching import apply_edits, edited_content
 from .replacing import locked, replace_together
 
-_CRATE_HEADER = len(CRATE_MAGIC) + 3  # with its version
-_LISTS = ("addedItems", "prependedItems", "appendedItems")
+
+class LayerUsers:
+    """Reads each USD file below the root once. Files are named by their paths from the root."""
+
+    def __init__(
+        self, options: ScanOptions, scanner: Scanner, known_assets: Collection[str]
+    ) -> None:
+        """`known_assets` are those of the run, whatever their names suggest."""
+        root, layout = options.root, Layout(options)
+        self.real_path = functools.cache(lambda layer: os.path.realpath(absolute(layer, root)))
+        self._users: dict[str, set[str]] = defaultdict(set)  # both by a layer's real path
+        self._names: dict[str, set[str]] = defaultdict(set)
+        any_usd = Layout(ScanOptions(root))  # also what this repository doesn't test
+        files = (path for path in _walk(layout.root) if layout.is_usd(path) or any_usd.is_usd(path))
+        names = sorted({*known_assets, *(relative(path, root) for path in files)})
+        paths = [absolute(name, root) for name in names]
+        may_be_parts, used = [], set()
+        for path in paths:
+            scanner.start(path, Request())
+        for name, path in zip(names, paths, strict=True):
+            scan = scanner.scan(path, Request())
+            layers = scan.layers
+            if scan.authored.readable and not layers:  # it has too many variants to try
+                layers = _named_layers(path, options)
+            for layer in layers:
+                self._users[self.real_path(layer)].add(name)
+                self._names[self.real_path(layer)].add(layer)
+            used |= set(map(self.real_path, layers)) - {self.real_path(name)}
+            is_part = layout.looks_like_part(path) and name not in known_assets
+            # A file with bodies of its own may be simulated alone, also without a defaultPrim.
+            is_library = not (scan.authored.default_prim or scan.authored.mechanism.bodies)
+            if is_part or (scan.layers and is_library):
+                may_be_parts.append(name)
+        # A part or a library of shapes means nothing alone. The assets that use it speak for it.
+        self._parts = {name for name in may_be_parts if self.real_path(name) in used}
+
+    def of(self, edits: Iterable[Edit], *, with_parts: bool = False) -> set[str]:
+        """Return the assets that compose the edited layers, in any variant and by any name."""
+        paths = {self.real_path(edit.at.file) for edit in edits}
+        users = {user for path in paths for user in self._users[path]}
+        return users if with_parts else users - self._parts
+
+    def names_of(self, layer: str) -> list[str]:
+        """Return a layer's name, and the others that symbolic links give it."""
+        return sorted({layer, *self._names[self.real_path(layer)]})
+
+
+def _named_layers(path: str, options: ScanOptions) -> list[str]:
+    """Return the file and all that it may bring in, by their paths from the root."""
+    waiting, found = [path_text(path)], []
+    with in_folder_of(path), Ar.ResolverContextBinder(resolver_context(path, options)):
+        for identifier in waiting:
+            with contextlib.suppress(Tf.ErrorException):  # a damaged layer brings in nothing
+                if layer := Sdf.Layer.FindOrOpen(identifier):
+                    found.append(relative(layer.realPath, options.root))
+                    named = filter(None, layer.GetCompositionAssetDependencies())
+                    waiting += set(map(layer.ComputeAbsolutePath, named)) - set(waiting)
+    return found
+
+
+def _walk(root: str) -> Iterator[str]:
+    """Yield every file, also in folders that pytest passes over, such as `build`.
+
+    A folder is entered once, and by its own name rather than by a link's.
+    """
+    tops, entered = [root], set()
+    for top in tops:
+        for folder, below, names in os.walk(top):
+            if (folder != root and is_environment(folder)) or os.path.realpath(folder) in entered:
+                below.clear()
+                continue
+            entered.add(os.path.realpath(folder))
+            below[:] = sorted(set(below) - {".git", ".hg", ".svn"})
+            tops += filter(os.path.islink, (os.path.join(folder, name) for name in below))
+            yield from (os.path.join(folder, name) for name in names)
 
 
 class EditedLayers:
@@ -115,95 +193,3 @@ class EditedLayers:
         except (Tf.ErrorException, UnicodeDecodeError) as error:
             said = brief(usd_says(error), self._root)
             raise CannotFix(f"USD refuses the edit to {name} ({said})") from None
-
-
-def edited_content(original: bytes, edits: Sequence[Edit]) -> bytes:
-    """Return what a layer's file should hold after these edits."""
-    name, is_crate = edits[0].at.file, original.startswith(CRATE_MAGIC)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        copy = Path(folder, "copy.usdc" if is_crate else "copy.usda")
-        copy.write_bytes(original)
-        layer = Sdf.Layer.FindOrOpen(path_text(str(copy)))
-        apply_edits(layer, edits)
-        if is_crate:  # saving keeps its crate version, where an export would raise it
-            if not (layer.Save() and Sdf.Layer.OpenAsAnonymous(layer.identifier)):
-                raise CannotFix(f"USD can't write {name}")
-            del layer
-            if (content := copy.read_bytes())[:_CRATE_HEADER] != original[:_CRATE_HEADER]:
-                raise CannotFix(f"USD would raise the crate version of {name}")
-            return content
-        wanted = layer.ExportToString()
-        text = patched(original.decode("utf-8", "surrogateescape"), wanted, edits)
-        copy.write_bytes(content := text.encode("utf-8", "surrogateescape"))
-        with contextlib.suppress(Tf.ErrorException):
-            if Sdf.Layer.OpenAsAnonymous(layer.identifier).ExportToString() == wanted:
-                return content
-    raise CannotFix(f"the text of {name} is laid out in a way that we can't edit in place")
-
-
-def apply_edits(layer: Sdf.Layer, edits: Sequence[Edit]) -> None:
-    with Sdf.ChangeBlock():
-        for edit in edits:
-            _apply(layer, edit)
-
-
-def _apply(layer: Sdf.Layer, edit: Edit) -> None:
-    spec = Sdf.CreatePrimInLayer(layer, edit.at.spec)  # the layer may have no `over` yet
-    if edit.new_name:
-        if edit.new_name in spec.nameChildren:
-            raise CannotFix(f"{edit.at.file} already has a prim {edit.new_name} there")
-        spec = Sdf.PrimSpec(spec, edit.new_name, Sdf.SpecifierDef, edit.new_type)
-    if edit.add_apis or edit.remove_apis:
-        _change_schemas(spec, edit)
-    for name in edit.removals:
-        if name in spec.properties:
-            spec.RemoveProperty(spec.properties[name])
-    for assignment in edit.assignments:
-        if assignment.type_name == "rel":
-            _set_targets(spec, assignment)
-        else:
-            _set_value(spec, assignment)
-
-
-def _change_schemas(spec: Sdf.PrimSpec, edit: Edit) -> None:
-    schemas = spec.GetInfo("apiSchemas")
-    for name in ("explicitItems",) if schemas.isExplicit else _LISTS:
-        setattr(schemas, name, [a for a in getattr(schemas, name) if a not in edit.remove_apis])
-    new = [api for api in edit.add_apis if api not in schemas.GetAddedOrExplicitItems()]
-    if schemas.isExplicit:
-        schemas.explicitItems = [*schemas.explicitItems, *new]
-    else:
-        schemas.prependedItems = [*schemas.prependedItems, *new]
-        deleted = [*schemas.deletedItems, *(edit.remove_apis if edit.is_override else ())]
-        schemas.deletedItems = [a for a in dict.fromkeys(deleted) if a not in edit.add_apis]
-    if schemas == Sdf.TokenListOp():
-        spec.ClearInfo("apiSchemas")
-    else:
-        spec.SetInfo("apiSchemas", schemas)
-
-
-def _set_targets(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
-    relationship = spec.relationships.get(assignment.name)
-    if not relationship:
-        relationship = Sdf.RelationshipSpec(spec, assignment.name, custom=False)
-    relationship.targetPathList.ClearEditsAndMakeExplicit()
-    relationship.targetPathList.explicitItems = list(map(Sdf.Path, assignment.targets))
-
-
-def _set_value(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
-    name, type_name, value, is_uniform = assignment
-    value_type = Sdf.ValueTypeNames.Find(type_name)
-    attribute = spec.attributes.get(name)
-    if not attribute:
-        variability = Sdf.VariabilityUniform if is_uniform else Sdf.VariabilityVarying
-        attribute = Sdf.AttributeSpec(spec, name, value_type, variability)
-    elif attribute.typeName.type != value_type.type:
-        attribute.ClearDefaultValue()
-        attribute.SetInfo("typeName", type_name)
-    if value is None:
-        value = Sdf.ValueBlock()
-    elif value_type.isArray:
-        value = value_type.type.pythonClass(value)
-    elif isinstance(value, tuple):
-        value = value_type.type.pythonClass(*value)
-    attribute.default = value

@@ -1,21 +1,125 @@
-"""Carrying changes into a layer's text, so that every other byte stays as its author left it.
+"""Making edits in a layer, and in its file, where every other byte stays as its author left it.
 
 USD can only write a whole layer, in its own layout and without comments. So it writes the changed
 layer, and the statements that changed are copied from there into the author's text.
 """
 
+import contextlib
 import itertools
 import re
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ..model.edits import Edit
+from pxr import Sdf, Tf
+
+from ..files import path_text
+from ..model.edits import Assignment, CannotFix, Edit
+from ..usd.loading.hints import CRATE_MAGIC
 from ..usda import COMMENT, PATH, STRING, Block, LayerText, Statement, Token, split_path
 
+_CRATE_HEADER = len(CRATE_MAGIC) + 3  # with its version
+_LISTS = ("addedItems", "prependedItems", "appendedItems")
 _GAP = r"(?:[ \t]|/\*(?:(?!\*/).)*\*/)*"  # spaces and /* comments */
 _COMMENT = re.compile(f"{STRING}|{PATH}|({COMMENT})", re.DOTALL)
 _TO_SEMICOLON = re.compile(rf"{_GAP};", re.DOTALL)
 _REST_OF_LINE = re.compile(rf"{_GAP}(?:;{_GAP})?(?:(?:#|//)[^\n]*|\r)?\n", re.DOTALL)
+
+
+def edited_content(original: bytes, edits: Sequence[Edit]) -> bytes:
+    """Return what a layer's file should hold after these edits."""
+    name, is_crate = edits[0].at.file, original.startswith(CRATE_MAGIC)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        copy = Path(folder, "copy.usdc" if is_crate else "copy.usda")
+        copy.write_bytes(original)
+        layer = Sdf.Layer.FindOrOpen(path_text(str(copy)))
+        apply_edits(layer, edits)
+        if is_crate:  # saving keeps its crate version, where an export would raise it
+            if not (layer.Save() and Sdf.Layer.OpenAsAnonymous(layer.identifier)):
+                raise CannotFix(f"USD can't write {name}")
+            del layer
+            if (content := copy.read_bytes())[:_CRATE_HEADER] != original[:_CRATE_HEADER]:
+                raise CannotFix(f"USD would raise the crate version of {name}")
+            return content
+        wanted = layer.ExportToString()
+        text = _patched(original.decode("utf-8", "surrogateescape"), wanted, edits)
+        copy.write_bytes(content := text.encode("utf-8", "surrogateescape"))
+        with contextlib.suppress(Tf.ErrorException):
+            if Sdf.Layer.OpenAsAnonymous(layer.identifier).ExportToString() == wanted:
+                return content
+    raise CannotFix(f"the text of {name} is laid out in a way that we can't edit in place")
+
+
+def apply_edits(layer: Sdf.Layer, edits: Sequence[Edit]) -> None:
+    with Sdf.ChangeBlock():
+        for edit in edits:
+            _apply(layer, edit)
+
+
+def _apply(layer: Sdf.Layer, edit: Edit) -> None:
+    spec = Sdf.CreatePrimInLayer(layer, edit.at.spec)  # the layer may have no `over` yet
+    if edit.new_name:
+        if edit.new_name in spec.nameChildren:
+            raise CannotFix(f"{edit.at.file} already has a prim {edit.new_name} there")
+        spec = Sdf.PrimSpec(spec, edit.new_name, Sdf.SpecifierDef, edit.new_type)
+    if edit.add_apis or edit.remove_apis:
+        _change_schemas(spec, edit)
+    for name in edit.removals:
+        if name in spec.properties:
+            spec.RemoveProperty(spec.properties[name])
+    for assignment in edit.assignments:
+        if assignment.type_name == "rel":
+            _set_targets(spec, assignment)
+        else:
+            _set_value(spec, assignment)
+
+
+def _change_schemas(spec: Sdf.PrimSpec, edit: Edit) -> None:
+    schemas = spec.GetInfo("apiSchemas")
+    for name in ("explicitItems",) if schemas.isExplicit else _LISTS:
+        setattr(schemas, name, [a for a in getattr(schemas, name) if a not in edit.remove_apis])
+    new = [api for api in edit.add_apis if api not in schemas.GetAddedOrExplicitItems()]
+    if schemas.isExplicit:
+        schemas.explicitItems = [*schemas.explicitItems, *new]
+    else:
+        schemas.prependedItems = [*schemas.prependedItems, *new]
+        deleted = [*schemas.deletedItems, *(edit.remove_apis if edit.is_override else ())]
+        schemas.deletedItems = [a for a in dict.fromkeys(deleted) if a not in edit.add_apis]
+    if schemas == Sdf.TokenListOp():
+        spec.ClearInfo("apiSchemas")
+    else:
+        spec.SetInfo("apiSchemas", schemas)
+
+
+def _set_targets(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
+    relationship = spec.relationships.get(assignment.name)
+    if not relationship:
+        relationship = Sdf.RelationshipSpec(spec, assignment.name, custom=False)
+    relationship.targetPathList.ClearEditsAndMakeExplicit()
+    relationship.targetPathList.explicitItems = list(map(Sdf.Path, assignment.targets))
+
+
+def _set_value(spec: Sdf.PrimSpec, assignment: Assignment) -> None:
+    name, type_name, value, is_uniform = assignment
+    value_type = Sdf.ValueTypeNames.Find(type_name)
+    attribute = spec.attributes.get(name)
+    if not attribute:
+        variability = Sdf.VariabilityUniform if is_uniform else Sdf.VariabilityVarying
+        attribute = Sdf.AttributeSpec(spec, name, value_type, variability)
+    elif attribute.typeName.type != value_type.type:
+        attribute.ClearDefaultValue()
+        attribute.SetInfo("typeName", type_name)
+    if value is None:
+        value = Sdf.ValueBlock()
+    elif value_type.isArray:
+        value = value_type.type.pythonClass(value)
+    elif isinstance(value, tuple):
+        value = value_type.type.pythonClass(*value)
+    attribute.default = value
+
+
+# From the exported text to the author's
 
 
 class _Replacement(NamedTuple):
@@ -24,7 +128,7 @@ class _Replacement(NamedTuple):
     text: str
 
 
-def patched(original: str, exported: str, edits: Sequence[Edit]) -> str:
+def _patched(original: str, exported: str, edits: Sequence[Edit]) -> str:
     """Return the original with these edits, as the exported text has them."""
     changed: dict[str, dict[str, None]] = {}  # the properties by prim, both in their order
     for edit in edits:

@@ -34,8 +34,7 @@ from ..snapshots.description import (
 )
 from ..text import shown
 from .kinds import declared_edits
-from .layer_users import LayerUsers
-from .layers import EditedLayers
+from .layers import EditedLayers, LayerUsers
 from .live_stage import LiveStage, open_live_stage
 from .plans import Plan, chosen_fixes, make_plan
 from .remove_body import MASS_NAMES, heirs_of
@@ -192,9 +191,8 @@ class Trial:
             raise Objected(Objection(str(error))) from None
         finally:
             self.layers.undo()
-        for file in {edit.at.file for plan in done for edit in plan.edits}:
-            for user in self._users.of(file, with_parts=True):
-                self._states.pop(user, None)
+        for user in self._users.of(_edits_of(done), with_parts=True):
+            self._states.pop(user, None)
         self._states.update(states)
         return done[len(plans) :]
 
@@ -202,8 +200,8 @@ class Trial:
         self, asset: str, plans: Sequence[Plan], states: dict[str, State], *, may_go_on: bool
     ) -> list[Plan]:
         """Make the plans' edits, bring `states` up to date, and return the next step's plans."""
-        edits = [edit for plan in plans for edit in plan.edits]
-        users = {user for file in {edit.at.file for edit in edits} for user in self._users.of(file)}
+        edits = _edits_of(plans)
+        users = self._users.of(edits)
         others = sorted({*users, *states} - {asset}, key=lambda u: (u not in self._harmed, u))
         for user in (asset, *others):
             self.reader.add_offers(states.setdefault(user, self.state_of(user)))
@@ -260,6 +258,10 @@ class Trial:
         known = self.layers.unwritable
         reasons = ((plan, known.get(edit.target)) for plan in plans for edit in plan.edits)
         _object(*(Objection(why, plan.id, True, True) for plan, why in reasons if why))
+
+
+def _edits_of(plans: Sequence[Plan]) -> list[Edit]:
+    return [edit for plan in plans for edit in plan.edits]
 
 
 def _object(*objections: Objection) -> None:

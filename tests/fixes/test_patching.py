@@ -5,7 +5,7 @@ import random
 import pytest
 from pxr import Sdf
 
-from pytest_usdphysics.fixes.layers import apply_edits, edited_content
+from pytest_usdphysics.fixes.patching import apply_edits, edited_content
 from pytest_usdphysics.model.edits import Assignment, CannotFix, Edit
 from pytest_usdphysics.model.paths import Source
 from pytest_usdphysics.reports.messages import describe_edits
