@@ -127,6 +127,11 @@ class EditedLayers:
                 for layer in self._layers[path]:
                     apply_edits(layer, its_edits)
 
+    @property
+    def on_trial(self) -> str:
+        """A key for the edits being tried."""
+        return repr(self._tried)
+
     def keep(self) -> None:
         """Keep the edits being tried, unless one of their files can't take them."""
         contents = {}

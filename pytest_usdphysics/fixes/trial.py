@@ -6,6 +6,7 @@ fault that this very asset had, and no test may newly fail.
 
 import contextlib
 import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -43,6 +44,7 @@ Selection = tuple[str, ...]
 Offer = tuple[Edit, ...]  # what one fix declares
 
 _MOST_STEPS = 3  # one fix may bring another fault to light, and its fix a third
+_MOST_REMEMBERED = 12  # enough for an asset and a user of its layers, with each way of a plan
 
 
 class State:
@@ -165,6 +167,8 @@ class Trial:
         # An asset that one edit harmed is likely to be harmed by the next. Asking it first spares
         # reading all the users of a layer again for each of them.
         self._harmed: set[str] = set()
+        # Edits that are turned down come again, for the same fault in each of the other variants.
+        self._read = functools.lru_cache(_MOST_REMEMBERED)(lambda asset, _edits: reader.read(asset))
 
     def state_of(self, asset: str) -> State:
         if asset not in self._states:
@@ -194,6 +198,7 @@ class Trial:
         for user in self._users.of(_edits_of(done), with_parts=True):
             self._states.pop(user, None)
         self._states.update(states)
+        self._read.cache_clear()
         return done[len(plans) :]
 
     def _take_step(
@@ -206,9 +211,10 @@ class Trial:
         for user in (asset, *others):
             self.reader.add_offers(states.setdefault(user, self.state_of(user)))
         self.layers.try_edits(edits)
+        on_trial = self.layers.on_trial
         further: list[Plan] = []
         for user in (asset, *others):
-            before, after = states[user], self.reader.read(user)
+            before, after = states[user], self._read(user, on_trial)
             states[user] = after
             with self.reader.live_stage(user) as stage:
                 if user == asset:

@@ -262,6 +262,16 @@ def test_each_scene_of_a_layer_is_read_a_few_times_however_many_there_are(repo, 
     assert scenes <= len(reads) <= 5 * scenes + 5
 
 
+def test_edits_that_are_turned_down_are_not_read_again_for_each_variant(repo, monkeypatch):
+    choices = variant_set("tool", **{name: body(name) for name in "abcd"})
+    repo.write("robot.usda", arm(hinge(0.2), choices, meta=selecting(tool="a")))
+    repo.write("scene.usda", scene("./robot.usda", over("Arm", at(0.2))))
+    reads, read = [], StateReader.read
+    monkeypatch.setattr(StateReader, "read", lambda *call: reads.append(call[1]) or read(*call))
+    assert "Refused move-frame0" in fix(repo, "move-frame0", "robot.usda")
+    assert reads.count("scene.usda") == 2  # before the edit, and with it
+
+
 def test_two_new_joints_do_not_weld_the_hinge_between_their_bodies(repo):
     spin = hinge(0, ends=("/Robot/Housing", "/Robot/Wheel"))
     repo.write("robot.usda", layer(body("Robot", body("Housing"), body("Wheel"), spin)))
