@@ -183,7 +183,7 @@ class _AssetFixer:
             try:
                 further = self._trial.run(self._asset, plans)
             except Objected as error:
-                objections = {each.against: each for each in error.objections}
+                objections = {each.against: each for each in error.args}
             else:
                 yield from (outcome for plan in plans for outcome in self._fixed(plan, further))
                 return

@@ -1,34 +1,23 @@
 """An asset as it composes now, with the edits in memory: what a fix plans from and is held to."""
 
-from __future__ import annotations
-
-import contextlib
 import functools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pxr import Sdf, Usd, UsdGeom
 
-from ..files import absolute, relative
+from ..files import relative
 from ..model.edits import Assignment, CannotFix, Edit
 from ..model.parts import BODY_API
 from ..model.paths import Source, ancestors
-from ..model.request import ScanOptions
 from ..model.stage import Stage
 from ..model.vendors import NAMESPACES, attributes_named, with_included
 from ..usd.loading import variants
-from ..usd.loading.opening import in_folder_of, open_sound_stage, with_prototypes
-from ..usd.values import listed_schemas, plain
+from ..usd.loading.opening import with_prototypes
+from ..usd.values import listed_schemas, plain, value_type
 
 _WITHOUT_SURFACE = (UsdGeom.Curves, UsdGeom.Points)  # no engine collides with these
-
-
-@contextlib.contextmanager
-def open_live_stage(asset: str, options: ScanOptions) -> Iterator[LiveStage]:
-    path = absolute(asset, options.root)
-    with in_folder_of(path):
-        yield LiveStage(open_sound_stage(path, options), options.root)
 
 
 class LiveStage:
@@ -204,7 +193,7 @@ def is_same(wanted: Assignment, found: Assignment | None) -> bool:
     """Numbers may differ by rounding: each placement of an asset computes them anew."""
     if not found or wanted.type_name == "rel":
         return bool(found and found.type_name == "rel" and found.targets == wanted.targets)
-    if len({Sdf.ValueTypeNames.Find(each.type_name).type for each in (wanted, found)}) > 1:
+    if value_type(wanted.type_name) != value_type(found.type_name):
         return False
     if wanted.type_name.startswith("quat"):  # a quaternion and its negative are one rotation
         negative = [-number for number in found.value]

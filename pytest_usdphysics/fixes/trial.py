@@ -34,9 +34,10 @@ from ..snapshots.description import (
     topic_of,
 )
 from ..text import shown
+from ..usd.loading.opening import in_folder_of, open_sound_stage
 from .kinds import declared_edits
 from .layers import EditedLayers, LayerUsers
-from .live_stage import LiveStage, open_live_stage
+from .live_stage import LiveStage
 from .plans import Plan, chosen_fixes, make_plan
 from .remove_body import MASS_NAMES, heirs_of
 
@@ -66,6 +67,11 @@ class State:
             check_id._replace(selection=self.stage(check_id.selection).selection)
         )
         return check.causes if check and check.verdict == "fail" else ()
+
+    def causes_since(self, before: "State", check_id: CheckId) -> list[Cause]:
+        """Return those of a check's causes that it didn't have before."""
+        known = {cause.headline for cause in before.causes(check_id)}
+        return [cause for cause in self.causes(check_id) if cause.headline not in known]
 
     def stage(self, selection: Selection) -> Stage:
         """Return that selection, or the one that stands for it if its choices changed nothing."""
@@ -134,8 +140,11 @@ class StateReader:
                     state.offers[()] if each.stage.is_cosmetic else list(self._offers(each, stage))
                 )
 
-    def live_stage(self, asset: str) -> contextlib.AbstractContextManager[LiveStage]:
-        return open_live_stage(asset, self._options)
+    @contextlib.contextmanager
+    def live_stage(self, asset: str) -> Iterator[LiveStage]:
+        path = absolute(asset, self._options.root)
+        with in_folder_of(path):
+            yield LiveStage(open_sound_stage(path, self._options), self._options.root)
 
     def _offers(self, report: SelectionReport, stage: LiveStage) -> Iterator[Offer]:
         causes = (cause for check in report.checks for cause in check.causes)
@@ -156,8 +165,7 @@ class Objection(NamedTuple):
 
 
 class Objected(Exception):
-    def __init__(self, *objections: Objection) -> None:
-        self.objections = objections
+    """The arguments are Objections."""
 
 
 class Trial:
@@ -237,7 +245,7 @@ class Trial:
         selections = {plan.id.selection for plan in plans}
         for test in after.checks:
             is_ours = test.selection in selections and (test in by_id or not first.causes(test))
-            causes = _new_causes(first, after, test) if is_ours else []
+            causes = after.causes_since(first, test) if is_ours else []
             fixes = chosen_fixes(causes, self.reader.names)
             if causes and len(fixes) == len(causes):
                 stage.select(after.stages[test.selection])
@@ -254,7 +262,7 @@ class Trial:
                 cause for cause in after.causes(test) if chosen_fixes([cause], self.reader.names)
             ]
             check = after.checks.get(test)
-            if causes := causes or _new_causes(first, after, test):
+            if causes := causes or after.causes_since(first, test):
                 reason = f"its test would still not pass: {_with_its_fix(causes[0])}"
                 yield Objection(reason, plan.id, not any(edit.new_name for edit in plan.changes))
             elif check and check.verdict == "skip" and check.undecided:
@@ -386,11 +394,6 @@ def _new_failures(before: State, after: State) -> list[Objection]:
         for test in after.checks
         if (causes := after.causes(test)) and not before.causes(test)
     ]
-
-
-def _new_causes(before: State, after: State, test: CheckId) -> list[Cause]:
-    known = {cause.headline for cause in before.causes(test)}
-    return [cause for cause in after.causes(test) if cause.headline not in known]
 
 
 def _with_its_fix(cause: Cause) -> str:
