@@ -57,14 +57,13 @@ def pictures_of(report: AssetReport, unmarked: Container[str] = ()) -> list[Pict
 
 
 def _plans(report: AssetReport, unmarked: Container[str]) -> Iterator[_Plan]:
-    stages = {s.selection: s for s in (report.scan.authored, *report.scan.variant_stages())}
     for selection in report.selections:
         failed: dict[str, Check] = {
             printable(check.id.name): check
             for check in (selection.load, *selection.checks_to_test)
             if check.verdict == "fail" and check.id.name not in unmarked
         }
-        stage = stages[selection.stage.selection]
+        stage = selection.stage
         if not stage.readable or (stage.selection and not failed):
             continue
         scene = Scene(stage)

@@ -12,7 +12,7 @@ from ...model.parts import Joint
 from ...model.stage import Extra, Stage
 
 Array = NDArray[np.float64]  # a point, rows of points, or a 4 by 4 matrix
-FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
+_FARTHEST = 1e15  # a coordinate beyond this is as useless as an infinite one
 
 # A body shows its colliders, or else its visuals. Visuals that its colliders miss are shown too.
 Role = Literal["collider", "visual", "missed"]
@@ -113,7 +113,7 @@ def length(meters: float) -> str:
 
 
 def is_finite(values: Array) -> bool:
-    return bool((np.abs(values) < FARTHEST).all())
+    return bool((np.abs(values) < _FARTHEST).all())
 
 
 def moved(points: Array, motion: Array) -> Array:

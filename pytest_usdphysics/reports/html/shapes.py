@@ -18,9 +18,8 @@ from ...model.stage import Stage
 from ...rules.colliders import misses_what_is_drawn
 from ...usd.shapes import START, mesh_arrays, triangles_of, where_authored
 from ...usd.view import StageView, is_collider
-from .scene import FARTHEST, Role, Shape, Shapes
+from .scene import Array, Role, Shape, Shapes, is_finite, moved, size_of
 
-Points = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 MOST_SHAPES = 2_000
@@ -30,12 +29,12 @@ _MOST_FACES = 6_000  # of one mesh; a larger one is sampled
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
-def _circle(steps: int) -> Points:
+def _circle(steps: int) -> Array:
     angles = np.linspace(0, 2 * np.pi, steps, endpoint=False)
     return np.column_stack([np.cos(angles), np.sin(angles), np.zeros(steps)])
 
 
-def _around_each_axis(steps: int) -> Points:
+def _around_each_axis(steps: int) -> Array:
     """Return the directions in which a silhouette lies, when seen along X, Y or Z."""
     return np.vstack([*(np.roll(_circle(steps), axis, axis=1) for axis in range(3)), _CORNERS])
 
@@ -111,24 +110,23 @@ class _ConvexPieces:
     def __init__(self, number_of_shapes: int) -> None:
         self._splits = 4 if number_of_shapes <= 30 else 2 if number_of_shapes <= 120 else 0
         self._directions = _around_each_axis(24 if number_of_shapes <= 300 else 8)
-        self._meshes: dict[Hashable, list[Points]] = {}
+        self._meshes: dict[Hashable, list[Array]] = {}
         self._points_left = MOST_MESH_POINTS
         self.skipped_a_mesh = False
 
     def of(self, prim: Usd.Prim, to_world: Gf.Matrix4d, collides: bool) -> list[list[float]]:
         """Return the pieces in the world, or none if the shape is empty or not finite."""
         with np.errstate(all="ignore"):
-            matrix = np.array(to_world)
+            matrix = np.array(to_world).T  # USD's act on rows
             local = self._mesh(prim, collides) if prim.IsA(UsdGeom.Mesh) else _primitive(prim)
-            pieces = [piece @ matrix[:3, :3] + matrix[3, :3] for piece in local]
-        if not pieces or not (np.abs(whole := np.vstack(pieces)) < FARTHEST).all():
+            pieces = [moved(piece, matrix) for piece in local]
+        if not pieces or not is_finite(whole := np.vstack(pieces)):
             return []
-        size = max(np.ptp(whole, axis=0).max(), 1e-9)
-        digits = 3 - math.floor(math.log10(size))
+        digits = 3 - math.floor(math.log10(max(size_of(whole), 1e-9)))
         outermost = (_outermost(piece, self._directions) for piece in pieces)
         return [piece.round(digits).ravel().tolist() for piece in outermost]
 
-    def _mesh(self, prim: Usd.Prim, collides: bool) -> list[Points]:
+    def _mesh(self, prim: Usd.Prim, collides: bool) -> list[Array]:
         """Read a mesh once, however many instances or references share it."""
         approximation = prim.GetAttribute("physics:approximation")
         is_hull = collides and approximation and approximation.Get() == "convexHull"
@@ -147,7 +145,7 @@ class _ConvexPieces:
         return self._meshes[key]
 
 
-def _mesh_pieces(points: Points, indices: object, counts: object, splits: int) -> list[Points]:
+def _mesh_pieces(points: Array, indices: object, counts: object, splits: int) -> list[Array]:
     has_faces = isinstance(indices, Vt.IntArray) and isinstance(counts, Vt.IntArray)
     faces = triangles_of(indices, counts, len(points)) if has_faces else None
     if faces is None or not len(faces):  # the mesh is damaged, but its points still show its place
@@ -162,7 +160,7 @@ def _mesh_pieces(points: Points, indices: object, counts: object, splits: int) -
     return [_outermost(points[np.unique(part)], _BALL) for part in parts]
 
 
-def _halves(faces: Indices, points: Points) -> list[Indices]:
+def _halves(faces: Indices, points: Array) -> list[Indices]:
     """Part faces across their longest side. Whole faces are kept, so the halves leave no gap."""
     middles = np.ascontiguousarray(points[faces].sum(axis=1).T)
     along = middles[np.ptp(middles, axis=1).argmax()]
@@ -170,7 +168,7 @@ def _halves(faces: Indices, points: Points) -> list[Indices]:
     return [half for half in (faces[is_low], faces[~is_low]) if len(half)]
 
 
-def _outermost(points: Points, directions: Points) -> Points:
+def _outermost(points: Array, directions: Array) -> Array:
     if len(points) <= len(_CORNERS):
         return points
     # One large product would be slower: it leaves the CPU's cache, and starts threads.
@@ -180,7 +178,7 @@ def _outermost(points: Points, directions: Points) -> Points:
     return points[np.unique(farthest)]
 
 
-def _primitive(prim: Usd.Prim) -> list[Points]:
+def _primitive(prim: Usd.Prim) -> list[Array]:
     """Return one piece; for a shape of an unusual type, its box. A plane has no bounds to draw."""
 
     def number(*names: str) -> float:
