@@ -11,15 +11,7 @@ from ..checking.checker import Checker
 from ..files import relative
 from ..model.engines import Engine
 from ..model.settings import keys_of
-from ..reports.inventory import (
-    ALL_FACTS,
-    COLUMNS,
-    JSON_FACTS,
-    ROW_FACTS,
-    Inventory,
-    inventory_of,
-    masses_of,
-)
+from ..reports.inventory import ALL_FACTS, COLUMNS, JSON_FACTS, ROW_FACTS, Inventory, inventory_of
 from ..reports.tables import describe, list_assets
 from ..sources import reading
 from ..text import at_most, count, printable
@@ -93,9 +85,7 @@ def _inventories(paths: Sequence[str], checker: Checker, out: Terminal) -> Itera
         except ValueError as error:  # the extra that reads MJCF is not installed
             raise UsageError(str(error)) from None
         else:
-            yield Inventory(
-                name, source.mechanism, masses_of(source.mechanism), notes=source.unread
-            )
+            yield Inventory(name, source.mechanism, notes=source.unread)
 
 
 def _as_csv(rows: Sequence[dict[str, object]]) -> str:

@@ -51,12 +51,9 @@ def read_masses(view: StageView, stage: Stage) -> dict[str, float]:
     if unstated := {path: b for path, b in bodies.items() if not masses.get(path, 0) > 0}:
         from ..usd.volumes import with_masses
 
-        masses |= masses_of(with_masses(view, Mechanism(bodies=unstated)))
+        weighed = with_masses(view, Mechanism(bodies=unstated)).bodies
+        masses |= {path: body.mass_in().mass for path, body in weighed.items()}
     return masses
-
-
-def masses_of(mechanism: Mechanism) -> dict[str, float]:
-    return {path: body.mass_in().mass for path, body in mechanism.bodies.items()}
 
 
 def read_variant_sets(view: StageView, _stage: Stage) -> list[VariantSet]:
@@ -86,7 +83,7 @@ class Inventory:
 
     asset: str
     mechanism: Mechanism | None  # None if nothing could be read
-    masses: Mapping[str, float] = dataclasses.field(default_factory=dict)  # of its bodies
+    masses: Mapping[str, float] | None = None  # of its bodies, if it isn't read to VOLUMES
     problem: str = ""  # why it could not be read whole
     faults: Sequence[str] = ()  # the rules that it fails
     more_faults_in: Sequence[Engine] = ()  # engines that are not named, and that other faults harm
@@ -104,22 +101,24 @@ class Inventory:
 
     @property
     def mass(self) -> float | None:
-        return sum(self.masses[body.path] for body in self.bodies) if self.bodies else None
+        return sum(map(self._mass_of, self.bodies)) if self.bodies else None
+
+    def _mass_of(self, body: Body) -> float:
+        return self.masses[body.path] if self.masses else body.mass_in().mass
 
     def density_of(self, bodies: Sequence[Body]) -> float | None:
         """Divide the mass of the bodies that have colliders by the volume of their boxes."""
-        solid = [(self.masses[b.path], math.prod(box.size)) for b in bodies if (box := b.box)]
+        solid = [(self._mass_of(b), math.prod(box.size)) for b in bodies if (box := b.box)]
         volume = sum(volume for _, volume in solid)
         return sum(mass for mass, _ in solid) / volume if volume > 0 else None
 
     @functools.cached_property
     def colliders(self) -> list[Collider] | None:
         """The bodies' enabled ones, or without bodies the static ones."""
-        if not self.bodies and self.has_copies:
-            return None
-        own = [collider for body in self.bodies for collider in body.colliders]
-        static = self.tree.mechanism.static_colliders if not self.bodies else ()
-        return [collider for collider in (*own, *static) if collider.enabled]
+        if self.bodies:
+            return [each for body in self.bodies for each in body.colliders if each.enabled]
+        static = self.tree.mechanism.static_colliders
+        return None if self.has_copies else [each for each in static if each.enabled]
 
     @property
     def size(self) -> Vector | None:
@@ -135,18 +134,15 @@ class Inventory:
 
     def row(self) -> dict[str, Any]:
         """Return the COLUMNS. What is unknown or infinite is None."""
-        row = {"asset": printable(self.asset), "faults": " ".join(self.faults)}
-        figures = {
-            "bodies": len(self.bodies),
-            "joints": len(self.tree.joints),
-            "mass": self.mass,
-            **dict(zip(("size_x", "size_y", "size_z"), self.size or (), strict=False)),
-            "density": self.density_of(self.bodies),
-            "colliders": None if self.colliders is None else len(self.colliders),
-            "anchored": None if self.anchored is None or not self.bodies else bool(self.anchored),
-        }
-        known = {**figures, **row} if self.mechanism else row
-        return {column: _plain(known.get(column)) for column in COLUMNS}
+        row: dict[str, Any] = {"asset": printable(self.asset), "faults": " ".join(self.faults)}
+        if self.mechanism:
+            row["bodies"], row["joints"] = len(self.bodies), len(self.tree.joints)
+            row["mass"], row["density"] = self.mass, self.density_of(self.bodies)
+            row["size_x"], row["size_y"], row["size_z"] = self.size or (None, None, None)
+            row["colliders"] = None if self.colliders is None else len(self.colliders)
+        if self.bodies and self.anchored is not None:
+            row["anchored"] = bool(self.anchored)
+        return {column: _plain(row.get(column)) for column in COLUMNS}
 
     def as_json(self) -> dict[str, Any]:
         links = {link.path: link for link in links_of(self.tree.mechanism)}
@@ -172,7 +168,7 @@ def inventory_of(report: AssetReport) -> Inventory:
     return Inventory(
         report.asset,
         stage.mechanism if stage.readable and not unmeasured else None,
-        _MASSES.of(stage) if _MASSES.name in stage.extras else masses_of(stage.mechanism),
+        _MASSES.of(stage) if _MASSES.name in stage.extras else None,
         problem=printable(some(problems, 3, "; ")),
         faults=list(dict.fromkeys(failed)),
         more_faults_in=[engine for engine in ENGINES if engine in harmed],
