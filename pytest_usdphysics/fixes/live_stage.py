@@ -94,7 +94,7 @@ class LiveStage:
             return None
         is_uniform = spec.variability == Sdf.VariabilityUniform
         if (value := plain(spec.default)) is None:  # an array, or a rare type such as a matrix
-            value = tuple(spec.default) if hasattr(spec.default, "__len__") else spec.default
+            value = tuple(spec.default) if spec.typeName.isArray else spec.default
         return Assignment(name, str(spec.typeName), value, is_uniform)
 
     def pointing_at(self, path: str) -> list[tuple[str, str]]:
@@ -195,6 +195,8 @@ def is_same(wanted: Assignment, found: Assignment | None) -> bool:
         return bool(found and found.type_name == "rel" and found.targets == wanted.targets)
     if value_type(wanted.type_name) != value_type(found.type_name):
         return False
+    if wanted.type_name.endswith("[]"):
+        return bool(wanted.value == found.value)
     if wanted.type_name.startswith("quat"):  # a quaternion and its negative are one rotation
         negative = [-number for number in found.value]
         return min(math.dist(wanted.value, each) for each in (found.value, negative)) <= 1e-5
@@ -202,6 +204,6 @@ def is_same(wanted: Assignment, found: Assignment | None) -> bool:
         return math.dist(wanted.value, found.value) <= 1e-5 * math.hypot(*wanted.value) + 1e-6
     if isinstance(wanted.value, float):
         return math.isclose(wanted.value, found.value, rel_tol=1e-5)
-    if isinstance(wanted.value, tuple) and not wanted.type_name.endswith("[]"):
+    if isinstance(wanted.value, tuple):
         return all(map(functools.partial(math.isclose, rel_tol=1e-5), wanted.value, found.value))
     return bool(wanted.value == found.value)

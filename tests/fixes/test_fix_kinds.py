@@ -247,6 +247,23 @@ def test_a_failure_says_when_moving_a_frame_moves_the_joints_zero(repo):
     assert "zero" not in repo.check(arm(hinge(0.2)), rules).messages[name]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "matrix2d physxCollision:x = ((1, 0), (0, 2))",
+        "quatf[] physxCollision:x = [(1, 0, 0, 0)]",
+        "float2 physxCollision:x = (1, 2)",
+    ],
+)
+def test_move_collider_moves_a_value_of_any_type(repo, line):
+    repo.ini(rules="colliders", engine="newton")
+    group = prim("G", line, prim("Box", kind="Cube"), apis=[COLLISION, "PhysxCollisionAPI"])
+    repo.write("robot.usda", layer(body("Robot", group, solid=False)))
+    before = value(repo, "robot.usda", "/Robot/G.physxCollision:x")
+    fix(repo, "move-collider")
+    assert value(repo, "robot.usda", "/Robot/G/Box.physxCollision:x") == before
+
+
 def test_move_collider_overwrites_no_value_of_a_shape(repo):
     shape = prim("Box", "bool physics:collisionEnabled = 0", kind="Cube")
     group = prim("Group", "bool physics:collisionEnabled = 1", shape, apis=[COLLISION])
