@@ -50,7 +50,7 @@ class AssetSummary(NamedTuple):
     parts: int = 0
     tree: Sequence[tuple[str, str]] = ()  # lines for the terminal, each with its style
     diagrams: Mapping[str, str] = {}  # in Mermaid, by their titles
-    pictures: Sequence[tuple[str, Mapping[str, int]]] = ()  # each an `html.pictures.Picture`
+    pictures: Sequence[tuple[str, Mapping[str, int]]] = ()  # each an `html.page.Picture`
 
 
 class Summariser:
@@ -66,7 +66,7 @@ class Summariser:
         """The optional facts that the reports need, beside those of the rules."""
         if not self._settings.html:
             return ()
-        from .html.pictures import FACTS
+        from .html.page import FACTS
 
         return FACTS
 
@@ -81,7 +81,7 @@ class Summariser:
                 diagrams=diagrams_of(report, known) if settings.summary else {},
             )
         if settings.html:
-            from .html.pictures import DRAW_ALL_UP_TO, MOST_ASSETS, pictures_of
+            from .html.page import DRAW_ALL_UP_TO, MOST_ASSETS, pictures_of
 
             self._assets.add(report.asset)
             fails = any(c.verdict == "fail" and c.id.name not in known for c in report.checks)

@@ -11,7 +11,7 @@ from pytest_usdphysics.model.settings import Settings
 from pytest_usdphysics.reports.faults import Failure, faults_of
 from pytest_usdphysics.reports.html import page
 from pytest_usdphysics.reports.html.marks import Marker
-from pytest_usdphysics.reports.html.pictures import DRAW_ALL_UP_TO, FACTS
+from pytest_usdphysics.reports.html.page import DRAW_ALL_UP_TO, FACTS
 from pytest_usdphysics.reports.html.scene import Scene
 from pytest_usdphysics.reports.summary import RunSummary
 from pytest_usdphysics.usd.scan import scan_stage

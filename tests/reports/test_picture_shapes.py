@@ -5,7 +5,7 @@ from pxr import Usd, UsdGeom, UsdPhysics, Vt
 from pytest_usdphysics.model.codec import encode
 from pytest_usdphysics.model.request import Request, ScanOptions
 from pytest_usdphysics.reports.html import shapes as reader
-from pytest_usdphysics.reports.html.pictures import FACTS
+from pytest_usdphysics.reports.html.page import FACTS
 from pytest_usdphysics.reports.html.scene import PIECES
 from pytest_usdphysics.usd.scan import scan_stage
 

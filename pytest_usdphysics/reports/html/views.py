@@ -1,4 +1,6 @@
-"""One view of a scene as SVG. All that is drawn is numbers: an asset's own text stays outside."""
+"""A scene's views as SVG. All that is drawn is numbers: an asset's own text stays outside."""
+
+from __future__ import annotations
 
 import itertools
 import math
@@ -7,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.parts import WORLD
+from ...text import count
 from .marks import Arrow, Mark
-from .scene import Array, PlacedJoint, Solid, length
+from .scene import Array, PlacedJoint, Scene, Solid, centre_of, length, size_of
 
 WIDTH, MARGIN = 1000, 105  # SVG units; the margin holds the numbers, the scale and the axes
 MOST_NUMBERS = 14  # that the margin has room for
+_LOWEST, _TALLEST = 520, 900  # a view's height
+_MOST_BODIES, _MOST_SHAPES = 300, 500  # in one picture
 _ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False) + 0.01
 _AROUND = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -41,6 +47,83 @@ class Content(NamedTuple):
     bones: Sequence[Array]  # the two ends of each line from one joint to the next
     bare_bodies: Sequence[Array]  # the positions of those without a shape
     marks: Mapping[int, Mark]  # by their numbers
+
+
+def draw(scene: Scene, marks: Mapping[int, Mark], notes: list[str]) -> str:
+    """Return an <svg> for each view. If something is left out, that is added to `notes`."""
+    content = _content(scene, marks, notes)
+    return "".join(view.svg(content) for view in _views(scene, content))
+
+
+def _content(scene: Scene, marks: Mapping[int, Mark], notes: list[str]) -> Content:
+    """Choose what to draw. Of a crowded stage, that is what lies nearest to the first fault."""
+    bodies, solids = list(scene.poses), scene.solids
+    if len(bodies) > _MOST_BODIES or len(solids) > _MOST_SHAPES:
+        near = next((mark.target for mark in marks.values()), np.zeros(3))
+        bodies = sorted(bodies, key=lambda b: math.dist(scene.poses[b][:3, 3], near))[:_MOST_BODIES]
+        kept, solids = {*bodies, WORLD}, scene.solids_of([*bodies, WORLD])
+        solids = sorted(solids, key=lambda s: math.dist(centre_of(s.points), near))[:_MOST_SHAPES]
+
+        def cut(mark: Mark) -> Mark:
+            own = [(style, solid) for style, solid in mark.solids if solid.shape.body in kept]
+            symbols = sorted(mark.symbols, key=lambda symbol: math.dist(symbol[1], near))
+            return mark._replace(solids=own[:_MOST_SHAPES], symbols=symbols[:_MOST_BODIES])
+
+        marks = {number: cut(mark) for number, mark in marks.items()}
+        notes.append(
+            f"Drawn: the {count(len(bodies), 'body', 'bodies')} and {count(len(solids), 'shape')} "
+            f"nearest to {'the first mark' if marks else 'the origin'}."
+        )
+    drawn = set(bodies)
+    joints = [p for p in scene.joints.values() if not drawn.isdisjoint(p.joint.bodies)]
+    joints = joints[: 2 * _MOST_BODIES]
+    bare = [scene.poses[body][:3, 3] for body in bodies if not scene.solids_of([body])]
+    return Content(solids, joints, list(_bones(scene, joints)), bare, marks)
+
+
+def _bones(scene: Scene, joints: Sequence[PlacedJoint]) -> Iterator[Array]:
+    """Yield a line to each joint: from the joint that holds its body0, or that body's middle."""
+    holders = {placed.joint.end1.body: placed.position for placed in joints}
+    for placed in joints:
+        body, frame = placed.joint.end0.body, placed.frames[0]
+        if body and frame is not None:
+            if body not in holders:
+                holders[body] = centre_of(scene.points_of([body]))
+            yield np.array([holders[body], frame[:3, 3]])
+
+
+def _views(scene: Scene, content: Content) -> list[View]:
+    """Return three views at one scale, and a close-up if the first mark is small in them."""
+    points = _framed(content)
+    cameras = CAMERAS["Z" if scene.mechanism.units.up_axis == "Z" else "Y"]
+    spans = np.ptp(points, axis=0) if size_of(points) > 1e-12 else np.ones(3)
+    wide, tall = np.max([np.abs(camera.axes[:2]) @ spans for camera in cameras], axis=0)
+    scale = float(1 / max(wide / (WIDTH - 2 * MARGIN), tall / (_TALLEST - 2 * MARGIN)))
+    height = max(round(tall * scale) + 2 * MARGIN, _LOWEST)
+    views = [View(camera, centre_of(points), scale, height) for camera in cameras]
+    for mark in list(content.marks.values())[:1]:
+        detail = mark.points
+        if mark.frames and mark.arrow and math.dist(*mark.arrow[:2]) * scale > 0.1:
+            detail = np.array(mark.arrow[:2])
+        elif mark.symbols:  # a joint has no size, but its bodies have
+            detail = np.vstack([detail, scene.points_of(mark.bodies)])
+        if 1e-3 < (size := size_of(detail) * scale) < 45:
+            camera = max(cameras, key=lambda c: np.ptp(detail @ c.axes[:2].T, axis=0).sum())
+            camera = camera._replace(title=f"{camera.title}, close up")
+            views.append(View(camera, centre_of(detail), scale * 130 / size, height))
+    return views
+
+
+def _framed(content: Content) -> Array:
+    """Return the points that must be in view: the bodies, the marks, and small static shapes."""
+    moving = [solid.points for solid in content.solids if solid.shape.body]
+    marked = [mark.points for mark in content.marks.values()]
+    points = np.vstack([np.empty((0, 3)), *moving, *content.bare_bodies, *marked])
+    static = [solid.points for solid in content.solids if not solid.shape.body]
+    if len(points):  # a floor or a far wall would shrink the robot to a dot
+        most, corners = 3 * size_of(points), np.array([points.min(0), points.max(0)])
+        static = [each for each in static if size_of(np.vstack([each, corners])) <= most]
+    return np.vstack([points, *static]) if len(points) or static else np.zeros((1, 3))
 
 
 class View(NamedTuple):
