@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import sys
 import zipfile
 
@@ -301,3 +302,18 @@ def test_a_bad_variant_name_is_blamed_on_its_own_line(repo, names):
     bad = max(names, key=len)
     line = repo.line_of("robot.usda", f'"{bad}"')
     assert f"robot.usda:{line} has a syntax error" in message
+
+
+@pytest.mark.parametrize("asset", ["part.usdc", "robot.usda"])
+def test_a_table_of_names_that_ends_early_fails_whatever_usd_makes_of_it(repo, asset):
+    """USD fills it up with whatever is in its memory, and so refuses it only now and then."""
+    data = bytearray(repo.write("part.usdc", SOUND).read_bytes())
+    (table,) = struct.unpack_from("<q", data, data.rindex(b"TOKENS\0") + 16)
+    (size,) = struct.unpack_from("<q", data, table + 8)
+    struct.pack_into("<q", data, table + 8, size + 50_000_000)  # so much memory comes zeroed
+    repo.write("part.usdc", bytes(data))
+    repo.write("robot.usda", referring("./part.usdc"))
+    result = repo.run(asset, workers=1)
+    assert result.code == 1
+    assert "part.usdc is damaged" in result.text
+    assert Usd.Stage.Open(str(repo.path / "part.usdc")).GetPrimAtPath("/Robot/Arm")

@@ -58,7 +58,17 @@ class Hints(NamedTuple):
     may_have_inactive_prims: bool = True
     may_include_schemas: bool = True  # it applies a vendor's schema that brings a UsdPhysics one
     may_have_instancers: bool = True
+    # Damage that USD may overlook:
     has_cr_line_ends: bool = False
+    has_damaged_names: bool = False  # it takes the missing ones from whatever was in its memory
+
+    @property
+    def show_damage(self) -> bool:
+        return self.has_cr_line_ends or self.has_damaged_names
+
+
+class _DamagedNames(ValueError):
+    """A binary layer's table of names is not what its header says."""
 
 
 @by_version
@@ -70,6 +80,8 @@ def read_hints(layer: str) -> Hints:
                 return _hints_in_crate(file)
             if start.startswith(b"#usda"):
                 return _hints_in_text(start + file.read())
+    except _DamagedNames:
+        return Hints(has_damaged_names=True)
     except (OSError, ValueError):
         pass
     return Hints()
@@ -177,7 +189,9 @@ def _names_in_crate(file: IO[bytes]) -> set[bytes]:
             raise ValueError("the table of names has an unknown format, or is too large")
         table: bytes = lz4.block.decompress(file.read(packed_size - 1), uncompressed_size=size)
     except (OverflowError, struct.error, lz4.block.LZ4BlockError) as error:
-        raise ValueError("the table of names is damaged") from error
-    if len(table) != size or table.count(0) != number:
+        raise ValueError("the table of names can't be unpacked, which USD tells too") from error
+    if len(table) < size:
+        raise _DamagedNames
+    if table.count(0) != number:
         raise ValueError("the table of names doesn't match its header")
     return set(table.split(b"\0"))

@@ -118,7 +118,7 @@ class Layers:
                 self.inputs.add_dependency(authored, anchored, os.path.dirname(outer_file(path)))
 
     def _overlooked_problem(self, path: str) -> Problem | None:
-        if self.hints_of(path).has_cr_line_ends:
+        if self.hints_of(path).show_damage:
             return damage.diagnose(path, self.root)
         package = outer_file(path)
         if not package.lower().endswith(".usdz"):

@@ -77,7 +77,7 @@ def open_stage(path: str, options: ScanOptions, hints: Hints) -> tuple[Usd.Stage
         raise Refused(Problem(file, cause, "Rename it.")) from None
     except OSError:
         raise Refused(damage.diagnose(path, root)) from None
-    if not hints.has_cr_line_ends:
+    if not hints.show_damage:
         try:
             # If this process has the layer open, it may be stale or have unsaved edits. Given an
             # argument that is new to it, USD reads the file again instead of sharing that layer.
