@@ -172,6 +172,7 @@ class _StageReader:
             if j.kind == "unknown" and j.state == "enabled"
         )
         problems += lost_physics.misspelt_joints(map(stage.GetPrimAtPath, unknown), layers)
+        problems += lost_physics.schemas_as_types(view)
         if self._parts:
             self._parts.update(stage)
         self._diagnostics.TakeUncoalescedDiagnostics()  # empties the list, which would only grow

@@ -8,6 +8,7 @@ from pxr import Gf, Usd, UsdPhysics
 from ..model.engines import PHYSX, Engine
 from ..model.mechanism import Units
 from ..model.parts import BODY_API, COLLISION_API, ROOT_API, Kind, Mass, State
+from .loading.hints import meant_schema
 from .loading.layers import Layers
 from .shapes import Shapes
 from .transforms import Transforms, numbers
@@ -86,6 +87,7 @@ class _Classifier:
         type_info = prim.GetPrimTypeInfo()
         type_name = type_info.GetTypeName()
         kind = _kind_of_type(type_name)
+        is_other = type_name in OTHER_TYPES or (kind == "unknown" and meant_schema(type_name))
         if kind == "unknown" and not (
             type_name.endswith("Joint")
             or prim.HasProperty("physics:body0")
@@ -96,7 +98,7 @@ class _Classifier:
         if key not in self._schemas:
             self._schemas[key] = _all_schemas(prim)
         is_body, is_root = BODY_API in self._schemas[key], ROOT_API in self._schemas[key]
-        if not (kind or is_body or is_root or type_name in OTHER_TYPES):
+        if not (kind or is_body or is_root or is_other):
             return None
         path = prim.GetPath().pathString
         return PhysicsPrim(path, prim, state_of(prim), type_name, is_body, kind, is_root)

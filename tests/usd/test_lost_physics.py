@@ -166,6 +166,32 @@ def test_a_misspelt_joint_type_fails_in_a_flat_robot(repo, name, meant):
     assert f"Did you mean Physics{meant}Joint?" in message
 
 
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    ("kind", "meant"),
+    [(BODY, BODY), ("PhysicsRigidBody", BODY), ("PhysicsCollisionAPI", "PhysicsCollisionAPI")],
+)
+def test_a_schema_in_place_of_a_type_fails(repo, name, kind, meant):
+    repo.write(name, layer(body("Robot", prim("Hand", CUBE, kind=kind))))
+    (message,) = repo.run().messages.values()
+    assert f"uses the unknown type {kind}, so there is no {meant} at </Robot/Hand>" in message
+    stage = Usd.Stage.Open(str(repo.path / name))
+    assert not stage.GetPrimAtPath("/Robot/Hand").GetAppliedSchemas()
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        body("Crate", kind="PhysicsRigidBody"),
+        prim("Spare", kind=BODY, meta="active = false"),
+        prim("Rubber", kind="PhysicsMaterial"),
+        prim("Rope", kind="AcmeSoftBody"),
+    ],
+)
+def test_other_unknown_types_pass(repo, harmless):
+    assert repo.check(layer(prim("Robot", harmless))).code == 0
+
+
 CRATE = body("Crate", body("Lid"))
 SPARE = body("Spare", body("Lid"))
 

@@ -107,13 +107,14 @@ def mentions(layer: str, word: str) -> bool:
 def meant_schemas(entry: str) -> list[str]:
     """Return the entries that a faulty one of apiSchemas should have been, or else nothing."""
     text = _BEFORE_AN_AXIS.sub("API:", entry)
-    if meant := _corrected(text):
+    if meant := meant_schema(text):
         return [] if meant == entry else [meant]
     words = re.findall(r"\w+?API(?::\w+)?", text)  # it may hold several, or quotes
-    return list(dict.fromkeys(filter(None, map(_corrected, words)))) if words != [entry] else []
+    return list(dict.fromkeys(filter(None, map(meant_schema, words)))) if words != [entry] else []
 
 
-def _corrected(entry: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def meant_schema(entry: str) -> str:
     """Return the right spelling of one schema of UsdPhysics, or "" if it is no such schema."""
     name, _, instance = entry.partition(":")
     if not re.fullmatch(r"[\w:]*", instance):

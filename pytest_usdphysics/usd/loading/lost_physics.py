@@ -19,7 +19,7 @@ from ...model.paths import nearest
 from ...model.stage import Problem, Stage
 from ...text import closest, shown, some
 from ..walking import composition_nodes, is_on_stage, walk
-from .hints import SCHEMAS, meant_schemas, mentions, within_two_edits
+from .hints import SCHEMAS, meant_schema, meant_schemas, mentions, within_two_edits
 from .layers import Layers, file_of, without_arguments
 from .opening import has_physics, made_editable, scratch_copy
 
@@ -54,6 +54,19 @@ def misspelt_joints(joints: Iterable[Usd.Prim], layers: Layers) -> Iterator[Prob
         if meant := misspelt(name) or within_two_edits(name, BUILT_IN.values()):
             cause = f"uses the unknown type {name}, so there is no joint at {_some(found)}"
             yield _at(found[0], f" {name} ", layers, cause, f"Did you mean {meant}?")
+
+
+def schemas_as_types(view: StageView) -> Iterator[Problem]:
+    prims: dict[str, list[Usd.Prim]] = {}
+    for entry in view.physics:
+        meant = entry.state == "enabled" and meant_schema(entry.type_name)
+        if meant and meant not in view.values(entry.path).schemas:
+            prims.setdefault(entry.type_name, []).append(entry.prim)
+    for name, found in prims.items():
+        meant = meant_schema(name)
+        cause = f"uses the unknown type {name}, so there is no {meant} at {_some(found)}"
+        cure = f"Give the prim a type of USD, such as Xform, and add {meant!r} to its apiSchemas."
+        yield _at(found[0], f" {name} ", view.layers, cause, cure)
 
 
 def unknown_selections(
