@@ -56,7 +56,7 @@ def relative(path: str | os.PathLike[str], root: str) -> str:
 
 def outer_file(layer: str) -> str:
     """Return the file on disk that holds a layer: `a.usdz` for `a.usdz[b.usda]`."""
-    packaged = PACKAGED.fullmatch(layer)
+    packaged = layer.endswith("]") and PACKAGED.fullmatch(layer)
     return packaged[1] if packaged else layer
 
 

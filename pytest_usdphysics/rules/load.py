@@ -29,13 +29,14 @@ def check_load(
             waived.append(printable(problem.waiver))
         else:
             failing.append(problem)
+    lacking = [problem.waiver for problem in failing if problem.waiver]
     return Check(
         CheckId("load", selection=stage.selection),
         "fail" if failing else "pass",
         causes=tuple(map(cause_of, failing)),
         properties={"waived": ", ".join(waived)} if waived else {},
         warnings=warnings,
-        detail=Waivers(waived, _suggested_waivers(asset, [p.waiver for p in failing if p.waiver])),
+        detail=Waivers(waived, _suggested_waivers(asset, lacking) if lacking else ()),
     )
 
 
