@@ -19,7 +19,7 @@ from ..model.vendors import attributes_for, attributes_named
 from ..text import count, indented, shown, some
 from .motion import Motion
 from .outcomes import AGREE, Amount, Finding, Job, Outcome, figure, inertia, length, named, travel
-from .recording import Recorder
+from .recorder import Recorder
 from .specimen import NO_GRAVITY, Setup, Specimen, wide_limits
 from .verdicts import breakdown, quoted
 
@@ -72,8 +72,9 @@ class Observation(NamedTuple):
 # In an engine's process
 
 
-def observe(recorder: Recorder, overlay: Overlay, job: Job) -> Iterator[Observation]:
+def observe(recorder: Recorder, job: Job) -> Iterator[Observation]:
     """The job's argument names the suspects to take out of the asset."""
+    overlay = recorder.overlay
     suspects = _suspects(overlay)
     for name in suspects.keys() & job.argument:
         for path in suspects[name].prims:
@@ -81,14 +82,11 @@ def observe(recorder: Recorder, overlay: Overlay, job: Job) -> Iterator[Observat
                 overlay.editable(path).SetActive(False)
             else:
                 overlay.block(path, name)
-
-    def move(setup: Setup) -> Motion:
-        return Motion(overlay.specimen, setup, recorder.record(overlay, setup, RATE))
-
-    yield observation(overlay.specimen, move)._replace(suspects=suspects)
+    record = recorder._replace(rate=RATE).record
+    yield observation(overlay.specimen, record)._replace(suspects=suspects)
 
 
-def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observation:
+def observation(specimen: Specimen, record: Callable[[Setup], Motion]) -> Observation:
     mechanism, pinned = specimen.mechanism, specimen.free_bases
     # What the file says gives both engines the same commands, whatever each starts from.
     starts = {axis: specimen.authored_position(axis) for axis in specimen.axes}
@@ -100,12 +98,12 @@ def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observat
         has_contacts=False,
         limits=wide_limits(specimen.axes),
     )
-    fall = move(plain._replace(seconds=FALL_SECONDS, pinned=pinned, has_speed_limits=False))
-    drop = move(plain._replace(seconds=DROP_SECONDS)) if pinned else fall
+    fall = record(plain._replace(seconds=FALL_SECONDS, pinned=pinned, has_speed_limits=False))
+    drop = record(plain._replace(seconds=DROP_SECONDS)) if pinned else fall
     stepping = plain._replace(
         gravity=NO_GRAVITY, pinned=pinned, targets=specimen.targets(starts, steps)
     )
-    step = move(stepping) if steps else None
+    step = record(stepping) if steps else None
     if troubles := [found for run in (fall, drop, step) if run for found in breakdown(run)]:
         return Observation(trouble=troubles[0].what)
 
@@ -118,7 +116,7 @@ def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observat
         places = drop.track(body)[[0, round(DROP_SECONDS * RATE)], :3, 3]
         return float(np.linalg.norm(places[1] - places[0]))
 
-    built = {body: fall.recording.bodies.get(body) for body in specimen.dynamic}
+    built = {body: fall.bodies.get(body) for body in specimen.dynamic}
     moving = {body for axis in specimen.axes for body in specimen.side(axis)}
     moving.update(*specimen.free_groups)
     return Observation(
@@ -129,7 +127,7 @@ def observation(specimen: Specimen, move: Callable[[Setup], Motion]) -> Observat
             for body in mechanism.bodies.values()
             if not (body.mass.is_applied and body.mass.mass and any(body.mass.inertia))
         ],
-        warnings=fall.recording.log,
+        warnings=fall.log,
         free_groups={group[0]: fall.carried(group[0]) for group in specimen.free_groups},
         drops={body: dropped(body) for body in specimen.dynamic if not specimen.tree.parent(body)},
         axes=[(Axis(axis.joint, axis.name), seen(axis)) for axis in specimen.axes],

@@ -14,9 +14,8 @@ import numpy as np
 from ..model.attributes import EFFORT
 from ..model.parts import WORLD, Axis
 from ..text import shown, some
-from .motion import Motion
+from .motion import Array, Motion
 from .outcomes import Amount, Contact, Finding, effort, figure, inertia, named, travel
-from .recording import Array
 from .specimen import SECONDS, Specimen, within_limits
 
 # These four are shares of a step of `drives`.
@@ -301,7 +300,7 @@ def blockers(motion: Motion, axis: Axis) -> list[Contact]:
     sides = [set(specimen.side(each)) for each in moving]
     return [
         contact
-        for contact in motion.recording.last_contacts
+        for contact in motion.last_contacts
         for one, other in [map(specimen.body_of, (contact.first, contact.second))]
         if any((one in side) != (other in side) for side in sides)
     ]

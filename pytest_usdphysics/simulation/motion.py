@@ -1,17 +1,23 @@
-"""Measuring a recording. Joints are measured from the bodies' poses, the same for every engine.
+"""What happened in one run. Joints are measured from the bodies' poses, the same for every engine.
 
 A pose is a 4 x 4 matrix here, so that numpy can work on all the moments of a run at once.
 """
 
+import dataclasses
 import functools
 import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..model.geometry import MassProperties, Pose, combined, dot
+from ..model.geometry import MassProperties, Pose, Tensor, Vector, combined, dot
 from ..model.parts import Axis, Joint
-from .recording import Array, Recording
+from .outcomes import Contact
 from .specimen import Setup, Specimen
+
+Array = NDArray[np.float64]
 
 _SAME_POSITION = 1e-4  # in metres or radians
 _TINY = 1e-12  # stands for no inertia
@@ -29,11 +35,43 @@ def distance_between(first: Array, second: Array) -> Array:
     return distance
 
 
+class BuiltBody(NamedTuple):
+    """What the engine made of a body."""
+
+    mass: float
+    centre: Vector  # of mass, in the body's frame without its scale
+    inertia: Tensor  # about that centre, along the body's axes
+    shapes: int  # that collide
+
+    @property
+    def properties(self) -> MassProperties:
+        return MassProperties(self.mass, self.centre, self.inertia)
+
+
+@dataclasses.dataclass(eq=False)
 class Motion:
-    def __init__(self, specimen: Specimen, setup: Setup, recording: Recording) -> None:
-        self.specimen, self.setup, self.recording = specimen, setup, recording
-        self.rate = recording.rate
-        self.steps = max(map(len, recording.poses.values()), default=1) - 1
+    """Its figures are in metres, kilograms and seconds."""
+
+    specimen: Specimen
+    setup: Setup
+    rate: float  # steps per second
+    # By body: a row for the start, and one after each step: x, y, z and a quaternion w, x, y, z.
+    poses: Mapping[str, Array] = dataclasses.field(default_factory=dict)
+    knows_start: bool = False  # if not, the first row only repeats the second
+    not_finite: Sequence[str] = ()  # bodies whose pose became NaN, in the step after the last
+    refusal: str = ""  # the exception with which the engine gave up
+    loading_log: Sequence[str] = ()  # up to the end of the first step
+    running_log: Sequence[str] = ()
+    bodies: Mapping[str, BuiltBody] = dataclasses.field(default_factory=dict)
+    # By collider: how much further its shape reaches, if the engine has replaced one of its sizes.
+    enlarged: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    # These two are there if the setup `reports_contacts`. The deepest contact is first.
+    first_contacts: Sequence[Contact] = ()
+    last_contacts: Sequence[Contact] = ()
+
+    def __post_init__(self) -> None:
+        self.log = [*self.loading_log, *self.running_log]
+        self.steps = max(map(len, self.poses.values()), default=1) - 1
         self.seconds = self.steps / self.rate
         self._offsets: dict[str, Array] = {}
         self._carried: dict[int | None, dict[str, MassProperties]] = {}
@@ -43,12 +81,10 @@ class Motion:
     @functools.cached_property
     def tracks(self) -> dict[str, Array]:
         """By simulated body: its pose at the start, and then after each step."""
-        bodies, recorded = self.specimen.mechanism.bodies, self.recording.poses
-        tracks = {body: _matrices(rows) for body, rows in recorded.items() if body in bodies}
+        bodies = self.specimen.mechanism.bodies
+        tracks = {body: _matrices(rows) for body, rows in self.poses.items() if body in bodies}
         # If joints' states move the bodies first, one step later is the best that is known.
-        if not (
-            self.recording.knows_start or any(map(self._starts_from_state, self.specimen.axes))
-        ):
+        if not (self.knows_start or any(map(self._starts_from_state, self.specimen.axes))):
             for body, track in tracks.items():
                 track[0] = bodies[body].pose.matrix()
         return tracks
@@ -107,7 +143,7 @@ class Motion:
         if state is not None and self._starts_from_state(axis):
             return state
         offsets = self.offsets(self.specimen.joints[axis.joint])
-        position = float(_coordinates(axis, offsets[1 if self.recording.knows_start else 0]))
+        position = float(_coordinates(axis, offsets[1 if self.knows_start else 0]))
         if not (axis.turns and math.isfinite(position)):
             return position
         # Poses don't tell 270 degrees from -90. The joint's state does, or else its limits.
@@ -125,7 +161,7 @@ class Motion:
     def _starts_from_state(self, axis: Axis) -> bool:
         """An engine that can't tell its start obeys PhysicsJointStateAPI over the transforms."""
         state = self.setup.starts.get(axis, axis.start)
-        if self.recording.knows_start or state is None:
+        if self.knows_start or state is None:
             return False
         authored = self.specimen.mechanism.offset(self.specimen.joints[axis.joint]).matrix()
         return bool(abs(state - _coordinates(axis, authored)) > _SAME_POSITION)
@@ -137,7 +173,7 @@ class Motion:
         if step not in self._carried:
             tree, totals = self.specimen.tree, self._carried.setdefault(step, {})
             for each in reversed(tree.bodies):
-                built = self.recording.bodies.get(each)
+                built = self.bodies.get(each)
                 own = [built.properties.placed(self._pose(each, step))] if built else []
                 totals[each] = combined([*own, *map(totals.__getitem__, tree.children[each])])
         return self._carried[step][body]
@@ -165,9 +201,9 @@ class Motion:
         return load if child == joint.child else -load
 
     def _pose(self, body: str, step: int | None) -> Pose:
-        if step is None or body not in self.recording.poses:
+        if step is None or body not in self.poses:
             return self.specimen.mechanism.pose_of(body)
-        row = self.recording.poses[body][step].tolist()
+        row = self.poses[body][step].tolist()
         return Pose(row[:3], row[3:])
 
 

@@ -34,8 +34,8 @@ def without_noise(lines: Iterable[str]) -> list[str]:
 
 class Job(NamedTuple):
     path: str
-    # "module:name" of a function that takes the Recorder, the asset's Overlay and this job. Each
-    # piece of plain data that it yields is an answer.
+    # "module:name" of a function that takes the asset's Recorder and this job. Each piece of plain
+    # data that it yields is an answer.
     function: str = f"{__package__}.cures:simulate"
     search_path: Sequence[str] = ()  # absolute folders
     rate: float | None = None  # None for the scene's own

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..model.checks import Tally
 from ..model.parts import Axis, Drive
@@ -12,7 +12,6 @@ from . import joint_verdicts as joints
 from . import verdicts
 from .motion import Motion
 from .outcomes import SCENARIOS, Amount, Finding, Outcome, named, scenarios_after
-from .recording import Recording, is_error
 from .specimen import NO_GRAVITY, Setup, Specimen, room, step_for, wide_limits, within_limits
 
 NUDGE = Amount(0.1, 0.0001)
@@ -27,8 +26,10 @@ MOST_RETRIES = 12  # joints that are tried alone, since each try loads the asset
 SWEEPING, HOLDING, LOOSE = Drive(damping=100), Drive(stiffness=3600, damping=120), Drive(damping=2)
 _MOST_LOG_LINES, _MOST_REASONS = 3, 3
 
-# Runs a setup. It may end early, once the second argument says that the outcome is decided.
-Record = Callable[[Setup, Callable[[Recording], bool]], Recording]
+
+class Record(Protocol):
+    def __call__(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
+        """Run a setup, as `Recorder.record` does."""
 
 
 class Failure(NamedTuple):
@@ -68,7 +69,7 @@ class Scenarios:
         if failures := [result for result in results if isinstance(result, Failure)]:
             motion = failures[0].motion
             self.failed_setups[name] = motion.setup
-            warnings = [line for line in motion.recording.log if not is_error(line)]
+            warnings = [line for line in motion.log if not verdicts.is_error(line)]
             outcome = outcome._replace(
                 verdict="fail",
                 findings=[finding for finding, _ in failures],
@@ -82,18 +83,12 @@ class Scenarios:
             outcome = outcome._replace(verdict="skip", reason=reason, tallies=tallies)
         return outcome
 
-    def _move(self, setup: Setup, until: Callable[[Motion], bool] | None = None) -> Motion:
-        def is_decided(so_far: Recording) -> bool:
-            return until is not None and until(Motion(self._specimen, setup, so_far))
-
-        return Motion(self._specimen, setup, self._record(setup, is_decided))
-
     # load and gravity
 
     @functools.cached_property
     def _as_authored(self) -> Motion:
         """One run serves two scenarios, and shows the masses and where the joints start."""
-        return self._move(Setup(floor=verdicts.floor_for(self._specimen)))
+        return self._record(Setup(floor=verdicts.floor_for(self._specimen)))
 
     def _load(self) -> Results:
         return _shown_by(self._as_authored, verdicts.judge_load(self._as_authored))
@@ -130,11 +125,11 @@ class Scenarios:
     def _rest(self) -> Results:
         nudges = {axis: self._nudge(axis) for axis in self._starts}
         targets = self._specimen.targets(self._starts, nudges, with_speeds=False)
-        motion = self._move(self._at_rest._replace(targets=targets))
+        motion = self._record(self._at_rest._replace(targets=targets))
         findings = verdicts.breakdown(motion) or verdicts.judge_rest(motion)
         outside = len(motion.setup.limits)
         if outside and not findings:  # with its real limits it may move, but must not blow up
-            motion = self._move(self._command({}))
+            motion = self._record(self._command({}))
             findings = verdicts.breakdown(motion)
         yield from _shown_by(motion, findings)
         if outside:
@@ -160,7 +155,7 @@ class Scenarios:
 
     @functools.cached_property
     def _stepped(self) -> Motion:
-        return self._move(self._command(self._specimen.steps(self._starts)))
+        return self._record(self._command(self._specimen.steps(self._starts)))
 
     def _drives(self) -> Results:
         specimen, steps = self._specimen, self._specimen.steps(self._starts)
@@ -201,7 +196,7 @@ class Scenarios:
         self, setup: Setup, steps: Mapping[Axis, float], done: Callable[[Motion, Axis, float], bool]
     ) -> tuple[Motion, list[Axis]]:
         """Run until each axis is done with its step, or the time is up. Return those that are."""
-        motion = self._move(setup, lambda run: all(done(run, *each) for each in steps.items()))
+        motion = self._record(setup, lambda run: all(done(run, *each) for each in steps.items()))
         return motion, [a for a, step in steps.items() if motion.steps and done(motion, a, step)]
 
     # hold
@@ -219,7 +214,7 @@ class Scenarios:
         seconds, bases = joints.HOLD_SECONDS, specimen.free_bases
         as_authored = self._at_rest._replace(seconds=seconds, gravity=None, pinned=bases)
         for setup in as_authored, *self._second_pose(as_authored):
-            motion = self._move(setup, lambda run: all(joints.will_hold(run, a) for a in servos))
+            motion = self._record(setup, lambda run: all(joints.will_hold(run, a) for a in servos))
             if findings := verdicts.breakdown(motion):
                 # An error may be about our weld, and a jolt may come from our second pose.
                 if setup is as_authored and findings[0].tries_cures:
@@ -229,7 +224,7 @@ class Scenarios:
                 continue
             if not (suspects := [axis for axis in servos if joints.may_not_hold(motion, axis)]):
                 continue
-            weightless = self._move(setup._replace(gravity=NO_GRAVITY, seconds=motion.seconds))
+            weightless = self._record(setup._replace(gravity=NO_GRAVITY, seconds=motion.seconds))
             if findings := verdicts.breakdown(weightless):
                 yield f"with the robot held at its base, {findings[0].what}"
                 continue
@@ -310,7 +305,7 @@ class Scenarios:
         outside, starts = self._at_rest.limits, {}
         setup = self._at_rest._replace(pinned=self._specimen.free_bases, muted=())
         if outside:
-            saved = self._move(setup._replace(seconds=0, reports_contacts=True)).recording
+            saved = self._record(setup._replace(seconds=0, reports_contacts=True))
             is_folded = any(contact.depth > FOLDED_DEPTH for contact in saved.first_contacts)
             starts = self._moved({a: room(a, self._starts[a]) / 2 * is_folded for a in outside})
         limits = {axis: limits for axis, limits in outside.items() if axis not in starts}
@@ -423,5 +418,4 @@ def _end_poses(motion: Motion) -> dict[str, list[float]]:
     """Return where the bodies are, in the stage's units, before any flies out of the picture."""
     last_step, _ = verdicts.first_too_fast(motion)
     scale = [*[1 / motion.specimen.mechanism.units.usable.meters] * 3, 1, 1, 1, 1]
-    poses = motion.recording.poses
-    return {body: (poses[body][last_step] * scale).tolist() for body in motion.tracks}
+    return {body: (motion.poses[body][last_step] * scale).tolist() for body in motion.tracks}

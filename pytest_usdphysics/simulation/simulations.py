@@ -62,7 +62,7 @@ def worker_for(engine: Engine) -> Worker:
         "PXR_AR_DEFAULT_SEARCH_PATH": "",  # each job brings it, as absolute folders
     }
     return Worker(
-        f"{__package__}.recording:start_engine",
+        f"{__package__}.recorder:start_engine",
         engine.name.encode(),
         tuple(environment.items()),
         has_own_folder=True,

@@ -15,9 +15,8 @@ from ..model.paths import ancestors, nearest
 from ..rules.colliders import falling_without_collider, move_collider
 from ..rules.one_piece import loose_pieces
 from ..text import count, shown, some
-from .motion import Motion, angle_between, distance_between
+from .motion import Array, Motion, angle_between, distance_between
 from .outcomes import Amount, Finding, angle, figure, length, named
-from .recording import Array, is_error
 from .specimen import Specimen
 
 MOST_SPEED = 100.0  # metres a second, in any run
@@ -34,6 +33,7 @@ MOST_MOVEMENT = Amount(5, 0.05)
 MOST_LATE_SPEED = Amount(100, 0.25)  # in the second half of the run
 
 _LONGEST_QUOTE = 400
+_ERROR = re.compile(r"\W*(error|fatal|coding error|runtime error)\b", re.IGNORECASE)
 _PRIM_PATH = re.compile(r"(?:/\w+)+")
 # As in "[Error] [omni.physx.plugin] ..., FILE NpFactory.cpp, LINE 683".
 _TRIMMINGS = re.compile(r"^(\[[^\]]*\]\s*)+|, FILE \S+, LINE \d+$")
@@ -43,8 +43,8 @@ _TRIMMINGS = re.compile(r"^(\[[^\]]*\]\s*)+|, FILE \S+, LINE \d+$")
 
 
 def judge_load(motion: Motion) -> list[Finding]:
-    found = _complaints(motion, motion.recording.loading_log)
-    if motion.recording.refusal:
+    found = _complaints(motion, motion.loading_log)
+    if motion.refusal:
         return found
     advice = (
         "It will not move, and what is joined to it may not either. Check that its "
@@ -53,13 +53,13 @@ def judge_load(motion: Motion) -> list[Finding]:
     return found + [
         Finding(f"the body {shown(body)} is left out of the simulation", [body], [advice])
         for body in motion.specimen.dynamic
-        if body not in motion.recording.poses
+        if body not in motion.poses
     ]
 
 
 def _complaints(motion: Motion, log: Iterable[str]) -> list[Finding]:
     """Return the engine's exception and errors in its own words, with the prims that they name."""
-    refusal, mechanism = motion.recording.refusal, motion.specimen.mechanism
+    refusal, mechanism = motion.refusal, motion.specimen.mechanism
     said = [("the asset is refused", refusal)] if refusal else []
     said += [("an error is logged", _TRIMMINGS.sub("", line)) for line in log if is_error(line)]
     advice = (
@@ -74,6 +74,10 @@ def _complaints(motion: Motion, log: Iterable[str]) -> list[Finding]:
     return sorted(found, key=lambda finding: not finding.prims)  # one with a place helps most
 
 
+def is_error(line: str) -> bool:
+    return bool(_ERROR.match(line))
+
+
 def quoted(words: str) -> str:
     words = " ".join(words.split())
     return words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}..."
@@ -83,15 +87,14 @@ def quoted(words: str) -> str:
 
 
 def breakdown(motion: Motion) -> list[Finding]:
-    recording = motion.recording
-    said = _complaints(motion, recording.log)
-    if recording.refusal:
+    said = _complaints(motion, motion.log)
+    if motion.refusal:
         return said
     step, body = first_too_fast(motion)
-    if recording.not_finite:
-        lost = [each for each in recording.not_finite if each in motion.specimen.dynamic]
+    if motion.not_finite:
+        lost = [each for each in motion.not_finite if each in motion.specimen.dynamic]
         # NaN spreads to a whole robot at once, so the body that ran away first tells more.
-        body = body or (lost or recording.not_finite)[0]
+        body = body or (lost or motion.not_finite)[0]
         after = count(motion.steps + 1, "step")
         what = f"the simulation blows up at {shown(body)}: poses are NaN after {after}"
     elif body:
@@ -195,7 +198,7 @@ def _open_joints(motion: Motion) -> Iterator[Finding]:
             does, amount, share_at_start = "is bent", angle(twist), (twists[1] - twists[0]) / twist
         else:
             continue
-        if len(joint.bodies) == 1 and motion.recording.knows_start and share_at_start > 0.9:
+        if len(joint.bodies) == 1 and motion.knows_start and share_at_start > 0.9:
             yield _misplaced(joint, amount)
             continue
         what = f"the joint {shown(joint.path)} {does} by {amount} under gravity"
@@ -258,7 +261,7 @@ def _enlarged(motion: Motion) -> Iterator[Finding]:
         "One of its sizes is 0, and the engine takes another of them instead. Give it a size "
         "above 0 in every direction. A Capsule with a height of 0 is better written as a Sphere."
     )
-    for collider, by in motion.recording.enlarged.items():
+    for collider, by in motion.enlarged.items():
         if by > MOST_ENLARGEMENT and (body := motion.specimen.body_of(collider)):
             what = f"the collider {shown(collider)} reaches {length(by)} further than it should"
             yield Finding(what, [body], [advice])
@@ -272,7 +275,7 @@ def _without_shapes(motion: Motion) -> Iterator[Finding]:
         yield Finding(
             f"{what} has no collider, so it falls through the floor", [group.base], [advice]
         )
-    for path, built in motion.recording.bodies.items():
+    for path, built in motion.bodies.items():
         body = mechanism.bodies.get(path)
         lost = [each for each in body.colliders if each.enabled] if body and body.enabled else []
         if built.shapes or not lost:

@@ -1,6 +1,7 @@
 """A stage that was run as authored, and the figures that tests ask of it."""
 
 import base64
+import dataclasses
 import pickle
 from unittest import mock
 
@@ -8,10 +9,9 @@ import numpy as np
 
 from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.mechanism import Mechanism
-from pytest_usdphysics.simulation.motion import Motion, angle_between
-from pytest_usdphysics.simulation.recording import is_error
+from pytest_usdphysics.simulation.motion import angle_between
 from pytest_usdphysics.simulation.specimen import NO_GRAVITY, Setup, Specimen
-from pytest_usdphysics.simulation.verdicts import floor_for
+from pytest_usdphysics.simulation.verdicts import floor_for, is_error
 
 
 def order_in_physx(simulator):
@@ -36,42 +36,43 @@ def order_in_newton(simulator):
 JOINT_ORDERS = {"physx": order_in_physx, "newton": order_in_newton}
 
 
-def play(recorder, overlay, job):
+def play(recorder, job):
     """This runs in the engine's process."""
     seconds, gravity, floor = job.argument
+    overlay = recorder.overlay
     setup = Setup(
         seconds,
         gravity=None if gravity else NO_GRAVITY,
         floor=floor_for(overlay.specimen) if floor else None,
         reports_contacts=True,
     )
-    simulator, order = recorder._simulator, []
+    simulator, order = recorder.simulator, []
 
     def built_bodies():  # the recorder asks for them once, while the stage is loaded
-        order.extend(JOINT_ORDERS[recorder.engine.name](simulator))
+        order.extend(JOINT_ORDERS[overlay.engine.name](simulator))
         return type(simulator).built_bodies(simulator)
 
     with mock.patch.object(simulator, "built_bodies", built_bodies):
-        recording = recorder.record(overlay, setup, job.rate)
-    played = encode(overlay.specimen.mechanism), recorder.engine, setup, recording, order
+        motion = dataclasses.replace(recorder.record(setup), specimen=None)
+    played = encode(overlay.specimen.mechanism), overlay.engine, motion, order
     yield base64.b64encode(pickle.dumps(played)).decode()
 
 
 class Played:
     """Figures are in metres, kilograms and degrees. Bodies and joints are given by their paths."""
 
-    def __init__(self, mechanism, engine, setup, recording, joint_order):
+    def __init__(self, mechanism, engine, motion, joint_order):
         self.mechanism = decode(Mechanism, mechanism)
-        self._motion = Motion(Specimen(self.mechanism, engine), setup, recording)
-        self.refusal = recording.refusal  # the engine's exception, or ""
-        self.log, self.errors = recording.log, list(filter(is_error, recording.log))
-        self.not_finite = recording.not_finite  # the bodies that went NaN, which ends the run
+        self._motion = dataclasses.replace(motion, specimen=Specimen(self.mechanism, engine))
+        self.refusal = motion.refusal  # the engine's exception, or ""
+        self.log, self.errors = motion.log, list(filter(is_error, motion.log))
+        self.not_finite = motion.not_finite  # the bodies that went NaN, which ends the run
         self.poses = self._motion.tracks  # by body: a 4 x 4 matrix for the start, and each step
         self.authored = {path: body.pose.matrix() for path, body in self.mechanism.bodies.items()}
-        self.bodies = recording.bodies  # by body: mass, centre, inertia and number of shapes
+        self.bodies = motion.bodies  # by body: mass, centre, inertia and number of shapes
         self.joint_order = joint_order  # the moving joints of articulations, as it numbers them
         # At the start: depth, first and second collider.
-        self.overlaps = [contact for contact in recording.first_contacts if contact.depth > 0]
+        self.overlaps = [contact for contact in motion.first_contacts if contact.depth > 0]
 
     def position(self, body, step=-1):
         return self.poses[body][step, :3, 3]

@@ -8,8 +8,7 @@ from pxr import Usd
 from pytest_usdphysics.model.engines import PHYSX
 from pytest_usdphysics.model.geometry import AXES, Pose, rotation_about
 from pytest_usdphysics.model.mechanism import SHAPES
-from pytest_usdphysics.simulation.motion import Motion
-from pytest_usdphysics.simulation.recording import BuiltBody, Recording
+from pytest_usdphysics.simulation.motion import BuiltBody, Motion
 from pytest_usdphysics.simulation.specimen import Setup, Specimen
 from pytest_usdphysics.usd.mechanism import read_open_stage
 
@@ -57,18 +56,18 @@ def robot(*inside, links=("Arm",), **options):
     return specimen_of(prim("R", *map(body, links), *inside, apis=[ROOT_API]), **options)
 
 
-def recording(specimen, paths=None, seconds=0.5, rate=RATE, knows_start=True, **more):
+def recording(specimen, setup, paths=None, rate=RATE, knows_start=True, **more):
     """`paths` gives, for some bodies, their pose as a function of time. The others keep still."""
-    times, poses = np.arange(max(round(seconds * rate), 4) + 1) / rate, {}
+    times, poses = np.arange(max(round(setup.seconds * rate), 4) + 1) / rate, {}
     for name in [*specimen.dynamic, *(paths or {})]:
         path = (paths or {}).get(name, lambda _, name=name: specimen.mechanism.pose_of(name))
         poses[name] = np.array([[*pose.position, *pose.rotation] for pose in map(path, times)])
     more.setdefault("bodies", dict.fromkeys(poses, BUILT))
-    return Recording(rate, poses, knows_start, **more)
+    return Motion(specimen, setup, rate, poses, knows_start, **more)
 
 
 def moving(specimen, paths=None, floor=None, **more):
-    return Motion(specimen, Setup(floor=floor), recording(specimen, paths, **more))
+    return recording(specimen, Setup(floor=floor), paths, **more)
 
 
 def said(findings):

@@ -6,7 +6,6 @@ from recorded import BUILT, at, hinge, recording, robot, specimen_of
 from pytest_usdphysics.model.codec import decode, encode
 from pytest_usdphysics.model.engines import BOTH, NEWTON
 from pytest_usdphysics.simulation.agreement import RATE, Observation, Suspect, judge, observation
-from pytest_usdphysics.simulation.motion import Motion
 
 from stages import body
 
@@ -18,9 +17,7 @@ def seen(specimen, path=None, **built):
 
     def move(setup):
         paths, bodies = path and {name: path}, {name: BUILT._replace(**built)}
-        return Motion(
-            specimen, setup, recording(specimen, paths, setup.seconds, RATE, bodies=bodies)
-        )
+        return recording(specimen, setup, paths, RATE, bodies=bodies)
 
     return decode(Observation, encode(observation(specimen, move)))
 

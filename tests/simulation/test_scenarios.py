@@ -29,7 +29,7 @@ def obeys(setup, axis, time):
 def run(specimen, scenario, degrees=obeys, contacts=(), setups=None):
     """Return the verdict and all that it says. Each link turns by itself, about the origin."""
 
-    def record(setup, _is_decided):
+    def record(setup, until=None):
         if setups is not None:
             setups.append(setup)
         paths = {
@@ -37,7 +37,7 @@ def run(specimen, scenario, degrees=obeys, contacts=(), setups=None):
             for axis in specimen.axes
         }
         reported = contacts if setup.reports_contacts else ()
-        return recording(specimen, paths, setup.seconds, rate=60, last_contacts=reported)
+        return recording(specimen, setup, paths, rate=60, last_contacts=reported)
 
     outcome = Scenarios(specimen, record).run(scenario)
     words = [text for each in outcome.findings for text in (each.what, *each.advice)]
@@ -244,10 +244,10 @@ def test_a_wheel_whose_friction_exceeds_its_motors_force_is_frozen():
 def test_a_sound_robot_takes_six_runs():
     setups, arm = [], robot(hinge(limits=(-30, 30), **SERVO))
 
-    def record(setup, _is_decided):
+    def record(setup, until=None):
         setups.append(setup)
         path = {"/R/Arm": lambda t: at(degrees=obeys(setup, arm.axes[0], t))}
-        return recording(arm, path, setup.seconds, rate=60)
+        return recording(arm, setup, path, rate=60)
 
     assert [outcome.verdict for outcome in Scenarios(arm, record).run_all()] == ["pass"] * 6
     assert len(setups) == 6

@@ -9,7 +9,7 @@ from recorded import BUILT, RATE, at, hinge, moving, robot, said, specimen_of
 from pytest_usdphysics.model.engines import NEWTON
 from pytest_usdphysics.simulation import verdicts
 from pytest_usdphysics.simulation.motion import Motion
-from pytest_usdphysics.simulation.recording import Recording, take_lines
+from pytest_usdphysics.simulation.recorder import take_lines
 from pytest_usdphysics.simulation.specimen import Setup
 from pytest_usdphysics.simulation.verdicts import breakdown, judge_gravity, judge_load, judge_rest
 
@@ -33,10 +33,10 @@ def test_load_quotes_errors_with_their_prims_and_lets_warnings_pass():
 def test_load_wants_every_dynamic_body_but_no_prototype():
     copies = prim("Balls", "rel prototypes = </Balls/Ball>", body("Ball"), kind="PointInstancer")
     specimen = specimen_of(body("Crate"), body("Lift", KINEMATIC), copies)
-    assert said(judge_load(Motion(specimen, Setup(), Recording(RATE)))) == [
+    assert said(judge_load(Motion(specimen, Setup(), RATE))) == [
         "the body </Crate> is left out of the simulation"
     ]
-    refused = Motion(specimen, Setup(), Recording(RATE, refusal="ValueError: no\nway"))
+    refused = Motion(specimen, Setup(), RATE, refusal="ValueError: no\nway")
     assert said(judge_load(refused)) == ["the asset is refused: ValueError: no way"]
 
 

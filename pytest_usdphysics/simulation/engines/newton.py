@@ -13,9 +13,9 @@ import numpy as np
 import warp
 
 from ...model.engines import NEWTON
+from ..motion import Array, BuiltBody
 from ..outcomes import Contact, Job
 from ..overlay import Overlay
-from ..recording import Array, BuiltBody
 from ..specimen import Setup
 
 _NUMBER_OF_SIZES = {

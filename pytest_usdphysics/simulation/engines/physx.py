@@ -18,9 +18,9 @@ import warp
 from ovphysx.types import SimObjectType, TensorType
 from pxr import Gf, Sdf
 
+from ..motion import Array, BuiltBody
 from ..outcomes import Contact
 from ..overlay import Overlay
-from ..recording import Array, BuiltBody
 from ..specimen import Setup
 
 _BODIES = (SimObjectType.RIGID_BODY, SimObjectType.ARTICULATION_LINK)
