@@ -1,4 +1,4 @@
-"""`agree`: do two engines build and move an asset alike, and if not, why?
+"""`agree`: do PhysX and Newton build and move an asset alike, and if not, why?
 
 Each engine's process observes the same few runs. They have no contacts and wide limits, since the
 engines solve those differently by design. The observations are compared in the main process.
@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..model.engines import ENGINES, Engine
+from ..model.engines import BOTH, Engine
 from ..model.geometry import MassProperties, times
 from ..model.parts import Axis
 from ..model.vendors import attributes_for, attributes_named
-from ..text import count, indented, shown, some
+from ..text import at_most, count, indented, shown, some
 from .motion import Motion
 from .outcomes import AGREE, Amount, Finding, Job, Outcome, figure, inertia, length, named, travel
 from .recorder import Recorder
@@ -39,6 +40,15 @@ MOST_APART, MOST_SHARE_OF_TRAVEL = Amount(2, 0.004), 0.1
 _ACTUATORS = ("MjcActuator", "NewtonActuator")
 _MEANS_APART = 12  # steps
 _MOST_LISTED = 4
+_SHAPES = {True: "a collision shape", False: "none"}
+_LEFT_OPEN = (
+    "since the file leaves that to the engine. Give it a physics:mass, a physics:centerOfMass and "
+    "a physics:diagonalInertia."
+)
+_NOT_AS_STATED = (
+    "so one of them does not take what the file states. Check that a real body can have that "
+    "physics:mass and physics:diagonalInertia."
+)
 
 
 class SeenAxis(NamedTuple):
@@ -169,57 +179,49 @@ def _readers_by_prefix(name: str) -> list[str]:
 
 
 class Difference(NamedTuple):
+    kind: Literal["shape", "mass", "drop", "motion"]
     prim: str
-    what: str  # with {} for the two figures
-    figures: tuple[str, str]
-    is_of_mass: bool = False
-    size: float = math.inf  # in multiples of what is allowed
-
-    def worded(self, engines: Sequence[Engine]) -> str:
-        one, other = (f"{n} in {e.title}" for n, e in zip(self.figures, engines, strict=True))
-        return self.what.replace("{}", f"{one}, and {other}")
+    what: str
+    size: float = math.inf  # of a joint's motion, in multiples of what is allowed
 
 
-def differences(first: Observation, second: Observation) -> list[Difference]:
-    """Return how two observations differ: first in what was built, then the furthest motion."""
-    found = [
-        Difference(body, f"{shown(body)} has {{}}", (_SHAPES[has], _SHAPES[not has]))
-        for body, has in first.has_shapes.items()
-        if second.has_shapes.get(body, has) != has
-    ]
-    for base in sorted(first.free_groups.keys() & second.free_groups.keys()):
-        masses = first.free_groups[base], second.free_groups[base]
-        found += _mass_differences(base, *masses, ", with all that hangs from it,")[:1]
-    for base in sorted(first.drops.keys() & second.drops.keys()):
-        drops = first.drops[base], second.drops[base]
+def differences(physx: Observation, newton: Observation) -> list[Difference]:
+    """Return how the observations differ: first in what was built, then the furthest motion."""
+    found = []
+    for body, has_shape in physx.has_shapes.items():
+        if newton.has_shapes.get(body, has_shape) != has_shape:
+            shapes = _in_each(_SHAPES.get, has_shape, not has_shape)
+            found.append(Difference("shape", body, f"{shown(body)} has {shapes}"))
+    for base in sorted(physx.free_groups.keys() & newton.free_groups.keys()):
+        if how := _mass_difference(physx.free_groups[base], newton.free_groups[base]):
+            what = f"{shown(base)}, with all that hangs from it, {how}"
+            found.append(Difference("mass", base, what))
+    for base in sorted(physx.drops.keys() & newton.drops.keys()):
+        drops = physx.drops[base], newton.drops[base]
         if max(drops) > LEAST_DROP and min(drops) < LEAST_SHARE_OF_DROP * max(drops):
-            what = f"in {DROP_SECONDS} s, {shown(base)} falls {{}}"
-            found.append(Difference(base, what, _both(lambda x: length(round(x, 5)), *drops)))
-    others = dict(second.axes)
-    for axis, one in first.axes:
+            falls = _in_each(lambda drop: length(round(drop, 5)), *drops)
+            what = f"in {DROP_SECONDS} s, {shown(base)} falls {falls}"
+            found.append(Difference("drop", base, what))
+    others = dict(newton.axes)
+    for axis, one in physx.axes:
         if other := others.get(axis):
-            found += _axis_differences(axis, one, other, first.commanded == second.commanded)
+            found += _axis_differences(axis, one, other, physx.commanded == newton.commanded)
     return sorted(found, key=lambda difference: -difference.size)
 
 
-_SHAPES = {True: "a collision shape", False: "none"}
-
-
-def _mass_differences(
-    base: str, one: MassProperties, other: MassProperties, besides: str = ""
-) -> list[Difference]:
-    found, subject = [], shown(base) + besides
+def _mass_difference(one: MassProperties, other: MassProperties) -> str:
+    """Say the first way in which the engines weigh something differently, if there is one."""
     if _are_apart(one.mass, other.mass, MOST_MASS):
-        found.append((f"{subject} weighs {{}}", _both(_kilograms, one.mass, other.mass)))
-    sizes = [float(np.linalg.norm(each.inertia, 2)) for each in (one, other)]
-    radius = math.sqrt(max(sizes) / max(one.mass, other.mass, 1e-12))
+        return f"weighs {_in_each(figure, one.mass, other.mass, ' kg')}"
+    size = max(float(np.linalg.norm(each.inertia, 2)) for each in (one, other))
+    radius = math.sqrt(size / max(one.mass, other.mass, 1e-12))
     if math.dist(one.centre, other.centre) > max(MOST_CENTRE * radius, LEAST_CENTRE):
-        centres = (f"({', '.join(figure(round(n, 4)) for n in e.centre)}) m" for e in (one, other))
-        found.append((f"{subject} has its centre of mass at {{}}", _both(str, *centres)))
-    if np.linalg.norm(np.subtract(one.inertia, other.inertia), 2) > MOST_INERTIA * max(sizes):
-        moments = (f"({', '.join(map(figure, np.diag(e.inertia)))}) kg m^2" for e in (one, other))
-        found.append((f"{subject} has the moments of inertia {{}}", _both(str, *moments)))
-    return [Difference(base, what, figures, is_of_mass=True) for what, figures in found]
+        centres = np.round(one.centre, 4), np.round(other.centre, 4)
+        return f"has its centre of mass at {_in_each(_figures, *centres, unit=' m')}"
+    if np.linalg.norm(np.subtract(one.inertia, other.inertia), 2) > MOST_INERTIA * size:
+        moments = np.diag(one.inertia), np.diag(other.inertia)
+        return f"has the moments of inertia {_in_each(_figures, *moments, unit=' kg m^2')}"
+    return ""
 
 
 def _axis_differences(
@@ -227,8 +229,8 @@ def _axis_differences(
 ) -> Iterator[Difference]:
     inertias = one.inertia, other.inertia
     if _are_apart(*inertias, MOST_INERTIA) and abs(one.inertia - other.inertia) > LEAST_INERTIA:
-        figures = _both(lambda amount: inertia(axis, amount), *inertias)
-        yield Difference(axis.joint, f"{named(axis)} carries {{}}", figures, is_of_mass=True)
+        carried = _in_each(partial(inertia, axis), *inertias)
+        yield Difference("mass", axis.joint, f"{named(axis)} carries {carried}")
     runs = [("under gravity", one.fall, other.fall)]
     if got_same_commands and one.step:  # they aren't, if each engine's variant has other drives
         runs.append(("when the drives take a small step", one.step, other.step))
@@ -239,8 +241,8 @@ def _axis_differences(
         means = both[:, -1:] if one.is_follower else both[:, 1:]
         furthest = means[:, np.abs(means[0] - means[1]).argmax()]
         if (size := float(abs(furthest[0] - furthest[1]) / allowed)) > 1:
-            figures = _both(lambda position: travel(axis, position), *furthest)
-            yield Difference(axis.joint, f"{when}, {named(axis)} goes to {{}}", figures, size=size)
+            places = _in_each(partial(travel, axis), *furthest)
+            yield Difference("motion", axis.joint, f"{when}, {named(axis)} goes to {places}", size)
             return
 
 
@@ -248,38 +250,37 @@ def _are_apart(one: float, other: float, share: float) -> bool:
     return abs(one - other) > share * max(one, other)
 
 
-def _both(written: Callable[..., str], *values: object) -> tuple[str, str]:
-    one, other = map(written, values)
-    return one, other
+def _in_each(written: Callable[[Any], object], physx: Any, newton: Any, unit: str = "") -> str:
+    return f"{written(physx)}{unit} in PhysX, and {written(newton)}{unit} in Newton"
 
 
-def _kilograms(mass: float) -> str:
-    return f"{figure(mass)} kg"
+def _figures(numbers: Sequence[float]) -> str:
+    return f"({', '.join(map(figure, numbers))})"
 
 
 # What an engine shows, with some suspects taken out of the asset.
 Observed = Callable[[Engine, tuple[str, ...]], Observation]
 
 
-def judge(engines: Sequence[Engine], observed: Observed, own_failure: str) -> Outcome:
+def judge(observed: Observed, own_failure: str) -> Outcome:
     """`own_failure` names a test of one engine that fails already, if there is any."""
-    first, second = pair = [observed(engine, ()) for engine in engines]
-    troubles = [(e, each.trouble) for e, each in zip(engines, pair, strict=True) if each.trouble]
-    if troubles:
-        engine, trouble = troubles[0]
-        return Outcome(AGREE, "skip", reason=f"in {engine.title}'s runs to compare, {trouble}")
-    if not (found := differences(first, second)):
+    physx, newton = pair = [observed(engine, ()) for engine in BOTH]
+    for engine, each in zip(BOTH, pair, strict=True):
+        if each.trouble:
+            reason = f"in {engine.title}'s runs to compare, {each.trouble}"
+            return Outcome(AGREE, "skip", reason=reason)
+    if not (found := differences(physx, newton)):
         return Outcome(AGREE, "pass", rate=RATE)
 
-    causes, log = list(_stacked(first, found)), []
-    is_of_mass = any(difference.is_of_mass for difference in found)
-    unweighed = _weighed_apart(engines, pair, {*first.unweighed, *second.unweighed}, _LEFT_OPEN)
-    if is_of_mass:
+    kinds, log = {difference.kind for difference in found}, []
+    causes = _stacked(physx, found)
+    unweighed = _weighed_apart(physx, newton, {*physx.unweighed, *newton.unweighed}, _LEFT_OPEN)
+    if "mass" in kinds:
         causes += unweighed
-    if not causes and not any(_SHAPES[False] in each.figures for each in found):
-        causes = _tried_suspects(engines, observed) or unweighed
-        if not causes and is_of_mass:
-            causes = _weighed_apart(engines, pair, first.masses, _NOT_AS_STATED)
+    if not causes and "shape" not in kinds:
+        causes = _tried_suspects(observed) or unweighed
+        if not causes and "mass" in kinds:
+            causes = _weighed_apart(physx, newton, physx.masses, _NOT_AS_STATED)
         if not causes and own_failure:
             reason = f"the engines differ, but that may be why {own_failure} fails"
             return Outcome(AGREE, "skip", reason=reason, undecided=True)
@@ -287,61 +288,48 @@ def judge(engines: Sequence[Engine], observed: Observed, own_failure: str) -> Ou
             causes = [Finding("No value that only one of them reads explains that.")]
             log = [quoted(line) for each in pair for line in each.warnings[-_MOST_LISTED:]]
 
-    first_line, *others = (difference.worded(engines) for difference in found[:_MOST_LISTED])
-    if found[_MOST_LISTED:]:
-        others.append(f"and {count(len(found) - _MOST_LISTED, 'more difference')}")
+    first, *others = at_most(_MOST_LISTED, [difference.what for difference in found])
     advice = ["They also differ here:\n" + indented("\n".join(others))] if others else []
     advice += [cause.what for cause in causes]
     prims = [found[0].prim, *(prim for cause in causes for prim in cause.prims[:2])]
-    finding = Finding(f"The engines disagree: {first_line}", [*dict.fromkeys(prims)], advice)
+    finding = Finding(f"The engines disagree: {first}", [*dict.fromkeys(prims)], advice)
     return Outcome(AGREE, "fail", [finding], rate=RATE, log=log)
 
 
-def _stacked(first: Observation, found: Sequence[Difference]) -> Iterator[Finding]:
-    stacked = [axis.joint for axis, seen in first.axes if seen.is_stacked]
-    if stacked and any(math.isfinite(each.size) or each.prim in stacked for each in found):
-        yield Finding(
-            f"Several joints lie between the same two bodies: {some([*map(shown, stacked)], 3)}. "
-            "Newton merges them into one joint of several axes, and PhysX does not. Put a light "
-            "link between each two, or use one PhysicsJoint with limits.",
-            stacked,
-        )
-
-
-_LEFT_OPEN = (
-    "since the file leaves that to the engine. Give it a physics:mass, a physics:centerOfMass and "
-    "a physics:diagonalInertia."
-)
-_NOT_AS_STATED = (
-    "so one of them does not take what the file states. Check that a real body can have that "
-    "physics:mass and physics:diagonalInertia."
-)
+def _stacked(physx: Observation, found: Sequence[Difference]) -> list[Finding]:
+    stacked = [axis.joint for axis, seen in physx.axes if seen.is_stacked]
+    if not stacked or not any(each.kind == "motion" or each.prim in stacked for each in found):
+        return []
+    what = (
+        f"Several joints lie between the same two bodies: {some([*map(shown, stacked)], 3)}. "
+        "Newton merges them into one joint of several axes, and PhysX does not. Put a light "
+        "link between each two, or use one PhysicsJoint with limits."
+    )
+    return [Finding(what, stacked)]
 
 
 def _weighed_apart(
-    engines: Sequence[Engine], pair: Sequence[Observation], bodies: Collection[str], why: str
+    physx: Observation, newton: Observation, bodies: Collection[str], why: str
 ) -> list[Finding]:
     """Name the one of these bodies that the engines weigh most differently."""
-    first, second = pair
     differing = [
-        (abs(one.mass - other.mass), body, differences[0])
-        for body, one in first.masses.items()
-        if body in bodies and (other := second.masses.get(body))
-        if (differences := _mass_differences(body, one, other))
+        (abs(one.mass - other.mass), body, how)
+        for body, one in physx.masses.items()
+        if body in bodies and (other := newton.masses.get(body))
+        if (how := _mass_difference(one, other))
     ]
     if not differing:
         return []
-    _, body, difference = max(differing)
+    _, body, how = max(differing)
     more = f" The same goes for {count(len(differing) - 1, 'more body', 'more bodies')}."
-    advice = f"{difference.worded(engines)}, {why}"
-    return [Finding(advice + more * (len(differing) > 1), [body])]
+    return [Finding(f"{shown(body)} {how}, {why}" + more * (len(differing) > 1), [body])]
 
 
-def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Finding]:
+def _tried_suspects(observed: Observed) -> list[Finding]:
     """Take all suspects out, and if the engines then agree, put back those that do no harm."""
     suspects = {
         name: suspect
-        for engine in engines
+        for engine in BOTH
         for name, suspect in observed(engine, ()).suspects.items()
         if engine.name in suspect.readers
     }
@@ -349,12 +337,12 @@ def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Findi
     def observed_without(names: Collection[str]) -> list[Observation]:
         return [
             observed(engine, tuple(n for n in names if engine.name in suspects[n].readers))
-            for engine in engines
+            for engine in BOTH
         ]
 
     def agree_without(names: Collection[str]) -> bool:
-        first, second = observed_without(names)
-        return not (first.trouble or second.trouble or differences(first, second))
+        physx, newton = observed_without(names)
+        return not (physx.trouble or newton.trouble or differences(physx, newton))
 
     if any(each.trouble for each in observed_without(suspects)):  # one was needed, as an armature
         guilty = next(([name] for name in suspects if agree_without([name])), [])
@@ -363,22 +351,19 @@ def _tried_suspects(engines: Sequence[Engine], observed: Observed) -> list[Findi
         for name in list(guilty):
             if len(guilty) > 1 and agree_without(fewer := [n for n in guilty if n != name]):
                 guilty = fewer
-    lead = "They agree without" if len(guilty) == 1 else "They agree without all of these:"
-    findings = [_accused(name, suspects[name]) for name in guilty]
-    if len(findings) == 1:
-        return [findings[0]._replace(what=f"{lead} {findings[0].what}")]
-    return [Finding(lead), *findings] if findings else []
+    findings = [Finding(_accused(name, suspects[name]), suspects[name].prims) for name in guilty]
+    if len(findings) > 1:
+        return [Finding("They agree without all of these:"), *findings]
+    return [each._replace(what=f"They agree without {each.what}") for each in findings]
 
 
-def _accused(name: str, suspect: Suspect) -> Finding:
-    reader, *others = (engine.title for engine in ENGINES if engine.name in suspect.readers)
+def _accused(name: str, suspect: Suspect) -> str:
+    reader, *others = (engine.title for engine in BOTH if engine.name in suspect.readers)
     where = some([*map(shown, suspect.prims)], 2)
     if others:
-        what = f"{name} on {where}. Friction holds a joint still in PhysX, and Newton creeps on."
-        return Finding(what, suspect.prims)
+        return f"{name} on {where}. Friction holds a joint still in PhysX, and Newton creeps on."
     if name in _ACTUATORS:
-        what = f"the {name} {where}, which only {reader} reads. Both read PhysicsDriveAPI."
-        return Finding(what, suspect.prims)
+        return f"the {name} {where}, which only {reader} reads. Both read PhysicsDriveAPI."
     what = f"{name} on {where}, which only {reader} reads."
     if name.endswith(":physics:type"):
         what += ' Both read the gains of a drive of type "force" alike.'
@@ -389,4 +374,4 @@ def _accused(name: str, suspect: Suspect) -> Finding:
         if len(row.read_by) > 1 and row.schema.startswith("Newton"):
             units = "" if row.unit == attributes_named(name)[0].unit else ", which is per degree"
             what += f" Both read {row.name} of {row.schema}{units}."
-    return Finding(what, suspect.prims)
+    return what

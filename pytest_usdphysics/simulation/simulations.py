@@ -159,7 +159,7 @@ class Simulations:
             return decode(Observation, answers[0])
 
         began = time.monotonic()
-        outcome = judge(engines, observed, next((test for _, test in failed), ""))
+        outcome = judge(observed, next((test for _, test in failed), ""))
         if failures and outcome.verdict == "skip":
             outcome = _cut_short(AGREE, failures[0], self._options)
         files = sorted({file for _, each in own for file in each.files})

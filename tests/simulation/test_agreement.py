@@ -4,7 +4,7 @@ import pytest
 from recorded import BUILT, at, hinge, recording, robot, specimen_of
 
 from pytest_usdphysics.model.codec import decode, encode
-from pytest_usdphysics.model.engines import BOTH, NEWTON
+from pytest_usdphysics.model.engines import NEWTON
 from pytest_usdphysics.simulation.agreement import RATE, Observation, Suspect, judge, observation
 
 from stages import body
@@ -29,7 +29,7 @@ def compared(in_physx, in_newton, own_failure=""):
         found = in_newton if engine == NEWTON else in_physx
         return found(set(without)) if callable(found) else found
 
-    outcome = judge(BOTH, observed, own_failure)
+    outcome = judge(observed, own_failure)
     words = [text for each in outcome.findings for text in (each.what, *each.advice)]
     return "\n".join([outcome.verdict, *filter(None, [outcome.reason]), *words])
 
