@@ -77,25 +77,19 @@ def _why_not(asset: Asset) -> str:
 def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
     """Return the six tests of one engine, or the one that compares two."""
     simulations = Simulations(asset)
-    jobs = [simulations.in_engine(engine) for engine in engines]
     ids = {name: CheckId(RULE.name, f"{engines[0].name}-{name}") for name in SCENARIOS}
     if len(engines) > 1:
-        jobs.append(simulations.agreement())
         ids = {AGREE: CheckId(RULE.name, AGREE)}
 
-    def start() -> None:
-        for job in jobs:
-            asset.run.pool.start(job)
-
     def finish() -> Iterator[Check | Tally]:
-        outcomes = {each.scenario: each for each in simulations.outcomes(jobs[-1])}
-        last_failed = [ids[name] for name, each in outcomes.items() if each.verdict == "fail"]
+        outcomes = {each.scenario: each for each in simulations.outcomes(engines)}
+        failed = [name for name, each in outcomes.items() if each.verdict == "fail"]
         for name, check_id in ids.items():
             if outcome := outcomes.get(name):
                 yield _check_of(check_id, outcome, asset, engines)
                 yield from outcome.tallies
             else:
-                stopped = ids["rest"] if ids["rest"] in last_failed else last_failed[-1]
+                stopped = ids["rest" if "rest" in failed else failed[-1]]
                 reason = f"{stopped.name} failed, and has to be mended first"
                 yield Check(check_id, "skip", reason=reason, undecided=True)
         if len(engines) == 1 and (variants := outcomes["load"].variants):
@@ -103,10 +97,10 @@ def _in_engines(asset: Asset, engines: Sequence[Engine]) -> Later:
             yield Tally(f"asset is simulated {choice}", f"assets are simulated {choice}")
 
     def seconds() -> Mapping[CheckId, float]:
-        outcomes = simulations.outcomes(jobs[-1])
+        outcomes = simulations.outcomes(engines)
         return {ids[each.scenario]: each.seconds for each in outcomes if each.seconds}
 
-    return Later(list(ids.values()), start, finish, seconds)
+    return Later(list(ids.values()), lambda: simulations.start(engines), finish, seconds)
 
 
 def _check_of(

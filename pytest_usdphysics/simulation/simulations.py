@@ -3,17 +3,15 @@
 This module starts their processes, and imports no engine itself.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import metadata
 
 from ..files import absolute, path_text
 from ..model.codec import decode, encode
-from ..model.engines import NEWTON, PHYSX, Engine
+from ..model.engines import BOTH, NEWTON, PHYSX, Engine
 from ..model.request import ScanOptions
 from ..rules.rule import Asset
 from ..scanning import pool
@@ -42,7 +40,7 @@ def version(engine: Engine) -> str:
     return f"{package} {_version(package)}"
 
 
-def all_versions(engine: Engine) -> list[str]:
+def _all_versions(engine: Engine) -> list[str]:
     """Return the versions of all the packages that could change a result."""
     return [*map(_version, (*_PACKAGES[engine], *_OPTIONAL.get(engine, ()), "usd-core"))]
 
@@ -72,11 +70,9 @@ def worker_for(engine: Engine) -> Worker:
     )
 
 
-# It returns outcomes, and whether they may be cached. A crash may be the machine's fault.
-Work = Callable[[], tuple[list[Outcome], bool]]
-
-
 class Simulations:
+    """Given one engine, its methods are about that one's scenarios. Given both, about `agree`."""
+
     def __init__(self, asset: Asset) -> None:
         self._asset, self._run, self._options = asset, asset.run, asset.run.options
         environment = os.environ.get("PXR_AR_DEFAULT_SEARCH_PATH", "").split(os.pathsep)
@@ -86,38 +82,37 @@ class Simulations:
         ]
         self._job = Job(path_text(asset.path), search_path=search_path, rate=asset.settings.rate)
 
-    def in_engine(self, engine: Engine) -> pool.Job:
-        work = functools.partial(self._simulate, engine)
-        return self._cached(engine.name, [engine], work, f"in {engine.title}")
+    def start(self, engines: Sequence[Engine]) -> None:
+        for engine in engines:  # `agree` needs their own outcomes too
+            self._run.pool.start(self._pool_job([engine]))
+        self._run.pool.start(self._pool_job(engines))
 
-    def agreement(self) -> pool.Job:
-        return self._cached(AGREE, self._asset.settings.engine, self._compare, "in both engines")
+    def outcomes(self, engines: Sequence[Engine]) -> list[Outcome]:
+        """Wait for them. The scenarios that were not reached are left out."""
+        return decode(list[Outcome], self._run.pool.result(self._pool_job(engines)))
 
-    def outcomes(self, job: pool.Job) -> list[Outcome]:
-        """Wait for a job. The scenarios that it did not reach are left out."""
-        return decode(list[Outcome], self._run.pool.result(job))
+    def _pool_job(self, engines: Sequence[Engine]) -> pool.Job:
+        name, (engine, *others) = self._asset.name, engines
+        kind, where = (AGREE, "both engines") if others else (engine.name, engine.title)
+        compute = functools.partial(self._cached, kind, engines)
+        key = "simulate", name, kind, self._job.rate
+        return pool.Job(key, compute, "simulations done", f"{name} in {where}")
 
-    def _cached(self, kind: str, engines: Sequence[Engine], work: Work, where: str) -> pool.Job:
-        cache, path, rate = self._run.cache, self._asset.path, self._job.rate
-
-        def compute() -> bytes:
-            terms = [*map(all_versions, engines)], rate
-            if cached := cache.load(path, kind, terms):
-                return cached
-            outcomes, is_repeatable = work()
-            # Without a scan in the cache, we don't know all the asset's files.
-            if is_repeatable and (inputs := cache.inputs_of(path, "scan")):
-                # The scan may not have opened the layers of an engine's own variant.
-                files = [absolute(f, os.path.dirname(path)) for o in outcomes for f in o.files]
-                inputs = inputs._replace(files={**inputs.files, **dict.fromkeys(files, True)})
-                timeless = [outcome._replace(seconds=0.0) for outcome in outcomes]
-                cache.store(path, kind, terms, encode(timeless), inputs)
-            return encode(outcomes)
-
-        name = self._asset.name
-        return pool.Job(
-            ("simulate", name, kind, rate), compute, "simulations done", f"{name} {where}"
-        )
+    def _cached(self, kind: str, engines: Sequence[Engine]) -> bytes:
+        cache, path = self._run.cache, self._asset.path
+        terms = [*map(_all_versions, engines)], self._job.rate
+        if cached := cache.load(path, kind, terms):
+            return cached
+        # A crash may be the machine's fault, so it is not kept.
+        outcomes, is_repeatable = self._compare() if kind == AGREE else self._simulate(*engines)
+        # Without a scan in the cache, we don't know all the asset's files.
+        if is_repeatable and (inputs := cache.inputs_of(path, "scan")):
+            # The scan may not have opened the layers of an engine's own variant.
+            files = [absolute(f, os.path.dirname(path)) for o in outcomes for f in o.files]
+            inputs = inputs._replace(files={**inputs.files, **dict.fromkeys(files, True)})
+            timeless = [outcome._replace(seconds=0.0) for outcome in outcomes]
+            cache.store(path, kind, terms, encode(timeless), inputs)
+        return encode(outcomes)
 
     def _ask(self, engine: Engine, job: Job) -> Reply:
         return self._run.pool.ask(worker_for(engine), encode(job), self._options.timeout)
@@ -138,16 +133,16 @@ class Simulations:
     def _compare(self) -> tuple[list[Outcome], bool]:
         from .agreement import Observation, judge  # it needs numpy, which a cached run does without
 
-        engines, failures = self._asset.settings.engine, list[Failure]()
-        own = [(e, outcome) for e in engines for outcome in self.outcomes(self.in_engine(e))]
-        failed = [
-            (outcome.scenario, f"simulate[{engine.name}-{outcome.scenario}]")
-            for engine, outcome in own
-            if outcome.verdict == "fail"
-        ]
-        for scenario, test in failed:
-            if scenario == "load":  # quick to tell again, and perhaps only the machine's fault
+        own = {
+            f"simulate[{engine.name}-{outcome.scenario}]": outcome
+            for engine in BOTH
+            for outcome in self.outcomes([engine])
+        }
+        failed = [test for test, outcome in own.items() if outcome.verdict == "fail"]
+        for test in failed:
+            if own[test].scenario == "load":  # quick to tell again, and perhaps the machine's fault
                 return [Outcome(AGREE, "skip", reason=f"{test} failed", undecided=True)], False
+        failures: list[Failure] = []
 
         @functools.cache
         def observed(engine: Engine, without: tuple[str, ...]) -> Observation:
@@ -159,10 +154,10 @@ class Simulations:
             return decode(Observation, answers[0])
 
         began = time.monotonic()
-        outcome = judge(observed, next((test for _, test in failed), ""))
+        outcome = judge(observed, failed[0] if failed else "")
         if failures and outcome.verdict == "skip":
             outcome = _cut_short(AGREE, failures[0], self._options)
-        files = sorted({file for _, each in own for file in each.files})
+        files = sorted({file for each in own.values() for file in each.files})
         return [outcome._replace(seconds=time.monotonic() - began, files=files)], not failures
 
 
