@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from ..model.checks import Tally
@@ -32,9 +32,11 @@ class Record(Protocol):
         """Run a setup, as `Recorder.record` does."""
 
 
-class Failure(NamedTuple):
-    finding: Finding
-    motion: Motion  # the run that shows it
+class Judged(NamedTuple):
+    """A run, and what is wrong in it, if anything."""
+
+    motion: Motion
+    findings: Sequence[Finding]
 
 
 class Doubt(NamedTuple):
@@ -45,7 +47,7 @@ class Doubt(NamedTuple):
 
 
 # What a scenario comes to. A doubt makes the test skip, and so does a string, which is the reason.
-Results = Iterator[Failure | Doubt | Tally | str]
+Results = Iterator[Judged | Doubt | Tally | str]
 
 
 class Scenarios:
@@ -66,13 +68,13 @@ class Scenarios:
         doubts = dict(result for result in results if isinstance(result, Doubt))  # one an axis
         reasons = [*doubts.values(), *(result for result in results if isinstance(result, str))]
         outcome = Outcome(name, "pass", rate=self._as_authored.rate, tallies=tallies)
-        if failures := [result for result in results if isinstance(result, Failure)]:
+        if failures := [each for each in results if isinstance(each, Judged) and each.findings]:
             motion = failures[0].motion
             self.failed_setups[name] = motion.setup
             warnings = [line for line in motion.log if not verdicts.is_error(line)]
             outcome = outcome._replace(
                 verdict="fail",
-                findings=[finding for finding, _ in failures],
+                findings=[finding for each in failures for finding in each.findings],
                 log=[*map(verdicts.quoted, warnings[-_MOST_LOG_LINES:])],
                 end_poses={} if name == "load" else _end_poses(motion),
             )
@@ -91,11 +93,11 @@ class Scenarios:
         return self._record(Setup(floor=verdicts.floor_for(self._specimen)))
 
     def _load(self) -> Results:
-        return _shown_by(self._as_authored, verdicts.judge_load(self._as_authored))
+        yield Judged(self._as_authored, verdicts.judge_load(self._as_authored))
 
     def _gravity(self) -> Results:
         motion = self._as_authored
-        return _shown_by(motion, verdicts.breakdown(motion) or verdicts.judge_gravity(motion))
+        yield Judged(motion, verdicts.breakdown(motion) or verdicts.judge_gravity(motion))
 
     # rest
 
@@ -131,7 +133,7 @@ class Scenarios:
         if outside and not findings:  # with its real limits it may move, but must not blow up
             motion = self._record(self._command({}))
             findings = verdicts.breakdown(motion)
-        yield from _shown_by(motion, findings)
+        yield Judged(motion, findings)
         if outside:
             rest = (
                 f"limits, so overlaps beyond that were not tested in {self._specimen.engine.title}"
@@ -164,7 +166,7 @@ class Scenarios:
             return
         motion = self._stepped
         if findings := verdicts.breakdown(motion):
-            yield from _shown_by(motion, findings)
+            yield Judged(motion, findings)
             return
         free = [axis for axis in steps if not joints.is_tied(specimen, axis)]
         judged = [axis for axis in free if not joints.is_weak(motion, axis, steps[axis])]
@@ -181,11 +183,11 @@ class Scenarios:
                 setup = self._command(retries)._replace(seconds=PATIENCE, reports_contacts=True)
                 last, arrived = self._until_all(setup, retries, has_arrived)
                 if findings := verdicts.breakdown(last):
-                    yield from _shown_by(last, findings)
+                    yield Judged(last, findings)
                     return
                 short = [axis for axis in short if axis not in arrived]
-        yield from _shown_by(last, [joints.fell_short(last, a, steps[a]) for a in short])
-        yield from _shown_by(motion, joints.judge_followers(motion, steps))
+        yield Judged(last, [joints.fell_short(last, a, steps[a]) for a in short])
+        yield Judged(motion, list(joints.judge_followers(motion, steps)))
         if tied := len(steps) - len(free):
             why = f"in a closed loop or geared, and so not judged in {specimen.engine.title}"
             yield Tally(f"drive is {why}", f"drives are {why}", tied)
@@ -218,7 +220,7 @@ class Scenarios:
             if findings := verdicts.breakdown(motion):
                 # An error may be about our weld, and a jolt may come from our second pose.
                 if setup is as_authored and findings[0].tries_cures:
-                    yield from _shown_by(motion, findings)
+                    yield Judged(motion, findings)
                     return
                 yield f"with the robot held at its base, {findings[0].what}"
                 continue
@@ -405,13 +407,9 @@ def _moved_in(motion: Motion, axis: Axis, step: float) -> bool:
     return not verdicts.breakdown(motion) and joints.has_moved(motion, axis, step)
 
 
-def _shown_by(motion: Motion, findings: Iterable[Finding]) -> Results:
-    return (Failure(finding, motion) for finding in findings)
-
-
 def _result(axis: Axis, result: Finding | str | None, motion: Motion) -> Results:
     if result is not None:
-        yield Doubt(axis, result) if isinstance(result, str) else Failure(result, motion)
+        yield Doubt(axis, result) if isinstance(result, str) else Judged(motion, [result])
 
 
 def _end_poses(motion: Motion) -> dict[str, list[float]]:
