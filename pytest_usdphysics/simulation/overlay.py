@@ -43,12 +43,11 @@ class Overlay:
     def __init__(self, job: Job, engine: Engine, folder: str) -> None:
         """Open an asset with the engine's own variants. Our own files go into `folder`."""
         self.engine, self._folder, self._numbers = engine, folder, itertools.count()
-        self.stage = self._open_above(job.path)
-        self.variants = _choose_variants(self.stage, engine)
-        self.broken_arcs: list[str] = []  # what is missing only because of that choice
-        self.files = _files_of(self.stage)
+        self._open_with_variants(job.path)
         if self.stage.GetCompositionErrors() or _names_urls(self.stage):
-            self.stage = self._open_above(self._flat_copy(job))
+            folders = Ar.DefaultResolverContext([os.path.dirname(job.path), *job.search_path])
+            self._open_with_variants(job.path, Ar.ResolverContext(folders))
+            self.stage = self._open_above(self._flat_copy())
         self.scenes = [
             prim.GetPath() for prim in self.stage.Traverse() if prim.IsA(UsdPhysics.Scene)
         ]
@@ -235,6 +234,15 @@ class Overlay:
 
     # Opening
 
+    def _open_with_variants(self, path: str, context: Any = None) -> None:
+        self.stage = self._open_above(path, context)
+        as_authored = set(map(str, self.stage.GetCompositionErrors()))
+        self.variants = _choose_variants(self.stage, self.engine)
+        # What is missing only because of that choice.
+        self.broken_arcs = sorted(set(map(str, self.stage.GetCompositionErrors())) - as_authored)
+        layers = [each for each in self.stage.GetUsedLayers() if each != self.stage.GetRootLayer()]
+        self.files = [outer_file(layer.realPath) for layer in layers if layer.realPath]
+
     def _open_above(self, path: str, context: Any = None) -> Usd.Stage:
         below = Sdf.Layer.FindOrOpen(path)
         if not below:
@@ -245,19 +253,13 @@ class Overlay:
         layer.subLayerPaths.append(below.identifier)
         return Usd.Stage.Open(layer, context) if context else Usd.Stage.Open(layer)
 
-    def _flat_copy(self, job: Job) -> str:
+    def _flat_copy(self) -> str:
         """Compose the asset into one file, in which there is nothing left to look for.
 
         An engine with a USD of its own doesn't know our search path, and it would try to download
         a layer or a texture that has a URL.
         """
-        folders = [os.path.dirname(job.path), *job.search_path]
-        stage = self._open_above(job.path, Ar.ResolverContext(Ar.DefaultResolverContext(folders)))
-        as_authored = set(map(str, stage.GetCompositionErrors()))
-        self.variants = _choose_variants(stage, self.engine)
-        self.files = _files_of(stage)
-        self.broken_arcs = sorted(set(map(str, stage.GetCompositionErrors())) - as_authored)
-        copy = stage.Flatten()
+        copy = self.stage.Flatten()
         UsdUtils.ModifyAssetPaths(copy, lambda path: "" if _URL.search(path) else path)
         file = self._new_file("usdc")
         copy.Export(file)
@@ -294,12 +296,6 @@ def _wanted_variants(name: str, names: list[str], authored: str, engine: Engine)
     if own and name.lower() in ("physx", "newton", "mujoco"):
         return _ON if name.lower() == own else _OFF
     return ()
-
-
-def _files_of(stage: Usd.Stage) -> list[str]:
-    """Return the files of the asset below an overlay."""
-    layers = [layer for layer in stage.GetUsedLayers() if layer != stage.GetRootLayer()]
-    return [outer_file(layer.realPath) for layer in layers if layer.realPath]
 
 
 def _names_urls(stage: Usd.Stage) -> bool:
