@@ -33,6 +33,7 @@ LEAST_GIVE = Amount(2.5, 0.005)  # a stiffness that gives this much under the lo
 LEAST_SHARE_OF_FORCE = 0.8  # and so does a load that takes this much of the drive's force
 
 ENOUGH_TRAVEL = Amount(60, 0.5)  # or half of the range
+LEAST_IN_LOOP = Amount(5, 0.005)  # a closed loop that allows less is locked
 LEAST_TRAVEL = Amount(1, 0.001)  # a joint that moves less is frozen, and its drive limp
 
 _HUGE = 1e20  # stands for an infinite gain, with which nothing can be computed
@@ -45,8 +46,12 @@ def is_tied(specimen: Specimen, axis: Axis) -> bool:
     """Tell whether a loop, a gear, a tendon or another drive has a say in how an axis moves."""
     followers = specimen.followers(axis)
     has_opponent = any(other.has_gains and other.turns != axis.turns for other in followers)
-    is_in_loop = axis.joint in specimen.looped and not _is_welded_shut(specimen, axis)
-    return axis.is_coupled or has_opponent or is_in_loop
+    return axis.is_coupled or has_opponent or is_in_linkage(specimen, axis)
+
+
+def is_in_linkage(specimen: Specimen, axis: Axis) -> bool:
+    """Tell whether an axis is in a closed loop that may well move."""
+    return axis.joint in specimen.looped and not _is_welded_shut(specimen, axis)
 
 
 def _is_welded_shut(specimen: Specimen, axis: Axis) -> bool:
@@ -287,6 +292,8 @@ class Sweep(NamedTuple):
         return self.high - self.low
 
     def is_enough(self, axis: Axis) -> bool:
+        if math.isinf(axis.high - axis.low):  # it is swept only to see if its loop is locked
+            return self.covered >= LEAST_IN_LOOP.on(axis)
         # From the middle, a joint that reaches one limit has covered half, but for rounding.
         return self.covered >= min(0.49 * (axis.high - axis.low), ENOUGH_TRAVEL.on(axis))
 
@@ -310,10 +317,10 @@ def judge_sweep(specimen: Specimen, axis: Axis, best: Sweep) -> Finding | str:
     """Judge a joint that did not cover enough of its range, even in its best try."""
     only = f"only between {travel(axis, best.low)} and {travel(axis, best.high)}"
     moves = f"moves {only}" if best.covered >= LEAST_TRAVEL.on(axis) else "does not move"
-    what = (
-        f"{named(axis)} {moves}, though its limits are {travel(axis, axis.low)} and "
-        f"{travel(axis, axis.high)}"
-    )
+    though = f"its limits are {travel(axis, axis.low)} and {travel(axis, axis.high)}"
+    if math.isinf(axis.high - axis.low):
+        though = "it has a drive, and no limit in its way"
+    what = f"{named(axis)} {moves}, though {though}"
     if best.contacts:
         own = {*specimen.side(axis), *_near_ancestors(specimen, axis)}
         for contact in best.contacts:
@@ -324,7 +331,7 @@ def judge_sweep(specimen: Specimen, axis: Axis, best: Sweep) -> Finding | str:
         return Finding(what, [axis.joint], [advice], tries_cures=True, contacts=contacts)
     if not axis.has_gains:
         return f"{what}; but it has no drive, and nothing touches it"
-    if axis.joint in specimen.looped and best.covered >= 5 * LEAST_TRAVEL.on(axis):
+    if axis.joint in specimen.looped and best.covered >= LEAST_IN_LOOP.on(axis):
         return f"{what}; but that may be all that its closed loop allows"
     return Finding(what, [axis.joint], [_why_frozen(specimen, axis)])
 

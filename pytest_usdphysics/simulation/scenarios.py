@@ -286,17 +286,26 @@ class Scenarios:
             for axis, step in steps.items()
             if not joints.is_tied(specimen, axis) and joints.is_weak(self._as_authored, axis, step)
         ]
-        if not limited and not weak:
+        suspects = [axis for axis, step in steps.items() if self._may_be_locked(axis, step)]
+        if not (limited or weak or suspects):
             yield "no joint has limits to move between, other than those that other joints move"
         yield from self._limp([a for a in weak if not _moved_in(self._stepped, a, steps[a])])
 
-        suspects: list[Axis] = []
         while limited:  # all together, but only one axis between two bodies at a time
             together = list({specimen.child(axis): axis for axis in reversed(limited)}.values())
             limited = [axis for axis in limited if axis not in together]
             sweeps, _ = self._sweep(together, HOLDING, reports_contacts=False)
             suspects += [a for a in reversed(together) if not sweeps or not sweeps[a].is_enough(a)]
         yield from self._sweep_alone(suspects)
+
+    def _may_be_locked(self, axis: Axis, step: float) -> bool:
+        """Tell whether an unlimited joint fell short, and `drives` excused it for its loop."""
+        specimen, is_unlimited = self._specimen, math.isinf(axis.high - axis.low)
+        if not (is_unlimited and joints.is_in_linkage(specimen, axis)):
+            return False
+        if axis.is_coupled or specimen.is_latched(axis) or verdicts.breakdown(self._stepped):
+            return False
+        return joints.reached(self._stepped, axis, step) < joints.LEAST_REACHED
 
     @functools.cached_property
     def _in_range(self) -> Setup:

@@ -122,12 +122,23 @@ class Specimen:
 
     @functools.cached_property
     def welds(self) -> DisjointSets:
-        """The bodies, and the world, by what is fixed together. A latch that may break is not."""
+        """The bodies, by what can't move apart in any run.
+
+        Unlike `Mechanism.welded_to`, it joins by way of the world and of kinematic bodies.
+        """
         groups = DisjointSets()
+        for body in self.kinematic:
+            groups.join(WORLD, body)
         for joint in self.joints.values():
-            if not joint.moves and all(map(math.isinf, joint.breaks.values())):
+            if not (joint.moves or _may_break(joint)):
                 groups.join(joint.parent, joint.child)
         return groups
+
+    def is_latched(self, axis: Axis) -> bool:
+        """Tell whether a loop in an axis's robot has a joint that may be meant to break."""
+        links = self.mechanism.piece_of(self.child(axis)).parents
+        looped = (self.joints[path] for path in self.looped & self.joints.keys())
+        return any(_may_break(joint) and self._children[joint.path] in links for joint in looped)
 
     @functools.cached_property
     def stacked(self) -> set[str]:
@@ -252,6 +263,10 @@ def wide_limits(axes: Sequence[Axis]) -> dict[Axis, tuple[float, float]]:
             reach = _WIDE_LIMITS.get(axis.name, _WIDE_LIMITS["any other"]).on(axis)
             widened[axis] = min(-reach, *ends), max(reach, *ends)
     return widened
+
+
+def _may_break(joint: Joint) -> bool:
+    return not all(map(math.isinf, joint.breaks.values()))
 
 
 def _simulated_part(mechanism: Mechanism) -> Mechanism:

@@ -32,6 +32,7 @@ def test_a_sound_robot_passes_all_six(simulate, engine):
     [
         ("rel physics:body0 = </Robot/Base>", True),
         ("", True),  # to the world, as the base is
+        ("rel physics:body0 = </Clamp>", True),
         ("rel physics:body0 = </Robot/Base>\nfloat physics:breakTorque = 500", False),
     ],
 )
@@ -41,9 +42,55 @@ def test_a_driven_wheel_that_is_welded_for_good_fails_drives(simulate, engine, w
         rel physics:body1 = </Robot/Arm>
         bool physics:excludeFromArticulation = true
     }}"""
-    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=stuck))
+    clamp = box("Clamp", shape_at=(0, 1, 0), extra="bool physics:kinematicEnabled = true")
+    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=stuck) + clamp)
     assert failed(said) == ["drives"] * fails
     assert ("Fixed joints also hold its two bodies together" in said["drives"]) == fails
+
+
+def pivot(parent, child, x, z=0, *, drive=None, extra=""):
+    """A hinge without limits between any two links of `arm`."""
+    frames = "".join(f"point3f physics:localPos{end} = ({x}, 0, {z})\n" for end in "01")
+    joint = hinge(parent + child, child, drive=drive, limits=("-inf", "inf"), extra=frames + extra)
+    return joint.replace("body0 = </Robot/Base>", f"body0 = </Robot/{parent}>")
+
+
+CLOSES = "bool physics:excludeFromArticulation = true"
+TIP_WELD = f"""def PhysicsFixedJoint "Weld" {{
+    rel physics:body0 = </Robot/Base>
+    rel physics:body1 = </Robot/Tip>
+    {CLOSES}
+}}"""
+LATCH = TIP_WELD.replace(CLOSES, f"{CLOSES}\nfloat physics:breakTorque = 500")
+TRIANGLE = pivot("Arm", "Tip", 0.6, 0.4) + pivot("Base", "Tip", 1.2, extra=CLOSES)
+FOUR_BARS = (
+    box("Rocker", shape_at=(1.2, 0, 0.2))
+    + pivot("Arm", "Tip", 0, 0.3)
+    + pivot("Tip", "Rocker", 1.2, 0.5)
+    + pivot("Base", "Rocker", 1.2, extra=CLOSES)
+)
+
+
+@both
+@pytest.mark.parametrize(
+    ("loop", "drive", "verdict"),
+    [
+        (pivot("Arm", "Tip", 0.6, drive=GAINS) + TIP_WELD, GAINS, "closed loop that leaves it no"),
+        (TRIANGLE, GAINS, "closed loop that leaves it no"),
+        (pivot("Arm", "Tip", 0.6, drive=GAINS) + LATCH, GAINS, "skip"),
+        (pivot("Arm", "Tip", 0) + TIP_WELD, GAINS, "skip"),  # two hinges in line, as on a door
+        (FOUR_BARS, GAINS, "skip"),
+        (FOUR_BARS, {"damping": 1e-4}, "pass"),  # too weak to show that it can turn
+    ],
+    ids=["welded tip", "triangle", "latch", "door", "four bars", "four bars, weak"],
+)
+def test_a_drive_without_limits_fails_range_in_a_locked_loop(
+    simulate, engine, loop, drive, verdict
+):
+    tip = box("Tip", shape_at=(0.9, 0, 0))
+    said = simulate(engine, arm(drive=drive, limits=("-inf", "inf"), extra=tip + loop))
+    assert verdict in said["range"]
+    assert failed(said) == ([] if verdict in ("pass", "skip") else ["range"])
 
 
 @both
