@@ -97,7 +97,11 @@ class Scenarios:
 
     def _gravity(self) -> Results:
         motion = self._as_authored
-        yield Judged(motion, verdicts.breakdown(motion) or verdicts.judge_gravity(motion))
+        findings = verdicts.breakdown(motion) or verdicts.judge_gravity(motion)
+        yield Judged(motion, findings)
+        if not findings and (bare := verdicts.unsupported(self._specimen)):  # perhaps markers
+            why = f"no enabled collider, and may fall unjudged in {self._specimen.engine.title}"
+            yield Tally(f"drawn body has {why}", f"drawn bodies have {why}", len(bare))
 
     # rest
 

@@ -296,6 +296,16 @@ def _without_shapes(motion: Motion) -> Iterator[Finding]:
             yield Finding(what, [path], [advice])
 
 
+def unsupported(specimen: Specimen) -> list[str]:
+    """Return the bases of the free groups that are drawn, but that no floor can carry."""
+    mechanism = specimen.mechanism
+    return [
+        group[0]
+        for group in specimen.free_groups
+        if any(mechanism.bodies[body].drawn for body in group) and not mechanism.box_in_world(group)
+    ]
+
+
 def _sunk(motion: Motion, group: Sequence[str]) -> Iterator[Finding]:
     floor, ends = motion.setup.floor, []
     for body in group:

@@ -65,6 +65,15 @@ def test_an_edit_deep_in_an_engines_own_variant_is_noticed(repo, engine_starts):
         assert "1 asset is simulated in PhysX with the variant Physics = physx" in result.text
 
 
+def test_a_prop_without_a_collider_fails_alone_and_is_counted_in_a_scene(repo, engine_starts):
+    ghost = box("Ghost", at=(1, 0, 0)).replace('"PhysicsCollisionAPI"', '"MaterialBindingAPI"')
+    repo.write("prop.usda", layer(prim("Robot", ghost), meta=UP))
+    repo.write("scene.usda", layer(prim("Robot", ghost, box("Crate")), meta=UP))
+    result = repo.run()
+    assert result.failed == ["prop.usda::simulate[physx-gravity]"]
+    assert "1 drawn body has no enabled collider, and may fall unjudged in PhysX" in result.text
+
+
 def test_the_engines_are_compared_and_a_disabled_prop_is_tried_only_in_newton(example):
     example.write("post.usda", layer(box("Robot", extra="bool physics:rigidBodyEnabled = 0")))
     example.ini(rules="simulate", engine="both")
