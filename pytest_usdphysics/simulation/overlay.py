@@ -40,6 +40,9 @@ _ON, _OFF = ("enabled", "on", "true"), ("disabled", "off", "false", "none")
 
 
 class Overlay:
+    stage: Usd.Stage
+    specimen: Specimen
+
     def __init__(self, job: Job, engine: Engine, folder: str) -> None:
         """Open an asset with the engine's own variants. Our own files go into `folder`."""
         self.engine, self._folder, self._numbers = engine, folder, itertools.count()
