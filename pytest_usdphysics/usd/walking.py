@@ -10,7 +10,6 @@ from ..model.parts import State
 
 _EVERY_CHILD = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 _QUERY_PRIM = "/__usdphysics_query"
-_parsed = functools.cache(Sdf.PathExpression)
 is_on_stage = Usd.TraverseInstanceProxies(
     Usd.PrimIsActive & Usd.PrimIsDefined & ~Usd.PrimIsAbstract
 )
@@ -170,13 +169,16 @@ def state_of(prim: Usd.Prim) -> State:
 
 def _query(stage: Usd.Stage, expression: str) -> list[Usd.Prim]:
     """Python can run a path expression only as a collection, which has to be on the stage."""
-    session = stage.GetSessionLayer()
-    attribute = f"{_QUERY_PRIM}.collection:physics:membershipExpression"
-    with Sdf.ChangeBlock():
-        if not session.GetPrimAtPath(_QUERY_PRIM):
-            spec = Sdf.CreatePrimInLayer(session, _QUERY_PRIM)
-            spec.SetInfo("apiSchemas", Sdf.TokenListOp.CreateExplicit(["CollectionAPI:physics"]))
-            Sdf.CreatePrimAttributeInLayer(session, attribute, Sdf.ValueTypeNames.PathExpression)
-        session.GetAttributeAtPath(attribute).default = _parsed(expression)
+    Sdf.CopySpec(_collection_of(expression), _QUERY_PRIM, stage.GetSessionLayer(), _QUERY_PRIM)
     query = Usd.CollectionAPI(stage.GetPrimAtPath(_QUERY_PRIM), "physics").ComputeMembershipQuery()
     return list(Usd.CollectionAPI.ComputeIncludedObjects(query, stage, Usd.PrimAllPrimsPredicate))
+
+
+@functools.cache
+def _collection_of(expression: str) -> Sdf.Layer:
+    layer = Sdf.Layer.CreateAnonymous()
+    prim = Sdf.CreatePrimInLayer(layer, _QUERY_PRIM)
+    prim.SetInfo("apiSchemas", Sdf.TokenListOp.CreateExplicit(["CollectionAPI:physics"]))
+    name, kind = "collection:physics:membershipExpression", Sdf.ValueTypeNames.PathExpression
+    Sdf.AttributeSpec(prim, name, kind).default = Sdf.PathExpression(expression)
+    return layer
