@@ -111,7 +111,7 @@ def other_spelling(path: str) -> str:
 
 def _spelling_on_disk(path: str) -> str:
     folder, name = os.path.split(path)
-    if not name or not folder:
+    if not name or not folder or (os.path.lexists(path) and not ignores_case(path)):
         return path
     if not (folder := _spelling_on_disk(folder)):
         return ""
