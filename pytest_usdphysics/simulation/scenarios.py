@@ -24,6 +24,7 @@ FOLDED_DEPTH = 0.01
 MOST_RETRIES = 12  # joints that are tried alone, since each try loads the asset again
 # The gains of our own drives, for each unit of the inertia that they carry.
 SWEEPING, HOLDING, LOOSE = Drive(damping=100), Drive(stiffness=3600, damping=120), Drive(damping=2)
+FORCING = Drive(damping=3000)  # a light crank also moves the load on the far side of its loop
 _MOST_LOG_LINES, _MOST_REASONS = 3, 3
 
 
@@ -298,14 +299,14 @@ class Scenarios:
         while limited:  # all together, but only one axis between two bodies at a time
             together = list({specimen.child(axis): axis for axis in reversed(limited)}.values())
             limited = [axis for axis in limited if axis not in together]
-            sweeps, _ = self._sweep(together, HOLDING, reports_contacts=False)
+            sweeps, _ = self._sweep(together, SWEEPING, HOLDING, reports_contacts=False)
             suspects += [a for a in reversed(together) if not sweeps or not sweeps[a].is_enough(a)]
         yield from self._sweep_alone(suspects)
 
     def _may_be_locked(self, axis: Axis, step: float) -> bool:
-        """Tell whether an unlimited joint fell short, and `drives` excused it for its loop."""
+        """Tell whether an unlimited motor fell short, and `drives` excused it for its loop."""
         specimen, is_unlimited = self._specimen, math.isinf(axis.high - axis.low)
-        if not (is_unlimited and joints.is_in_linkage(specimen, axis)):
+        if not (is_unlimited and _is_motor(axis) and joints.is_in_linkage(specimen, axis)):
             return False
         if axis.is_coupled or specimen.is_latched(axis) or verdicts.breakdown(self._stepped):
             return False
@@ -331,7 +332,9 @@ class Scenarios:
     def _is_left_free(self, axis: Axis) -> bool:
         """Tell whether other joints move an axis, so that a drive of ours would fight them."""
         specimen = self._specimen
-        is_passive_in_loop = axis.joint in specimen.looped and not axis.has_gains
+        # A damper beside a motor may stand at a dead centre, from which only the motor moves it.
+        is_damper = not _is_motor(axis) and any(map(_is_motor, specimen.looped_with(axis)))
+        is_passive_in_loop = axis.joint in specimen.looped and (is_damper or not axis.has_gains)
         return axis in specimen.leaders or axis.is_coupled or is_passive_in_loop
 
     def _sweep_alone(self, suspects: Sequence[Axis]) -> Results:
@@ -340,9 +343,13 @@ class Scenarios:
             if number >= MOST_RETRIES:
                 yield f"{named(axis)} was not tried alone, after {number} other joints"
                 continue
-            tries = []
-            for others in (HOLDING, LOOSE)[: len(self._specimen.axes)]:
-                sweeps, motion = self._sweep([axis], others, reports_contacts=True)
+            ways, tries = [(SWEEPING, HOLDING), (SWEEPING, LOOSE)][: len(self._specimen.axes)], []
+            if joints.is_in_linkage(self._specimen, axis):
+                ways.append((FORCING, LOOSE))
+            for gains, others in ways:
+                sweeps, motion = self._sweep([axis], gains, others, reports_contacts=True)
+                if gains is FORCING and verdicts.has_stretched_a_loop(motion):
+                    continue
                 if sweeps and sweeps[axis].is_enough(axis):
                     break
                 tries += [(sweeps[axis], motion)] if sweeps else []
@@ -354,7 +361,7 @@ class Scenarios:
                 yield from _result(axis, joints.judge_sweep(self._specimen, axis, best), motion)
 
     def _sweep(
-        self, axes: Collection[Axis], others: Drive, *, reports_contacts: bool
+        self, axes: Collection[Axis], gains: Drive, others: Drive, *, reports_contacts: bool
     ) -> tuple[dict[Axis, joints.Sweep], Motion]:
         """Drive axes to their further limit, and if that is not enough, to the other one.
 
@@ -376,7 +383,10 @@ class Scenarios:
             }
             if not goals:
                 break
-            drives = {a: self._test_drive(a, start, goals, others) for a, start in starts.items()}
+            drives = {
+                axis: self._test_drive(axis, start, goals, gains if axis in goals else others)
+                for axis, start in starts.items()
+            }
             setup = self._in_range._replace(test_drives=drives, reports_contacts=reports_contacts)
             motion, _ = self._until_all(setup, goals, has_covered_enough)
             if verdicts.breakdown(motion):
@@ -385,11 +395,10 @@ class Scenarios:
         return sweeps, motion
 
     def _test_drive(
-        self, axis: Axis, start: float, goals: Mapping[Axis, float], others: Drive
+        self, axis: Axis, start: float, goals: Mapping[Axis, float], gains: Drive
     ) -> Drive:
         if self._is_left_free(axis):
             return Drive()
-        gains = SWEEPING if axis in goals else others
         moved = {axis: 1.0, **self._specimen.followers(axis)}
         inertia = sum(self._as_authored.inertia_with_armature(a) * r**2 for a, r in moved.items())
         return Drive(
@@ -414,6 +423,14 @@ class Scenarios:
                 axes = [axis for axis in axes if axis not in moved]
         for axis in axes:
             yield from _result(axis, joints.judge_limp(motion, axis, steps[axis]), motion)
+
+
+def _is_motor(axis: Axis) -> bool:
+    """A drive with nothing but damping is also how a passive joint gets that."""
+    drive = axis.drive
+    if not (drive and drive.has_gains):
+        return False
+    return bool(drive.stiffness or drive.target_velocity or math.isfinite(drive.max_force))
 
 
 def _moved_in(motion: Motion, axis: Axis, step: float) -> bool:

@@ -184,6 +184,13 @@ def judge_gravity(motion: Motion) -> list[Finding]:
     return [*_open_joints(motion), *_drifted(motion, loose), *fallen, *misbuilt]
 
 
+def has_stretched_a_loop(motion: Motion) -> bool:
+    """Loops give, so a strong drive moves even a locked one, by pulling it apart."""
+    specimen = motion.specimen
+    gaps = (motion.gaps(specimen.joints[joint.path]) for joint in specimen.tree.loops)
+    return any(np.abs(gap - gap[0]).max() > MOST_OPENING.metres for gap in gaps)
+
+
 def _open_joints(motion: Motion) -> Iterator[Finding]:
     last_quarter = slice(-max(motion.steps // 4, 1), None)  # a joint may give for a moment
     for joint in motion.specimen.holding_joints:

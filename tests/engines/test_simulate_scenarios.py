@@ -48,10 +48,10 @@ def test_a_driven_wheel_that_is_welded_for_good_fails_drives(simulate, engine, w
     assert ("Fixed joints also hold its two bodies together" in said["drives"]) == fails
 
 
-def pivot(parent, child, x, z=0, *, drive=None, extra=""):
-    """A hinge without limits between any two links of `arm`."""
+def pivot(parent, child, x, z=0, *, drive=None, limits=("-inf", "inf"), extra=""):
+    """A hinge between any two links of `arm`."""
     frames = "".join(f"point3f physics:localPos{end} = ({x}, 0, {z})\n" for end in "01")
-    joint = hinge(parent + child, child, drive=drive, limits=("-inf", "inf"), extra=frames + extra)
+    joint = hinge(parent + child, child, drive=drive, limits=limits, extra=frames + extra)
     return joint.replace("body0 = </Robot/Base>", f"body0 = </Robot/{parent}>")
 
 
@@ -80,7 +80,7 @@ FOUR_BARS = (
         (pivot("Arm", "Tip", 0.6, drive=GAINS) + LATCH, GAINS, "skip"),
         (pivot("Arm", "Tip", 0) + TIP_WELD, GAINS, "skip"),  # two hinges in line, as on a door
         (FOUR_BARS, GAINS, "skip"),
-        (FOUR_BARS, {"damping": 1e-4}, "pass"),  # too weak to show that it can turn
+        (FOUR_BARS, {"stiffness": 1e-4}, "pass"),  # too weak to show that it can turn
     ],
     ids=["welded tip", "triangle", "latch", "door", "four bars", "four bars, weak"],
 )
@@ -91,6 +91,29 @@ def test_a_drive_without_limits_fails_range_in_a_locked_loop(
     said = simulate(engine, arm(drive=drive, limits=("-inf", "inf"), extra=tip + loop))
     assert verdict in said["range"]
     assert failed(said) == ([] if verdict in ("pass", "skip") else ["range"])
+
+
+@both
+def test_a_light_crank_moves_a_heavy_load_unless_the_loop_gives(simulate, engine):
+    load = (
+        box("Tip", shape_at=(0.9, 0, 0))
+        + box("Door", mass=20_000, shape_at=(1.2, 0, 0.5))
+        + pivot("Arm", "Tip", 0, 0.3)
+        + pivot("Base", "Door", 1.2)
+        + pivot("Tip", "Door", 1.2, 0.3, extra=CLOSES)
+    )
+    said = simulate(engine, arm(drive={"stiffness": 1e-4}, limits=("-inf", "inf"), extra=load))
+    assert said["range"] == "pass" if engine == "physx" else "moves only" in said["range"]
+
+
+@both
+@pytest.mark.parametrize("limits", [("-inf", "inf"), (-30, 30)])
+def test_a_damped_rocker_at_its_dead_centre_is_not_locked(simulate, engine, limits):
+    rocker = pivot("Base", "Rocker", 1.2, 0.3, drive={"damping": 1e-3}, limits=limits)
+    links = box("Tip", shape_at=(0.9, 0, 0)) + box("Rocker", shape_at=(1.2, 0, 0.2))
+    in_line = pivot("Arm", "Tip", 0.02) + pivot("Tip", "Rocker", 1.2, extra=CLOSES)
+    text = arm(drive=GAINS, limits=("-inf", "inf"), extra=links + rocker + in_line)
+    assert "range" not in failed(simulate(engine, text))
 
 
 @both
