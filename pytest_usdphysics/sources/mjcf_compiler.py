@@ -29,11 +29,6 @@ _FROM_MESHES = (
     *("body_mass", "body_ipos", "body_iquat", "body_inertia", "geom_pos"),
     *("jnt_stiffness", "dof_damping", "actuator_biasprm"),
 )
-# Those in which a NaN would pass for a missing mesh, or make a robot differ from itself.
-_NEVER_NAN = (
-    *(*_FROM_MESHES, "body_pos", "body_quat", "jnt_pos", "jnt_axis", "jnt_range", "qpos0"),
-    *("dof_armature", "dof_frictionloss", "actuator_gear", "actuator_gainprm", "eq_data"),
-)
 
 
 class _Piece(NamedTuple):
@@ -164,8 +159,8 @@ def compile_mjcf(xml: Xml) -> tuple[Any, Any]:
     two depends on those meshes, and becomes NaN.
     """
     path = xml.add_model(xml.path)
-    before = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda _text: None)  # or else it writes MUJOCO_LOG.TXT
+    before, warned = mujoco.get_mju_user_warning(), list[str]()
+    mujoco.set_mju_user_warning(warned.append)  # or else it writes MUJOCO_LOG.TXT
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -178,11 +173,13 @@ def compile_mjcf(xml: Xml) -> tuple[Any, Any]:
         raise SourceError(xml.place(str(error)), cause, cure) from None
     finally:
         mujoco.set_mju_user_warning(before)
-    if names := [name for name in _NEVER_NAN if np.isnan(getattr(model, name)).any()]:
-        cause = f"gives MuJoCo's {names[0]} a value that is not a number"
-        raise SourceError(xml.place(""), cause, "Look for nan or inf, and write a number there.")
+    if any("NaN" in text for text in warned):
+        cure = "Search it and its includes for nan, and write a number there."
+        raise SourceError(xml.place(""), "has a value that is not a number", cure)
     for name in _FROM_MESHES:
-        array = getattr(model, name)
+        if np.isnan(array := getattr(model, name)).any():  # it would pass for a missing mesh
+            cause = f"makes MuJoCo compute a value that is not a number, in {name}"
+            raise SourceError(xml.place(""), cause, "Look for an infinite or a negative value.")
         array[~np.isclose(array, getattr(other, name), rtol=1e-6, atol=1e-15)] = math.nan
     return spec, model
 

@@ -159,12 +159,20 @@ def test_a_refusal_has_its_file_and_line(repo, read, part, words):
         '<inertial pos="0 0 0" mass="1" diaginertia="nan 1 1"/>',
         f'<joint damping="nan"/>{GEOM}',
         f'<joint pos="nan 0 0"/>{GEOM}',
+        f'<joint stiffness="1" springref="NaN"/>{GEOM}',
+        f'<geom size="1" density="nan"/>{GEOM}',
     ],
-    ids=["mass", "inertia", "damping", "anchor"],
+    ids=["mass", "inertia", "damping", "anchor", "spring", "density"],
 )
 def test_nan_in_an_mjcf_is_not_taken_for_a_missing_mesh(read, inside):
     with pytest.raises(ValueError, match="a value that is not a number"):
         read(mjcf(inside))
+
+
+def test_a_nan_that_mujoco_computes_is_not_taken_for_a_missing_mesh(read):
+    negative = '<actuator><general joint="j" gainprm="-10" biastype="affine" biasprm="0 10 1"/>'
+    with pytest.raises(ValueError, match="not a number, in actuator_biasprm"):
+        read(mjcf(f'<joint name="j"/>{GEOM}', top=f"{negative}</actuator>"))
 
 
 def test_a_model_that_attaches_itself_is_refused(read):
