@@ -82,7 +82,9 @@ class LiveStage:
 
         No fix rests on a value that is animated, or changes one.
         """
-        found = self.usd.GetPrimAtPath(path).GetProperty(name)
+        if not (prim := self.usd.GetPrimAtPath(path)):
+            raise CannotFix(f"<{path}> is not on the stage")
+        found = prim.GetProperty(name)
         if isinstance(found, Usd.Relationship):
             targets = tuple(map(str, found.GetTargets()))
             return Assignment(name, "rel", targets) if targets else None

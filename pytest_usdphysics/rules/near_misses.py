@@ -222,6 +222,8 @@ def _closeness(joint: Joint, pair: Pair) -> int:
 
 def retarget(context: Context, joint: Joint) -> list[Fix]:
     """Offer the fix `retarget` for a joint, if each of its broken ends has one clear candidate."""
+    if not joint.on_stage:  # it would still hold nothing
+        return []
     edits, candidates = [], []
     for side, (end, other) in enumerate(both_ways(joint)):
         if end.fault not in BROKEN_ENDS:

@@ -125,6 +125,14 @@ def test_a_joint_is_retargeted_to_a_link_that_has_moved(repo, target):
     assert value(repo, "robot.usda", f"{HINGE_PATH}.physics:body1") == [ARM]
 
 
+def test_a_joint_below_an_inactive_prim_is_not_retargeted(repo):
+    hidden = prim("Joints", joint("/Robot/Arm", "/Robot/Hand"), meta="active = false")
+    text = layer(prim("Robot", body("Arm", body("Hand")), hidden))
+    result = repo.check(text, "--usdphysics-fix=retarget")
+    assert (result.code, "Fix retarget" in result.text) == (1, False)
+    assert (repo.path / "robot.usda").read_text() == text
+
+
 def tie(vendor, leader, gearing, offset):
     """The follower is at gearing * leader + offset."""
     if vendor == "newton":
