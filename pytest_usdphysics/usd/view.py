@@ -49,7 +49,8 @@ class PhysicsPrim(NamedTuple):
     @property
     def objects(self) -> int:
         """What it counts towards usdphysics_max_objects."""
-        return self.is_body + bool(self.joint_kind) if self.state == "enabled" else 0
+        is_meant_as_one = bool(self.joint_kind or meant_schema(self.type_name))
+        return self.is_body + is_meant_as_one if self.state == "enabled" else 0
 
 
 def find_physics(

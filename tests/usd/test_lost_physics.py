@@ -179,6 +179,13 @@ def test_a_schema_in_place_of_a_type_fails(repo, name, kind, meant):
     assert not stage.GetPrimAtPath("/Robot/Hand").GetAppliedSchemas()
 
 
+def test_a_schema_in_place_of_a_type_is_found_in_an_instance(repo):
+    prototype = prim("Parts", prim("Box", kind=BODY), specifier="class")
+    copy = prim("Copy", meta="references = </Parts>\ninstanceable = true")
+    result = repo.check(layer(prim("Robot", copy), prototype))
+    assert f"there is no {BODY} at </Robot/Copy/Box>" in result.messages["load"]
+
+
 @pytest.mark.parametrize(
     "harmless",
     [
