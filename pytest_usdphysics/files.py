@@ -99,7 +99,8 @@ def by_version(function: Callable[[str], T]) -> Callable[[str], T]:
 def ignores_case(file: str) -> bool:
     """Tell whether the file system of an existing file finds names in any letter case."""
     folder, name = os.path.split(_os_path(file))
-    return os.path.exists(os.path.join(folder, name.swapcase()))
+    # As bytes, only ASCII letters change. File systems don't take "SS" for "ß", as Python does.
+    return os.path.exists(os.path.join(folder, os.fsdecode(os.fsencode(name).swapcase())))
 
 
 def other_spelling(path: str) -> str:
