@@ -32,7 +32,7 @@ class Request(NamedTuple):
     facts: Sequence[str] = ()  # the optional ones, by their names in Stage
     variants: str = "each"
     skip_variants: Sequence[str] = ()
-    only_pairs: bool = False  # if a stage has no nested pair, just count its bodies and joints
+    only_pairs: bool = False  # of a stage without a nested pair, keep only the counts
 
     def skips(self, label: str) -> bool:
         """Tell whether a choice is left untried. A glob need not give the prim of the set."""

@@ -61,13 +61,24 @@ class Stage(NamedTuple):
     mechanism: Mechanism = Mechanism()
     extras: Mapping[str, str] = {}  # see Extra; as JSON, by name
     unjoined: Mapping[str, UnjoinedPair] = {}  # by the child's path
-    # These two are counted in place of reading the mechanism; see `Request.only_pairs`.
-    unread_bodies: int = 0
-    unread_joints: int = 0
+    counts: tuple[int, int] | None = None  # stands in for a mechanism that is left out
 
     @property
     def selection(self) -> tuple[str, ...]:
         return tuple(choice.label for choice in self.choices)
+
+    def count_bodies_and_joints(self) -> tuple[int, int]:
+        joints = self.mechanism.joints.values()
+        return self.counts or (len(self.mechanism.bodies), sum(joint.on_stage for joint in joints))
+
+    def only_counted_if_flat(self) -> "Stage":
+        """Leave out a mechanism without a nested pair, which is most of what a cached run loads.
+
+        It has to be read all the same: a binary layer shows its damage only then.
+        """
+        if self.mechanism.pairs:
+            return self
+        return self._replace(mechanism=Mechanism(), counts=self.count_bodies_and_joints())
 
 
 class Extra(Generic[T]):

@@ -98,10 +98,10 @@ def _counts(report: AssetReport, known: Container[str]) -> AssetSummary:
     is_whole = all(each.load.verdict != "fail" for each in selections)
     faults = {fault for each in selections for fault in each.other_engines_faults}
     failures = (c for c in report.checks if c.verdict == "fail" and c.id.name not in known)
-    stage = authored.stage
+    bodies, joints = authored.stage.count_bodies_and_joints()
     return AssetSummary(
-        bodies=stage.unread_bodies or len(stage.mechanism.bodies),
-        joints=stage.unread_joints or sum(j.on_stage for j in stage.mechanism.joints.values()),
+        bodies=bodies,
+        joints=joints,
         pairs=len(pairs),
         variant_pairs=sum(len(_pairs(variant) - pairs) for variant in variants),
         selections=len(variants),

@@ -6,14 +6,14 @@ import pkgutil
 import sys
 from collections.abc import Collection, Iterator
 
-from pxr import Tf, Usd, UsdGeom
+from pxr import Usd, UsdGeom
 
 from ..model.codec import encode
 from ..model.engines import Engine
 from ..model.geometry import AXES, ORIGIN, Vector, normalised, times
 from ..model.mechanism import PHYSICS, SHAPES, VOLUMES, Mechanism
 from ..model.parts import ROOT_API, Body, Joint, Root
-from ..model.paths import name_of, nearest, parent_of
+from ..model.paths import name_of
 from ..model.request import ScanOptions
 from ..model.stage import Stage
 from ..model.vendors import with_included
@@ -44,23 +44,6 @@ def read_stage(view: StageView, needs: Collection[str]) -> Stage:
     )
     extras = {name: _read_extra(name, view, stage) for name in needs if ":" in name}
     return stage._replace(extras=extras)
-
-
-def count_if_flat(view: StageView) -> Stage | None:
-    """Return None if a body is nested, or if `load` has to look at a joint of an unknown type."""
-    present = [entry for entry in view.physics if entry.state == "enabled"]
-    bodies = {entry.path for entry in present if entry.is_body}
-    joints = [entry for entry in present if entry.joint_kind]
-    is_nested = any(nearest(parent_of(body), bodies) for body in bodies)
-    if is_nested or any(joint.joint_kind == "unknown" for joint in joints):
-        return None
-    try:
-        for joint in joints:  # a binary layer is read lazily, so damage here shows only now
-            joint.prim.GetRelationship("physics:body0").GetTargets()
-            joint.prim.GetRelationship("physics:body1").GetTargets()
-    except Tf.ErrorException:
-        return None
-    return Stage(unread_bodies=len(bodies), unread_joints=len(joints))
 
 
 def _read_extra(name: str, view: StageView, stage: Stage) -> str:

@@ -16,7 +16,7 @@ from .loading.damage import RESTORE, brief, usd_says
 from .loading.layers import Layers, PartRules, Parts, file_of
 from .loading.opening import Refused, caught_diagnostics, open_stage, with_prototypes
 from .loading.variants import Selection, SelectionQueue, TooManySelections
-from .mechanism import count_if_flat, read_stage
+from .mechanism import read_stage
 from .shapes import Shapes
 from .view import StageView
 from .walking import TooMany
@@ -105,6 +105,8 @@ class _StageReader:
             most, skip, mode = (option(self._options.front_end, key) for key in keys)
             cure = f"Raise {most}, or try fewer with {skip} or {mode}."
             return Scan(authored._replace(problems=[*problems, Problem(self._file, cause, cure)]))
+        if self._request.only_pairs:
+            authored, *tried = (stage.only_counted_if_flat() for stage in (authored, *tried))
         return Scan(
             authored=authored._replace(problems=problems),
             variants=sorted(tried, key=lambda stage: "+".join(stage.selection)),
@@ -152,8 +154,7 @@ class _StageReader:
             view = StageView(
                 stage, layers, self._shapes, self._diagnostics, limit, may_edit=self._may_edit
             )
-            counted = count_if_flat(view) if self._request.only_pairs else None
-            facts = counted or read_stage(view, self._request.facts)
+            facts = read_stage(view, self._request.facts)
         except TooMany as error:
             cause = f"has {error.number:,} {error.what}, more than the limit of {limit:,}"
             cure = f"Raise {option(self._options.front_end, 'max_objects')}."
@@ -161,7 +162,7 @@ class _StageReader:
             return Stage(readable=False, problems=problems), []
         sets, prims_with_sets = self._find_sets(stage)
         is_whole = all(problem.only_warns for problem in problems)
-        if is_authored and not (facts.mechanism.bodies or facts.unread_bodies):
+        if is_authored and not facts.mechanism.bodies:
             problems += lost_physics.dead_default_prim(stage, layers, is_whole)
         problems += lost_physics.unknown_selections(prims_with_sets, layers, problems[:])
         if layers.hints.may_misspell_schemas:

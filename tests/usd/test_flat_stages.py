@@ -1,4 +1,4 @@
-"""The default run only counts the parts of a stage that has no nested pair."""
+"""The default run keeps only the counts of a stage that has no nested pair."""
 
 import pytest
 
