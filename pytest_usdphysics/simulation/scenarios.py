@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from ..model.checks import Tally
+from ..model.engines import PHYSX
 from ..model.parts import Axis, Drive
 from ..text import some
 from . import joint_verdicts as joints
@@ -332,9 +333,7 @@ class Scenarios:
     def _is_left_free(self, axis: Axis) -> bool:
         """Tell whether other joints move an axis, so that a drive of ours would fight them."""
         specimen = self._specimen
-        # A damper beside a motor may stand at a dead centre, from which only the motor moves it.
-        is_damper = not _is_motor(axis) and any(map(_is_motor, specimen.looped_with(axis)))
-        is_passive_in_loop = axis.joint in specimen.looped and (is_damper or not axis.has_gains)
+        is_passive_in_loop = axis.joint in specimen.looped and not axis.has_gains
         return axis in specimen.leaders or axis.is_coupled or is_passive_in_loop
 
     def _sweep_alone(self, suspects: Sequence[Axis]) -> Results:
@@ -344,7 +343,8 @@ class Scenarios:
                 yield f"{named(axis)} was not tried alone, after {number} other joints"
                 continue
             ways, tries = [(SWEEPING, HOLDING), (SWEEPING, LOOSE)][: len(self._specimen.axes)], []
-            if joints.is_in_linkage(self._specimen, axis):
+            # Newton's loops are so soft that force would move a locked one too.
+            if joints.is_in_linkage(self._specimen, axis) and self._specimen.engine == PHYSX:
                 ways.append((FORCING, LOOSE))
             for gains, others in ways:
                 sweeps, motion = self._sweep([axis], gains, others, reports_contacts=True)

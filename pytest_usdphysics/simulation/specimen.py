@@ -134,13 +134,6 @@ class Specimen:
                 groups.join(joint.parent, joint.child)
         return groups
 
-    def looped_with(self, axis: Axis) -> list[Axis]:
-        """Return the axes in the closed loops of an axis's robot, if it is one of them."""
-        if axis.joint not in self.looped:
-            return []
-        links = self.mechanism.piece_of(self.child(axis)).parents
-        return [a for a in self.axes if a.joint in self.looped and self.child(a) in links]
-
     def is_latched(self, axis: Axis) -> bool:
         """Tell whether a loop in an axis's robot has a joint that may be meant to break."""
         links = self.mechanism.piece_of(self.child(axis)).parents

@@ -94,6 +94,15 @@ def test_a_drive_without_limits_fails_range_in_a_locked_loop(
 
 
 @both
+def test_a_limited_damper_fails_range_in_a_locked_loop_that_has_a_motor(simulate, engine):
+    damper = pivot("Arm", "Tip", 0.6, 0.4, drive={"damping": 1}, limits=(-30, 30))
+    loop = box("Tip", shape_at=(0.9, 0, 0)) + damper + pivot("Base", "Tip", 1.2, extra=CLOSES)
+    said = simulate(engine, arm(drive=GAINS, limits=("-inf", "inf"), extra=loop))
+    assert "</Robot/ArmTip>" in said["range"]
+    assert "range" in failed(said)
+
+
+@both
 def test_a_light_crank_moves_a_heavy_load_unless_the_loop_gives(simulate, engine):
     load = (
         box("Tip", shape_at=(0.9, 0, 0))
@@ -107,9 +116,8 @@ def test_a_light_crank_moves_a_heavy_load_unless_the_loop_gives(simulate, engine
 
 
 @both
-@pytest.mark.parametrize("limits", [("-inf", "inf"), (-30, 30)])
-def test_a_damped_rocker_at_its_dead_centre_is_not_locked(simulate, engine, limits):
-    rocker = pivot("Base", "Rocker", 1.2, 0.3, drive={"damping": 1e-3}, limits=limits)
+def test_a_damped_rocker_at_its_dead_centre_is_no_locked_motor(simulate, engine):
+    rocker = pivot("Base", "Rocker", 1.2, 0.3, drive={"damping": 1e-3})
     links = box("Tip", shape_at=(0.9, 0, 0)) + box("Rocker", shape_at=(1.2, 0, 0.2))
     in_line = pivot("Arm", "Tip", 0.02) + pivot("Tip", "Rocker", 1.2, extra=CLOSES)
     text = arm(drive=GAINS, limits=("-inf", "inf"), extra=links + rocker + in_line)
