@@ -226,6 +226,11 @@ class Axis(NamedTuple):
         return bool(self.coupled_by)
 
     @property
+    def is_endless(self) -> bool:
+        """It has no limit in at least one direction."""
+        return math.isinf(self.high - self.low)
+
+    @property
     def is_locked(self) -> bool:
         """A generic joint locks an axis by a low limit above the high one."""
         return self.has_limit_api and self.low > self.high

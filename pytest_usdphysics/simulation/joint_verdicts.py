@@ -292,7 +292,7 @@ class Sweep(NamedTuple):
         return self.high - self.low
 
     def is_enough(self, axis: Axis) -> bool:
-        if math.isinf(axis.high - axis.low):  # it is swept only to see if its loop is locked
+        if axis.is_endless:  # it is swept only to see if its loop is locked
             return self.covered >= LEAST_IN_LOOP.on(axis)
         # From the middle, a joint that reaches one limit has covered half, but for rounding.
         return self.covered >= min(0.49 * (axis.high - axis.low), ENOUGH_TRAVEL.on(axis))
@@ -318,7 +318,7 @@ def judge_sweep(specimen: Specimen, axis: Axis, best: Sweep) -> Finding | str:
     only = f"only between {travel(axis, best.low)} and {travel(axis, best.high)}"
     moves = f"moves {only}" if best.covered >= LEAST_TRAVEL.on(axis) else "does not move"
     though = f"its limits are {travel(axis, axis.low)} and {travel(axis, axis.high)}"
-    if math.isinf(axis.high - axis.low):
+    if axis.is_endless:
         though = "it has a drive, and no limit in its way"
     what = f"{named(axis)} {moves}, though {though}"
     if best.contacts:

@@ -306,8 +306,8 @@ class Scenarios:
 
     def _may_be_locked(self, axis: Axis, step: float) -> bool:
         """Tell whether an unlimited motor fell short, and `drives` excused it for its loop."""
-        specimen, is_unlimited = self._specimen, math.isinf(axis.high - axis.low)
-        if not (is_unlimited and _is_motor(axis) and joints.is_in_linkage(specimen, axis)):
+        specimen = self._specimen
+        if not (axis.is_endless and _is_motor(axis) and joints.is_in_linkage(specimen, axis)):
             return False
         if axis.is_coupled or specimen.is_latched(axis) or verdicts.breakdown(self._stepped):
             return False
@@ -426,7 +426,7 @@ class Scenarios:
 
 
 def _is_motor(axis: Axis) -> bool:
-    """A drive with nothing but damping is also how a passive joint gets that."""
+    """A drive with only damping doesn't count: that is also how a passive joint is damped."""
     drive = axis.drive
     if not (drive and drive.has_gains):
         return False

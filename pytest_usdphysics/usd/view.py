@@ -48,9 +48,12 @@ class PhysicsPrim(NamedTuple):
 
     @property
     def objects(self) -> int:
-        """What it counts towards usdphysics_max_objects."""
-        is_meant_as_one = bool(self.joint_kind or meant_schema(self.type_name))
-        return self.is_body + is_meant_as_one if self.state == "enabled" else 0
+        """What it counts towards usdphysics_max_objects.
+
+        A prim with a schema's name as its type counts too, or `load` would miss it in an instance.
+        """
+        counts_by_type = bool(self.joint_kind or meant_schema(self.type_name))
+        return self.is_body + counts_by_type if self.state == "enabled" else 0
 
 
 def find_physics(
